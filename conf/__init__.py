@@ -1,0 +1,1 @@
+"""Hydra's configuration tree, one folder per group."""

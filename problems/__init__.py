@@ -1,0 +1,1 @@
+"""The paper's three-level program (equation 6): the only part that knows Betty."""

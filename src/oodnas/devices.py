@@ -1,0 +1,56 @@
+"""Choosing a device, and the random state that goes with it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+from torch import Tensor
+
+from oodnas.errors import SettingsError
+
+RandomState = dict[str, Tensor]
+
+
+def choose_device(name: str) -> torch.device:
+    """`auto` is a CUDA GPU where there is one, and the CPU elsewhere."""
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    kind, _, index = name.partition(":")
+    if name != "cpu" and not (kind == "cuda" and (name == kind or index.isdecimal())):
+        raise SettingsError(f"device: '{name}' is not a device. Use auto, cpu, cuda or cuda:N.")
+    if kind == "cuda" and int(index or 0) >= torch.cuda.device_count():
+        raise SettingsError(
+            f"device: '{name}' was asked for, but torch {torch.__version__} sees "
+            f"{torch.cuda.device_count()} CUDA GPUs. Use cpu, or install a CUDA build of torch."
+        )
+    return torch.device(name)
+
+
+def describe_device(device: torch.device) -> str:
+    if device.type == "cuda":
+        return torch.cuda.get_device_name(device)
+    return f"CPU, {torch.get_num_threads()} threads"
+
+
+def get_random_state(device: torch.device) -> RandomState:
+    state = {"cpu": torch.get_rng_state()}
+    if device.type == "cuda":
+        state["cuda"] = torch.cuda.get_rng_state(device)
+    return state
+
+
+def set_random_state(state: RandomState, device: torch.device) -> None:
+    torch.set_rng_state(state["cpu"])
+    if device.type == "cuda" and "cuda" in state:
+        torch.cuda.set_rng_state(state["cuda"], device)
+
+
+@contextmanager
+def replaying(state: RandomState, device: torch.device) -> Iterator[None]:
+    """Draw the same random numbers as from `state`, and leave the live sequence untouched."""
+    live = get_random_state(device)
+    set_random_state(state, device)
+    try:
+        yield
+    finally:
+        set_random_state(live, device)

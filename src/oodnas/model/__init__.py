@@ -1,0 +1,1 @@
+"""The supernet and the derived model, built from one set of parts."""

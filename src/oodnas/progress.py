@@ -1,0 +1,62 @@
+"""Messages and progress bars. All go to standard error, which leaves standard output to results."""
+
+import logging
+import sys
+from typing import NoReturn
+
+from tqdm import tqdm
+
+log = logging.getLogger("oodnas")
+
+_SECONDS_BETWEEN_LOG_LINES = 20
+
+
+class _LineStream:
+    """Turns a bar's redraws into whole lines, for log files."""
+
+    def write(self, text: str) -> None:
+        if text.strip():
+            sys.stderr.write(text.strip() + "\n")
+
+    def flush(self) -> None:
+        sys.stderr.flush()
+
+
+class _BarSafeHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "Warning: " if record.levelno >= logging.WARNING else ""
+        tqdm.write(prefix + record.getMessage(), file=sys.stderr)
+
+
+def show_messages() -> None:
+    """Turn on messages and bars. The library is silent until an entry point calls this."""
+    log.handlers = [_BarSafeHandler()]
+    log.setLevel(logging.INFO)
+    log.propagate = False
+
+
+def progress_bar(title: str, unit: str, total: int | None = None, done: int = 0) -> "tqdm[NoReturn]":
+    """A bar with the time left. Work that ends within a second shows none."""
+    terminal = sys.stderr.isatty()
+    return tqdm(
+        desc=title,
+        unit=unit,
+        unit_scale=unit == "B",
+        total=total,
+        initial=done,
+        disable=not log.isEnabledFor(logging.INFO),
+        file=sys.stderr if terminal else _LineStream(),
+        mininterval=0.2 if terminal else _SECONDS_BETWEEN_LOG_LINES,
+        maxinterval=3 * _SECONDS_BETWEEN_LOG_LINES,
+        miniters=1,
+        delay=1,
+        dynamic_ncols=terminal,
+        smoothing=0.05,
+    )
+
+
+def duration(seconds: float) -> str:
+    for size, unit in ((86400, "days"), (3600, "hours"), (60, "minutes")):
+        if seconds >= 1.5 * size:
+            return f"{seconds / size:.1f} {unit}"
+    return f"{seconds:.0f} seconds"

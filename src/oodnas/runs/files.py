@@ -1,0 +1,76 @@
+"""Writing files whole or not at all, and reading ours back."""
+
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from platformdirs import user_cache_path
+
+from oodnas.errors import StorageError
+
+
+def cache_folder() -> Path:
+    """Where downloads and prepared data are kept. `OODNAS_CACHE` moves it."""
+    chosen = os.environ.get("OODNAS_CACHE")
+    return Path(chosen).expanduser().absolute() if chosen else user_cache_path("oodnas")
+
+
+@contextmanager
+def replacing(target: Path) -> Iterator[Path]:
+    """Yield a path beside `target` at which to build a file or folder; flush and rename it on success.
+
+    The caller must be the only writer of `target`. A draft left by a killed process is overwritten.
+    """
+    draft = target.with_name(f".{target.name}.partial")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    remove(draft)
+    try:
+        yield draft
+        for path in draft.iterdir() if draft.is_dir() else [draft]:
+            with path.open("rb+") as file:
+                os.fsync(file.fileno())
+        if target.is_dir():
+            remove(target)
+        draft.replace(target)
+    finally:
+        remove(draft)
+
+
+def remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    elif path.exists():
+        path.unlink()
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8", newline="\n")
+
+
+def write_json(path: Path, content: Any) -> None:
+    write_text(path, json.dumps(content, indent=2, ensure_ascii=False) + "\n")
+
+
+def read_versioned_json(path: Path, newest: int) -> dict[str, Any]:
+    try:
+        content = json.loads(path.read_bytes())
+    except OSError as error:
+        raise StorageError(f"Cannot read {path}: {error.strerror}.") from error
+    except (ValueError, RecursionError) as error:
+        raise StorageError(f"{path} is not valid JSON ({error}). Correct it, or restore it from a copy.") from error
+    return check_format(content, newest, path)
+
+
+def check_format(content: Any, newest: int, origin: Path) -> dict[str, Any]:
+    """Refuse content that has no format version, or one that this release does not know."""
+    version = content.get("format") if isinstance(content, dict) else None
+    if type(version) is not int or version < 1:
+        raise StorageError(f'{origin} has no format version. It should hold "format": {newest}.')
+    if version > newest:
+        raise StorageError(f"{origin} has format {version}, and this oodnas reads up to {newest}. Upgrade oodnas.")
+    return dict(content)

@@ -1,0 +1,1 @@
+"""The parts of the search that need no Betty: stages, perturbations and discrepancies."""

@@ -1,0 +1,3 @@
+"""The ids that the vocabulary, the model and the decoder agree on."""
+
+PAD, UNK, BOS, EOS = range(4)

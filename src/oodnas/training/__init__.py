@@ -1,0 +1,1 @@
+"""Optimising a model's weights: schedules, the step loop, validation and retraining."""
