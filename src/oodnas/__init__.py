@@ -1,8 +1,8 @@
 """Search for Transformer architectures that translate well outside their training domain.
 
-    >>> import oodnas
-    >>> translator = oodnas.load("runs/demo/ood/model")
-    >>> translator.translate(["Save the file."])
+>>> import oodnas
+>>> translator = oodnas.load("runs/demo/ood/model")
+>>> translator.translate(["Save the file."])
 """
 
 from __future__ import annotations

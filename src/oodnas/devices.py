@@ -1,5 +1,7 @@
 """Choosing a device, and the random state that goes with it."""
 
+import ctypes
+import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -24,6 +26,18 @@ def choose_device(name: str) -> torch.device:
             f"{torch.cuda.device_count()} CUDA GPUs. Use cpu, or install a CUDA build of torch."
         )
     return torch.device(name)
+
+
+def keep_freed_memory() -> None:
+    """Have glibc reuse large blocks, where it would hand them back and fault every page in again each step.
+
+    This changes the whole process, so only entry points call it.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(trim_threshold, 2**30)
+        mallopt(mmap_threshold, 2**25)
 
 
 def describe_device(device: torch.device) -> str:

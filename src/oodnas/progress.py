@@ -2,6 +2,7 @@
 
 import logging
 import sys
+import time
 from typing import NoReturn
 
 from tqdm import tqdm
@@ -12,11 +13,17 @@ _SECONDS_BETWEEN_LOG_LINES = 20
 
 
 class _LineStream:
-    """Turns a bar's redraws into whole lines, for log files."""
+    """Turns a bar's redraws into lines for a log file: the first, the last, and one now and then."""
+
+    def __init__(self) -> None:
+        self._unwritten = ""
+        self._next_time = 0.0
 
     def write(self, text: str) -> None:
-        if text.strip():
-            sys.stderr.write(text.strip() + "\n")
+        self._unwritten = text.strip() or self._unwritten
+        if self._unwritten and (text == "\n" or time.monotonic() >= self._next_time):
+            sys.stderr.write(self._unwritten + "\n")
+            self._unwritten, self._next_time = "", time.monotonic() + _SECONDS_BETWEEN_LOG_LINES
 
     def flush(self) -> None:
         sys.stderr.flush()
@@ -35,8 +42,8 @@ def show_messages() -> None:
     log.propagate = False
 
 
-def progress_bar(title: str, unit: str, total: int | None = None, done: int = 0) -> "tqdm[NoReturn]":
-    """A bar with the time left. Work that ends within a second shows none."""
+def progress_bar(title: str | None, unit: str, total: int | None = None, done: int = 0) -> "tqdm[NoReturn]":
+    """A bar with the time left. None shows without a title, or for work that ends within a second."""
     terminal = sys.stderr.isatty()
     return tqdm(
         desc=title,
@@ -44,10 +51,9 @@ def progress_bar(title: str, unit: str, total: int | None = None, done: int = 0)
         unit_scale=unit == "B",
         total=total,
         initial=done,
-        disable=not log.isEnabledFor(logging.INFO),
+        disable=title is None or not log.isEnabledFor(logging.INFO),
         file=sys.stderr if terminal else _LineStream(),
-        mininterval=0.2 if terminal else _SECONDS_BETWEEN_LOG_LINES,
-        maxinterval=3 * _SECONDS_BETWEEN_LOG_LINES,
+        mininterval=0.2,
         miniters=1,
         delay=1,
         dynamic_ncols=terminal,

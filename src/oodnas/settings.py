@@ -78,6 +78,13 @@ Sources = Annotated[
 ]
 
 
+class CleanSettings(Section):
+    max_ratio: Annotated[Positive, Field(gt=1)] | None
+    duplicates: bool
+    copies: bool
+    overlap: bool
+
+
 class DataSettings(Section):
     name: FileName
     src: Language
@@ -87,6 +94,7 @@ class DataSettings(Section):
     test: Source | None
     tests: dict[FileName, Source]
     held_out: Count
+    clean: CleanSettings
     vocab_size: Annotated[Count, Field(ge=300)]
     max_tokens: Annotated[Count, Field(ge=8)]
 

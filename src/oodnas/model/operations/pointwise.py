@@ -1,0 +1,44 @@
+"""Operations that see one position at a time."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from oodnas.model.operations.base import Context, Operation, Shape, Term, linear
+
+
+class Identity(Operation):
+    """Adds nothing to the node's residual, so the node hands its input on."""
+
+    def __init__(self, shape: Shape) -> None:
+        super().__init__()
+
+    def forward(self, x: Tensor, context: Context) -> Tensor:
+        return torch.zeros_like(x)
+
+    @classmethod
+    def mix(cls, group: Sequence[Operation], weights: Sequence[Tensor], x: Tensor, context: Context) -> list[Term]:
+        return []
+
+
+class FeedForward(Operation):
+    def __init__(self, shape: Shape) -> None:
+        super().__init__()
+        self.expand = linear(shape.width, shape.ffn)
+        self.contract = linear(shape.ffn, shape.width)
+
+    def forward(self, x: Tensor, context: Context) -> Tensor:
+        hidden = self.expand(x.flatten(0, 1)).relu_()
+        output: Tensor = self.contract(hidden)
+        return output.view(x.shape)
+
+
+class GatedLinearUnit(Operation):
+    def __init__(self, shape: Shape) -> None:
+        super().__init__()
+        self.value_and_gate = linear(shape.width, shape.width, maps=2)
+
+    def forward(self, x: Tensor, context: Context) -> Tensor:
+        return functional.glu(self.value_and_gate(x))

@@ -1,0 +1,141 @@
+"""The encoder-decoder. With several candidates in a node it is the supernet; with one, a derived model."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import cast
+
+import torch
+from torch import Tensor, nn
+
+from oodnas.model.architecture import Candidates
+from oodnas.model.dropout import Dropout
+from oodnas.model.loss import Loss, token_loss
+from oodnas.model.node import Node
+from oodnas.model.operations.base import Context, State
+from oodnas.settings import ModelSettings
+from oodnas.tokens import BOS, PAD
+
+Mixture = Mapping[str, Tensor]  # by searched node: the softmax weights of its candidates
+
+_FIXED_NODES = {"encoder": ("self_attention",), "decoder": ("self_attention", "cross_attention")}
+
+
+@dataclass(frozen=True)
+class DecoderState:
+    """All that decoding carries from one step to the next."""
+
+    position: int
+    context: Context
+    nodes: list[State]
+
+    def select(self, hypotheses: Tensor, sentences: Tensor | None = None) -> DecoderState:
+        """Reorder or drop hypotheses, and drop finished sentences, whichever operations made the state."""
+        context = self.context if sentences is None else Context(self.context.real[sentences])
+        return DecoderState(self.position, context, [state.select(hypotheses, sentences) for state in self.nodes])
+
+
+class Stack(nn.Module):
+    """One side's layers. Each is its fixed attention followed by the two searched nodes."""
+
+    def __init__(self, side: str, candidates: Candidates, settings: ModelSettings) -> None:
+        super().__init__()
+        layout: Candidates = {name: (name,) for name in _FIXED_NODES[side]}
+        layout |= {node: names for node, names in candidates.items() if node.startswith(side)}
+        self.node_names = list(layout)
+        self.layers = nn.ModuleList(
+            nn.ModuleList(Node(names, settings, causal=side == "decoder") for names in layout.values())
+            for _ in range(settings.layers)
+        )
+        self.norm = nn.LayerNorm(settings.width) if settings.norm == "before" else nn.Identity()
+
+    def nodes(self) -> Iterator[tuple[str, Node]]:
+        for layer in self.layers:
+            yield from zip(self.node_names, cast(list[Node], layer), strict=True)
+
+    def forward(self, x: Tensor, context: Context, mixture: Mixture | None) -> Tensor:
+        for name, node in self.nodes():
+            x = node(x, context, mixture.get(name) if mixture else None)
+        return cast(Tensor, self.norm(x))
+
+
+class Seq2Seq(nn.Module):
+    """Source, target and output share one embedding table. Token tensors are [sentences, length]."""
+
+    def __init__(self, candidates: Candidates, settings: ModelSettings, vocab_size: int) -> None:
+        super().__init__()
+        self.settings = settings
+        self.embedding = nn.Parameter(torch.randn(vocab_size, settings.width) * settings.width**-0.5)
+        self.dropout = Dropout(settings.dropout)
+        self.encoder = Stack("encoder", candidates, settings)
+        self.decoder = Stack("decoder", candidates, settings)
+
+    @property
+    def device(self) -> torch.device:
+        return self.embedding.device
+
+    def count_parameters(self) -> int:
+        return sum(parameter.numel() for parameter in self.parameters())
+
+    @contextmanager
+    def evaluating(self) -> Iterator[None]:
+        """No dropout and no gradients, for a while."""
+        was_training = self.training
+        self.eval()
+        try:
+            with torch.no_grad():
+                yield
+        finally:
+            self.train(was_training)
+
+    def embed(self, tokens: Tensor) -> Tensor:
+        """The paper's E(x): scaled embeddings, before positions are added."""
+        return nn.functional.embedding(tokens, self.embedding).mul(self.settings.width**0.5)
+
+    def encode(self, source: Tensor, mixture: Mixture | None = None, shift: Tensor | None = None) -> Context:
+        """`shift` is the perturbation delta, added to E(x)."""
+        embedded = self.embed(source) if shift is None else self.embed(source) + shift
+        real = source != PAD
+        return Context(real, self.encoder(self._place(embedded), Context(real), mixture))
+
+    def decode(self, target: Tensor, context: Context, mixture: Mixture | None = None) -> Tensor:
+        """Teacher forcing: the hidden state from which each target token is predicted."""
+        previous = nn.functional.pad(target[:, :-1], (1, 0), value=BOS)
+        return cast(Tensor, self.decoder(self._place(self.embed(previous)), context, mixture))
+
+    def forward(
+        self,
+        source: Tensor,
+        target: Tensor,
+        smoothing: float = 0.0,
+        mixture: Mixture | None = None,
+        shift: Tensor | None = None,
+    ) -> Loss:
+        hidden = self.decode(target, self.encode(source, mixture, shift), mixture)
+        targets = target.flatten()
+        return token_loss(hidden.flatten(0, 1), self.embedding, targets, targets != PAD, smoothing)
+
+    def start(self, source: Tensor, beam: int = 1) -> DecoderState:
+        context = self.encode(source)
+        states = [node.start(context, beam) for _, node in self.decoder.nodes()]
+        return DecoderState(0, Context(context.real), states)
+
+    def step(self, previous: Tensor, state: DecoderState) -> tuple[Tensor, DecoderState]:
+        """From each hypothesis's last token, [hypotheses], to its next token's logits."""
+        x = self._place(self.embed(previous[:, None]), state.position)
+        states = []
+        for (_, node), node_state in zip(self.decoder.nodes(), state.nodes, strict=True):
+            x, node_state = node.step(x, node_state, state.context)
+            states.append(node_state)
+        logits = self.decoder.norm(x[:, 0]) @ self.embedding.T
+        return logits, DecoderState(state.position + 1, state.context, states)
+
+    def _place(self, embedded: Tensor, first: int = 0) -> Tensor:
+        """Add sinusoidal positions, counted from `first`."""
+        _, length, width = embedded.shape
+        positions = torch.arange(first, first + length, dtype=embedded.dtype, device=embedded.device)
+        exponents = torch.arange(0, width, 2, dtype=embedded.dtype, device=embedded.device) / width
+        angles = positions[:, None] * 10000.0**-exponents
+        return cast(Tensor, self.dropout(embedded + torch.cat([angles.sin(), angles.cos()], dim=1)[:, :width]))

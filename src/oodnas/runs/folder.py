@@ -1,0 +1,98 @@
+"""A run's folder, and the check that what it holds belongs to the settings at hand."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import yaml
+from filelock import FileLock, Timeout
+
+from oodnas.errors import StorageError
+from oodnas.runs.files import check_format, read_versioned_json, write_text
+from oodnas.runs.metrics import MetricsLog
+
+CONFIG_FORMAT = 1
+RESULTS_FORMAT = 1
+SEARCH_FORMAT = 1
+
+# Settings that may change while a run keeps its folder.
+FREE_KEYS = ("out", "device", "until", "checkpoint_every", "log_every", "train.steps")
+
+
+def flatten(tree: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested sections as dotted keys."""
+    flat: dict[str, Any] = {}
+    for key, value in tree.items():
+        flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
+    return flat
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.config = path / "config.yaml"
+        self.architecture = path / "architecture.json"
+        self.search = path / "search.json"
+        self.model = path / "model"
+        self.checkpoints = path / "checkpoints"
+        self.translations = path / "translations"
+        self.references = path / "references"
+        self.results = path / "results.json"
+        self.metrics = MetricsLog(path / "metrics.jsonl")
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        self.path.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(self.path / ".lock", timeout=0)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise StorageError(f"Another process is running in {self.path}. Wait for it, or set out=.") from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def read_config(self) -> dict[str, Any] | None:
+        if not self.config.is_file():
+            return None
+        try:
+            return check_format(yaml.safe_load(self.config.read_bytes()), CONFIG_FORMAT, self.config)
+        except yaml.YAMLError as error:
+            raise StorageError(f"{self.config} is not valid YAML. Restore it, or set out=.") from error
+
+    def write_config(self, content: dict[str, Any]) -> None:
+        content = {"format": CONFIG_FORMAT, **content}
+        if content != self.read_config():
+            write_text(self.config, yaml.safe_dump(content, sort_keys=False, allow_unicode=True))
+
+    def read_results(self) -> dict[str, Any] | None:
+        return read_versioned_json(self.results, RESULTS_FORMAT) if self.results.is_file() else None
+
+    def read_search(self) -> dict[str, Any] | None:
+        return read_versioned_json(self.search, SEARCH_FORMAT) if self.search.is_file() else None
+
+    def write_test(self, name: str, pairs: list[tuple[str, str]], translations: list[str]) -> None:
+        write_text(self.references / f"{name}.tsv", "".join(f"{source}\t{target}\n" for source, target in pairs))
+        write_text(self.translations / f"{name}.txt", "".join(f"{line}\n" for line in translations))
+
+    def read_test(self, name: str) -> tuple[list[tuple[str, str]], list[str]]:
+        """A test's pairs, and their translations."""
+        rows, translations = (
+            path.read_bytes().decode().split("\n")[:-1]
+            for path in (self.references / f"{name}.tsv", self.translations / f"{name}.txt")
+        )
+        return [row.partition("\t")[::2] for row in rows], translations
+
+    def require_same(self, what: str, stored: dict[str, Any], given: dict[str, Any]) -> None:
+        """Refuse to mix two runs in one folder, naming each key that differs."""
+        old, new = flatten(stored), flatten(given)
+        changes = [
+            f"  {key}: {old.get(key)} then, {new.get(key)} now"
+            for key in sorted(old.keys() | new.keys())
+            if key not in FREE_KEYS and old.get(key) != new.get(key)
+        ]
+        if changes:
+            cure = "Go back to those, or start a new run with out=FOLDER. Nothing was changed."
+            raise StorageError("\n".join([f"{self.path} holds a run with other {what}:", *changes, cure]))

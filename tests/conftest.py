@@ -1,0 +1,46 @@
+import logging
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from tests.support import run_toy
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """No test touches the user's cache or reaches a package index."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("OODNAS_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("PIP_NO_INDEX", "1")
+        patch.setenv("PIP_CONFIG_FILE", os.devnull)
+        patch.setenv("CUDA_VISIBLE_DEVICES", os.environ.get("OODNAS_TEST_GPUS", ""))
+        yield
+
+
+@pytest.fixture(autouse=True)
+def restored_logger():
+    """The command line sets up our logger for the whole process."""
+    logger = logging.getLogger("oodnas")
+    yield
+    logger.handlers, logger.propagate = [], True
+    logger.setLevel(logging.NOTSET)
+
+
+@pytest.fixture
+def shared():
+    folder = Path(__file__).resolve().parents[2] / "shared"
+    if not folder.is_dir():
+        pytest.skip("the real corpora are not beside this checkout")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory, private_cache):
+    """A finished search and retraining that has really learned the toy language. Do not change it."""
+    sizes = ["model.width=48", "model.ffn=96", "train.steps=400", "train.batch_tokens=384", "train.lr=0.01"]
+    return run_toy(tmp_path_factory.mktemp("trained"), *sizes, "data.held_out=100", "train.validate_every=50")

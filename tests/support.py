@@ -1,0 +1,126 @@
+"""Small models, batches and runs that many tests share."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import torch
+
+from oodnas.cli.composition import compose_settings
+from oodnas.cli.main import main
+from oodnas.data.token_store import Sentences, TokenPairs
+from oodnas.model.architecture import NODES, search_space
+from oodnas.model.operations import DECODER_ONLY
+from oodnas.model.seq2seq import Seq2Seq
+from oodnas.pipeline.run import run
+from oodnas.problems.program import Program
+from oodnas.search.selection import ArchitectureWeights
+from oodnas.settings import ModelSettings
+from oodnas.tokens import EOS, PAD
+
+ROOT = Path(__file__).resolve().parents[1]
+VOCAB = 23
+
+SMALL = {
+    "scale": "quick",
+    "model.width": 16,
+    "model.ffn": 24,
+    "model.heads": 2,
+    "model.layers": 1,
+    "search.layers": 1,
+    "search.steps": 3,
+    "search.batch_tokens": 64,
+    "train.steps": 4,
+    "train.batch_tokens": 128,
+    "data.held_out": 8,
+    "log_every": 1,
+}
+
+
+def small(*overrides):
+    """Overrides for a run of a second or so. Those given win."""
+    given = {override.partition("=")[0] for override in overrides}
+    data = [] if "data" in given else ["data=toy"]
+    return [*data, *(f"{key}={value}" for key, value in SMALL.items() if key not in given), *overrides]
+
+
+def run_toy(out, *overrides):
+    return run(compose_settings(small(f"out={out}", *overrides)))
+
+
+def cli(*arguments):
+    """Run the command in this process, and give its exit status."""
+    argv = sys.argv[:]
+    try:
+        main([str(argument) for argument in arguments])
+    except SystemExit as ending:
+        return ending.code
+    finally:
+        sys.argv[:] = argv
+    return 0
+
+
+def command(*arguments, **options):
+    """Run the installed command in a process of its own."""
+    program = Path(sys.executable).with_name("oodnas")
+    return subprocess.run([program, *map(str, arguments)], capture_output=True, check=False, **options)
+
+
+def write_corpus(prefix, pairs, languages=("en", "de")):
+    for side, language in enumerate(languages):
+        Path(f"{prefix}.{language}").write_bytes("".join(f"{pair[side]}\n" for pair in pairs).encode())
+    return prefix
+
+
+def numbered_pairs(count, start=0):
+    return [(f"this is line {n} of the text", f"das ist Zeile {n} des Textes") for n in range(start, start + count)]
+
+
+def only(operation):
+    """Candidates that put `operation` in every node that can hold it."""
+    return {node: ("ffn" if operation in DECODER_ONLY and "encoder" in node else operation,) for node in NODES}
+
+
+def make_model(candidates, norm="before", dropout=0.0, vocab=VOCAB, seed=0):
+    """In float64, with no bias left at zero: a zero would hide leaks from padding."""
+    torch.manual_seed(seed)
+    settings = ModelSettings(width=8, ffn=12, heads=2, layers=2, dropout=dropout, norm=norm)
+    return _roughen(Seq2Seq(candidates, settings, vocab).double()).eval()
+
+
+def _roughen(module):
+    with torch.no_grad():
+        for parameter in module.parameters():
+            parameter.add_(0.1 * torch.randn_like(parameter))
+    return module
+
+
+def random_sentences(lengths, seed=0, vocab=VOCAB):
+    generator = torch.Generator().manual_seed(seed)
+    return [[*torch.randint(4, vocab, (length - 1,), generator=generator).tolist(), EOS] for length in lengths]
+
+
+def padded(lengths, seed=0, vocab=VOCAB):
+    sentences = random_sentences(lengths, seed, vocab)
+    return torch.tensor([sentence + [PAD] * (max(lengths) - len(sentence)) for sentence in sentences])
+
+
+def token_pairs(count=40):
+    lengths = [3 + n % 5 for n in range(count)]
+    return TokenPairs(*(Sentences.from_lists(random_sentences(lengths[::way], seed=way + 1)) for way in (1, -1)))
+
+
+def make_program(*overrides):
+    """The real three levels on a float64 supernet, with dropout on."""
+    settings = compose_settings(small("search.batch_tokens=30", "model.width=8", "model.ffn=12", *overrides))
+    torch.manual_seed(0)
+    model = _roughen(Seq2Seq(search_space(), settings.model, VOCAB).double())
+    return Program(settings, model, _roughen(ArchitectureWeights(search_space()).double()), token_pairs())
+
+
+def flat(vector):
+    return torch.cat([part.detach().flatten() for part in vector])
+
+
+def cosine(first, second):
+    return (first / first.norm()).dot(second / second.norm()).item()

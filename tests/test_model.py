@@ -1,0 +1,136 @@
+"""Equivalences that must hold for every operation."""
+
+import pytest
+import torch
+from torch.nn import functional
+from torch.testing import assert_close
+
+from oodnas.model.architecture import search_space
+from oodnas.model.dropout import Dropout
+from oodnas.model.loss import token_loss, twice_differentiable
+from oodnas.model.node import Node
+from oodnas.model.operations import OPERATIONS, operations_for
+from oodnas.model.operations.base import Context, Shape
+from oodnas.tokens import BOS, PAD
+from tests.support import flat, make_model, only, padded
+
+every_operation = pytest.mark.parametrize("operation", OPERATIONS)
+both_norms = pytest.mark.parametrize("norm", ["before", "after"])
+
+SOURCE_LENGTHS, TARGET_LENGTHS = (18, 3, 7), (5, 19, 2)  # the longest outrun the widest kernel
+SOURCE, TARGET = padded(SOURCE_LENGTHS, seed=1), padded(TARGET_LENGTHS, seed=2)
+
+
+def hidden(model, source=SOURCE, target=TARGET, mixture=None):
+    return model.decode(target, model.encode(source, mixture), mixture)
+
+
+def test_the_search_space_is_the_papers():
+    assert len(operations_for("encoder")) == 15
+    assert set(operations_for("decoder")) - set(operations_for("encoder")) == {"cross_attention"}
+
+
+@every_operation
+@both_norms
+def test_one_hot_supernet_equals_derived_model(operation, norm):
+    supernet, derived = make_model(search_space(), norm, 0.1).train(), make_model(only(operation), norm, 0.1, seed=1)
+    derived.load_state_dict({name: supernet.state_dict()[name] for name in derived.state_dict()})
+    mixture = {
+        node: torch.tensor([(name,) == only(operation)[node] for name in names]).double()
+        for node, names in search_space().items()
+    }
+    assert_close(hidden(supernet.eval(), mixture=mixture), hidden(derived))
+
+
+@pytest.mark.parametrize("side", ["encoder", "decoder"])
+@pytest.mark.parametrize("subset", [slice(None), slice(1, None, 2), slice(9, 12)])
+def test_fused_node_equals_a_plain_sum(side, subset):
+    names = operations_for(side)[subset]
+    node = Node(names, make_model(only("ffn")).settings, causal=side == "decoder").double()
+    real = SOURCE != PAD
+    x, memory = (torch.randn(*SOURCE.shape, 8, dtype=torch.float64, requires_grad=True) for _ in range(2))
+    context, logits = Context(real, memory), torch.randn(len(names), dtype=torch.float64, requires_grad=True)
+    weights = logits.softmax(0)
+
+    inputs = node.norm(x) * real[..., None] if side == "encoder" else node.norm(x)
+    plain = x + sum(
+        weight * node.operations[name](inputs, context) for name, weight in zip(names, weights, strict=True)
+    )
+    fused = node(x, context, weights)
+
+    assert_close(fused, plain)
+    variables = [x, logits, *node.parameters()]
+    assert_close(*(flat(torch.autograd.grad(y.sin().sum(), variables, retain_graph=True)) for y in (fused, plain)))
+
+
+@every_operation
+@both_norms
+def test_stepwise_decoding_equals_the_whole_pass(operation, norm):
+    model = make_model(only(operation), norm)
+    state, previous, steps = model.start(SOURCE), torch.full((len(SOURCE),), BOS), []
+    for tokens in TARGET.T:
+        logits, state = model.step(previous, state)
+        steps.append(logits)
+        previous = tokens
+    assert_close(torch.stack(steps, 1), hidden(model) @ model.embedding.T)
+
+
+@every_operation
+@both_norms
+def test_a_sentence_alone_equals_the_same_in_a_padded_batch(operation, norm):
+    model = make_model(only(operation), norm)
+    together = hidden(model)
+    for row, (source_length, target_length) in enumerate(zip(SOURCE_LENGTHS, TARGET_LENGTHS, strict=True)):
+        alone = hidden(model, SOURCE[row : row + 1, :source_length], TARGET[row : row + 1, :target_length])
+        assert_close(alone[0], together[row, :target_length])
+
+
+@every_operation
+def test_no_future_token_leaks(operation):
+    model, changed = make_model(only(operation)), TARGET.clone()
+    changed[:, 9:] = 4
+    before, after = hidden(model), hidden(model, target=changed)
+    assert_close(before[:, :10], after[:, :10])  # position 9 predicts token 9, so it must not see it
+    assert not torch.allclose(before[:, 10], after[:, 10])
+
+
+@pytest.mark.parametrize("causal", [False, True])
+@pytest.mark.parametrize("name", [name for name in OPERATIONS if "conv" in name])
+def test_convolutions_equal_a_loop_over_positions(name, causal):
+    operation, size = OPERATIONS[name](Shape(8, 12, 2, causal)).double(), int(name.rpartition("_")[2])
+    x = torch.randn(2, 9, 8, dtype=torch.float64)
+    left = size - 1 if causal else size // 2
+    surrounded = functional.pad(x, (0, 0, left, size - 1 - left))
+    expected = []
+    for position in range(9):
+        window = surrounded[:, position : position + size]
+        if name.startswith("dyn"):
+            kernel = operation.predict(x[:, position]).view(2, 2, size).softmax(-1)
+            expected.append(torch.einsum("bhk,bkhc->bhc", kernel, window.view(2, size, 2, 4)).flatten(1))
+        elif name.startswith("sep"):
+            expected.append(operation.pointwise((window * operation.depthwise.T).sum(1)).relu())
+        else:
+            expected.append(operation.taps(window.flatten(1)).relu())
+    assert_close(operation(x, Context(torch.ones(2, 9, dtype=torch.bool))), torch.stack(expected, 1))
+
+
+@pytest.mark.parametrize("smoothing", [0.0, 0.1])
+@pytest.mark.parametrize("plain", [False, True])
+def test_loss_equals_torchs_cross_entropy(smoothing, plain):
+    states, table = (torch.randn(rows, 8, dtype=torch.float64, requires_grad=True) for rows in (1300, 23))
+    targets = torch.randint(0, 23, (1300,))
+    with twice_differentiable() if plain else torch.enable_grad():
+        loss = token_loss(states, table, targets, targets != PAD, smoothing)
+    expected = functional.cross_entropy(states @ table.T, targets, ignore_index=PAD, label_smoothing=smoothing)
+    assert_close(loss.smoothed, expected)
+    assert_close(loss.nll, functional.cross_entropy(states @ table.T, targets, ignore_index=PAD))
+    assert_close(*(torch.autograd.grad(3 * value, [states, table]) for value in (loss.smoothed, expected)))
+
+
+def test_dropout_drops_its_share_and_keeps_the_mean():
+    torch.manual_seed(0)
+    output = Dropout(0.1)(torch.ones(250_001, 4))
+    assert (output == 0).float().mean(0).tolist() == pytest.approx([0.1] * 4, abs=0.003)
+    assert output.mean().item() == pytest.approx(1, abs=0.002)
+    assert Dropout(0.1)(torch.ones(3, 1)).shape == (3, 1)
+    assert Dropout(0.1).eval()(torch.ones(99)).eq(1).all()
