@@ -1,0 +1,1 @@
+"""Readers for the file formats that parallel text comes in."""

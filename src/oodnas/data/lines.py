@@ -1,0 +1,105 @@
+"""The one place where bytes become lines."""
+
+import codecs
+import io
+from collections.abc import Iterator
+from itertools import chain
+
+from oodnas.data.streams import BLOCK, InputFile
+from oodnas.errors import DataError
+
+MAX_LINE = 2**22  # characters
+
+_MARKS = {  # UTF-32 comes first, as its mark begins with UTF-16's
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF8: "utf-8-sig",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+
+
+def read_lines(file: InputFile) -> Iterator[str]:
+    """The file's lines, without their ends."""
+    return chain.from_iterable(split_lines(read_text(file), str(file)))
+
+
+def read_text(file: InputFile) -> Iterator[str]:
+    """The file's text, in blocks."""
+    with file.open() as stream:
+        yield from decode(iter(lambda: stream.read(BLOCK), b""), str(file), file.encoding)
+
+
+def read_document(file: InputFile) -> str:
+    """The file's text at once, for formats that are parsed whole."""
+    stream = io.BytesIO(file.read_whole())
+    return "".join(decode(iter(lambda: stream.read(BLOCK), b""), str(file), file.encoding))
+
+
+def decode(blocks: Iterator[bytes], origin: str, encoding: str | None = None) -> Iterator[str]:
+    """Decode strictly. A byte order mark wins over `encoding`, and without either the text is UTF-8."""
+    head = next(blocks, b"")
+    encoding = _detect_encoding(head, encoding)
+    decoder = codecs.getincrementaldecoder(encoding)()
+    breaks = {"\n": 0, "\r": 0}
+    for block in chain([head], blocks, [b""]):
+        fault = None
+        try:
+            text = decoder.decode(block, final=not block)
+        except UnicodeDecodeError as error:
+            text = error.object[: error.start].decode(error.encoding if "utf" in encoding else encoding, "replace")
+            fault = f"is not valid {encoding.removesuffix('-sig').upper()}"
+        except UnicodeError:
+            text, fault = "", f"is not valid {encoding.upper()}"
+        if "\0" in text:
+            text, fault = text[: text.index("\0")], "holds a NUL byte, so it is not plain text"
+        for end in breaks:
+            breaks[end] += text.count(end) if not breaks["\n"] or end == "\n" else 0
+        if fault:
+            yield text  # the lines before the fault are good
+            raise DataError(
+                f"{origin}, line {(breaks[chr(10)] or breaks[chr(13)]) + 1}, {fault}. Save it as UTF-8 text, "
+                "or name its encoding, as in data.encoding=cp1252 or --encoding cp1252."
+            )
+        yield text
+
+
+def _detect_encoding(head: bytes, named: str | None) -> str:
+    marked = next((encoding for mark, encoding in _MARKS.items() if head.startswith(mark)), None)
+    if marked or named:
+        return str(marked or named)
+    # UTF-16 without a mark gives itself away by the zero half of every space and Latin letter.
+    even, odd = head[0:4096:2].count(0), head[1:4096:2].count(0)
+    if max(even, odd) > max(min(len(head), 4096) / 40, 8 * min(even, odd), 1):
+        return "utf-16-be" if even > odd else "utf-16-le"
+    return "utf-8"
+
+
+def split_lines(blocks: Iterator[str], origin: str) -> Iterator[list[str]]:
+    """The lines that each block completes.
+
+    Lines end at LF or CRLF, and at a bare CR only in text with no LF. No other character ends a line, so a
+    stray one cannot shift one side of a corpus against the other.
+    """
+    end, rest, count = None, "", 0
+    for block in blocks:
+        rest += block
+        if end is None and "\n" in rest:
+            end = "\n"
+        elif end is None and len(rest) > MAX_LINE:
+            end = "\r"
+        if end:
+            returns = "\r" in rest
+            *lines, rest = rest.split(end)
+            if returns:
+                lines = [line.strip("\r\n") for line in lines]
+            for number, line in enumerate([*lines[:1], rest]):  # the others lie within one block
+                if len(line) > MAX_LINE:
+                    raise DataError(
+                        f"{origin}, line {count + 1 + number * (len(lines) - 1)}, is over {MAX_LINE:,} "
+                        "characters long. Put one sentence on each line."
+                    )
+            count += len(lines)
+            yield lines
+    if rest:
+        yield rest.removesuffix("\r").split("\r") if end is None else [rest.strip("\r")]

@@ -1,0 +1,160 @@
+"""From corpora to a vocabulary and token arrays, cached by content and settings."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO, Any
+
+import numpy as np
+from filelock import FileLock
+
+from oodnas.data.cleaning import Mask, Survey, first_occurrences, read_spool, source_hashes
+from oodnas.data.corpus import Corpus
+from oodnas.data.sources import open_source
+from oodnas.data.text import Pair
+from oodnas.data.token_store import TokenPairs, write_token_pairs
+from oodnas.data.tokenizer import Tokenizer
+from oodnas.data.workers import CHUNK, chunked, parallel_map
+from oodnas.errors import DataError
+from oodnas.progress import log, progress_bar
+from oodnas.runs.files import cache_folder, read_versioned_json, replacing, write_json
+from oodnas.settings import IN_DOMAIN, DataSettings
+
+FORMAT = 1  # part of the cache key: raise it whenever the same input would be prepared differently
+VALID = ":valid"  # no test can have this name
+
+_VOCABULARY_SAMPLE = 500_000  # pairs
+_HELD_OUT_SHARE = 0.05  # the most that one held-out split takes
+
+
+@dataclass(frozen=True)
+class PreparedData:
+    settings: DataSettings
+    tokenizer: Tokenizer
+    train: TokenPairs
+    valid: list[Pair]
+    tests: dict[str, list[Pair]]
+    summary: dict[str, Any]  # pairs read, kept and dropped by each rule; each test's overlap with training
+    fingerprints: dict[str, str]
+
+    def encode(self, pairs: list[Pair]) -> TokenPairs:
+        return TokenPairs.encode(pairs, self.tokenizer, self.settings.max_tokens)
+
+
+def fingerprint(content: object) -> str:
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def prepare(settings: DataSettings) -> PreparedData:
+    opened = partial(open_source, src=settings.src, tgt=settings.tgt)
+    training = [opened(source) for source in settings.train]
+    named = {VALID: settings.valid, IN_DOMAIN: settings.test, **settings.tests}
+    evaluation = {name: opened(source) for name, source in named.items() if source}
+    key = fingerprint(
+        [
+            FORMAT,
+            settings.model_dump(exclude={"name", "train", "valid", "test", "tests"}),
+            [corpus.identity() for corpus in training],
+            {name: corpus.identity() for name, corpus in evaluation.items()},
+        ]
+    )
+    folder = cache_folder() / "prepared" / key
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{folder}.lock"):
+        if not folder.is_dir():
+            with replacing(folder) as draft:
+                draft.mkdir()
+                _build(draft, settings, training, evaluation)
+    data = _open(folder, settings)
+    if not len(data.encode(data.valid)):
+        raise DataError(
+            f"data.valid: no pair is within data.max_tokens ({settings.max_tokens}). Raise that, or use shorter text."
+        )
+    return data
+
+
+def _open(folder: Path, settings: DataSettings) -> PreparedData:
+    index = read_versioned_json(folder / "index.json", FORMAT)
+    sets = {name: [(source, target) for source, target in pairs] for name, pairs in index["sets"].items()}
+    fingerprints = {"train": index["train"], "valid": fingerprint(sets[VALID])}
+    valid = sets.pop(VALID)
+    fingerprints |= {f"tests.{name}": fingerprint(pairs) for name, pairs in sets.items()}
+    tokenizer, train = Tokenizer.load(folder), TokenPairs.open(folder)
+    return PreparedData(settings, tokenizer, train, valid, sets, index["summary"], fingerprints)
+
+
+def _build(folder: Path, settings: DataSettings, training: list[Corpus], evaluation: dict[str, Corpus]) -> None:
+    sets = {name: list(corpus.pairs()) for name, corpus in evaluation.items()}
+    with TemporaryFile(dir=folder) as spool:
+        survey = Survey(training, settings.max_tokens, spool)
+        survey.clean(settings.clean)
+        hashes = {name: source_hashes(pairs) for name, pairs in sets.items()}
+        overlap = {name: {"found": survey.count_shared(values)} for name, values in hashes.items()}
+        if settings.clean.overlap and hashes:
+            survey.drop("overlap", survey.sources_among(np.concatenate(list(hashes.values()))))
+        sets = _hold_out(survey, spool, [name for name in (VALID, IN_DOMAIN) if name not in sets], settings) | sets
+        for name, values in hashes.items():
+            overlap[name]["left"] = survey.count_shared(values)
+        _require_pairs(len(survey), survey, training)
+
+        log.info("Learning a vocabulary of %s pieces", f"{settings.vocab_size:,}")
+        sample = _lowest(survey.facts["pair"], survey.kept, _VOCABULARY_SAMPLE)
+        tokenizer = Tokenizer.train(chain.from_iterable(read_spool(spool, sample)), settings.vocab_size)
+        tokenizer.save(folder)
+        kept = _write_tokens(folder, spool, survey, tokenizer, settings.max_tokens)
+    survey.dropped["length"] += len(survey) - kept
+    _require_pairs(kept, survey, training)
+    summary = {"read": len(survey.kept), "kept": kept, "dropped": dict(survey.dropped), "overlap": overlap}
+    train = hashlib.sha256(survey.facts["pair"][survey.kept].tobytes()).hexdigest()[:16]
+    write_json(folder / "index.json", {"format": FORMAT, "train": train, "summary": summary, "sets": sets})
+
+
+def _hold_out(survey: Survey, spool: IO[bytes], names: list[str], settings: DataSettings) -> dict[str, list[Pair]]:
+    """Split sets off the training pairs. Hashes choose them, so every seed and method gets the same ones."""
+    size = max(1, min(settings.held_out, int(_HELD_OUT_SHARE * len(survey))))
+    sets = {}
+    for name in names:
+        sources = survey.facts["source"]
+        candidates = np.flatnonzero(_lowest(sources, survey.kept, size))
+        chosen = np.zeros_like(survey.kept)
+        chosen[candidates[first_occurrences(sources[candidates])]] = True
+        sets[name] = list(read_spool(spool, chosen))
+        survey.drop("held_out", chosen)
+        survey.drop("overlap", survey.sources_among(sources[chosen]))
+    return sets
+
+
+def _lowest(keys: np.ndarray[Any, Any], among: Mask, count: int) -> Mask:
+    """The `count` pairs of `among` with the lowest keys, and those that tie with them."""
+    if among.sum() <= count:
+        return among.copy()
+    values = keys[among]
+    values.partition(count - 1)
+    return np.asarray(among & (keys <= values[count - 1]))
+
+
+def _write_tokens(folder: Path, spool: IO[bytes], survey: Survey, tokenizer: Tokenizer, max_tokens: int) -> int:
+    encode = partial(TokenPairs.encode, tokenizer=tokenizer, max_tokens=max_tokens)
+    with progress_bar("Tokenising", " pairs", len(survey)) as bar:
+
+        def counted(chunk: TokenPairs) -> TokenPairs:
+            bar.update(min(CHUNK, len(survey) - bar.n))
+            return chunk
+
+        chunks = parallel_map(encode, chunked(read_spool(spool, survey.kept)))
+        return write_token_pairs(folder, map(counted, chunks))
+
+
+def _require_pairs(count: int, survey: Survey, training: list[Corpus]) -> None:
+    if not count:
+        reasons = ", ".join(f"{rule} {number}" for rule, number in survey.dropped.items() if number)
+        raise DataError(
+            f"No training pair is left of the {len(survey.kept)} in {', '.join(c.label for c in training)} "
+            f"(dropped: {reasons or 'none'}). Bring more text, or relax data.clean or data.max_tokens."
+        )

@@ -1,0 +1,15 @@
+"""The one clean-up that all text gets, in training, testing and translating."""
+
+import re
+import unicodedata
+
+Pair = tuple[str, str]
+
+_BREAKS = re.compile("[\t\n\v\f\r\x1c-\x1e\x85\u2028\u2029]+")
+
+
+def tidy(text: str) -> str:
+    """Compose accents (NFC), turn tabs and line breaks into spaces, and trim the ends."""
+    if not text.isprintable():
+        text = _BREAKS.sub(" ", text.replace("\ufeff", ""))
+    return unicodedata.normalize("NFC", text).strip()

@@ -1,0 +1,90 @@
+"""Tokenised pairs as flat arrays, which are memory-mapped when they come from disk."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from oodnas.data.text import Pair
+from oodnas.data.tokenizer import Tokenizer
+from oodnas.tokens import PAD
+
+Indices = NDArray[np.int64]
+
+_SIDES = ("source", "target")
+
+
+@dataclass(frozen=True)
+class Sentences:
+    tokens: NDArray[np.int32]  # every sentence's ids, end to end
+    offsets: Indices  # where each sentence starts, and then where the last one ends
+
+    @classmethod
+    def from_lists(cls, sentences: Sequence[Sequence[int]]) -> Sentences:
+        offsets = np.cumsum([0, *map(len, sentences)], dtype=np.int64)
+        return cls(np.fromiter(chain.from_iterable(sentences), np.int32), offsets)
+
+    def lengths(self, rows: Indices) -> Indices:
+        return self.offsets[rows + 1] - self.offsets[rows]
+
+    def padded(self, rows: Indices) -> Indices:
+        """[rows, longest length]"""
+        lengths = self.lengths(rows)
+        positions = np.arange(lengths.max())
+        real = positions < lengths[:, None]
+        table = np.full(real.shape, PAD, dtype=np.int64)
+        table[real] = self.tokens[(self.offsets[rows, None] + positions)[real]]
+        return table
+
+
+@dataclass(frozen=True)
+class TokenPairs:
+    source: Sentences
+    target: Sentences
+
+    @classmethod
+    def encode(cls, pairs: Sequence[Pair], tokenizer: Tokenizer, max_tokens: int) -> TokenPairs:
+        """Pairs with a side longer than `max_tokens` are left out."""
+        sources, targets = (tokenizer.encode(pair[side] for pair in pairs) for side in (0, 1))
+        kept = [pair for pair in zip(sources, targets, strict=True) if max(map(len, pair)) <= max_tokens]
+        return cls(*(Sentences.from_lists([pair[side] for pair in kept]) for side in (0, 1)))
+
+    @classmethod
+    def open(cls, folder: Path) -> TokenPairs:
+        return cls(
+            *(
+                Sentences(
+                    np.memmap(folder / f"{side}.tokens", np.int32, "r"),
+                    np.memmap(folder / f"{side}.offsets", np.int64, "r"),
+                )
+                for side in _SIDES
+            )
+        )
+
+    def __len__(self) -> int:
+        return len(self.source.offsets) - 1
+
+
+def write_token_pairs(folder: Path, chunks: Iterable[TokenPairs]) -> int:
+    """Append the chunks to the files that `TokenPairs.open` maps, and count the pairs."""
+    count = 0
+    with ExitStack() as stack:
+        tokens, offsets = (
+            [stack.enter_context((folder / f"{side}.{kind}").open("wb")) for side in _SIDES]
+            for kind in ("tokens", "offsets")
+        )
+        for file in offsets:
+            file.write(np.int64(0).tobytes())
+        for chunk in chunks:
+            count += len(chunk)
+            for side, sentences in enumerate((chunk.source, chunk.target)):
+                written = tokens[side].tell() // sentences.tokens.itemsize
+                tokens[side].write(sentences.tokens.tobytes())
+                offsets[side].write((sentences.offsets[1:] + written).tobytes())
+    return count
