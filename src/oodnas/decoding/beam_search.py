@@ -1,0 +1,84 @@
+"""Batched beam search over any architecture's cached decoder state."""
+
+import torch
+from torch import Tensor
+
+from oodnas.model.seq2seq import Seq2Seq
+from oodnas.tokens import BOS, EOS, PAD, UNK
+
+
+def length_limits(source: Tensor) -> Tensor:
+    """The most tokens, EOS included, that each sentence's translation may have."""
+    return 2 * (source != PAD).sum(1) + 10
+
+
+def _penalty(length: Tensor | int, alpha: float) -> Tensor | float:
+    """Wu et al.'s (2016) length penalty."""
+    penalty: Tensor | float = ((5 + length) / 6) ** alpha
+    return penalty
+
+
+@torch.inference_mode()
+def beam_search(
+    model: Seq2Seq, source: Tensor, beam: int, length_penalty: float, limits: Tensor | None = None
+) -> list[list[int]]:
+    """Each sentence's best translation, without its EOS. A sentence's result does not depend on its batch.
+
+    The beam holds raw log-probabilities; the length penalty only ranks finished hypotheses.
+    """
+    device, dtype = source.device, model.embedding.dtype
+    limits = length_limits(source) if limits is None else limits
+    results: list[list[int]] = [[] for _ in source]
+    state = model.start(source, beam)
+
+    # All of these shrink as sentences finish.
+    sentences = torch.arange(len(source), device=device)
+    best = torch.full((len(source),), -torch.inf, dtype=dtype, device=device)  # of the finished hypotheses
+    finished = torch.zeros_like(sentences)
+    scores = torch.full((len(source), beam), -torch.inf, dtype=dtype, device=device)
+    scores[:, 0] = 0  # a beam starts as copies of one hypothesis
+    tokens = torch.full((len(source) * beam, 1), BOS, device=device)
+
+    while len(sentences):
+        length = tokens.size(1)
+        logits, state = model.step(tokens[:, -1], state)
+        log_probs = logits.log_softmax(-1, dtype=dtype)
+        log_probs[:, [PAD, UNK, BOS, EOS] if length == 1 else [PAD, UNK, BOS]] = -torch.inf
+        ending = log_probs[:, EOS].view(-1, beam) + scores
+        log_probs[:, EOS] = -torch.inf
+        scores, parents, words = _best_extensions(log_probs, scores)
+
+        # A hypothesis ends if that ranks among the beam's best moves, or if it has run out of room.
+        at_limit = length >= limits
+        cutoff = torch.cat([scores, ending], dim=1).topk(beam).values[:, -1:]
+        ending = ending.masked_fill((ending < cutoff) & ~at_limit[:, None], -torch.inf)
+        finished += ending.isfinite().sum(1)
+        ranked, ender = (ending / _penalty(length, length_penalty)).max(1)
+        improved = (ranked > best).nonzero().squeeze(1)
+        winners = tokens[improved * beam + ender[improved], 1:]
+        for sentence, translation in zip(sentences[improved].tolist(), winners.tolist(), strict=True):
+            results[sentence] = translation
+        best = torch.maximum(best, ranked)
+
+        # Stop once no open hypothesis can win, or a beam's worth have ended and none open is ahead.
+        hopeless = best >= scores[:, 0] / _penalty(limits, length_penalty)
+        settled = (finished >= beam) & (best >= scores[:, 0] / _penalty(length, length_penalty))
+        open_rows = (~(at_limit | hopeless | settled)).nonzero().squeeze(1)
+        shrinks = len(open_rows) < len(sentences)
+        hypotheses = (parents[open_rows] + beam * open_rows[:, None]).flatten()
+        state = state.select(hypotheses, open_rows if shrinks else None)
+        tokens = torch.cat([tokens[hypotheses], words[open_rows].view(-1, 1)], dim=1)
+        if shrinks:
+            sentences, best, finished, scores, limits = (
+                tensor[open_rows] for tensor in (sentences, best, finished, scores, limits)
+            )
+    return results
+
+
+def _best_extensions(log_probs: Tensor, scores: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """The next beam: its scores, which hypothesis each extends, and by which word. All [sentences, beam]."""
+    count, beam = scores.shape
+    width = min(beam, log_probs.size(1))
+    word_scores, words = log_probs.topk(width)
+    best, picks = (word_scores + scores.view(-1, 1)).view(count, -1).topk(beam)
+    return best, picks // width, words.view(count, -1).gather(1, picks)
