@@ -1,0 +1,160 @@
+"""A Betty problem that remembers its steps, so that an upper level can differentiate through them."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, Protocol
+
+import torch
+from betty.configs import Config
+from betty.problems import ImplicitProblem
+from torch import Tensor, nn
+
+from oodnas.devices import RandomState, get_random_state, replaying
+from oodnas.problems import vectors
+from oodnas.problems.vectors import Vector
+from oodnas.runs.checkpoints import State
+
+Metrics = dict[str, Tensor]
+Path = Sequence["Level"]  # as Betty lists them: the upper level, the lower ones downwards, the upper again
+
+
+@dataclass(frozen=True)
+class Step:
+    """All that is needed to take a step's loss again."""
+
+    batch: Any
+    random_state: RandomState
+    start: Vector  # the variables before the update
+    lr: float
+
+
+class Hypergradient(Protocol):
+    def pull_back(self, level: Level, vector: Vector, inputs: Vector) -> Vector:
+        """`vector` times the Jacobian of `level`'s learned variables with respect to `inputs`."""
+
+
+class Level(ImplicitProblem):
+    """Subclasses give `get_batch` and `training_step`, which returns metrics with a "loss" among them.
+
+    `hypergradient` is how upper levels differentiate through this one. With None they take it as constant.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        module: nn.Module,
+        optimizer: torch.optim.Optimizer,
+        rate: Callable[[int], float],
+        hypergradient: Hypergradient | None = None,
+        unroll_steps: int = 1,
+        warmup_steps: int = 0,
+    ) -> None:
+        super().__init__(name, Config(unroll_steps=unroll_steps, warmup_steps=warmup_steps), module, optimizer)
+        self.rate = rate
+        self.hypergradient = hypergradient
+        self.history: deque[Step] = deque(maxlen=unroll_steps)
+        self.metrics: Metrics = {}
+        self.program: Sequence[Level] = [self]  # the Engine fills in every level, lowest first
+        self._variables: Vector = list(module.parameters())
+
+    def trainable_parameters(self) -> Vector:
+        return self._variables
+
+    def patch_everything(self) -> None:
+        """Betty would move the module and rebuild the optimiser from its defaults. Both arrive ready."""
+
+    def get_loss(self, batch: Any) -> tuple[Tensor, Metrics]:
+        """Unlike Betty's, this records the step, and does not wait for the device."""
+        lr = self.rate(self.count)
+        for group in self.optimizer.param_groups:
+            group["lr"] = lr
+        if self.hypergradient:
+            start = [variable.detach().clone() for variable in self.trainable_parameters()]
+            self.history.append(Step(batch, get_random_state(self.device), start, lr))
+        self.track(_variables_of([self, *self._lower_levels(self.paths)]))
+        metrics = self.training_step(batch)
+        self.metrics = {name: value.detach() for name, value in metrics.items()}
+        return metrics["loss"], self.metrics
+
+    def backward(self, loss: Tensor, params: Vector, paths: Sequence[Path], **_: bool) -> None:
+        direct, indirect = self.total_gradient(loss, paths)
+        self.metrics["direct_gradient"] = vectors.norm(direct)
+        if paths:
+            self.metrics["indirect_gradient"] = vectors.norm(indirect) if indirect else loss.new_zeros(())
+        self.set_grads(params, vectors.add(direct, indirect) if indirect else direct)
+
+    def total_gradient(self, loss: Tensor, paths: Sequence[Path]) -> tuple[Vector, Vector]:
+        """The direct gradient, and the sum over `paths` of the indirect ones (empty if there are none).
+
+        Betty would backpropagate once per path. One sweep from the top down serves them all: each lower level
+        passes on what has reached it, to the levels that it depends on.
+        """
+        lower = self._lower_levels(paths)
+        edges = {edge for path in _open_paths(paths) for edge in pairwise(path)}
+        partials = _by_level(vectors.gradient(loss, _variables_of([self, *lower])), [self, *lower])
+        reached = {level: partials[level] for level in lower if (self, level) in edges}
+        direct = partials[self]
+        del partials
+        for level in lower:
+            assert level.hypergradient
+            inputs = [other for other in self.program if (level, other) in edges]
+            pulled = level.hypergradient.pull_back(level, reached.pop(level), _variables_of(inputs))
+            for other, share in _by_level(pulled, inputs).items():
+                reached[other] = vectors.add(reached[other], share) if other in reached else share
+        return direct, reached.get(self, [])
+
+    def _lower_levels(self, paths: Sequence[Path]) -> list[Level]:
+        """The levels that `paths` differentiate through, from the top down."""
+        passed = {level for path in _open_paths(paths) for level in path[1:-1]}
+        return [level for level in reversed(self.program) if level in passed]
+
+    def track(self, variables: Vector) -> None:
+        """Let autograd follow only these variables, so that no pass pays for gradients it does not use."""
+        wanted = set(map(id, variables))
+        for variable in _variables_of(self.program):
+            variable.requires_grad = id(variable) in wanted
+
+    @contextmanager
+    def placed_at(self, values: Vector) -> Iterator[None]:
+        """Give the variables other values for a while. Their own storage is set aside, so it returns exactly."""
+        variables = self.trainable_parameters()
+        own = [variable.data for variable in variables]
+        try:
+            for variable, value in zip(variables, values, strict=True):
+                variable.data = value
+            yield
+        finally:
+            for variable, value in zip(variables, own, strict=True):
+                variable.data = value
+
+    def replay(self, step: Step, variables: Vector) -> Tensor:
+        """The step's loss again, on its batch and with its dropout masks, differentiable in `variables`."""
+        self.track(variables)
+        with replaying(step.random_state, self.device):
+            loss: Tensor = self.training_step(step.batch)["loss"]
+        return loss
+
+    def state_dict(self) -> State:
+        return {**super().state_dict(), "count": self.count}
+
+    def load_state_dict(self, state_dict: State) -> None:
+        super().load_state_dict(state_dict)
+        self._count = state_dict["count"]
+
+
+def _open_paths(paths: Sequence[Path]) -> list[Path]:
+    return [path for path in paths if all(level.hypergradient for level in path[1:-1])]
+
+
+def _variables_of(levels: Sequence[Level]) -> Vector:
+    return [variable for level in levels for variable in level.trainable_parameters()]
+
+
+def _by_level(vector: Vector, levels: Sequence[Level]) -> dict[Level, Vector]:
+    parts = iter(vector)
+    return {level: [next(parts) for _ in level.trainable_parameters()] for level in levels}

@@ -1,0 +1,46 @@
+"""Level I (equation 1): the weights W learn to translate clean text, with the architecture held fixed."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from torch import Tensor
+
+from oodnas.data.batching import Batch, BatchStream
+from oodnas.model.loss import Loss
+from oodnas.model.seq2seq import Seq2Seq
+from oodnas.problems.level import Hypergradient, Level, Metrics
+from oodnas.settings import WeightSchedule
+from oodnas.training.optimizers import adam, weight_rate
+
+if TYPE_CHECKING:
+    from oodnas.problems.architecture import ArchitectureProblem
+
+
+class WeightProblem(Level):
+    module: Seq2Seq
+    architecture: ArchitectureProblem  # the Engine makes each problem known to the others by its name
+
+    def __init__(
+        self,
+        model: Seq2Seq,
+        batches: BatchStream,
+        schedule: WeightSchedule,
+        hypergradient: Hypergradient | None,
+    ) -> None:
+        rate = weight_rate(schedule, model.settings.width)
+        super().__init__("weights", model, adam(model.parameters()), rate, hypergradient)
+        self.batches = batches
+        self.smoothing = schedule.label_smoothing
+
+    def get_batch(self) -> Batch:
+        return next(self.batches)
+
+    def translation_loss(self, batch: Batch, shift: Tensor | None = None) -> Loss:
+        """The paper's l(f(E(x) + delta; W, A), y), which all three levels share."""
+        loss: Loss = self.module(batch.source, batch.target, self.smoothing, self.architecture.mixture(), shift)
+        return loss
+
+    def training_step(self, batch: Batch) -> Metrics:
+        loss = self.translation_loss(batch)
+        return {"loss": loss.smoothed, "nll": loss.nll}

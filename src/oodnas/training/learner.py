@@ -1,0 +1,64 @@
+"""Whatever is advanced step by step, and the plainest case of it: training on clean text."""
+
+from typing import Protocol
+
+from torch import Tensor, nn
+
+from oodnas.data.batching import BatchStream
+from oodnas.model.seq2seq import Seq2Seq
+from oodnas.runs.checkpoints import State
+from oodnas.runs.metrics import Record
+from oodnas.settings import TrainSettings
+from oodnas.training.optimizers import adam, weight_rate
+
+
+class Learner(Protocol):
+    def step(self) -> None: ...
+
+    def measure(self) -> Record:
+        """What the last step did. Must leave the run's course unchanged."""
+
+    def state_dict(self) -> State: ...
+
+    def load_state_dict(self, state: State) -> None: ...
+
+
+class PlainLearner:
+    def __init__(self, model: Seq2Seq, batches: BatchStream, settings: TrainSettings) -> None:
+        self.model = model
+        self.batches = batches
+        self.settings = settings
+        self.parameters = list(model.parameters())
+        self.optimizer = adam(self.parameters)
+        self.rate = weight_rate(settings, model.settings.width)
+        self.count = 0
+        self._metrics: dict[str, Tensor] = {}
+
+    def step(self) -> None:
+        self.count += 1
+        self.optimizer.param_groups[0]["lr"] = self.rate(self.count)
+        batch = next(self.batches)
+        loss = self.model(batch.source, batch.target, self.settings.label_smoothing)
+        loss.smoothed.backward()
+        if self.settings.clip_norm:
+            nn.utils.clip_grad_norm_(self.parameters, self.settings.clip_norm)
+        self.optimizer.step()
+        self.optimizer.zero_grad()
+        self._metrics = {"weights/loss": loss.smoothed.detach(), "weights/nll": loss.nll}
+
+    def measure(self) -> Record:
+        return {name: value.item() for name, value in self._metrics.items()} | {"lr": self.rate(self.count)}
+
+    def state_dict(self) -> State:
+        return {
+            "model": self.model.state_dict(),
+            "optimizer": self.optimizer.state_dict(),
+            "batches": self.batches.state_dict(),
+            "count": self.count,
+        }
+
+    def load_state_dict(self, state: State) -> None:
+        self.model.load_state_dict(state["model"])
+        self.optimizer.load_state_dict(state["optimizer"])
+        self.batches.load_state_dict(state["batches"])
+        self.count = state["count"]
