@@ -16,9 +16,10 @@ $(INSTALLED): pyproject.toml constraints.txt
 	$(PIP) --editable '.[dev]'
 	touch $@
 
+# Fewer steps than scale=quick takes, so that a search and two trainings fit in about six minutes.
 run: install
-	$(BIN)/python engine.py data=demo method=ood out=runs/demo/ood
-	$(BIN)/python engine.py data=demo method=transformer out=runs/demo/transformer
+	$(BIN)/python engine.py data=demo method=ood search.steps=25 train.steps=900 out=runs/demo/ood
+	$(BIN)/python engine.py data=demo method=transformer train.steps=900 out=runs/demo/transformer
 	$(BIN)/oodnas report runs/demo/ood runs/demo/transformer
 
 test: install

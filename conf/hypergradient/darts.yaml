@@ -1,0 +1,2 @@
+# Equations 11-13, by finite differences.
+name: darts

@@ -1,0 +1,2 @@
+# The direct gradient only.
+name: first_order

@@ -1,0 +1,3 @@
+# The paper's three-level search.
+name: ood
+architecture: search

@@ -1,0 +1,4 @@
+width: 512
+ffn: 2048
+heads: 8
+layers: 6

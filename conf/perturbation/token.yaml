@@ -1,0 +1,2 @@
+# One vector for each entry of the vocabulary.
+name: token

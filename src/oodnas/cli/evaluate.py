@@ -1,0 +1,27 @@
+"""`oodnas evaluate`: score a stored model on any parallel text."""
+
+import json
+from argparse import Namespace
+
+from oodnas.data.sources import open_source
+from oodnas.decoding.translator import BATCH_SIZE, Translator
+from oodnas.evaluation.scores import score
+from oodnas.report.terminal import score_table
+from oodnas.runs.folder import RESULTS_FORMAT
+from oodnas.settings import Source
+
+
+def main(options: Namespace) -> None:
+    translator = Translator.load(options.model, options.device)
+    src, tgt = translator.config.src, translator.config.tgt
+    corpora = {name: list(open_source(Source(path=name), src, tgt).pairs()) for name in options.corpora}
+    tests = {}
+    for name, pairs in corpora.items():
+        translations = translator.translate(
+            (source for source, _ in pairs),
+            beam=options.beam,
+            batch_size=options.batch_size or BATCH_SIZE,
+            progress=f"Translating {name}",
+        )
+        tests[name] = score(translations, pairs)
+    print(json.dumps({"format": RESULTS_FORMAT, "tests": tests}, indent=2) if options.json else score_table(tests))

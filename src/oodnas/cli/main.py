@@ -1,0 +1,71 @@
+"""The `oodnas` command. Subcommands import what they need when they run, so that help comes at once."""
+
+import argparse
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib import import_module
+
+from oodnas import __version__
+from oodnas.errors import OodnasError
+
+CORPUS_HELP = "a prefix P, with P.en and P.de beside it; they may be compressed"
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    # Hydra parses everything after `run`, its own flags included.
+    runs = arguments[:1] == ["run"]
+    options = argparse.Namespace(command="run", overrides=arguments[1:]) if runs else _parser().parse_args(arguments)
+    with plain_errors():
+        import_module("oodnas.progress").show_messages()
+        import_module(f"oodnas.cli.{options.command}").main(options)
+        sys.stdout.flush()
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """End with a message, not a traceback, for whatever is not a bug of ours."""
+    try:
+        yield
+    except BrokenPipeError:  # the reader has had enough; keep Python from complaining as it exits
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(0)
+    except KeyboardInterrupt:
+        print("\nInterrupted.", file=sys.stderr)
+        sys.exit(130)
+    except (OodnasError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(1)
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a whole number above zero")
+    return int(text)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="oodnas", description="Search for, train and use translators that hold up outside their domain."
+    )
+    parser.add_argument("--version", action="version", version=f"oodnas {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    commands.add_parser("run", help="search, retrain and evaluate; takes settings such as data=toy")
+
+    decoding = argparse.ArgumentParser(add_help=False)
+    decoding.add_argument("model", metavar="MODEL_DIR", help="a model folder, or the run folder that holds it")
+    decoding.add_argument("--beam", type=_positive, metavar="N", help="beam size (default: the model's, usually 4)")
+    decoding.add_argument("--batch-size", type=_positive, metavar="N", help="sentences decoded together")
+    decoding.add_argument("--device", default="auto", help="auto (the default), cpu, cuda or cuda:N")
+
+    commands.add_parser("translate", parents=[decoding], help="translate standard input to standard output")
+
+    evaluate = commands.add_parser("evaluate", parents=[decoding], help="score a model on parallel text")
+    evaluate.add_argument("corpora", nargs="+", metavar="CORPUS", help=CORPUS_HELP)
+    evaluate.add_argument("--json", action="store_true", help="print the scores and their signatures as JSON")
+
+    report = commands.add_parser("report", help="show finished runs side by side")
+    report.add_argument("folders", nargs="+", metavar="RUN_DIR")
+    return parser

@@ -1,0 +1,94 @@
+"""Training the chosen architecture from scratch."""
+
+from collections import deque
+from typing import Any
+
+import torch
+
+from oodnas.data.batching import BatchStream
+from oodnas.decoding.translator import Translator, TranslatorConfig
+from oodnas.devices import describe_device
+from oodnas.errors import SettingsError
+from oodnas.model.architecture import Architecture
+from oodnas.model.seq2seq import Seq2Seq
+from oodnas.pipeline.phase import Job, Phase
+from oodnas.progress import log
+from oodnas.runs.checkpoints import Checkpoints, State
+from oodnas.runs.metrics import Record
+from oodnas.training.best_weights import BestWeights
+from oodnas.training.learner import Learner, PlainLearner
+from oodnas.training.validation import mean_nll
+
+
+class Retraining(Phase):
+    name = "train"
+
+    def __init__(self, job: Job, architecture: Architecture) -> None:
+        super().__init__(job)
+        self.architecture = architecture
+        self.train = self.settings.train
+        self.valid = job.data.encode(job.data.valid)
+        torch.manual_seed(self.settings.seed)
+        self.model = Seq2Seq(architecture.candidates(), self.settings.model, len(job.data.tokenizer)).to(job.device)
+        self.best = BestWeights(job.folder.checkpoints, self.train.average)
+        if self.resumed:
+            self._take_up(self.resumed)
+        self._saved_rankings = deque([self.best.state_dict()], maxlen=Checkpoints.KEPT)
+
+    def _take_up(self, state: State) -> None:
+        if self.step > self.train.steps:
+            raise SettingsError(
+                f"train.steps: {self.job.folder.path} has already trained for {self.step} steps, more than "
+                f"{self.train.steps}. Ask for at least that many, or start a new run with out=FOLDER."
+            )
+        self.best.load_state_dict(state["best"])
+        if self.train.steps > state["planned_steps"]:  # a longer schedule is a fresh chance to improve
+            self.best.since_best = 0
+
+    def own_state(self) -> State:
+        return {"best": self.best.state_dict(), "planned_steps": self.train.steps}
+
+    def after_step(self) -> Record:
+        if self.step % self.train.validate_every and self.step < self.train.steps:
+            return {}
+        nll = self._validate()
+        self.best.consider(self.model, self.step, nll)
+        return {"valid/nll": nll}
+
+    def stops_early(self) -> bool:
+        return self.train.patience is not None and self.best.since_best >= self.train.patience
+
+    def save(self, learner: Learner) -> None:
+        super().save(learner)
+        self._saved_rankings.append(self.best.state_dict())
+        self.best.prune(list(self._saved_rankings))
+
+    def run(self) -> tuple[Translator, dict[str, Any]]:
+        """The trained translator, and a summary of its training."""
+        settings, data = self.settings, self.job.data
+        batches = BatchStream(data.train, self.train.batch_tokens, (settings.seed,), self.job.device)
+        self.run_steps(PlainLearner(self.model, batches, self.train), self.train.steps, "Training")
+        if self.step < self.train.steps:
+            log.info("Stopped at step %d: %d validations brought no gain", self.step, self.best.since_best)
+        elif self.best.last_step != self.step:  # train.steps was lowered to where a checkpoint stood
+            self.after_step()
+        nll, averaged = self.best.load_average(self.model, self._validate)
+        config = TranslatorConfig(
+            src=settings.data.src,
+            tgt=settings.data.tgt,
+            max_tokens=settings.data.max_tokens,
+            model=settings.model,
+            decode=settings.decode,
+        )
+        summary = {
+            "steps": self.step,
+            "planned_steps": self.train.steps,
+            "seconds": self.seconds,
+            "device": describe_device(self.job.device),
+            "averaged_steps": averaged,
+            "valid_nll": nll,
+        }
+        return Translator(self.model.eval(), data.tokenizer, self.architecture, config), summary
+
+    def _validate(self) -> float:
+        return mean_nll(self.model, self.valid, self.train.batch_tokens)

@@ -1,0 +1,63 @@
+"""The commands, as a user runs them."""
+
+import json
+import subprocess
+import sys
+
+from tests.support import ROOT, cli, command, numbered_pairs, run_toy, small, write_corpus
+
+
+def test_engine_runs_on_the_users_files_and_oodnas_run_finds_the_same_folder(tmp_path, monkeypatch, capsys):
+    write_corpus(tmp_path / "train", numbered_pairs(80))
+    write_corpus(tmp_path / "chat", numbered_pairs(5, start=100))
+    line = small("data=files", "data.src=en", "data.tgt=de", "data.train=train", "+data.tests.chat=chat")
+    process = subprocess.run([sys.executable, ROOT / "engine.py", *line], cwd=tmp_path, capture_output=True, text=True)
+    assert process.returncode == 0, process.stderr
+    (model,) = tmp_path.glob("runs/*/*/model")
+    assert "chat (out of domain)" in process.stdout
+    assert process.stdout.endswith(f"is in {model.relative_to(tmp_path)}\n")
+    assert {path.name for path in tmp_path.iterdir() if path.is_dir()} == {"runs"}
+
+    monkeypatch.chdir(tmp_path)
+    assert cli("run", *line) == 0
+    again = capsys.readouterr()
+    assert "already finished" in again.err
+    assert again.out == process.stdout
+
+
+def test_translate_gives_one_line_for_each_line(trained):
+    pairs, translations = trained.read_test("in_domain")
+    text = f"\ufeff{pairs[0][0]}\r\n\n{pairs[1][0].replace(' ', chr(0x2028), 1)}\n{(pairs[2][0] + ' ') * 99}"
+    process = command("translate", trained.model, "--beam", 4, "--batch-size", 2, input=text.encode())
+    assert process.stdout.decode().split("\n") == [
+        translations[0],
+        "",
+        translations[1],
+        " ".join([translations[2]] * 99),
+        "",
+    ]
+    assert (process.returncode, process.stderr) == (0, b"")
+
+
+def test_evaluate_repeats_the_runs_own_scores(trained, tmp_path, capsys):
+    corpus = write_corpus(tmp_path / "abroad", trained.read_test("abroad")[0], ("xa", "xb"))
+    assert cli("evaluate", trained.model, corpus, "--json") == 0
+    scores = json.loads(capsys.readouterr().out)["tests"][str(corpus)]
+    assert scores.items() <= trained.read_results()["tests"]["abroad"].items()
+    assert cli("evaluate", trained.path, corpus) == 0
+    assert f"{scores['chrf']:.1f}" in capsys.readouterr().out
+
+
+def test_a_missing_model_or_corpus_is_named(trained, tmp_path, capsys):
+    assert cli("evaluate", tmp_path, "corpus") == 1
+    assert f"{tmp_path} holds no trained model" in capsys.readouterr().err
+    assert cli("evaluate", trained.model, tmp_path / "corpus") == 1
+    assert "corpus.xa" in capsys.readouterr().err
+
+
+def test_report_names_the_leader_and_shows_samples(trained, tmp_path, capsys):
+    untrained = run_toy(tmp_path / "untrained", "method=transformer", "data.held_out=100")
+    assert cli("report", untrained.path, trained.path) == 0
+    output = capsys.readouterr().out
+    assert f"Out of domain, {trained.path.name} leads" in output
+    assert trained.read_test("abroad")[1][0] in output

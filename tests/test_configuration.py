@@ -1,0 +1,93 @@
+import shlex
+
+import pytest
+
+from oodnas.cli.composition import compose_settings
+from tests.support import ROOT, cli
+
+FILES = "data=files data.src=en data.tgt=de data.train=corpus/train"
+OPTIONS = [f"{path.parent.name}={path.stem}" for path in sorted(ROOT.glob("conf/*/*.yaml"))]
+
+
+def composed(line):
+    return compose_settings(shlex.split(line))
+
+
+@pytest.mark.parametrize("option", OPTIONS)
+def test_every_shipped_option_composes(option):
+    assert composed(FILES if option == "data=files" else option).model.width >= 128
+
+
+def test_the_command_line_wins_over_the_model_and_that_over_the_scale():
+    assert composed("scale=paper").model.width == 512
+    settings = composed("scale=paper model=small model.ffn=99")
+    assert (settings.model.width, settings.model.ffn, settings.train.steps) == (256, 99, 100_000)
+    settings = composed("model=big search.steps=7")
+    assert (settings.scale, settings.model.heads, settings.search.steps, settings.train.steps) == ("quick", 16, 7, 1200)
+
+
+def test_auto_is_paper_on_a_gpu_but_not_for_the_demo_or_a_run_begun_elsewhere(monkeypatch, tmp_path):
+    assert composed(FILES).scale == "quick"
+    monkeypatch.setattr("torch.cuda.is_available", lambda: True)
+    monkeypatch.setattr("torch.cuda.device_count", lambda: 1)
+    assert [composed(line).scale for line in (FILES, f"{FILES} device=cpu", "data=demo")] == ["paper", "quick", "quick"]
+    (tmp_path / "config.yaml").write_text("format: 1\nscale: quick\n")
+    assert composed(f"{FILES} out={tmp_path}").scale == "quick"
+
+
+def test_the_folder_follows_from_the_settings():
+    same = ["", "train.steps=5 until=search device=cpu checkpoint_every=3", "lambda_mmd=1.5 search=darts scale=quick"]
+    assert {composed(line).out for line in same} == {"runs/demo/ood-darts"}
+    assert composed("seed=1 search=pdarts").out == "runs/demo/ood-pdarts+seed-1"
+    assert composed("lambda_mmd=1").out == composed("lambda_mmd=1.0").out
+    others = ["", "seed=1", "search.steps=9", "model=small", "architecture=a/x.json", "architecture=b/x.json", FILES]
+    others += [f"{FILES}2", f"{FILES} +data.tests.chat=chat.tsv", "scale=small", "method=transformer"]
+    assert len({composed(line).out for line in others}) == len(others)
+
+
+@pytest.mark.parametrize(
+    ("override", "message"),
+    [
+        ("lambda=1", "lambda"),
+        ("+train.epochs=3", "train.epochs: there is no such setting"),
+        ("search=enas", "search/enas"),
+        ("lambda_mmd=-1", "lambda_mmd: should be greater than or equal to 0"),
+        ("lambda_mmd=nan", "lambda_mmd"),
+        ("train.steps=many", "train.steps: should be a valid integer"),
+        ("search.steps=0", "search.steps"),
+        ("search=pdarts search.steps=2", "search.steps"),
+        ("search=pdarts search.prune=7", "search.prune"),
+        ("model.heads=5", "model.heads"),
+        ("until=never", "until"),
+        ("device=tpu", "device"),
+        ("device=cuda", "device"),
+        ("architecture=transfomer", "Did you mean 'transformer'"),
+        ("data.src=null", "data.src: a value is needed"),
+        ("data.tgt=en", "data.src and data.tgt"),
+        ("kernel.name=cubic", "kernel"),
+        ("seed=${nothing}", "seed"),
+    ],
+)
+def test_bad_settings_fail_before_the_data_is_read(override, message, tmp_path, capsys):
+    assert cli("run", *FILES.split(), f"out={tmp_path / 'run'}", *override.split()) == 1
+    error = capsys.readouterr().err
+    assert message in error
+    assert "Traceback" not in error
+    assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("{", "not valid JSON"),
+        ("[]", "no format version"),
+        ('{"format": 2}', "Upgrade"),
+        ('{"format": 1, "encoder": ["ffn"], "decoder": ["ffn", "ffn"]}', "two operations"),
+        ('{"format": 1, "encoder": ["ffn", "cross_attention"], "decoder": ["ffn", "ffn"]}', "only in the decoder"),
+        ('{"format": 1, "encoder": ["ffn", "ffn"], "decoder": ["ffn", "conv3"]}', "Did you mean 'conv_3'"),
+    ],
+)
+def test_a_bad_architecture_file_is_explained(content, message, tmp_path, capsys):
+    (tmp_path / "mine.json").write_text(content)
+    assert cli("run", *FILES.split(), f"architecture={tmp_path / 'mine.json'}") == 1
+    assert message in capsys.readouterr().err
