@@ -1,0 +1,1 @@
+"""Measurements of speed and memory. `make bench` runs them; none is a test."""

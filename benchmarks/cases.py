@@ -1,0 +1,48 @@
+"""The supernets that search steps are measured on: 2+2 layers, 8 heads, sentences of 16 tokens."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from oodnas.cli.composition import compose_settings
+from oodnas.data.token_store import Sentences, TokenPairs
+from oodnas.model.architecture import search_space
+from oodnas.model.seq2seq import Seq2Seq
+from oodnas.problems.program import Program
+from oodnas.search.selection import ArchitectureWeights
+
+LAYERS, HEADS, LENGTH = 2, 8, 16
+
+
+def random_pairs(count: int, vocab_size: int) -> TokenPairs:
+    rng = np.random.default_rng(0)
+    return TokenPairs(*(Sentences.from_lists(rng.integers(4, vocab_size, (count, LENGTH)).tolist()) for _ in "st"))
+
+
+@dataclass(frozen=True)
+class Case:
+    width: int
+    ffn: int
+    vocab_size: int
+    tokens: int
+
+    def program(self, *overrides: str) -> Program:
+        sizes = [f"model.width={self.width}", f"model.ffn={self.ffn}", f"model.heads={HEADS}"]
+        settings = compose_settings(["data=toy", f"search.batch_tokens={self.tokens}", *sizes, *overrides])
+        torch.manual_seed(0)
+        model = Seq2Seq(search_space(), settings.model, self.vocab_size)
+        pairs = random_pairs(8 * self.tokens // LENGTH, self.vocab_size)
+        return Program(settings, model, ArchitectureWeights(search_space()), pairs)
+
+    def first_order_work(self) -> float:
+        """FLOP in the weight products of 7 forward passes: 3 for level I, and 2 each for levels II and III."""
+        square = self.width**2
+        attention, convolutions, glu = 4 * square, (1 + 3 + 5) * square, 2 * square
+        dynamic = self.width * HEADS * (3 + 7 + 11 + 15)
+        node = 2 * self.width * self.ffn + attention + convolutions + glu + dynamic
+        encoder, decoder = attention + 2 * node, 2 * attention + 2 * (node + attention)
+        return 7 * 2 * self.tokens * (LAYERS * (encoder + decoder) + self.width * self.vocab_size)
+
+
+CASES = {"small": Case(128, 512, 4000, 2048), "paper": Case(512, 2048, 32000, 4096)}
