@@ -33,7 +33,7 @@ class Case:
         torch.manual_seed(0)
         model = Seq2Seq(search_space(), settings.model, self.vocab_size)
         pairs = random_pairs(8 * self.tokens // LENGTH, self.vocab_size)
-        return Program(settings, model, ArchitectureWeights(search_space()), pairs)
+        return Program.for_search(settings, model, ArchitectureWeights(search_space()), pairs)
 
     def first_order_work(self) -> float:
         """FLOP in the weight products of 7 forward passes: 3 for level I, and 2 each for levels II and III."""

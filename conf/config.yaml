@@ -8,7 +8,9 @@ defaults:
   - hypergradient: darts
   - kernel: rbf
   - perturbation: token
+  - row: null
   - model: null
+  - experiment: null
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
 
@@ -17,9 +19,13 @@ out: null               # the run folder; null names one under runs/ from the se
 device: auto            # auto, cpu, cuda or cuda:N
 until: null             # stop after: data, search or train
 architecture: null      # a JSON file or a shipped name; retrains it and skips the search
+search_data: null       # search on this data preset, then retrain on `data`
 lambda_mmd: 1.5         # weight of the domain distance at level II
+unroll_steps: 1         # steps of the weights for each step of the levels above
 checkpoint_every: null  # steps; scale
+checkpoint_minutes: 15  # and at least this often
 log_every: null         # steps; scale
+tensorboard: false      # also write the metrics to tensorboard/ in the run folder
 
 data:
   src: null             # language codes
@@ -28,9 +34,11 @@ data:
   valid: null           # null splits it from the training corpus
   test: null            # the in-domain test; null splits it from the training corpus
   tests: {}             # out-of-domain tests: +data.tests.NAME=CORPUS
+  ood_valid: null       # a foreign corpus, or a test's name, for method=real_ood
   held_out: 1000        # pairs in each such split, up to 5% of the corpus
   vocab_size: null      # scale
   max_tokens: 256       # longer training pairs are dropped; longer input is translated in parts
+  moses: false          # Moses-tokenise ahead of the subwords, as the paper does
   clean:                # applies to the training corpus only
     max_ratio: 3.0      # how far the sides' length ratio may stray from the corpus's usual one; null for any
     duplicates: true
@@ -45,6 +53,13 @@ model:
   dropout: 0.1
   norm: before          # before or after the residual
 
+method:                 # each method changes some of these
+  architecture: search  # where it comes from: search, transformer or random
+  shift: learned        # what is added to the source at level III: learned, gaussian or none
+  distance: mmd         # what level II maximises: mmd, l2 or none
+  judge_on: train       # level III's text: train, half (the half that W does not see) or ood_valid
+  trains_on_shift: false  # the final training has three levels, and the third steps the weights
+
 search:
   steps: null           # all stages together; scale
   batch_tokens: null    # scale
@@ -52,18 +67,29 @@ search:
   lr_warmup: null       # steps; scale
   lr_decay: null        # inverse_sqrt, linear or none; scale
   label_smoothing: 0.1
+  warmup_steps: 0       # steps at the start of each stage in which only the weights move
   architecture_lr: null # scale
   architecture_decay: 1.0e-3
 
 hypergradient:
-  radius: 0.01          # length of the finite difference's offset
+  weights: null         # another choice for differentiating through this level alone
+  perturbation: null
+  radius: 0.01          # darts, sama: length of the finite difference's offset
+  variant: scaled       # darts: scaled (equations 12-13) or betty (Betty's own, unscaled)
+  iterations: 3         # neumann, cg: Hessian products
+  damping: 1.0          # neumann, cg: added to the Hessian's diagonal
+  neumann_step: null    # null is the level's learning rate
 
 kernel:
-  bandwidths: [0.5, 1.0, 2.0]  # multiples of the median distance; the kernel is averaged over them
+  bandwidths: [0.5, 1.0, 2.0]  # the kernel is averaged over them
+  median: true          # they are multiples of the clean batch's median distance; false makes them fixed
 
 perturbation:
   lr: null              # scale
   init_std: 1.0e-3
+  max_size: null        # bound on each vector's norm, relative to the embeddings that it is added to
+  noise_mean: 2.7689e-5 # method=gaussian; the paper's values
+  noise_std: 0.0026
 
 train:
   steps: null           # scale; raising it continues a finished run
@@ -85,6 +111,11 @@ hydra:                  # oodnas keeps its own run folders
   output_subdir: null
   run:
     dir: .
+  sweep:                # only the launcher's own records go here
+    dir: ${oodnas.cache:}/launches/${now:%Y%m%d-%H%M%S-%f}
+  callbacks:
+    summary:
+      _target_: oodnas.cli.sweep.SweepSummary
   help:
     app_name: oodnas run
     template: |

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from oodnas.data.batching import Batch
+import torch
+from torch import nn
+
+from oodnas.data.batching import Batch, BatchStream
 from oodnas.model.seq2seq import Mixture
 from oodnas.problems.level import Level, Metrics
+from oodnas.search.diagnostics import Shift
 from oodnas.search.selection import ArchitectureWeights
-from oodnas.settings import SearchSettings
-from oodnas.training.optimizers import adam
 
 if TYPE_CHECKING:
     from oodnas.problems.perturbation import PerturbationProblem
@@ -17,21 +20,33 @@ if TYPE_CHECKING:
 
 
 class ArchitectureProblem(Level):
-    module: ArchitectureWeights
+    """Learns `module`: the architecture weights, or under appendix H's No-NAS the model's own weights.
+
+    Without `batches` of its own, it takes the batch that level II has just perturbed.
+    """
+
     weights: WeightProblem
     perturbation: PerturbationProblem
 
-    def __init__(self, alphas: ArchitectureWeights, search: SearchSettings) -> None:
-        optimizer = adam(alphas.parameters(), search.architecture_decay)
-        super().__init__("architecture", alphas, optimizer, lambda _: search.architecture_lr)
+    def __init__(
+        self,
+        module: nn.Module,
+        optimizer: torch.optim.Optimizer,
+        rate: Callable[[int], float],
+        shift: Shift | None,
+        batches: BatchStream | None = None,
+    ) -> None:
+        super().__init__("architecture", module, optimizer, rate)
+        self.shift = shift
+        self.batches = batches
 
-    def mixture(self) -> Mixture:
-        return self.module.mixture()
+    def mixture(self) -> Mixture | None:
+        return self.module.mixture() if isinstance(self.module, ArchitectureWeights) else None
 
     def get_batch(self) -> Batch:
-        batch: Batch = self.perturbation.cur_batch  # the text that level II has just perturbed
+        batch: Batch = next(self.batches) if self.batches else self.perturbation.cur_batch
         return batch
 
     def training_step(self, batch: Batch) -> Metrics:
-        loss = self.weights.translation_loss(batch, self.perturbation(batch))
+        loss = self.weights.translation_loss(batch, self.shift(batch) if self.shift else None)
         return {"loss": loss.smoothed, "nll": loss.nll}

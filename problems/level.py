@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, Protocol
+from typing import Any, ClassVar
 
 import torch
 from betty.configs import Config
@@ -18,6 +18,8 @@ from oodnas.devices import RandomState, get_random_state, replaying
 from oodnas.problems import vectors
 from oodnas.problems.vectors import Vector
 from oodnas.runs.checkpoints import State
+from oodnas.settings import HypergradientSettings
+from oodnas.training.guard import StepGuard
 
 Metrics = dict[str, Tensor]
 Path = Sequence["Level"]  # as Betty lists them: the upper level, the lower ones downwards, the upper again
@@ -33,9 +35,15 @@ class Step:
     lr: float
 
 
-class Hypergradient(Protocol):
+class Hypergradient:
+    needs_gradient: ClassVar[bool] = False  # whether the level must keep its last gradient
+
+    def __init__(self, settings: HypergradientSettings) -> None:
+        self.settings = settings
+
     def pull_back(self, level: Level, vector: Vector, inputs: Vector) -> Vector:
         """`vector` times the Jacobian of `level`'s learned variables with respect to `inputs`."""
+        raise NotImplementedError
 
 
 class Level(ImplicitProblem):
@@ -58,6 +66,8 @@ class Level(ImplicitProblem):
         self.rate = rate
         self.hypergradient = hypergradient
         self.history: deque[Step] = deque(maxlen=unroll_steps)
+        self.guard = StepGuard(name)
+        self.last_gradient: Vector = []
         self.metrics: Metrics = {}
         self.program: Sequence[Level] = [self]  # the Engine fills in every level, lowest first
         self._variables: Vector = list(module.parameters())
@@ -83,10 +93,21 @@ class Level(ImplicitProblem):
 
     def backward(self, loss: Tensor, params: Vector, paths: Sequence[Path], **_: bool) -> None:
         direct, indirect = self.total_gradient(loss, paths)
-        self.metrics["direct_gradient"] = vectors.norm(direct)
+        if self.hypergradient and self.hypergradient.needs_gradient:
+            self.last_gradient = direct
         if paths:
+            self.metrics["direct_gradient"] = vectors.norm(direct)
             self.metrics["indirect_gradient"] = vectors.norm(indirect) if indirect else loss.new_zeros(())
-        self.set_grads(params, vectors.add(direct, indirect) if indirect else direct)
+        total = vectors.add(direct, indirect) if indirect else direct
+        self.unsound = self.guard.screen(self.optimizer, loss, vectors.norm(total))
+        self.set_grads(params, total)
+
+    def optimizer_step(self) -> None:
+        if self.optimizer.defaults.get("fused") or not self.unsound:  # only the second test waits for the device
+            self.descend()
+
+    def descend(self) -> None:
+        super().optimizer_step()
 
     def total_gradient(self, loss: Tensor, paths: Sequence[Path]) -> tuple[Vector, Vector]:
         """The direct gradient, and the sum over `paths` of the indirect ones (empty if there are none).
@@ -139,12 +160,17 @@ class Level(ImplicitProblem):
             loss: Tensor = self.training_step(step.batch)["loss"]
         return loss
 
+    def optimizer_state(self) -> list[dict[str, Tensor]]:
+        """What the optimiser holds for each variable."""
+        return [self.optimizer.state[variable] for variable in self.trainable_parameters()]
+
     def state_dict(self) -> State:
-        return {**super().state_dict(), "count": self.count}
+        return {**super().state_dict(), "count": self.count, "guard": self.guard.state_dict()}
 
     def load_state_dict(self, state_dict: State) -> None:
         super().load_state_dict(state_dict)
         self._count = state_dict["count"]
+        self.guard.load_state_dict(state_dict["guard"])
 
 
 def _open_paths(paths: Sequence[Path]) -> list[Path]:

@@ -4,40 +4,53 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from torch import Tensor
+
 from oodnas.data.batching import Batch, BatchStream
 from oodnas.problems.level import Hypergradient, Level, Metrics
 from oodnas.search.discrepancy import Discrepancy
-from oodnas.search.perturbations import TokenPerturbation
+from oodnas.search.perturbations import Perturbation
 from oodnas.tokens import PAD
-from oodnas.training.optimizers import adam
 
 if TYPE_CHECKING:
     from oodnas.problems.weight import WeightProblem
 
 
 class PerturbationProblem(Level):
-    module: TokenPerturbation
+    module: Perturbation
     weights: WeightProblem
 
     def __init__(
         self,
-        perturbation: TokenPerturbation,
+        delta: Perturbation,
         batches: BatchStream,
-        discrepancy: Discrepancy,
+        discrepancy: Discrepancy | None,
         trade_off: float,
-        lr: float,
         hypergradient: Hypergradient | None,
     ) -> None:
-        super().__init__("perturbation", perturbation, adam(perturbation.parameters()), lambda _: lr, hypergradient)
+        super().__init__("perturbation", delta, delta.make_optimizer(), lambda _: delta.settings.lr, hypergradient)
         self.batches = batches
         self.discrepancy = discrepancy
         self.trade_off = trade_off
 
     def get_batch(self) -> Batch:
-        return next(self.batches)
+        batch = next(self.batches)
+        self._variables = [self.module.select(batch)]
+        return batch
 
     def training_step(self, batch: Batch) -> Metrics:
         shift = self.module(batch)
         loss = self.weights.translation_loss(batch, shift)
+        if self.discrepancy is None:
+            return {"loss": loss.smoothed, "nll": loss.nll}
         distance = self.discrepancy(self.weights.module.embed(batch.source), shift, batch.source != PAD)
         return {"loss": loss.smoothed - self.trade_off * distance, "nll": loss.nll}
+
+    def descend(self) -> None:
+        self.module.descend(self.optimizer, self.weights.module, self.cur_batch)
+
+    def optimizer_state(self) -> list[dict[str, Tensor]]:
+        state = self.optimizer.state[self.module.table]
+        if not state:  # every step so far was skipped
+            return [{}]
+        return [state | {name: self.module.selected_part(state[name]) for name in ("exp_avg", "exp_avg_sq")}]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING
 
 from torch import Tensor
@@ -27,9 +28,20 @@ class WeightProblem(Level):
         batches: BatchStream,
         schedule: WeightSchedule,
         hypergradient: Hypergradient | None,
+        unroll_steps: int = 1,
+        warmup_rounds: int = 0,
     ) -> None:
+        """The schedule and the warm-up count rounds, in each of which this level takes `unroll_steps` steps."""
         rate = weight_rate(schedule, model.settings.width)
-        super().__init__("weights", model, adam(model.parameters()), rate, hypergradient)
+        super().__init__(
+            "weights",
+            model,
+            adam(model.parameters()),
+            lambda step: rate(math.ceil(step / unroll_steps)),
+            hypergradient,
+            unroll_steps,
+            warmup_rounds * unroll_steps,
+        )
         self.batches = batches
         self.smoothing = schedule.label_smoothing
 

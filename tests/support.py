@@ -115,7 +115,9 @@ def make_program(*overrides):
     settings = compose_settings(small("search.batch_tokens=30", "model.width=8", "model.ffn=12", *overrides))
     torch.manual_seed(0)
     model = _roughen(Seq2Seq(search_space(), settings.model, VOCAB).double())
-    return Program(settings, model, _roughen(ArchitectureWeights(search_space()).double()), token_pairs())
+    return Program.for_search(
+        settings, model, _roughen(ArchitectureWeights(search_space()).double()), token_pairs(), token_pairs(9)
+    )
 
 
 def flat(vector):

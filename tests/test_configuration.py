@@ -65,6 +65,13 @@ def test_the_folder_follows_from_the_settings():
         ("data.src=null", "data.src: a value is needed"),
         ("data.tgt=en", "data.src and data.tgt"),
         ("kernel.name=cubic", "kernel"),
+        ("hypergradient.weights=newton", "hypergradient.weights"),
+        ("hypergradient=cg hypergradient.variant=betty", "an option of darts"),
+        ("method=l2 perturbation.max_size=null", "needs a bound"),
+        ("method=real_ood", "data.ood_valid"),
+        ("search=pdarts search.warmup_steps=20", "leaves the architecture no step"),
+        ("search_data=dem", "Did you mean 'demo'"),
+        ("data=demo data.tgt=fr", "add data=files"),
         ("seed=${nothing}", "seed"),
     ],
 )

@@ -7,7 +7,12 @@ import torch
 from oodnas.cli.composition import compose_settings
 from oodnas.search.discrepancy import MaximumMeanDiscrepancy
 
-FORMULAS = {"rbf": lambda x, y, width: math.exp(-(math.dist(x, y) ** 2) / (2 * width**2))}
+FORMULAS = {
+    "rbf": lambda x, y, width: math.exp(-(math.dist(x, y) ** 2) / (2 * width**2)),
+    "laplacian": lambda x, y, width: math.exp(-math.hypot(math.dist(x, y) / width, 0.01)),
+    "imq": lambda x, y, width: 1 / math.hypot(1, math.dist(x, y) / width),
+    "linear": lambda x, y, width: sum(a * b for a, b in zip(x, y, strict=True)) / width**2,
+}
 
 
 def make_mmd(*overrides):
@@ -31,6 +36,12 @@ def test_mmd_equals_a_loop_over_equation_3(name):
     median = statistics.median(math.dist(x, y) for i, x in enumerate(xs) for y in xs[:i])
     expected = equation_3(xs, ys, lambda x, y: statistics.mean(FORMULAS[name](x, y, median * f) for f in (0.5, 1, 2)))
     assert make_mmd(f"kernel={name}").between(points(7, 0), points(4, 1) + 1).item() == pytest.approx(expected)
+
+
+def test_a_fixed_bandwidth_is_used_as_it_is():
+    expected = equation_3(points(7, 0).tolist(), points(4, 1).tolist(), lambda x, y: FORMULAS["rbf"](x, y, 3))
+    mmd = make_mmd("kernel.median=false", "kernel.bandwidths=[3]")
+    assert mmd.between(points(7, 0), points(4, 1)).item() == pytest.approx(expected)
 
 
 def test_mmd_pools_real_tokens_only():

@@ -97,7 +97,7 @@ def our_gradient(program, random_state, paths):
     return flat(direct), flat(indirect)
 
 
-@pytest.fixture(scope="module", params=["darts"])
+@pytest.fixture(scope="module", params=["darts", "unrolled"])
 def differentiated(request):
     program = make_program(f"hypergradient={request.param}", "hypergradient.radius=1e-6")
     assert program.weights.module.settings.dropout == 0.1
@@ -129,8 +129,36 @@ def test_first_order_has_no_indirect_part():
     assert record["architecture/indirect_gradient"] == 0 < record["architecture/direct_gradient"]
 
 
-def test_padding_is_never_perturbed():
-    program = make_program()
+def test_level_twos_gradient_is_linear_in_lambda():
+    def gradient(trade_off):
+        level = make_program(f"lambda_mmd={trade_off}", "perturbation.init_std=0.3").perturbation
+        return flat(torch.autograd.grad(level.training_step(level.get_batch())["loss"], level.trainable_parameters()))
+
+    at_zero, slope = gradient(0), gradient(1) - gradient(0)
+    assert slope.norm() > 0.01 * at_zero.norm()
+    for trade_off in (0.5, 1.5, 2.0):
+        assert_close(gradient(trade_off), at_zero + trade_off * slope)
+
+
+@pytest.mark.parametrize("name", ["weights", "perturbation", "architecture"])
+@pytest.mark.parametrize("kind", ["token", "example"])
+def test_a_non_finite_step_is_skipped_and_counted(name, kind):
+    program = make_program(f"perturbation={kind}")
+    program.step()
+    level = getattr(program, name)
+    sound, before = level.training_step, flat(level.module.parameters())
+    level.training_step = lambda batch: sound(batch) | {"loss": sound(batch)["loss"] * torch.nan}
+    program.step()
+    assert flat(level.module.parameters()).equal(before)
+    level.training_step = sound
+    program.step()
+    assert level.guard.check(3, final=True) == 1
+    assert all(flat(other.module.parameters()).isfinite().all() for other in program.engine.problems)
+
+
+@pytest.mark.parametrize("kind", ["token", "example"])
+def test_padding_is_never_perturbed(kind):
+    program = make_program(f"perturbation={kind}")
     batch = next(batch for batch in program.perturbation.batches if (batch.source == PAD).any())
     assert program.perturbation(batch).ne(0).all(-1).equal(batch.source != PAD)
 

@@ -1,11 +1,12 @@
 """Whole runs on the toy language."""
 
 import json
+import shutil
 
 import pytest
 import sacrebleu
 
-from oodnas.errors import SettingsError, StorageError
+from oodnas.errors import SettingsError, StorageError, TrainingError
 from oodnas.pipeline.phase import Phase
 from oodnas.pipeline.retraining import Retraining
 from tests.support import numbered_pairs, run_toy, write_corpus
@@ -115,6 +116,34 @@ def test_a_finished_run_is_left_alone_until_it_is_given_more_steps(tmp_path):
     run_toy(tmp_path, "method=transformer", "train.steps=7")
     assert folder.read_results()["training"]["steps"] == folder.read_config()["train"]["steps"] == 7
     assert [record["step"] for record in folder.metrics.read()] == list(range(1, 8))
+
+
+def test_a_model_is_not_replaced_by_starting_over(tmp_path):
+    folder = run_toy(tmp_path, "method=transformer")
+    shutil.rmtree(folder.checkpoints)
+    before = contents(folder)
+    with pytest.raises(StorageError, match="no checkpoint to go on from"):
+        run_toy(tmp_path, "method=transformer", "train.steps=2")
+    assert contents(folder) == before
+
+
+def test_a_folder_of_the_users_own_is_not_overwritten(tmp_path):
+    (tmp_path / "model").mkdir()
+    with pytest.raises(StorageError, match="is not a run folder"):
+        run_toy(tmp_path)
+
+
+@pytest.mark.parametrize("rate", ["search.lr", "train.lr"])
+def test_a_diverged_run_is_an_error(tmp_path, rate):
+    with pytest.raises(TrainingError, match=r"diverged: by step \d+, the \w+ level"):
+        run_toy(tmp_path, f"{rate}=1e30", "search.steps=5", "train.steps=30")
+    assert not (tmp_path / "model").exists()
+
+
+def test_a_run_that_failed_at_once_can_be_tried_with_other_settings(tmp_path):
+    with pytest.raises(TrainingError):
+        run_toy(tmp_path, "search.lr=1e30")
+    assert run_toy(tmp_path, "until=search").read_config()["search"]["lr"] == 0.003
 
 
 def test_data_may_move_but_not_change(tmp_path):

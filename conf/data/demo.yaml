@@ -2,6 +2,7 @@
 name: demo
 src: en
 tgt: de
+ood_valid: conferences
 held_out: 500
 train:
   max_words: 15

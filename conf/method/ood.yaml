@@ -1,3 +1,2 @@
 # The paper's three-level search.
 name: ood
-architecture: search

@@ -4,6 +4,7 @@ defaults:
   - /model/tiny@model
 scale: quick
 checkpoint_every: 200
+checkpoint_minutes: 0.5
 log_every: 5
 data:
   vocab_size: 4000

@@ -1,25 +1,52 @@
-"""Hypergradients that differentiate the lower level's last step (equations 7-13)."""
+"""Hypergradients that differentiate the lower level's last steps, taken as plain gradient descent (equations 7-13)."""
 
 import torch
 
+from oodnas.model.loss import twice_differentiable
 from oodnas.problems import vectors
-from oodnas.problems.level import Level
+from oodnas.problems.level import Hypergradient, Level, Step
 from oodnas.problems.vectors import Vector
-from oodnas.settings import HypergradientSettings
 
 
-class FiniteDifference:
-    """Equations 12-13, with the second derivative taken as a central difference of first ones."""
+def central_difference(level: Level, step: Step, direction: Vector, inputs: Vector, radius: float) -> Vector:
+    """How the step's gradient for `inputs` changes as the level's variables move along `direction`."""
+    size = vectors.norm(direction).clamp_min(torch.finfo(direction[0].dtype).tiny ** 0.5)
+    sides = []
+    for sign in (1, -1):
+        with level.placed_at(vectors.add(step.start, vectors.scale(direction, sign * radius / size))):
+            sides.append(vectors.gradient(level.replay(step, inputs), inputs))
+    return vectors.scale(vectors.subtract(*sides), size / (2 * radius))
 
-    def __init__(self, settings: HypergradientSettings) -> None:
-        self.settings = settings
+
+class Unrolling(Hypergradient):
+    def second_derivative(self, level: Level, step: Step, direction: Vector, inputs: Vector) -> Vector:
+        """The gradient for `inputs` of `direction` dotted with the gradient that `step` descended."""
+        raise NotImplementedError
 
     def pull_back(self, level: Level, vector: Vector, inputs: Vector) -> Vector:
-        step = level.history[-1]
-        size = vectors.norm(vector).clamp_min(torch.finfo(vector[0].dtype).tiny ** 0.5)
-        offset = vectors.scale(vector, self.settings.radius / size)
-        sides = []
-        for move in (vectors.add, vectors.subtract):
-            with level.placed_at(move(step.start, offset)):
-                sides.append(vectors.gradient(level.replay(step, inputs), inputs))
-        return vectors.scale(vectors.subtract(*sides), -step.lr * size / (2 * self.settings.radius))
+        total: Vector = []
+        for step in reversed(level.history):
+            # Earlier steps reach the result through the variables that this one started from.
+            own = [] if step is level.history[0] else level.trainable_parameters()
+            product = vectors.scale(self.second_derivative(level, step, vector, inputs + own), -step.lr)
+            total = vectors.add(total, product[: len(inputs)]) if total else product[: len(inputs)]
+            if own:
+                vector = vectors.add(vector, product[len(inputs) :])
+        return total
+
+
+class FiniteDifference(Unrolling):
+    """`darts`: needs only first derivatives."""
+
+    def second_derivative(self, level: Level, step: Step, direction: Vector, inputs: Vector) -> Vector:
+        return central_difference(level, step, direction, inputs, self.settings.radius)
+
+
+class Autograd(Unrolling):
+    """`unrolled`: exact."""
+
+    def second_derivative(self, level: Level, step: Step, direction: Vector, inputs: Vector) -> Vector:
+        own = level.trainable_parameters()
+        with level.placed_at(step.start), twice_differentiable():
+            descended = vectors.gradient(level.replay(step, inputs + own), own, create_graph=True)
+            return vectors.gradient(vectors.dot(descended, direction), inputs)

@@ -20,6 +20,10 @@ class StorageError(OodnasError):
     """A run folder, model or checkpoint cannot be read, written or reused."""
 
 
+class TrainingError(OodnasError):
+    """Training cannot go on."""
+
+
 def suggest(given: str, known: Iterable[str]) -> str:
     """The sentence that follows "unknown name": the likely typo, or else the choices."""
     choices = list(known)

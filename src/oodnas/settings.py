@@ -93,10 +93,19 @@ class DataSettings(Section):
     valid: Source | None
     test: Source | None
     tests: dict[FileName, Source]
+    ood_valid: Source | None
     held_out: Count
     clean: CleanSettings
     vocab_size: Annotated[Count, Field(ge=300)]
     max_tokens: Annotated[Count, Field(ge=8)]
+    moses: bool
+
+    @model_validator(mode="before")
+    @classmethod
+    def _ood_valid_may_name_a_test(cls, tree: Any) -> Any:
+        if isinstance(tree, dict) and isinstance(tree.get("ood_valid"), str) and isinstance(tree.get("tests"), dict):
+            return tree | {"ood_valid": tree["tests"].get(tree["ood_valid"], tree["ood_valid"])}
+        return tree
 
     @model_validator(mode="after")
     def _is_consistent(self) -> DataSettings:
@@ -104,6 +113,9 @@ class DataSettings(Section):
             raise ValueError("data.train: name at least one corpus.")
         if self.src == self.tgt:
             raise ValueError(f"data.src and data.tgt are both '{self.src}'. Give each side its own code.")
+        sources = (*self.train, self.valid, self.test, self.ood_valid, *self.tests.values())
+        if any(source.wheels for source in sources if source) and (self.src, self.tgt) != ("en", "de"):
+            raise ValueError("data.src, data.tgt: the demo is English to German. For your own text, add data=files.")
         if IN_DOMAIN in self.tests:
             raise ValueError(f"data.tests.{IN_DOMAIN}: that name is taken. Give this corpus as data.test.")
         return self
@@ -140,6 +152,7 @@ class SearchSettings(WeightSchedule):
     stages: Count
     layers: Count | None
     prune: Natural
+    warmup_steps: Natural
     architecture_lr: Positive
     architecture_decay: NonNegative
 
@@ -147,6 +160,11 @@ class SearchSettings(WeightSchedule):
     def _every_stage_has_a_step(self) -> SearchSettings:
         if self.steps < self.stages:
             raise ValueError(f"search.steps: {self.name} has {self.stages} stages, and each needs a step.")
+        if self.warmup_steps >= self.steps // self.stages:
+            raise ValueError(
+                f"search.warmup_steps ({self.warmup_steps}) leaves the architecture no step in a stage of "
+                f"{self.steps // self.stages}. Lower it, or raise search.steps."
+            )
         return self
 
 
@@ -159,23 +177,41 @@ class TrainSettings(WeightSchedule):
 
 class MethodSettings(Section):
     name: FileName
-    architecture: Literal["search", "transformer"]
+    architecture: Literal["search", "transformer", "random"]
+    shift: Literal["learned", "gaussian", "none"]
+    distance: Literal["mmd", "l2", "none"]
+    judge_on: Literal["train", "half", "ood_valid"]
+    trains_on_shift: bool
 
 
 class HypergradientSettings(Section):
     name: str
+    weights: str | None
+    perturbation: str | None
     radius: Positive
+    variant: Literal["scaled", "betty"]
+    iterations: Count
+    damping: NonNegative
+    neumann_step: Positive | None
+
+    def names(self) -> dict[str, str]:
+        """The choice for each lower level."""
+        return {"weights": self.weights or self.name, "perturbation": self.perturbation or self.name}
 
 
 class KernelSettings(Section):
     name: str
     bandwidths: Annotated[tuple[Positive, ...], Field(min_length=1)]
+    median: bool
 
 
 class PerturbationSettings(Section):
-    name: Literal["token"]
+    name: Literal["token", "example"]
     lr: Positive
     init_std: Positive
+    max_size: Positive | None
+    noise_mean: float
+    noise_std: Positive
 
 
 class DecodeSettings(Section):
@@ -192,9 +228,13 @@ class Settings(Section):
     device: str
     until: Literal["data", "search", "train"] | None
     architecture: str | None
+    search_data: str | None
     lambda_mmd: NonNegative
+    unroll_steps: Count
     checkpoint_every: Count
+    checkpoint_minutes: Positive
     log_every: Count
+    tensorboard: bool
     data: DataSettings
     model: ModelSettings
     method: MethodSettings
@@ -208,3 +248,33 @@ class Settings(Section):
     @property
     def searches(self) -> bool:
         return self.architecture is None and self.method.architecture == "search"
+
+    @property
+    def runs_levels(self) -> bool:
+        """Whether this run itself builds the multi-level program."""
+        return (self.searches and not self.search_data) or self.method.trains_on_shift
+
+    @model_validator(mode="after")
+    def _method_has_what_it_needs(self) -> Settings:
+        method = self.method
+        if method.trains_on_shift and method.shift != "learned":
+            raise ValueError("method.trains_on_shift needs method.shift=learned.")
+        if not self.runs_levels:
+            return self
+        if method.shift == "learned" and method.judge_on != "train":
+            raise ValueError(
+                "method.judge_on must be train where the shift is learned: levels II and III share a batch."
+            )
+        if method.shift == "learned" and method.distance == "l2" and self.perturbation.max_size is None:
+            raise ValueError(
+                f"perturbation.max_size: method={method.name} maximises a distance that has no upper limit, so "
+                "the perturbation needs a bound. Try 0.5."
+            )
+        if method.judge_on == "ood_valid" and self.data.ood_valid is None:
+            raise ValueError(
+                f"data.ood_valid: method={method.name} judges architectures on a real foreign corpus. "
+                "Give one, or the name of a test."
+            )
+        if self.hypergradient.variant == "betty" and "darts" not in self.hypergradient.names().values():
+            raise ValueError("hypergradient.variant=betty is an option of darts, which no level here uses.")
+        return self

@@ -7,12 +7,13 @@ from typing import Any, cast
 
 from hydra import compose, initialize_config_module
 from hydra.conf import HydraConf
+from hydra.errors import MissingConfigException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from oodnas.cli.naming import digest, folder_name
-from oodnas.errors import SettingsError
-from oodnas.runs.folder import FREE_KEYS, RunFolder, flatten
+from oodnas.errors import SettingsError, suggest
+from oodnas.runs.folder import FREE_KEYS, SOURCE_KEYS, RunFolder, flatten, is_under
 from oodnas.settings import Settings
 
 RUNS = Path("runs")
@@ -34,9 +35,12 @@ def settings_from(config: DictConfig, out: Path) -> Settings:
 def compose_settings(overrides: Sequence[str]) -> Settings:
     """The settings of a command line, for use outside Hydra's own entry point."""
     with initialize_config_module("oodnas.conf", version_base="1.3"):
-        config = compose("config", list(overrides), return_hydra_config=True)
-        request = Request(_without_hydra(config), config.hydra)
+        request = Request.composed(overrides)
         return request.settings(request.folder())
+
+
+def override_key(override: str) -> str:
+    return override.partition("=")[0].lstrip("+~")
 
 
 def _groups(hydra: Any) -> dict[str, str | None]:
@@ -63,6 +67,11 @@ class Request:
         self.overrides: Sequence[str] = list(hydra.overrides.task)
         self.groups = _groups(hydra)
 
+    @classmethod
+    def composed(cls, overrides: Sequence[str]) -> "Request":
+        config = compose("config", list(overrides), return_hydra_config=True)
+        return cls(_without_hydra(config), config.hydra)
+
     def changes(self) -> dict[str, Any]:
         """The groups and values that differ from their defaults."""
         defaults = dict(_preset(())[0])
@@ -79,6 +88,8 @@ class Request:
 
     def folder(self) -> Path:
         """`out`, or else runs/DATA/METHOD-SEARCH with whatever else was changed."""
+        if self.tree.get("out") == "":
+            raise SettingsError("out: it is empty. Name a folder, or leave it out.")
         if self.tree.get("out") is not None:
             return Path(str(self.tree["out"])).expanduser()
         changes = {key: value for key, value in self.changes().items() if key not in ("data", "method")}
@@ -89,11 +100,29 @@ class Request:
             stem = f"{stem}-{changes.pop('search', self.groups['search'])}"
         return RUNS / data / folder_name(stem, changes)
 
-    def settings(self, folder: Path) -> Settings:
+    def settings(self, folder: Path, auto: str | None = None) -> Settings:
+        """`auto` is what `scale=auto` is to mean, if that is already decided."""
         if self.groups["scale"] != "auto":
             return settings_from(self.config, folder)
         overrides = [override for override in self.overrides if override != "scale=auto"]
-        return settings_from(compose("config", [*overrides, f"scale={self._settle_scale(folder)}"]), folder)
+        return settings_from(compose("config", [*overrides, f"scale={auto or self._settle_scale(folder)}"]), folder)
+
+    def search_elsewhere(self, settings: Settings, folder: Path | None) -> Settings | None:
+        """The run that searches on `search_data` for this one. Without `folder` it gets its usual name."""
+        if not (settings.search_data and settings.searches):
+            return None
+        replaced = ("out", "until", "search_data", *SOURCE_KEYS, "data.src", "data.tgt")
+        kept = [
+            text
+            for text in self.overrides
+            if not is_under(override_key(text), replaced) and override_key(text) != "data"
+        ]
+        try:
+            request = Request.composed([*kept, f"data={settings.search_data}", "search_data=null", "until=search"])
+        except MissingConfigException as error:
+            hint = suggest(settings.search_data, error.options or [])
+            raise SettingsError(f"search_data: there is no data preset '{settings.search_data}'. {hint}") from None
+        return request.settings(folder or request.folder(), settings.scale)
 
     def _settle_scale(self, folder: Path) -> str:
         """A run keeps the scale that it began with, even on another device."""

@@ -23,5 +23,5 @@ def main(options: Namespace) -> None:
             batch_size=options.batch_size or BATCH_SIZE,
             progress=f"Translating {name}",
         )
-        tests[name] = score(translations, pairs)
+        tests[name] = score(translations, pairs, tgt)
     print(json.dumps({"format": RESULTS_FORMAT, "tests": tests}, indent=2) if options.json else score_table(tests))

@@ -10,6 +10,7 @@ from importlib import import_module
 from oodnas import __version__
 from oodnas.errors import OodnasError
 
+USER_ERRORS = (OodnasError, OSError)
 CORPUS_HELP = "a prefix P, with P.en and P.de beside it; they may be compressed"
 
 
@@ -35,7 +36,7 @@ def plain_errors() -> Iterator[None]:
     except KeyboardInterrupt:
         print("\nInterrupted.", file=sys.stderr)
         sys.exit(130)
-    except (OodnasError, OSError) as error:
+    except USER_ERRORS as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(1)
 

@@ -1,32 +1,55 @@
 """`oodnas run` and `engine.py`: Hydra's entry point."""
 
+import gc
 import sys
 from argparse import Namespace
+from pathlib import Path
 
 import hydra
 from hydra.core.hydra_config import HydraConfig
-from omegaconf import DictConfig
+from hydra.types import RunMode
+from omegaconf import DictConfig, OmegaConf
 
 from oodnas.cli.composition import Request
 from oodnas.cli.main import plain_errors
+from oodnas.cli.sweep import SweepJob
+from oodnas.progress import show_messages
+from oodnas.runs.files import cache_folder
+from oodnas.runs.folder import RunFolder
+
+OmegaConf.register_new_resolver("oodnas.cache", lambda: str(cache_folder()), replace=True)
 
 
 def main(options: Namespace) -> None:
     sys.argv[1:] = options.overrides
-    _job()
+    hydra.main(version_base="1.3", config_path="pkg://oodnas.conf", config_name="config")(_job)()
 
 
-@hydra.main(version_base="1.3", config_path="pkg://oodnas.conf", config_name="config")
 def _job(config: DictConfig) -> None:
+    show_messages()  # a launcher may have sent this job to a new process
+    context = HydraConfig.get()
     with plain_errors():  # Hydra would print a traceback
-        request = Request(config, HydraConfig.get())
-        settings = request.settings(request.folder())
+        if context.mode == RunMode.MULTIRUN:
+            job = SweepJob(config, context)
+            with job.recording_outcome():
+                _run(Request(config, context), job.folder, job.search_folder)
+            gc.collect()
+        else:
+            request = Request(config, context)
+            folder = request.folder()
+            finished = _run(request, folder, folder / "search" if request.tree["out"] is not None else None)
 
-        from oodnas.devices import (
-            keep_freed_memory,
-        )  # torch loads only once the settings are known to be sound
-        from oodnas.pipeline.run import run
-        from oodnas.report.terminal import run_summary
+            from oodnas.report.terminal import run_summary
 
-        keep_freed_memory()
-        print(f"\n{run_summary(run(settings))}")
+            print(f"\n{run_summary(finished)}")
+
+
+def _run(request: Request, folder: Path, search_folder: Path | None) -> RunFolder:
+    settings = request.settings(folder)
+    elsewhere = request.search_elsewhere(settings, search_folder)
+
+    from oodnas.devices import keep_freed_memory  # torch loads only once the settings are known to be sound
+    from oodnas.pipeline.run import run
+
+    keep_freed_memory()
+    return run(settings, elsewhere)

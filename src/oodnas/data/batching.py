@@ -44,10 +44,21 @@ def single_pass(pairs: TokenPairs, batch_tokens: int, device: torch.device) -> I
 
 
 class BatchStream:
-    """Endless shuffled batches. The order follows from the seed, so three counters are the whole position."""
+    """Endless shuffled batches. The order follows from the seed, so three counters are the whole position.
 
-    def __init__(self, pairs: TokenPairs, batch_tokens: int, seed: tuple[int, ...], device: torch.device) -> None:
+    `rows` restricts the stream to those pairs.
+    """
+
+    def __init__(
+        self,
+        pairs: TokenPairs,
+        batch_tokens: int,
+        seed: tuple[int, ...],
+        device: torch.device,
+        rows: Indices | None = None,
+    ) -> None:
         self.pairs = pairs
+        self.rows = rows
         self.batch_tokens = batch_tokens
         self.seed = seed
         self.device = device
@@ -60,7 +71,8 @@ class BatchStream:
 
     def __next__(self) -> Batch:
         if self._order is None:
-            self._order = np.random.default_rng([*self.seed, self._epoch]).permutation(len(self.pairs))
+            rng = np.random.default_rng([*self.seed, self._epoch])
+            self._order = rng.permutation(len(self.pairs)) if self.rows is None else rng.permutation(self.rows)
         if self._groups is None:
             rows = self._order[self._pool * _POOL : (self._pool + 1) * _POOL]
             groups = group_by_length(self.pairs, rows, self.batch_tokens)

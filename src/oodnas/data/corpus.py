@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 from oodnas.data.text import Pair, tidy
 from oodnas.errors import DataError
@@ -14,17 +15,21 @@ class Corpus:
     raw_pairs: Callable[[], Iterable[Pair]]  # as stored, empty sides included; can be read many times
     identity: Callable[[], object]  # plain data that changes whenever the pairs would
 
-    def pairs(self) -> Iterator[Pair]:
-        """Tidied pairs. One with an empty side is dropped whole, and the count is reported."""
-        kept = dropped = 0
+    def pairs(self, on_empty: Callable[[int], None] | None = None) -> Iterator[Pair]:
+        """Tidied pairs. One with an empty side is dropped whole; `on_empty`, or else a warning, gets their number."""
+        kept = empty = 0
         for raw_source, raw_target in self.raw_pairs():
             source, target = tidy(raw_source), tidy(raw_target)
             if source and target:
                 kept += 1
                 yield source, target
             else:
-                dropped += 1
+                empty += 1
         if not kept:
             raise DataError(f"{self.label} holds no pair with text on both sides. Check the files and languages.")
-        if dropped:
-            log.warning("%s: left out %d of %d pairs that have an empty side.", self.label, dropped, kept + dropped)
+        if empty:
+            (on_empty or partial(warn_of_empty_pairs, self.label))(empty)
+
+
+def warn_of_empty_pairs(label: str, count: int) -> None:
+    log.warning("%s: pairs left out for an empty side: %d", label, count)

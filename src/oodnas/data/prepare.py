@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, Any
@@ -17,7 +16,7 @@ from filelock import FileLock
 from oodnas.data.cleaning import Mask, Survey, first_occurrences, read_spool, source_hashes
 from oodnas.data.corpus import Corpus
 from oodnas.data.sources import open_source
-from oodnas.data.text import Pair
+from oodnas.data.text import Languages, Pair
 from oodnas.data.token_store import TokenPairs, write_token_pairs
 from oodnas.data.tokenizer import Tokenizer
 from oodnas.data.workers import CHUNK, chunked, parallel_map
@@ -27,7 +26,7 @@ from oodnas.runs.files import cache_folder, read_versioned_json, replacing, writ
 from oodnas.settings import IN_DOMAIN, DataSettings
 
 FORMAT = 1  # part of the cache key: raise it whenever the same input would be prepared differently
-VALID = ":valid"  # no test can have this name
+VALID, OOD_VALID = ":valid", ":ood_valid"  # no test can have these names
 
 _VOCABULARY_SAMPLE = 500_000  # pairs
 _HELD_OUT_SHARE = 0.05  # the most that one held-out split takes
@@ -39,12 +38,22 @@ class PreparedData:
     tokenizer: Tokenizer
     train: TokenPairs
     valid: list[Pair]
+    ood_valid: list[Pair]
     tests: dict[str, list[Pair]]
     summary: dict[str, Any]  # pairs read, kept and dropped by each rule; each test's overlap with training
     fingerprints: dict[str, str]
 
     def encode(self, pairs: list[Pair]) -> TokenPairs:
         return TokenPairs.encode(pairs, self.tokenizer, self.settings.max_tokens)
+
+    def reserving_ood_valid(self) -> PreparedData:
+        """For a run that learns from `ood_valid`: that corpus leaves the tests, and shares no source with them."""
+        tests = {name: pairs for name, pairs in self.tests.items() if pairs != self.ood_valid}
+        tested = {source for pairs in tests.values() for source, _ in pairs}
+        data = replace(self, tests=tests, ood_valid=[pair for pair in self.ood_valid if pair[0] not in tested])
+        if not len(data.encode(data.ood_valid)):
+            raise DataError("data.ood_valid: every pair is too long, or is part of a test. Give another corpus.")
+        return data
 
 
 def fingerprint(content: object) -> str:
@@ -54,12 +63,12 @@ def fingerprint(content: object) -> str:
 def prepare(settings: DataSettings) -> PreparedData:
     opened = partial(open_source, src=settings.src, tgt=settings.tgt)
     training = [opened(source) for source in settings.train]
-    named = {VALID: settings.valid, IN_DOMAIN: settings.test, **settings.tests}
+    named = {VALID: settings.valid, OOD_VALID: settings.ood_valid, IN_DOMAIN: settings.test, **settings.tests}
     evaluation = {name: opened(source) for name, source in named.items() if source}
     key = fingerprint(
         [
             FORMAT,
-            settings.model_dump(exclude={"name", "train", "valid", "test", "tests"}),
+            settings.model_dump(exclude={"name", "train", "valid", "test", "tests", "ood_valid"}),
             [corpus.identity() for corpus in training],
             {name: corpus.identity() for name, corpus in evaluation.items()},
         ]
@@ -82,15 +91,21 @@ def prepare(settings: DataSettings) -> PreparedData:
 def _open(folder: Path, settings: DataSettings) -> PreparedData:
     index = read_versioned_json(folder / "index.json", FORMAT)
     sets = {name: [(source, target) for source, target in pairs] for name, pairs in index["sets"].items()}
-    fingerprints = {"train": index["train"], "valid": fingerprint(sets[VALID])}
-    valid = sets.pop(VALID)
+    valid, ood_valid = sets.pop(VALID), sets.pop(OOD_VALID, [])
+    fingerprints = {"train": index["train"], "valid": fingerprint(valid), "ood_valid": fingerprint(ood_valid)}
     fingerprints |= {f"tests.{name}": fingerprint(pairs) for name, pairs in sets.items()}
-    tokenizer, train = Tokenizer.load(folder), TokenPairs.open(folder)
-    return PreparedData(settings, tokenizer, train, valid, sets, index["summary"], fingerprints)
+    tokenizer, train = Tokenizer.load(folder, _moses(settings)), TokenPairs.open(folder)
+    fingerprints["vocabulary"] = fingerprint(tokenizer.pieces())
+    return PreparedData(settings, tokenizer, train, valid, ood_valid, sets, index["summary"], fingerprints)
+
+
+def _moses(settings: DataSettings) -> Languages | None:
+    return (settings.src, settings.tgt) if settings.moses else None
 
 
 def _build(folder: Path, settings: DataSettings, training: list[Corpus], evaluation: dict[str, Corpus]) -> None:
-    sets = {name: list(corpus.pairs()) for name, corpus in evaluation.items()}
+    empty: dict[str, int] = {}
+    sets = {name: list(corpus.pairs(partial(empty.__setitem__, name))) for name, corpus in evaluation.items()}
     with TemporaryFile(dir=folder) as spool:
         survey = Survey(training, settings.max_tokens, spool)
         survey.clean(settings.clean)
@@ -105,12 +120,18 @@ def _build(folder: Path, settings: DataSettings, training: list[Corpus], evaluat
 
         log.info("Learning a vocabulary of %s pieces", f"{settings.vocab_size:,}")
         sample = _lowest(survey.facts["pair"], survey.kept, _VOCABULARY_SAMPLE)
-        tokenizer = Tokenizer.train(chain.from_iterable(read_spool(spool, sample)), settings.vocab_size)
+        tokenizer = Tokenizer.train(read_spool(spool, sample), settings.vocab_size, _moses(settings))
         tokenizer.save(folder)
         kept = _write_tokens(folder, spool, survey, tokenizer, settings.max_tokens)
     survey.dropped["length"] += len(survey) - kept
     _require_pairs(kept, survey, training)
-    summary = {"read": len(survey.kept), "kept": kept, "dropped": dict(survey.dropped), "overlap": overlap}
+    summary = {
+        "read": len(survey.kept),
+        "kept": kept,
+        "dropped": dict(survey.dropped),
+        "overlap": overlap,
+        "empty": empty,
+    }
     train = hashlib.sha256(survey.facts["pair"][survey.kept].tobytes()).hexdigest()[:16]
     write_json(folder / "index.json", {"format": FORMAT, "train": train, "summary": summary, "sets": sets})
 

@@ -4,6 +4,7 @@ import re
 import unicodedata
 
 Pair = tuple[str, str]
+Languages = tuple[str, str]  # the codes of the source and the target
 
 _BREAKS = re.compile("[\t\n\v\f\r\x1c-\x1e\x85\u2028\u2029]+")
 

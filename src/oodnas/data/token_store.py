@@ -30,6 +30,9 @@ class Sentences:
         offsets = np.cumsum([0, *map(len, sentences)], dtype=np.int64)
         return cls(np.fromiter(chain.from_iterable(sentences), np.int32), offsets)
 
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
     def lengths(self, rows: Indices) -> Indices:
         return self.offsets[rows + 1] - self.offsets[rows]
 
@@ -51,7 +54,7 @@ class TokenPairs:
     @classmethod
     def encode(cls, pairs: Sequence[Pair], tokenizer: Tokenizer, max_tokens: int) -> TokenPairs:
         """Pairs with a side longer than `max_tokens` are left out."""
-        sources, targets = (tokenizer.encode(pair[side] for pair in pairs) for side in (0, 1))
+        sources, targets = (tokenizer.encode((pair[side] for pair in pairs), side) for side in (0, 1))
         kept = [pair for pair in zip(sources, targets, strict=True) if max(map(len, pair)) <= max_tokens]
         return cls(*(Sentences.from_lists([pair[side] for pair in kept]) for side in (0, 1)))
 
@@ -68,7 +71,7 @@ class TokenPairs:
         )
 
     def __len__(self) -> int:
-        return len(self.source.offsets) - 1
+        return len(self.source)
 
 
 def write_token_pairs(folder: Path, chunks: Iterable[TokenPairs]) -> int:

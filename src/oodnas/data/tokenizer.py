@@ -5,11 +5,15 @@ from __future__ import annotations
 import io
 import re
 from collections.abc import Iterable, Sequence
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import sentencepiece
 
-from oodnas.data.text import tidy
+from oodnas.data.moses import detokenize, tokenize, tokenize_pairs
+from oodnas.data.text import Languages, Pair, tidy
+from oodnas.data.workers import chunked, parallel_map
 from oodnas.errors import SettingsError, StorageError
 from oodnas.tokens import BOS, EOS, PAD, UNK
 
@@ -20,18 +24,23 @@ _SPACE_MARK, _STAND_IN = "\u2581", "\ufdd0"
 
 
 class Tokenizer:
-    def __init__(self, model: bytes) -> None:
+    """With `moses`, the source and target languages, text is Moses-tokenised ahead of the subwords."""
+
+    def __init__(self, model: bytes, moses: Languages | None = None) -> None:
         self.model = model
+        self.moses = moses
         self._pieces = sentencepiece.SentencePieceProcessor()
         self._pieces.load_from_serialized_proto(model)
 
     @classmethod
-    def train(cls, sentences: Iterable[str], vocab_size: int) -> Tokenizer:
+    def train(cls, pairs: Iterable[Pair], vocab_size: int, moses: Languages | None = None) -> Tokenizer:
         """Learn at most `vocab_size` pieces; too little text gives fewer."""
         model = io.BytesIO()
+        if moses:
+            pairs = chain.from_iterable(parallel_map(partial(tokenize_pairs, languages=moses), chunked(pairs)))
         try:
             sentencepiece.SentencePieceTrainer.train(
-                sentence_iterator=iter(sentences),
+                sentence_iterator=chain.from_iterable(pairs),
                 model_writer=model,
                 model_type="bpe",
                 vocab_size=vocab_size,
@@ -48,13 +57,13 @@ class Tokenizer:
             needed = re.search(r"required_chars\. \d+ vs (\d+)", str(error))
             cause = f"this text's characters alone need {needed[1]}. Raise it" if needed else str(error)
             raise SettingsError(f"data.vocab_size: cannot learn {vocab_size} pieces: {cause}.") from error
-        return cls(model.getvalue())
+        return cls(model.getvalue(), moses)
 
     @classmethod
-    def load(cls, folder: Path) -> Tokenizer:
+    def load(cls, folder: Path, moses: Languages | None = None) -> Tokenizer:
         path = folder / FILE_NAME
         try:
-            return cls(path.read_bytes())
+            return cls(path.read_bytes(), moses)
         except (OSError, RuntimeError) as error:
             raise StorageError(f"{path} is missing or damaged. Restore it from a copy.") from error
 
@@ -64,11 +73,17 @@ class Tokenizer:
     def __len__(self) -> int:
         return len(self._pieces)
 
-    def encode(self, sentences: Iterable[str]) -> list[list[int]]:
-        """Each sentence's ids, ending in EOS."""
+    def pieces(self) -> list[str]:
+        return list(self._pieces.id_to_piece(list(range(len(self)))))
+
+    def encode(self, sentences: Iterable[str], side: int = 0) -> list[list[int]]:
+        """Each sentence's ids, ending in EOS. `side` is 0 for source text and 1 for target text."""
         texts = [tidy(sentence).replace(_SPACE_MARK, _STAND_IN) for sentence in sentences]
+        if self.moses:
+            texts = [tokenize(text, self.moses[side]) for text in texts]
         return list(self._pieces.encode(texts, add_eos=True, num_threads=1))
 
     def decode(self, ids: Sequence[int]) -> str:
-        """Always one line, even where the ids spell a line break byte by byte."""
-        return tidy(self._pieces.decode(list(ids)).replace(_STAND_IN, _SPACE_MARK))
+        """Target text. Always one line, even where the ids spell a line break byte by byte."""
+        text = tidy(self._pieces.decode(list(ids)).replace(_STAND_IN, _SPACE_MARK))
+        return detokenize(text, self.moses[1]) if self.moses else text

@@ -36,6 +36,7 @@ class TranslatorConfig(Section):
     src: Language
     tgt: Language
     max_tokens: Count
+    moses: bool
     model: ModelSettings
     decode: DecodeSettings
 
@@ -61,7 +62,7 @@ class Translator:
             config = TranslatorConfig.parse({k: v for k, v in content.items() if k in TranslatorConfig.model_fields})
         except SettingsError as error:
             raise StorageError(f"{path / _CONFIG} is damaged. Restore it from a copy.\n{error}") from error
-        tokenizer = Tokenizer.load(path)
+        tokenizer = Tokenizer.load(path, (config.src, config.tgt) if config.moses else None)
         with torch.random.fork_rng(devices=[]):
             model = Seq2Seq(architecture.candidates(), config.model, len(tokenizer))
         try:

@@ -6,20 +6,25 @@ from typing import Any
 from sacrebleu.metrics.bleu import BLEU
 from sacrebleu.metrics.chrf import CHRF
 
+from oodnas.data.moses import tokenize
 from oodnas.data.text import Pair
 
 
-def score(translations: Sequence[str], pairs: Sequence[Pair]) -> dict[str, Any]:
+def score(translations: Sequence[str], pairs: Sequence[Pair], language: str) -> dict[str, Any]:
+    """`language` is the target's, for the Moses-tokenised BLEU that the paper reports."""
     if len(translations) != len(pairs):  # sacrebleu would give a plausible score
         raise ValueError(f"{len(translations)} translations for {len(pairs)} references")
     sources, references = [source for source, _ in pairs], [[reference for _, reference in pairs]]
     bleu, chrf = BLEU(force=True, references=references), CHRF(word_order=2, references=references)
+    tokenised = BLEU(tokenize="none", force=True, references=[[tokenize(line, language) for line in references[0]]])
     return {
         "pairs": len(pairs),
         "bleu": bleu.corpus_score(translations, None).score,
         "chrf": chrf.corpus_score(translations, None).score,
+        "moses_bleu": tokenised.corpus_score([tokenize(line, language) for line in translations], None).score,
         "copy_bleu": bleu.corpus_score(sources, None).score,
         "copy_chrf": chrf.corpus_score(sources, None).score,
         "bleu_signature": str(bleu.get_signature()),
         "chrf_signature": str(chrf.get_signature()),
+        "moses_bleu_signature": f"pretok:moses-{language}|{tokenised.get_signature()}",
     }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import random
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -63,7 +64,15 @@ class Architecture:
 
 SHIPPED = {
     "transformer": Architecture(("ffn", "identity"), ("ffn", "identity")),
+    "paper_darts": Architecture(("glu", "glu"), ("cross_attention", "cross_attention")),
+    "paper_pdarts": Architecture(("identity", "identity"), ("ffn", "ffn")),
 }
+
+
+def random_architecture(seed: int) -> Architecture:
+    """A uniform draw from the search space."""
+    rng = random.Random(seed)
+    return Architecture.from_choices({node: rng.choice(names) for node, names in search_space().items()})
 
 
 def find_architecture(name: str) -> Architecture:

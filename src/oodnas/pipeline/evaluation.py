@@ -12,14 +12,14 @@ _VALIDATION_PAIRS = 1000
 
 def evaluate(job: Job, translator: Translator) -> dict[str, Any]:
     """The `validation` and `tests` entries of `results.json`. Choices between runs may use only the first."""
-    valid = job.data.valid[:_VALIDATION_PAIRS]
-    validation = score(translator.translate((source for source, _ in valid), progress="Validating"), valid)
+    valid, language = job.data.valid[:_VALIDATION_PAIRS], job.settings.data.tgt
+    validation = score(translator.translate((source for source, _ in valid), progress="Validating"), valid, language)
     tests = {}
     for name, pairs in job.data.tests.items():
         translations = translator.translate((source for source, _ in pairs), progress=f"Translating {name}")
         job.folder.write_test(name, pairs, translations)
         tests[name] = {
-            **score(translations, pairs),
+            **score(translations, pairs, language),
             "in_domain": name == IN_DOMAIN,
             "fingerprint": job.data.fingerprints[f"tests.{name}"],
         }

@@ -43,8 +43,8 @@ class Forecast:
         """Each stretch of steps, with a step's cost: passes times tokens times parameters."""
         settings, work = self.settings, []
         search, train = settings.search, settings.train
-        if settings.searches:
-            passes = 7 if settings.hypergradient.name == "first_order" else 18
+        if settings.searches and not settings.search_data:
+            passes = 7 if settings.hypergradient.name == "first_order" else 18  # the others take at least as many
             for stage in plan_stages(search, settings.model):
                 space = {
                     node: names[: len(names) - stage.index * search.prune] for node, names in search_space().items()

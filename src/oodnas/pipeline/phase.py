@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass
 
 import torch
@@ -12,6 +13,7 @@ from oodnas.data.prepare import PreparedData
 from oodnas.devices import get_random_state, set_random_state
 from oodnas.pipeline.forecast import Forecast
 from oodnas.progress import log, progress_bar
+from oodnas.runs.board import Board
 from oodnas.runs.checkpoints import Checkpoints, State
 from oodnas.runs.folder import RunFolder
 from oodnas.runs.metrics import Record
@@ -44,6 +46,7 @@ class Phase:
         self._resumed = self.checkpoints.latest()
         if self._resumed:
             self.step, self.seconds = self._resumed["step"], self._resumed["seconds"]
+        self._saved_at = self.seconds
 
     @property
     def resumed(self) -> State | None:
@@ -63,7 +66,7 @@ class Phase:
     def run_steps(self, learner: Learner, last: int, title: str, extra: Callable[[], Record] = dict) -> None:
         """Advance `learner` to step `last`, first restoring it if the phase is resuming."""
         self._restore(learner, last)
-        with progress_bar(title, " steps", last, self.step) as bar:
+        with progress_bar(title, " steps", last, self.step) as bar, self._metrics_writer() as write:
             while self.step < last and not self.stops_early():
                 started = time.perf_counter()
                 learner.step()
@@ -71,14 +74,24 @@ class Phase:
                 self.job.forecast.observe(self.name, self.step, time.perf_counter() - started)
                 record = self.after_step()
                 ends = self.step == last or self.stops_early()
-                if record or ends or self.step % self.settings.log_every == 0:
-                    record = extra() | learner.measure() | record
-                    self.job.folder.metrics.write(self.name, self.step, record)
+                saves = ends or self._checkpoint_is_due()
+                logs = record or ends or self.step % self.settings.log_every == 0
+                if saves or logs:  # a diverged run stops before it can replace a sound checkpoint
+                    skipped = {f"{guard.level}/skipped": guard.check(self.step, ends) for guard in learner.guards}
+                if logs:
+                    record = (
+                        extra() | learner.measure() | record | {key: count for key, count in skipped.items() if count}
+                    )
+                    write(self.step, record)
                     bar.set_postfix_str(f"NLL {record['weights/nll']:.2f}", refresh=False)
                 self.seconds += time.perf_counter() - started
-                if ends or self.step % self.settings.checkpoint_every == 0:
+                if saves:
                     self.save(learner)
                 bar.update()
+
+    def _checkpoint_is_due(self) -> bool:
+        minutes = (self.seconds - self._saved_at) / 60
+        return self.step % self.settings.checkpoint_every == 0 or minutes >= self.settings.checkpoint_minutes
 
     def save(self, learner: Learner) -> None:
         state = {
@@ -89,6 +102,20 @@ class Phase:
             "phase": self.own_state(),
         }
         self.checkpoints.save(self.step, state)
+        self._saved_at = self.seconds
+
+    @contextmanager
+    def _metrics_writer(self) -> Iterator[Callable[[int, Record], None]]:
+        folder = self.job.folder
+        board = Board(folder.tensorboard / self.name, self.step + 1) if self.settings.tensorboard else None
+
+        def write(step: int, record: Record) -> None:
+            folder.metrics.write(self.name, step, record)
+            if board:
+                board.write(step, record)
+
+        with closing(board) if board else nullcontext():
+            yield write
 
     def _restore(self, learner: Learner, last: int) -> None:
         self.job.folder.metrics.rewind(self.name, self.step)

@@ -1,5 +1,6 @@
 """Training the chosen architecture from scratch."""
 
+import math
 from collections import deque
 from typing import Any
 
@@ -8,10 +9,11 @@ import torch
 from oodnas.data.batching import BatchStream
 from oodnas.decoding.translator import Translator, TranslatorConfig
 from oodnas.devices import describe_device
-from oodnas.errors import SettingsError
+from oodnas.errors import SettingsError, TrainingError
 from oodnas.model.architecture import Architecture
 from oodnas.model.seq2seq import Seq2Seq
 from oodnas.pipeline.phase import Job, Phase
+from oodnas.problems.program import Program
 from oodnas.progress import log
 from oodnas.runs.checkpoints import Checkpoints, State
 from oodnas.runs.metrics import Record
@@ -66,17 +68,19 @@ class Retraining(Phase):
     def run(self) -> tuple[Translator, dict[str, Any]]:
         """The trained translator, and a summary of its training."""
         settings, data = self.settings, self.job.data
-        batches = BatchStream(data.train, self.train.batch_tokens, (settings.seed,), self.job.device)
-        self.run_steps(PlainLearner(self.model, batches, self.train), self.train.steps, "Training")
+        self.run_steps(self._learner(), self.train.steps, "Training")
         if self.step < self.train.steps:
             log.info("Stopped at step %d: %d validations brought no gain", self.step, self.best.since_best)
         elif self.best.last_step != self.step:  # train.steps was lowered to where a checkpoint stood
             self.after_step()
         nll, averaged = self.best.load_average(self.model, self._validate)
+        if not math.isfinite(nll):
+            raise TrainingError(f"Training had diverged by step {self.step}. Start a new run with a lower train.lr.")
         config = TranslatorConfig(
             src=settings.data.src,
             tgt=settings.data.tgt,
             max_tokens=settings.data.max_tokens,
+            moses=settings.data.moses,
             model=settings.model,
             decode=settings.decode,
         )
@@ -89,6 +93,13 @@ class Retraining(Phase):
             "valid_nll": nll,
         }
         return Translator(self.model.eval(), data.tokenizer, self.architecture, config), summary
+
+    def _learner(self) -> Learner:
+        pairs = self.job.data.train
+        if self.settings.method.trains_on_shift:
+            return Program.for_training(self.settings, self.model, pairs)
+        batches = BatchStream(pairs, self.train.batch_tokens, (self.settings.seed,), self.job.device)
+        return PlainLearner(self.model, batches, self.train)
 
     def _validate(self) -> float:
         return mean_nll(self.model, self.valid, self.train.batch_tokens)

@@ -2,45 +2,48 @@
 
 from pathlib import Path
 
+from oodnas.data.corpus import warn_of_empty_pairs
 from oodnas.data.prepare import PreparedData, prepare
 from oodnas.devices import choose_device, describe_device
-from oodnas.model.architecture import SHIPPED, Architecture, find_architecture
+from oodnas.errors import StorageError
+from oodnas.model.architecture import SHIPPED, Architecture, find_architecture, random_architecture
 from oodnas.pipeline.evaluation import evaluate
 from oodnas.pipeline.forecast import Forecast
 from oodnas.pipeline.identity import check_settings, record_run, record_steps
 from oodnas.pipeline.phase import Job
+from oodnas.pipeline.preflight import check_against_data, check_before_data
 from oodnas.pipeline.retraining import Retraining
 from oodnas.pipeline.search import Search
-from oodnas.problems.hypergradients import build_hypergradient
 from oodnas.progress import log
 from oodnas.runs.files import write_json
 from oodnas.runs.folder import RESULTS_FORMAT, RunFolder
-from oodnas.search.discrepancy import MaximumMeanDiscrepancy
-from oodnas.search.stages import plan_stages
 from oodnas.settings import Settings
 
 
-def run(settings: Settings) -> RunFolder:
-    # Whatever can be refused is refused before any data is read.
+def run(settings: Settings, elsewhere: Settings | None = None, wait: bool = False) -> RunFolder:
+    """`elsewhere` is the run on other data that does this one's search. `wait` queues for a busy folder."""
     device = choose_device(settings.device)
     given = _given_architecture(settings)
-    if settings.searches:
-        plan_stages(settings.search, settings.model)
-        build_hypergradient(settings.hypergradient)
-        MaximumMeanDiscrepancy(settings.kernel)
+    for planned in filter(None, (settings, elsewhere)):
+        check_before_data(planned)
     folder = RunFolder(Path(settings.out).expanduser())
     check_settings(folder, settings)
     log.info("Run folder: %s (scale=%s, on %s)", folder.path, settings.scale, describe_device(device))
 
     data = prepare(settings.data)
+    if settings.searches and not elsewhere and settings.method.judge_on == "ood_valid":
+        data = data.reserving_ood_valid()
     _describe(data)
-    with folder.locked():
+    if not folder.results.is_file():
+        check_against_data(settings, data)
+    with folder.locked(wait):
         record_run(folder, settings, data.fingerprints | {"architecture": str(given or "searched")})
         if settings.until == "data":
             return folder
         job = Job(settings, data, folder, device, Forecast(settings, len(data.tokenizer)))
         if not folder.architecture.is_file():
-            write_json(folder.architecture, (given or Search(job).run()).to_json())
+            found = given or (_search_elsewhere(elsewhere, folder) if elsewhere else Search(job).run())
+            write_json(folder.architecture, found.to_json())
         architecture = Architecture.read(folder.architecture)
         log.info("Architecture: %s", architecture)
         if settings.until != "search":
@@ -51,7 +54,16 @@ def run(settings: Settings) -> RunFolder:
 def _given_architecture(settings: Settings) -> Architecture | None:
     if settings.architecture is not None:
         return find_architecture(settings.architecture)
+    if settings.method.architecture == "random":
+        return random_architecture(settings.seed)
     return None if settings.searches else SHIPPED["transformer"]
+
+
+def _search_elsewhere(settings: Settings, folder: RunFolder) -> Architecture:
+    """Several runs may want the same search: the first does it, and the others wait for it."""
+    searched = run(settings, wait=True)
+    write_json(folder.search, (searched.read_search() or {}) | {"data": settings.data.name})
+    return Architecture.read(searched.architecture)
 
 
 def _describe(data: PreparedData) -> None:
@@ -64,6 +76,8 @@ def _describe(data: PreparedData) -> None:
         dropped or "none dropped",
         f"{len(data.tokenizer):,}",
     )
+    for name, count in summary["empty"].items():
+        warn_of_empty_pairs(name.lstrip(":"), count)
 
 
 def _train_and_evaluate(job: Job, architecture: Architecture) -> None:
@@ -73,6 +87,11 @@ def _train_and_evaluate(job: Job, architecture: Architecture) -> None:
         log.info("This run is already finished. To train it further, raise train.steps.")
         return
     retraining = Retraining(job, architecture)
+    if folder.model.is_dir() and not retraining.resumed:
+        raise StorageError(
+            f"{folder.path} has a model but no checkpoint to go on from, and starting over would replace that model. "
+            "Start a new run with out=FOLDER."
+        )
     record_steps(folder, settings.train.steps)
     translator, training = retraining.run()
     folder.results.unlink(missing_ok=True)  # they describe the model that is about to be replaced

@@ -1,5 +1,7 @@
 """The architecture search, stage by stage."""
 
+import gc
+
 import torch
 
 from oodnas.devices import describe_device
@@ -7,9 +9,11 @@ from oodnas.model.architecture import Architecture, search_space
 from oodnas.model.seq2seq import Seq2Seq
 from oodnas.pipeline.phase import Job, Phase
 from oodnas.problems.program import Program
+from oodnas.progress import log
 from oodnas.runs.checkpoints import State
 from oodnas.runs.files import write_json
 from oodnas.runs.folder import SEARCH_FORMAT
+from oodnas.search.advice import describe_analysis, search_warnings
 from oodnas.search.selection import ArchitectureWeights, OperationWeights, derive, prune
 from oodnas.search.stages import Stage, plan_stages
 
@@ -27,8 +31,17 @@ class Search(Phase):
         return {"tables": self.tables}
 
     def run(self) -> Architecture:
-        for stage in self.stages[len(self.tables) :]:
-            self.tables.append(self._run_stage(stage))
+        for stage in self.stages[len(self.tables) : -1]:
+            self.tables.append(self._run_stage(stage).operation_weights())
+            gc.collect()  # Betty's problems refer to one another, which keeps a supernet alive
+        program = self._run_stage(self.stages[-1])
+        self.tables.append(program.operation_weights())
+        shift = program.analyse_shift()
+        warnings = search_warnings(self.tables[-1], shift)
+        if shift:
+            log.info("%s", describe_analysis(shift))
+        for warning in warnings:
+            log.warning("%s", warning)
         summary = {
             "format": SEARCH_FORMAT,
             "steps": self.step,
@@ -38,11 +51,13 @@ class Search(Phase):
                 {"layers": stage.model.layers, "steps": len(stage.steps), "operations": table}
                 for stage, table in zip(self.stages, self.tables, strict=True)
             ],
+            "shift": shift,
+            "warnings": warnings,
         }
         write_json(self.job.folder.search, summary)
         return derive(self.tables[-1])
 
-    def _run_stage(self, stage: Stage) -> OperationWeights:
+    def _run_stage(self, stage: Stage) -> Program:
         """Every stage starts afresh, with only the candidates that the last one left."""
         settings, data, device = self.settings, self.job.data, self.job.device
         candidates = prune(self.tables[-1], settings.search.prune) if self.tables else search_space()
@@ -50,7 +65,14 @@ class Search(Phase):
         model = Seq2Seq(candidates, stage.model, len(data.tokenizer)).to(device)
         alphas = ArchitectureWeights(candidates).to(device)
         search = settings.search.model_copy(update={"steps": len(stage.steps)})
-        program = Program(settings.model_copy(update={"search": search}), model, alphas, data.train, stage.index)
+        program = Program.for_search(
+            settings.model_copy(update={"search": search}),
+            model,
+            alphas,
+            data.train,
+            data.encode(data.ood_valid),
+            stage.index,
+        )
         title = f"Searching, stage {stage.index + 1} of {len(self.stages)}" if len(self.stages) > 1 else "Searching"
         self.run_steps(program, stage.steps[-1], title, lambda: {"stage": stage.index + 1})
-        return alphas.table()
+        return program

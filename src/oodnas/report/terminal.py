@@ -22,11 +22,11 @@ def score_table(tests: dict[str, dict[str, Any]]) -> str:
         [
             _test_label(name, test),
             test["pairs"],
-            *(f"{test[key]:.1f}" for key in ("bleu", "chrf", "copy_chrf")),
+            *(f"{test[key]:.1f}" for key in ("bleu", "moses_bleu", "chrf", "copy_chrf")),
         ]
         for name, test in tests.items()
     ]
-    return table(rows, ["Test", "Pairs", "BLEU", "chrF++", "chrF++ of copying"])
+    return table(rows, ["Test", "Pairs", "BLEU", "Moses-tokenised BLEU", "chrF++", "chrF++ of copying"])
 
 
 def _test_label(name: str, test: dict[str, Any]) -> str:

@@ -53,7 +53,7 @@ def load_state(path: Path) -> State:
             header = check_format(json.loads(file.metadata()["oodnas"]), FORMAT, path)
             return dict(unpack(header["state"]))
     except (OSError, SafetensorError, KeyError, TypeError, ValueError) as error:
-        raise StorageError(f"{path} is damaged ({error}). Delete it to go back to an earlier state.") from error
+        raise StorageError(f"{path} is missing or damaged ({error}). Restore it, or start a new run.") from error
 
 
 class Checkpoints:

@@ -1,6 +1,6 @@
 """A run's folder, and the check that what it holds belongs to the settings at hand."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,22 @@ RESULTS_FORMAT = 1
 SEARCH_FORMAT = 1
 
 # Settings that may change while a run keeps its folder.
-FREE_KEYS = ("out", "device", "until", "checkpoint_every", "log_every", "train.steps")
+FREE_KEYS = (
+    "out",
+    "device",
+    "until",
+    "checkpoint_every",
+    "checkpoint_minutes",
+    "log_every",
+    "tensorboard",
+    "train.steps",
+)
+# Settings that say where a corpus is.
+SOURCE_KEYS = ("data.train", "data.valid", "data.test", "data.tests", "data.ood_valid")
+
+
+def is_under(key: str, sections: Iterable[str]) -> bool:
+    return any(key == section or key.startswith(f"{section}.") for section in sections)
 
 
 def flatten(tree: dict[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -36,15 +51,21 @@ class RunFolder:
         self.search = path / "search.json"
         self.model = path / "model"
         self.checkpoints = path / "checkpoints"
+        self.tensorboard = path / "tensorboard"
         self.translations = path / "translations"
         self.references = path / "references"
         self.results = path / "results.json"
         self.metrics = MetricsLog(path / "metrics.jsonl")
 
+    def products(self) -> list[Path]:
+        """Whatever is here that a run would write, other than its settings and its logs."""
+        paths = (self.architecture, self.search, self.model, self.translations, self.references, self.results)
+        return [path for path in paths if path.exists()] + sorted(self.checkpoints.glob("[!.]*"))
+
     @contextmanager
-    def locked(self) -> Iterator[None]:
+    def locked(self, wait: bool = False) -> Iterator[None]:
         self.path.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(self.path / ".lock", timeout=0)
+        lock = FileLock(self.path / ".lock", timeout=-1 if wait else 0)
         try:
             lock.acquire()
         except Timeout:

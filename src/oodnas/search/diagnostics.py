@@ -1,26 +1,81 @@
 """Measurements that show what the perturbation really does."""
 
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
 import torch
 from torch import Tensor
 
-from oodnas.data.batching import Batch
+from oodnas.data.batching import Batch, group_by_length, make_batch
+from oodnas.data.token_store import TokenPairs
 from oodnas.model.seq2seq import Mixture, Seq2Seq
 from oodnas.search.discrepancy import MaximumMeanDiscrepancy, pool
 from oodnas.tokens import PAD
 
+Shift = Callable[[Batch], Tensor]
+
+_SAMPLE = 1000  # sentences
+_ANGLE_BINS = 45
+
 
 def describe_shift(
-    model: Seq2Seq, mixture: Mixture | None, batch: Batch, shift: Tensor, mmd: MaximumMeanDiscrepancy
+    model: Seq2Seq, mixture: Mixture | None, batches: list[Batch], shifts: list[Tensor], mmd: MaximumMeanDiscrepancy
 ) -> dict[str, float]:
+    """How much harder, how far, how large and how uniform the shift of these batches is."""
     with model.evaluating():
-        clean_nll, shifted_nll = (model(batch.source, batch.target, 0.0, mixture, s).nll for s in (None, shift))
-        embedded, real = model.embed(batch.source), batch.source != PAD
-        clean, shifts = pool(embedded, real), shift[real]
-        energy = shifts.square().sum(1).mean().clamp_min(torch.finfo(shifts.dtype).tiny)
+        gaps, tokens = [], torch.stack([(batch.target != PAD).sum() for batch in batches])
+        for batch, shift in zip(batches, shifts, strict=True):
+            clean_nll, shifted_nll = (model(batch.source, batch.target, 0.0, mixture, s).nll for s in (None, shift))
+            gaps.append(shifted_nll - clean_nll)
+        clean, offsets = _pooled(model, batches, shifts)
+        embedded = torch.cat([model.embed(batch.source[batch.source != PAD]) for batch in batches])
+        moves = torch.cat([shift[batch.source != PAD] for batch, shift in zip(batches, shifts, strict=True)])
         values = {
-            "nll_gap": shifted_nll - clean_nll,
-            "mmd": mmd.between(clean, clean + pool(shift, real), skip_partners=True),
-            "size": shifts.norm() / embedded[real].norm(),
-            "common_share": shifts.mean(0).square().sum() / energy,
+            "nll_gap": (torch.stack(gaps) * tokens).sum() / tokens.sum(),
+            "mmd": mmd.between(clean, clean + offsets, skip_partners=True),
+            "size": moves.norm() / embedded.norm(),
+            "common_share": moves.mean(0).square().sum() / moves.square().sum(1).mean(),
         }
-    return {f"shift/{name}": value.item() for name, value in values.items()}
+    return {name: value.item() for name, value in values.items()}
+
+
+@torch.no_grad()
+def analyse_shift(
+    model: Seq2Seq,
+    mixture: Mixture | None,
+    pairs: TokenPairs,
+    shift: Shift,
+    mmd: MaximumMeanDiscrepancy,
+    batch_tokens: int,
+) -> dict[str, Any]:
+    """The same on a fixed sample of the corpus, with appendix G's angles."""
+    rows = np.random.default_rng(0).choice(len(pairs), min(_SAMPLE, len(pairs)), replace=False)
+    batches = [make_batch(pairs, group, model.device) for group in group_by_length(pairs, rows, batch_tokens)]
+    shifts = [shift(batch) for batch in batches]
+    analysis: dict[str, Any] = describe_shift(model, mixture, batches, shifts, mmd)
+    clean, offsets = (part.cpu().double() for part in _pooled(model, batches, shifts))
+    if len(clean) >= 3:
+        noise = torch.randn(offsets.shape, dtype=offsets.dtype, generator=torch.Generator().manual_seed(0))
+        noise *= offsets.norm(dim=1, keepdim=True) / noise.norm(dim=1, keepdim=True)
+        for name, moves in (("angles", offsets), ("noise_angles", noise)):
+            angles = local_angles(clean + moves, clean)
+            analysis[name] = {
+                "mean": angles.mean().item(),
+                "histogram": angles.histc(_ANGLE_BINS, 0, 90).int().tolist(),
+            }
+    return analysis
+
+
+def local_angles(points: Tensor, clean: Tensor) -> Tensor:
+    """The degrees between each point, seen from its nearest clean one, and the plane through its nearest three."""
+    nearest = clean[torch.cdist(points, clean).topk(3, largest=False).indices]
+    plane, offset = (nearest[:, 1:] - nearest[:, :1]).mT, (points - nearest[:, 0])[..., None]
+    within = plane @ torch.linalg.pinv(plane, rtol=1e-6) @ offset
+    return torch.atan2((offset - within).norm(dim=(1, 2)), within.norm(dim=(1, 2))).rad2deg()
+
+
+def _pooled(model: Seq2Seq, batches: list[Batch], shifts: list[Tensor]) -> tuple[Tensor, Tensor]:
+    clean = [pool(model.embed(batch.source), batch.source != PAD) for batch in batches]
+    offsets = [pool(shift, batch.source != PAD) for batch, shift in zip(batches, shifts, strict=True)]
+    return torch.cat(clean), torch.cat(offsets)

@@ -20,6 +20,11 @@ def pool(vectors: Tensor, real: Tensor) -> Tensor:
     return (vectors * real[..., None]).sum(1) / real.sum(1, keepdim=True)
 
 
+def l2_distance(embedded: Tensor, shift: Tensor, real: Tensor) -> Tensor:
+    """The mean distance between each pooled sentence and its own perturbed copy."""
+    return (pool(shift, real).square().sum(1) + 1e-12).sqrt().mean()
+
+
 class MaximumMeanDiscrepancy:
     """Equation 3 on mean-pooled embeddings, with the kernel averaged over several bandwidths."""
 
@@ -49,7 +54,9 @@ class MaximumMeanDiscrepancy:
         return _off_diagonal_mean(within_clean) + _off_diagonal_mean(within_other) - 2 * similarity
 
     def bandwidths(self, clean: Tensor) -> Tensor:
-        """Multiples of the median distance between distinct clean sentences."""
+        """Fixed, or multiples of the median distance between distinct clean sentences."""
+        if not self.settings.median:
+            return torch.stack([clean.new_full((), width) for width in self.settings.bandwidths])
         squared = squared_distances(clean, clean)
         distinct = squared > _SAME_POINT * clean.square().sum(1).mean()
         median = squared.where(distinct, torch.nan).nanmedian().nan_to_num(1.0).sqrt()

@@ -1,5 +1,7 @@
 """The architecture variables A, and the choices that are read from them."""
 
+import math
+
 import torch
 from torch import nn
 
@@ -43,3 +45,8 @@ def prune(table: OperationWeights, count: int) -> Candidates:
 
 def derive(table: OperationWeights) -> Architecture:
     return Architecture.from_choices({node: ranked(weights)[0] for node, weights in table.items()})
+
+
+def entropy(weights: dict[str, float]) -> float:
+    """In nats: the logarithm of the number of candidates at first, and zero once one has all the weight."""
+    return -sum(weight * math.log(weight) for weight in weights.values() if weight > 0)

@@ -1,5 +1,6 @@
 """Whatever is advanced step by step, and the plainest case of it: training on clean text."""
 
+import math
 from typing import Protocol
 
 from torch import Tensor, nn
@@ -9,10 +10,13 @@ from oodnas.model.seq2seq import Seq2Seq
 from oodnas.runs.checkpoints import State
 from oodnas.runs.metrics import Record
 from oodnas.settings import TrainSettings
+from oodnas.training.guard import StepGuard
 from oodnas.training.optimizers import adam, weight_rate
 
 
 class Learner(Protocol):
+    guards: list[StepGuard]
+
     def step(self) -> None: ...
 
     def measure(self) -> Record:
@@ -31,6 +35,7 @@ class PlainLearner:
         self.parameters = list(model.parameters())
         self.optimizer = adam(self.parameters)
         self.rate = weight_rate(settings, model.settings.width)
+        self.guards = [StepGuard("weights")]
         self.count = 0
         self._metrics: dict[str, Tensor] = {}
 
@@ -40,8 +45,8 @@ class PlainLearner:
         batch = next(self.batches)
         loss = self.model(batch.source, batch.target, self.settings.label_smoothing)
         loss.smoothed.backward()
-        if self.settings.clip_norm:
-            nn.utils.clip_grad_norm_(self.parameters, self.settings.clip_norm)
+        norm = nn.utils.clip_grad_norm_(self.parameters, self.settings.clip_norm or math.inf, foreach=True)
+        self.guards[0].screen(self.optimizer, loss.smoothed, norm)
         self.optimizer.step()
         self.optimizer.zero_grad()
         self._metrics = {"weights/loss": loss.smoothed.detach(), "weights/nll": loss.nll}
@@ -55,6 +60,7 @@ class PlainLearner:
             "optimizer": self.optimizer.state_dict(),
             "batches": self.batches.state_dict(),
             "count": self.count,
+            "guard": self.guards[0].state_dict(),
         }
 
     def load_state_dict(self, state: State) -> None:
@@ -62,3 +68,4 @@ class PlainLearner:
         self.optimizer.load_state_dict(state["optimizer"])
         self.batches.load_state_dict(state["batches"])
         self.count = state["count"]
+        self.guards[0].load_state_dict(state["guard"])

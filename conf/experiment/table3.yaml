@@ -1,0 +1,9 @@
+# @package _global_
+# Table 3: in-domain scores.
+hydra:
+  mode: MULTIRUN
+  sweeper:
+    params:
+      data: en_ig,en_ha,en_de
+      row: transformer,darts,ours_darts,pdarts,ours_pdarts
+      seed: 0,1,2

@@ -1,0 +1,9 @@
+# @package _global_
+# Table 5: a real foreign corpus (GNOME) against the synthetic one, tested on Ubuntu.
+hydra:
+  mode: MULTIRUN
+  sweeper:
+    params:
+      data: en_ig
+      method: real_ood,ood
+      seed: 0,1,2

@@ -1,0 +1,10 @@
+# @package _global_
+# Table 6: larger models.
+search_data: en_de
+hydra:
+  mode: MULTIRUN
+  sweeper:
+    params:
+      data: en_de,en_fr,en_cs
+      search: darts,pdarts
+      model: base,big

@@ -1,0 +1,2 @@
+# The implicit gradient, by conjugate gradients.
+name: cg

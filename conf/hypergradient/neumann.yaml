@@ -1,0 +1,2 @@
+# The implicit gradient, by a truncated Neumann series.
+name: neumann

@@ -1,0 +1,2 @@
+# Equations 11-13 exactly, by autograd.
+name: unrolled

@@ -1,0 +1,5 @@
+# @package _global_
+# The row "DARTS" of the paper's tables.
+defaults:
+  - override /method: bilevel
+  - override /search: darts

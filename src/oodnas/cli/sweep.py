@@ -1,0 +1,94 @@
+"""Sweeps with `-m`: a folder for each job, failures that stop nothing else, and one table at the end.
+
+Jobs may run in other processes or on other machines, so each leaves its outcome in Hydra's launch folder.
+"""
+
+import os
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from hydra.conf import HydraConf
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.experimental.callback import Callback
+from omegaconf import DictConfig, OmegaConf
+
+from oodnas.cli.composition import RUNS, override_key
+from oodnas.cli.main import USER_ERRORS, plain_errors
+from oodnas.cli.naming import folder_name
+from oodnas.progress import log
+from oodnas.runs.folder import FREE_KEYS
+from oodnas.runs.sweep import JobRecord, add_jobs, read_jobs, write_jobs
+
+_OUTCOME = "outcome.json"
+
+
+def _swept_keys(launch_folder: Path) -> list[str]:
+    """The keys that take several values, by the experiment preset or, winning over it, the command line."""
+    hydra = OmegaConf.load(launch_folder / "multirun.yaml").hydra
+    preset = OmegaConf.to_container(hydra.sweeper.params) if hydra.sweeper.get("params") else {}
+    typed = OmegaConf.to_container(hydra.overrides.task)
+    assert isinstance(preset, dict) and isinstance(typed, list)  # noqa: PT018
+    texts = [*(f"{key!s}={values}" for key, values in preset.items()), *typed]
+    swept = {
+        override.key_or_group: override.is_sweep_override()
+        for override in OverridesParser.create().parse_overrides(texts)
+    }
+    return [key for key, is_swept in swept.items() if is_swept]
+
+
+class SweepJob:
+    def __init__(self, config: DictConfig, hydra: HydraConf) -> None:
+        typed = OmegaConf.to_container(hydra.overrides.task)
+        assert isinstance(typed, list)
+        values = {override_key(text): text.partition("=")[2] for text in typed}
+        self.varied = {key: values.pop(key) for key in _swept_keys(Path(hydra.sweep.dir))}
+        self._number = int(hydra.job.num)
+        self._outcome = Path(hydra.runtime.output_dir) / _OUTCOME
+        if "out" in self.varied:
+            self.sweep, self.folder = Path(), Path(str(config.out)).expanduser()
+        else:
+            fixed = {key: value for key, value in values.items() if key not in FREE_KEYS}
+            name = folder_name(fixed.pop("experiment", None) or "-".join(["by", *sorted(self.varied)]), fixed)
+            self.sweep = RUNS / "sweeps" / name if config.out is None else Path(str(config.out)).expanduser()
+            self.folder = self.sweep / (folder_name(None, self.varied) or "job")
+        # Jobs that differ only in the data that they retrain on share one search.
+        searched = {key: value for key, value in self.varied.items() if key != "data"}
+        self.search_folder = self.sweep / "searches" / folder_name("search", searched)
+
+    @contextmanager
+    def recording_outcome(self) -> Iterator[None]:
+        log.info("\nJob %s", " ".join(f"{key}={value}" for key, value in self.varied.items()))
+        self._record("it ended without a word; it may have been killed")
+        try:
+            yield
+        except Exception as error:
+            expected = isinstance(error, USER_ERRORS)
+            print(f"Error: {error}" if expected else traceback.format_exc(), file=sys.stderr)
+            self._record(str(error) if expected else f"{type(error).__name__}: {error}")
+        else:
+            self._record(None)
+
+    def _record(self, error: str | None) -> None:
+        write_jobs(self._outcome, [JobRecord(self._number, self.folder, self.varied, error)])
+
+
+class SweepSummary(Callback):
+    def on_multirun_end(self, config: DictConfig, **_: Any) -> None:
+        from oodnas.report.sweep import sweep_summary
+
+        with plain_errors():
+            outcomes = Path(config.hydra.sweep.dir).glob(f"*/{_OUTCOME}")
+            jobs = [job for path in outcomes for job in read_jobs(path)]
+            if not jobs:
+                return
+            jobs.sort(key=lambda job: job.number)
+            print(f"\n{sweep_summary(jobs)}")
+            if "out" not in jobs[0].varied:
+                add_jobs(jobs[0].folder.parent, jobs)
+                print(f"\nThe runs are in {os.path.relpath(jobs[0].folder.parent)}")
+        if any(job.error for job in jobs):
+            sys.exit(1)

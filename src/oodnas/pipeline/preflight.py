@@ -1,0 +1,61 @@
+"""Refusing what cannot work, and warning of what will work badly, before any training."""
+
+from importlib.util import find_spec
+
+import psutil
+
+from oodnas.data.prepare import PreparedData
+from oodnas.errors import DataError, SettingsError
+from oodnas.problems.hypergradients import build_hypergradients
+from oodnas.progress import log
+from oodnas.search.discrepancy import MaximumMeanDiscrepancy
+from oodnas.search.stages import plan_stages
+from oodnas.settings import Settings
+
+_ENOUGH_VISITS = 10
+_BYTES_PER_VALUE = 4 * 3 * 2  # fp32; with Adam's two moments; and a copy while a checkpoint is written
+
+
+def check_before_data(settings: Settings) -> None:
+    if settings.tensorboard and not find_spec("tensorboard"):
+        raise SettingsError("tensorboard: that package is not installed. Run: pip install tensorboard")
+    if not settings.runs_levels:
+        return
+    plan_stages(settings.search, settings.model)
+    build_hypergradients(settings.hypergradient)
+    MaximumMeanDiscrepancy(settings.kernel)
+    maximises_mmd = settings.method.shift == "learned" and settings.method.distance == "mmd"
+    if maximises_mmd and settings.kernel.name == "linear" and settings.perturbation.max_size is None:
+        log.warning(
+            "The linear kernel's MMD has no limit, so the perturbation will only grow. Set perturbation.max_size."
+        )
+
+
+def check_against_data(settings: Settings, data: PreparedData) -> None:
+    if not settings.runs_levels:
+        return
+    if settings.method.judge_on == "half" and len(data.train) < 2:
+        raise DataError(f"method={settings.method.name} needs two halves, and one training pair is left. Bring more.")
+    if settings.method.shift == "learned" and settings.perturbation.name == "example":
+        _check_example_table(settings, data)
+
+
+def _check_example_table(settings: Settings, data: PreparedData) -> None:
+    pairs, width = len(data.train), settings.model.width
+    needed, available = pairs * width * _BYTES_PER_VALUE, psutil.virtual_memory().available
+    if needed > available:
+        raise SettingsError(
+            f"perturbation=example needs {needed / 1e9:.3g} GB of main memory for {pairs:,} sentences at width "
+            f"{width}, and {available / 1e9:.3g} GB is free. Use perturbation=token, or a smaller corpus."
+        )
+    search, train = settings.search, settings.train
+    tokens = (
+        search.steps // search.stages * search.batch_tokens if settings.searches else train.steps * train.batch_tokens
+    )
+    visits = tokens / max(len(data.train.source.tokens), len(data.train.target.tokens))
+    if visits < _ENOUGH_VISITS:
+        log.warning(
+            "With perturbation=example each sentence comes round about %.2g times, so its vector will barely move. "
+            "Take more steps, or use perturbation=token.",
+            visits,
+        )

@@ -1,0 +1,62 @@
+"""The table that ends a sweep."""
+
+from collections import defaultdict
+from statistics import mean
+from typing import Any
+
+from oodnas.report.terminal import table
+from oodnas.runs.folder import RunFolder
+from oodnas.runs.sweep import JobRecord
+
+_LAMBDA = "lambda_mmd"
+
+
+def sweep_summary(jobs: list[JobRecord]) -> str:
+    rows = [_row(job) for job in jobs]
+    columns = list(dict.fromkeys(column for row in rows for column in row))
+    lines = [table([[row.get(column) for column in columns] for row in rows], columns)]
+    if any("valid chrF++" in row for row in rows):
+        lines.append("Tests show BLEU / chrF++.")
+    lines += _lambda_choices(jobs)
+    if failed := [job for job in jobs if job.error]:
+        lines += ["", f"{len(failed)} of {len(jobs)} jobs failed. The same command tries them again."]
+        lines += [f"  {_spell(job.varied)}: {job.error}" for job in failed]
+    return "\n".join(lines)
+
+
+def _spell(values: dict[str, str]) -> str:
+    return " ".join(f"{key}={value}" for key, value in values.items())
+
+
+def _row(job: JobRecord) -> dict[str, Any]:
+    row: dict[str, Any] = dict(job.varied)
+    if job.error:
+        return row | {"status": "failed"}
+    folder = RunFolder(job.folder)
+    results, search = folder.read_results(), folder.read_search()
+    row["status"] = "finished" if results else "stopped as asked"
+    if search:
+        row["search time"] = f"{search['seconds']:,.0f} s"
+        if search["shift"]:
+            row |= {"MMD": f"{search['shift']['mmd']:.3f}", "NLL gap": f"{search['shift']['nll_gap']:+.3f}"}
+    if results:
+        row |= {"parameters": f"{results['parameters']:,}", "valid chrF++": f"{results['validation']['chrf']:.1f}"}
+        row |= {f"test {name}": f"{test['bleu']:.1f} / {test['chrf']:.1f}" for name, test in results["tests"].items()}
+    return row
+
+
+def _lambda_choices(jobs: list[JobRecord]) -> list[str]:
+    """For each setting of the other keys, the lambda with the best mean over seeds. No test score enters."""
+    scores: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for job in jobs:
+        if _LAMBDA in job.varied and not job.error and (results := RunFolder(job.folder).read_results()):
+            others = {key: value for key, value in job.varied.items() if key not in (_LAMBDA, "seed")}
+            scores[_spell(others)][job.varied[_LAMBDA]].append(results["validation"]["chrf"])
+    lines = []
+    for setting, by_lambda in scores.items():
+        means = {value: mean(chrf) for value, chrf in by_lambda.items()}
+        best = [value for value, chrf in means.items() if chrf == max(means.values())]
+        tie = f", tied with {', '.join(best[1:])}" if best[1:] else ""
+        where = f" for {setting}" if setting else ""
+        lines.append(f"Best on validation data{where}: {_LAMBDA}={best[0]} (chrF++ {means[best[0]]:.1f}{tie})")
+    return lines

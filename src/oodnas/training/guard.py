@@ -1,0 +1,42 @@
+"""Keeping non-finite gradients away from the weights."""
+
+import torch
+from torch import Tensor
+
+from oodnas.errors import TrainingError
+
+_MOST_IN_A_ROW = 10
+
+
+class StepGuard:
+    """Skips and counts the steps whose loss or gradient is not finite. Only `check` waits for the device."""
+
+    def __init__(self, level: str) -> None:
+        self.level = level
+        self._counts = torch.zeros(3, dtype=torch.int64)  # steps, skipped, skipped in a row
+
+    def screen(self, optimizer: torch.optim.Optimizer, loss: Tensor, gradient_norm: Tensor) -> Tensor:
+        """Whether the next step is unsound. A fused optimiser is told so, and skips it; others must be held back."""
+        unsound = ~(loss.detach() + gradient_norm).isfinite()
+        steps, skipped, in_a_row = self._counts.to(unsound.device)
+        self._counts = torch.stack([steps + 1, skipped + unsound, (in_a_row + 1) * unsound])
+        if optimizer.defaults.get("fused"):
+            optimizer.found_inf = unsound.float()  # type: ignore[attr-defined]  # as under GradScaler
+        return unsound
+
+    def check(self, step: int, final: bool) -> int:
+        """The number of steps skipped so far. Raises if they have become the rule."""
+        steps, skipped, in_a_row = map(int, self._counts.tolist())
+        if in_a_row >= _MOST_IN_A_ROW or (final and 2 * skipped > steps):
+            raise TrainingError(
+                f"Training has diverged: by step {step}, the {self.level} level's loss or gradient was not finite in "
+                f"{skipped} of {steps} steps, which were skipped. Start a new run with a lower rate: train.lr, "
+                "search.lr or perturbation.lr."
+            )
+        return skipped
+
+    def state_dict(self) -> dict[str, Tensor]:
+        return {"counts": self._counts}
+
+    def load_state_dict(self, state: dict[str, Tensor]) -> None:
+        self._counts = state["counts"]
