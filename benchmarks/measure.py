@@ -1,12 +1,18 @@
 """Timing, and the machine's own speed to set it against."""
 
 import platform
+import re
 import statistics
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
+from typing import Any
 
 import torch
+
+from oodnas.devices import keep_freed_memory
 
 
 def seconds_per_call(function: Callable[[], object], calls: int, warmup: int = 1) -> float:
@@ -19,6 +25,17 @@ def seconds_per_call(function: Callable[[], object], calls: int, warmup: int = 1
         function()
         times.append(time.perf_counter() - started)
     return statistics.median(times)
+
+
+def in_new_process(function: Callable[..., Any], *arguments: Any) -> Any:
+    """So that its peak memory is its own."""
+    with ProcessPoolExecutor(1, get_context("spawn"), keep_freed_memory) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def peak_memory() -> int:
+    """The most bytes that this process has had resident. Linux only."""
+    return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
 
 
 def matrix_rate() -> float:
