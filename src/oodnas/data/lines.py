@@ -2,7 +2,10 @@
 
 import codecs
 import io
-from collections.abc import Iterator
+import re
+from collections.abc import Generator, Iterator
+from contextlib import suppress
+from dataclasses import replace
 from itertools import chain
 
 from oodnas.data.streams import BLOCK, InputFile
@@ -24,7 +27,7 @@ def read_lines(file: InputFile) -> Iterator[str]:
     return chain.from_iterable(split_lines(read_text(file), str(file)))
 
 
-def read_text(file: InputFile) -> Iterator[str]:
+def read_text(file: InputFile) -> Generator[str, None, None]:
     """The file's text, in blocks."""
     with file.open() as stream:
         yield from decode(iter(lambda: stream.read(BLOCK), b""), str(file), file.encoding)
@@ -34,6 +37,17 @@ def read_document(file: InputFile) -> str:
     """The file's text at once, for formats that are parsed whole."""
     stream = io.BytesIO(file.read_whole())
     return "".join(decode(iter(lambda: stream.read(BLOCK), b""), str(file), file.encoding))
+
+
+def with_declared_encoding(file: InputFile, declaration: bytes) -> InputFile:
+    """For formats that state their own encoding, in the first group of this pattern. One named by the user wins."""
+    with file.open() as stream:
+        declared = re.search(declaration, stream.read(BLOCK))
+    if declared and not file.encoding:
+        with suppress(LookupError, UnicodeError):
+            if b"<?".decode(name := declared[1].decode()) == "<?":  # or else the file has been saved in another
+                return replace(file, encoding=name)
+    return file
 
 
 def decode(blocks: Iterator[bytes], origin: str, encoding: str | None = None) -> Iterator[str]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import bz2
 import gzip
-import hashlib
 import io
 import lzma
 import re
@@ -147,22 +146,20 @@ def _is_zip(stream: Any) -> bool:
 
 def _content_names(archive: zipfile.ZipFile) -> list[str]:
     """Members other than folders and the hidden files that macOS adds."""
-    names = (name for name in archive.namelist() if not name.endswith("/"))
-    return [name for name in names if not PurePosixPath(name).name.startswith(".")]
+    return [name for name in archive.namelist() if not name.endswith("/") and not _is_hidden(name)]
 
 
-def zip_members(path: Path) -> list[str]:
-    """The files inside a zip archive; none if `path` is something else."""
+def _is_hidden(name: str) -> bool:
+    return PurePosixPath(name).name.startswith(".")
+
+
+def archive_members(path: Path) -> list[str]:
+    """The files inside a zip or tar archive; none if `path` is something else."""
     with _reporting_damage(path), path.open("rb") as stream:
-        if not _is_zip(stream):
+        if _is_zip(stream):
+            with zipfile.ZipFile(stream) as archive:
+                return _content_names(archive)
+        if not re.search(r"\.(tgz|tar(\.\w+)?)$", path.name.lower()):
             return []
-        with zipfile.ZipFile(stream) as archive:
-            return _content_names(archive)
-
-
-def file_digest(path: Path, algorithm: str = "sha256") -> str:
-    digest = hashlib.new(algorithm, usedforsecurity=False)
-    with _reporting_damage(path), path.open("rb") as stream:
-        while block := stream.read(BLOCK):
-            digest.update(block)
-    return digest.hexdigest()
+        with tarfile.open(fileobj=stream) as bundle:
+            return [entry.name for entry in bundle if entry.isfile() and not _is_hidden(entry.name)]

@@ -1,19 +1,44 @@
 """Gettext catalogues."""
 
+import struct
 from collections.abc import Iterator
+from typing import Any
 
 import polib
 
-from oodnas.data.lines import read_document
+from oodnas.data.formats.fields import Wanted
+from oodnas.data.languages import same_language
+from oodnas.data.lines import read_lines, with_declared_encoding
 from oodnas.data.streams import InputFile
-from oodnas.data.text import Pair
+from oodnas.data.text import Pair, tidy
+from oodnas.errors import DataError
 
 
-def read_catalogue(file: InputFile) -> Iterator[Pair]:
-    """Each message with its translation. Of plural forms the first is taken."""
-    if file.name.endswith(".mo"):
-        entries = list(polib.mofile(file.read_whole()))  # type: ignore[call-overload]
-    else:
-        entries = [entry for entry in polib.pofile(read_document(file)) if entry.translated()]
-    for entry in entries:
-        yield entry.msgid, entry.msgstr_plural.get(0, entry.msgstr)
+def read_gettext(file: InputFile, wanted: Wanted) -> Iterator[Pair]:
+    """The catalogue's `Language` says which side is the translation. Without one, it is the side not in English."""
+    catalogue = open_catalogue(file)
+    language = catalogue.metadata.get("Language", "").partition("@")[0]
+    language = language or (wanted.src if same_language(wanted.tgt, "en") else wanted.tgt)
+    if same_language(language, wanted.tgt):
+        return messages(catalogue)
+    if same_language(language, wanted.src):
+        return ((translation, message) for message, translation in messages(catalogue))
+    raise wanted.missing(file, [f"translations into {language}"])
+
+
+def open_catalogue(file: InputFile) -> Any:
+    try:
+        if file.name.lower().endswith(".mo"):
+            return polib.mofile(file.read_whole())  # type: ignore[call-overload]
+        lines = read_lines(with_declared_encoding(file, rb"Content-Type:[^\n]*charset=([\w-]+)"))
+        return polib.pofile("".join(f"{tidy(line)}\n" for line in lines))  # polib would end a line at U+2028
+    except (OSError, ValueError, LookupError, struct.error) as error:
+        raise DataError(f"{file} is not a valid gettext catalogue ({error}). Check it with msgfmt.") from error
+
+
+def messages(catalogue: Any) -> Iterator[Pair]:
+    """Of plural forms the first is taken. A fuzzy translation counts as none."""
+    for entry in catalogue:
+        if not entry.obsolete:
+            fuzzy = "fuzzy" in getattr(entry, "flags", ())
+            yield entry.msgid, "" if fuzzy else entry.msgstr_plural.get(0, entry.msgstr)
