@@ -18,7 +18,7 @@ from oodnas.data.prepare import prepare
 from oodnas.model.architecture import search_space
 from oodnas.model.seq2seq import Seq2Seq
 from oodnas.problems.program import Program
-from oodnas.report.terminal import table
+from oodnas.report.tables import text_table
 from oodnas.runs.checkpoints import load_state, save_state
 from oodnas.search.selection import ArchitectureWeights
 
@@ -83,7 +83,7 @@ def main() -> None:
         rows.append([*row, *(f"{run[key] / plain[key]:.1f}" for key in ("seconds", "memory"))])
     headers = [f"{what}, step {step}" for step in options.at for what in ("Cosine", "Size")]
     print(f"{machine()}. A first-order step: {plain['seconds']:.2f} s, {plain['memory'] / 1e9:.2f} GB")
-    print(table(rows, ["Hypergradient", *headers, "Time", "Memory"]))
+    print(text_table(rows, ["Hypergradient", *headers, "Time", "Memory"]))
 
 
 if __name__ == "__main__":

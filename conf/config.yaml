@@ -36,6 +36,10 @@ data:
   tests: {}             # out-of-domain tests: +data.tests.NAME=CORPUS
   ood_valid: null       # a foreign corpus, or a test's name, for method=real_ood
   held_out: 1000        # pairs in each such split, up to 5% of the corpus
+  max_pairs: null       # train on this many: the best-scored, or else a seeded subset; scale=quick sets it
+  subset_seed: 0
+  encoding: null        # of your own files, where it is not UTF-8 or UTF-16
+  check_hashes: true    # false accepts a download whose hash is not the known one
   vocab_size: null      # scale
   max_tokens: 256       # longer training pairs are dropped; longer input is translated in parts
   moses: false          # Moses-tokenise ahead of the subwords, as the paper does

@@ -13,9 +13,10 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
-    """No test touches the user's cache or reaches a package index."""
+    """No test touches the user's cache or reaches the network."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("OODNAS_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("OODNAS_MIRROR", str(tmp_path_factory.mktemp("no-internet")))
         patch.setenv("PIP_NO_INDEX", "1")
         patch.setenv("PIP_CONFIG_FILE", os.devnull)
         patch.setenv("CUDA_VISIBLE_DEVICES", os.environ.get("OODNAS_TEST_GPUS", ""))

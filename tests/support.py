@@ -4,6 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import torch
 
 from oodnas.cli.composition import compose_settings
@@ -19,6 +20,7 @@ from oodnas.settings import ModelSettings
 from oodnas.tokens import EOS, PAD
 
 ROOT = Path(__file__).resolve().parents[1]
+OODNAS = Path(sys.executable).with_name("oodnas")
 VOCAB = 23
 
 SMALL = {
@@ -62,8 +64,7 @@ def cli(*arguments):
 
 def command(*arguments, **options):
     """Run the installed command in a process of its own."""
-    program = Path(sys.executable).with_name("oodnas")
-    return subprocess.run([program, *map(str, arguments)], capture_output=True, check=False, **options)
+    return subprocess.run([OODNAS, *map(str, arguments)], capture_output=True, check=False, **options)
 
 
 def write_corpus(prefix, pairs, languages=("en", "de")):
@@ -74,6 +75,12 @@ def write_corpus(prefix, pairs, languages=("en", "de")):
 
 def numbered_pairs(count, start=0):
     return [(f"this is line {n} of the text", f"das ist Zeile {n} des Textes") for n in range(start, start + count)]
+
+
+def training_pairs(data):
+    rows = np.arange(len(data.train))
+    sides = (map(data.tokenizer.decode, side.padded(rows).tolist()) for side in (data.train.source, data.train.target))
+    return list(zip(*sides, strict=True))
 
 
 def only(operation):

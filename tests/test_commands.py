@@ -4,7 +4,7 @@ import json
 import subprocess
 import sys
 
-from tests.support import ROOT, cli, command, numbered_pairs, run_toy, small, write_corpus
+from tests.support import OODNAS, ROOT, cli, command, numbered_pairs, run_toy, small, write_corpus
 
 
 def test_engine_runs_on_the_users_files_and_oodnas_run_finds_the_same_folder(tmp_path, monkeypatch, capsys):
@@ -61,3 +61,14 @@ def test_report_names_the_leader_and_shows_samples(trained, tmp_path, capsys):
     output = capsys.readouterr().out
     assert f"Out of domain, {trained.path.name} leads" in output
     assert trained.read_test("abroad")[1][0] in output
+
+
+def test_translate_answers_as_lines_arrive_and_ends_quietly_on_a_closed_pipe(trained):
+    pairs, translations = trained.read_test("in_domain")
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen([OODNAS, "translate", trained.model], text=True, bufsize=1, **pipes) as process:
+        print(pairs[0][0], file=process.stdin)
+        assert process.stdout.readline() == f"{translations[0]}\n"
+        process.stdout.close()
+        print(pairs[1][0], file=process.stdin)
+        assert (process.wait(60), process.stderr.read()) == (0, "")

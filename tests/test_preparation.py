@@ -1,24 +1,17 @@
 import gzip
 
-import numpy as np
 import pytest
 
 from oodnas.cli.composition import compose_settings
 from oodnas.data import prepare as preparation
 from oodnas.data.prepare import prepare
 from oodnas.errors import DataError, SettingsError
-from tests.support import numbered_pairs, write_corpus
+from tests.support import numbered_pairs, training_pairs, write_corpus
 
 
 def prepared(train, *overrides):
     files = ["data=files", "data.src=en", "data.tgt=de", f"data.train={train}", "scale=quick"]
     return prepare(compose_settings([*files, *overrides]).data)
-
-
-def training_pairs(data):
-    rows = np.arange(len(data.train))
-    sides = (map(data.tokenizer.decode, side.padded(rows).tolist()) for side in (data.train.source, data.train.target))
-    return list(zip(*sides, strict=True))
 
 
 def test_held_out_sets_and_training_partition_the_corpus(tmp_path):
@@ -89,3 +82,14 @@ def test_too_small_a_vocabulary_says_what_is_needed(tmp_path):
     pairs = [(f"sign {n}", chr(0x4E00 + n) * 5) for n in range(200)]
     with pytest.raises(SettingsError, match=r"data.vocab_size.*need \d+"):
         prepared(write_corpus(tmp_path / "train", pairs), "data.vocab_size=300")
+
+
+def test_max_pairs_is_a_seeded_subset_that_leaves_the_splits_alone(tmp_path):
+    corpus = write_corpus(tmp_path / "text", numbered_pairs(300))
+    whole, first, second = (
+        prepared(corpus, *line.split()) for line in ("", "data.max_pairs=50", "data.max_pairs=50 data.subset_seed=1")
+    )
+    assert len(first.train) == len(second.train) == 50
+    assert set(training_pairs(second)) != set(training_pairs(first)) < set(training_pairs(whole))
+    assert training_pairs(first) != training_pairs(whole)[:50]
+    assert (first.tests, first.valid) == (whole.tests, whole.valid)

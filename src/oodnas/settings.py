@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from oodnas.errors import SettingsError
 
@@ -15,6 +15,18 @@ NonNegative = Annotated[float, Field(ge=0, strict=True)]
 Rate = Annotated[float, Field(ge=0, lt=1, strict=True)]
 Language = Annotated[str, Field(pattern=r"^[\w-]+$")]
 FileName = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
+Hash = Annotated[str, Field(pattern=r"^(sha256:[0-9a-f]{64}|md5:[0-9a-f]{32})$")]
+
+
+def check_encoding(name: str) -> str:
+    try:
+        "".encode(name).decode(name)
+    except (LookupError, ValueError):
+        raise ValueError(f"encoding: there is no '{name}'. Use a name such as cp1252, latin-1 or utf-16.") from None
+    return name
+
+
+Encoding = Annotated[str, AfterValidator(check_encoding)]
 
 IN_DOMAIN = "in_domain"  # the name under which `data.test` is scored
 
@@ -54,6 +66,17 @@ class Source(Section):
     """Where a corpus comes from. A bare string stands for `path`."""
 
     path: str | None = None
+    url: str | None = None
+    hash: Hash | dict[str, Hash] | None = None  # of the download, or of each language's
+    member: str | None = None  # of an archive. Here and in `path` and `url`, {lang} means a file for each side
+    codes: dict[str, str] = {}  # what {lang} is for a language, where that is not its code
+    scores: str | None = None  # the member with a quality score for each pair
+    columns: tuple[str, ...] = ()  # the header of a table that has none
+    encoding: Encoding | None = None
+    original_only: bool = False  # leave out pairs that were translated the other way
+    distinct: bool = False  # as a test, take each pair once
+    manual: str | None = None  # the page to get it from by hand; `path` is then a pattern under the cache's manual/
+    note: str | None = None  # said by every run that uses it
     toy: Literal["home", "nearby", "abroad"] | None = None
     wheels: tuple[Wheel, ...] = ()
     pairs: Count | None = None  # how many to generate, or to keep of the catalogues
@@ -67,8 +90,8 @@ class Source(Section):
 
     @model_validator(mode="after")
     def _has_one_origin(self) -> Source:
-        if sum(map(bool, (self.path, self.toy, self.wheels))) != 1:
-            raise ValueError("data: every corpus needs exactly one of path, toy and wheels.")
+        if sum(map(bool, (self.path, self.url, self.toy, self.wheels))) != 1:
+            raise ValueError("data: every corpus needs exactly one of path, url, toy and wheels.")
         return self
 
 
@@ -95,6 +118,10 @@ class DataSettings(Section):
     tests: dict[FileName, Source]
     ood_valid: Source | None
     held_out: Count
+    max_pairs: Count | None
+    subset_seed: Natural
+    encoding: Encoding | None
+    check_hashes: bool
     clean: CleanSettings
     vocab_size: Annotated[Count, Field(ge=300)]
     max_tokens: Annotated[Count, Field(ge=8)]

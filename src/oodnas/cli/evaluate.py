@@ -14,7 +14,9 @@ from oodnas.settings import Source
 def main(options: Namespace) -> None:
     translator = Translator.load(options.model, options.device)
     src, tgt = translator.config.src, translator.config.tgt
-    corpora = {name: list(open_source(Source(path=name), src, tgt).pairs()) for name in options.corpora}
+    corpora = {
+        name: list(open_source(Source.parse(name), src, tgt, options.encoding).pairs()) for name in options.corpora
+    }
     tests = {}
     for name, pairs in corpora.items():
         translations = translator.translate(

@@ -11,7 +11,7 @@ from oodnas import __version__
 from oodnas.errors import OodnasError
 
 USER_ERRORS = (OodnasError, OSError)
-CORPUS_HELP = "a prefix P, with P.en and P.de beside it; they may be compressed"
+CORPUS_HELP = "a file that holds both sides, or a prefix P with P.en and P.de beside it; they may be compressed"
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -47,6 +47,15 @@ def _positive(text: str) -> int:
     return int(text)
 
 
+def _encoding(name: str) -> str:
+    from oodnas.settings import check_encoding
+
+    try:
+        return check_encoding(name)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="oodnas", description="Search for, train and use translators that hold up outside their domain."
@@ -55,7 +64,10 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     commands.add_parser("run", help="search, retrain and evaluate; takes settings such as data=toy")
 
-    decoding = argparse.ArgumentParser(add_help=False)
+    reading = argparse.ArgumentParser(add_help=False)
+    reading.add_argument("--encoding", type=_encoding, help="of the input, where it is not UTF-8 or UTF-16")
+
+    decoding = argparse.ArgumentParser(add_help=False, parents=[reading])
     decoding.add_argument("model", metavar="MODEL_DIR", help="a model folder, or the run folder that holds it")
     decoding.add_argument("--beam", type=_positive, metavar="N", help="beam size (default: the model's, usually 4)")
     decoding.add_argument("--batch-size", type=_positive, metavar="N", help="sentences decoded together")
@@ -66,6 +78,14 @@ def _parser() -> argparse.ArgumentParser:
     evaluate = commands.add_parser("evaluate", parents=[decoding], help="score a model on parallel text")
     evaluate.add_argument("corpora", nargs="+", metavar="CORPUS", help=CORPUS_HELP)
     evaluate.add_argument("--json", action="store_true", help="print the scores and their signatures as JSON")
+
+    inspect = commands.add_parser("inspect", parents=[reading], help="describe a corpus as a run would read it")
+    inspect.add_argument("corpora", nargs="+", metavar="CORPUS", help=CORPUS_HELP)
+    inspect.add_argument("--src", required=True, metavar="LANG", help="the source's language code")
+    inspect.add_argument("--tgt", required=True, metavar="LANG", help="the target's")
+    inspect.add_argument("--pairs", action="store_true", help='print every pair as ["source", "target"] instead')
+    inspect.add_argument("--train", metavar="CORPUS", help="also say how far each corpus is from this one")
+    inspect.add_argument("--original-only", action="store_true", help="leave out pairs translated the other way")
 
     report = commands.add_parser("report", help="show finished runs side by side")
     report.add_argument("folders", nargs="+", metavar="RUN_DIR")

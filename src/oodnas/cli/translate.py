@@ -18,7 +18,7 @@ def main(options: Namespace) -> None:
     batch_size = options.batch_size or BATCH_SIZE
     # Each read returns what has arrived, so a file is translated in batches and a typed line at once.
     blocks = iter(lambda: os.read(sys.stdin.fileno(), _READ_SIZE), b"")
-    for arrived in split_lines(decode(blocks, _ORIGIN), _ORIGIN):
+    for arrived in split_lines(decode(blocks, _ORIGIN, options.encoding), _ORIGIN):
         for lines in chunked(arrived, _BATCHES_SORTED_TOGETHER * batch_size):
             translations = translator.translate(lines, beam=options.beam, batch_size=batch_size)
             sys.stdout.buffer.write("".join(f"{line}\n" for line in translations).encode())

@@ -14,6 +14,8 @@ class Corpus:
     label: str  # names it in messages
     raw_pairs: Callable[[], Iterable[Pair]]  # as stored, empty sides included; can be read many times
     identity: Callable[[], object]  # plain data that changes whenever the pairs would
+    scores: Callable[[], Iterable[float]] | None = None  # of each raw pair's quality; higher is better
+    distinct: bool = False  # whether it repeats itself so much that a test should take each pair once
 
     def pairs(self, on_empty: Callable[[int], None] | None = None) -> Iterator[Pair]:
         """Tidied pairs. One with an empty side is dropped whole; `on_empty`, or else a warning, gets their number."""

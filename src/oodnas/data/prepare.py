@@ -13,9 +13,10 @@ from typing import IO, Any
 import numpy as np
 from filelock import FileLock
 
-from oodnas.data.cleaning import Mask, Survey, first_occurrences, read_spool, source_hashes
+from oodnas.data.cleaning import Survey, first_occurrences, read_spool, source_hashes
 from oodnas.data.corpus import Corpus
-from oodnas.data.sources import open_source
+from oodnas.data.sources import is_available, open_source
+from oodnas.data.subsets import choose_subset, lowest
 from oodnas.data.text import Languages, Pair
 from oodnas.data.token_store import TokenPairs, write_token_pairs
 from oodnas.data.tokenizer import Tokenizer
@@ -23,7 +24,7 @@ from oodnas.data.workers import CHUNK, chunked, parallel_map
 from oodnas.errors import DataError
 from oodnas.progress import log, progress_bar
 from oodnas.runs.files import cache_folder, read_versioned_json, replacing, write_json
-from oodnas.settings import IN_DOMAIN, DataSettings
+from oodnas.settings import IN_DOMAIN, DataSettings, Source
 
 FORMAT = 1  # part of the cache key: raise it whenever the same input would be prepared differently
 VALID, OOD_VALID = ":valid", ":ood_valid"  # no test can have these names
@@ -61,14 +62,16 @@ def fingerprint(content: object) -> str:
 
 
 def prepare(settings: DataSettings) -> PreparedData:
-    opened = partial(open_source, src=settings.src, tgt=settings.tgt)
-    training = [opened(source) for source in settings.train]
+    def opened(source: Source) -> Corpus:
+        return open_source(source, settings.src, settings.tgt, settings.encoding, settings.check_hashes)
+
+    training = [opened(source) for source in settings.train if is_available(source)]
     named = {VALID: settings.valid, OOD_VALID: settings.ood_valid, IN_DOMAIN: settings.test, **settings.tests}
-    evaluation = {name: opened(source) for name, source in named.items() if source}
+    evaluation = {name: opened(source) for name, source in named.items() if source and is_available(source)}
     key = fingerprint(
         [
             FORMAT,
-            settings.model_dump(exclude={"name", "train", "valid", "test", "tests", "ood_valid"}),
+            settings.model_dump(exclude={"name", "train", "valid", "test", "tests", "ood_valid", "check_hashes"}),
             [corpus.identity() for corpus in training],
             {name: corpus.identity() for name, corpus in evaluation.items()},
         ]
@@ -106,6 +109,8 @@ def _moses(settings: DataSettings) -> Languages | None:
 def _build(folder: Path, settings: DataSettings, training: list[Corpus], evaluation: dict[str, Corpus]) -> None:
     empty: dict[str, int] = {}
     sets = {name: list(corpus.pairs(partial(empty.__setitem__, name))) for name, corpus in evaluation.items()}
+    repeats = {name: len(sets[name]) - len(set(sets[name])) for name in sets if evaluation[name].distinct}
+    sets |= {name: list(dict.fromkeys(sets[name])) for name in repeats}
     with TemporaryFile(dir=folder) as spool:
         survey = Survey(training, settings.max_tokens, spool)
         survey.clean(settings.clean)
@@ -114,12 +119,14 @@ def _build(folder: Path, settings: DataSettings, training: list[Corpus], evaluat
         if settings.clean.overlap and hashes:
             survey.drop("overlap", survey.sources_among(np.concatenate(list(hashes.values()))))
         sets = _hold_out(survey, spool, [name for name in (VALID, IN_DOMAIN) if name not in sets], settings) | sets
+        if settings.max_pairs and len(survey) > settings.max_pairs:
+            survey.drop("max_pairs", ~choose_subset(survey, training, settings.max_pairs, settings.subset_seed))
         for name, values in hashes.items():
             overlap[name]["left"] = survey.count_shared(values)
         _require_pairs(len(survey), survey, training)
 
         log.info("Learning a vocabulary of %s pieces", f"{settings.vocab_size:,}")
-        sample = _lowest(survey.facts["pair"], survey.kept, _VOCABULARY_SAMPLE)
+        sample = lowest(survey.facts["pair"], survey.kept, _VOCABULARY_SAMPLE)
         tokenizer = Tokenizer.train(read_spool(spool, sample), settings.vocab_size, _moses(settings))
         tokenizer.save(folder)
         kept = _write_tokens(folder, spool, survey, tokenizer, settings.max_tokens)
@@ -131,6 +138,7 @@ def _build(folder: Path, settings: DataSettings, training: list[Corpus], evaluat
         "dropped": dict(survey.dropped),
         "overlap": overlap,
         "empty": empty,
+        "repeats": repeats,
     }
     train = hashlib.sha256(survey.facts["pair"][survey.kept].tobytes()).hexdigest()[:16]
     write_json(folder / "index.json", {"format": FORMAT, "train": train, "summary": summary, "sets": sets})
@@ -142,22 +150,13 @@ def _hold_out(survey: Survey, spool: IO[bytes], names: list[str], settings: Data
     sets = {}
     for name in names:
         sources = survey.facts["source"]
-        candidates = np.flatnonzero(_lowest(sources, survey.kept, size))
+        candidates = np.flatnonzero(lowest(sources, survey.kept, size))
         chosen = np.zeros_like(survey.kept)
         chosen[candidates[first_occurrences(sources[candidates])]] = True
         sets[name] = list(read_spool(spool, chosen))
         survey.drop("held_out", chosen)
         survey.drop("overlap", survey.sources_among(sources[chosen]))
     return sets
-
-
-def _lowest(keys: np.ndarray[Any, Any], among: Mask, count: int) -> Mask:
-    """The `count` pairs of `among` with the lowest keys, and those that tie with them."""
-    if among.sum() <= count:
-        return among.copy()
-    values = keys[among]
-    values.partition(count - 1)
-    return np.asarray(among & (keys <= values[count - 1]))
 
 
 def _write_tokens(folder: Path, spool: IO[bytes], survey: Survey, tokenizer: Tokenizer, max_tokens: int) -> int:

@@ -78,6 +78,15 @@ def _describe(data: PreparedData) -> None:
     )
     for name, count in summary["empty"].items():
         warn_of_empty_pairs(name.lstrip(":"), count)
+    for name, pairs in data.tests.items():
+        facts = [f"{len(pairs):,} pairs"]
+        if repeats := summary["repeats"].get(name):
+            facts.append(f"after leaving out {repeats:,} repeats")
+        if overlap := summary["overlap"].get(name):
+            facts.append(f"{overlap['found']:,} with a source that is in the training corpus")
+            if overlap["found"]:
+                facts.append(f"{overlap['left']:,} after cleaning that")
+        log.info("Test %s: %s", name, ", ".join(facts))
 
 
 def _train_and_evaluate(job: Job, architecture: Architecture) -> None:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from statistics import mean
 from typing import Any
 
-from oodnas.report.terminal import table
+from oodnas.report.tables import text_table
 from oodnas.runs.folder import RunFolder
 from oodnas.runs.sweep import JobRecord
 
@@ -14,7 +14,7 @@ _LAMBDA = "lambda_mmd"
 def sweep_summary(jobs: list[JobRecord]) -> str:
     rows = [_row(job) for job in jobs]
     columns = list(dict.fromkeys(column for row in rows for column in row))
-    lines = [table([[row.get(column) for column in columns] for row in rows], columns)]
+    lines = [text_table([[row.get(column) for column in columns] for row in rows], columns)]
     if any("valid chrF++" in row for row in rows):
         lines.append("Tests show BLEU / chrF++.")
     lines += _lambda_choices(jobs)

@@ -1,20 +1,12 @@
 """Results as plain-text tables."""
 
-from collections.abc import Sequence
 from typing import Any
 
-from tabulate import tabulate
-
 from oodnas.model.architecture import Architecture
+from oodnas.report.tables import text_table
 from oodnas.runs.folder import RunFolder
 
 _SAMPLES_PER_TEST = 2
-
-
-def table(rows: Sequence[Sequence[object]], headers: Sequence[str]) -> str:
-    """The first column is text; the others are set to the right."""
-    alignment = ["left", *["right"] * (len(headers) - 1)]
-    return tabulate(rows, headers, disable_numparse=True, colalign=alignment if rows else None, missingval="-")
 
 
 def score_table(tests: dict[str, dict[str, Any]]) -> str:
@@ -26,7 +18,7 @@ def score_table(tests: dict[str, dict[str, Any]]) -> str:
         ]
         for name, test in tests.items()
     ]
-    return table(rows, ["Test", "Pairs", "BLEU", "Moses-tokenised BLEU", "chrF++", "chrF++ of copying"])
+    return text_table(rows, ["Test", "Pairs", "BLEU", "Moses-tokenised BLEU", "chrF++", "chrF++ of copying"])
 
 
 def _test_label(name: str, test: dict[str, Any]) -> str:
@@ -58,7 +50,7 @@ def side_by_side(runs: dict[str, RunFolder]) -> str:
         for name, test in tests.items()
     ]
     rows.append(["parameters", *(f"{run['parameters']:,}" for run in results.values()), "-"])
-    lines = [table(rows, ["BLEU / chrF++", *runs, "copying the source"]), ""]
+    lines = [text_table(rows, ["BLEU / chrF++", *runs, "copying the source"]), ""]
     lines += [f"{label}: {Architecture.read(folder.architecture)}" for label, folder in runs.items()]
     return "\n".join([*lines, *_leaders(results), *_samples(runs, list(tests))])
 

@@ -26,6 +26,7 @@ FREE_KEYS = (
     "log_every",
     "tensorboard",
     "train.steps",
+    "data.check_hashes",
 )
 # Settings that say where a corpus is.
 SOURCE_KEYS = ("data.train", "data.valid", "data.test", "data.tests", "data.ood_valid")
