@@ -31,7 +31,7 @@ class Case:
         sizes = [f"model.width={self.width}", f"model.ffn={self.ffn}", f"model.heads={HEADS}"]
         settings = compose_settings(["data=toy", f"search.batch_tokens={self.tokens}", *sizes, *overrides])
         torch.manual_seed(0)
-        model = Seq2Seq(search_space(), settings.model, self.vocab_size)
+        model = Seq2Seq(search_space(), settings.model, self.vocab_size, settings.compute)
         pairs = random_pairs(8 * self.tokens // LENGTH, self.vocab_size)
         return Program.for_search(settings, model, ArchitectureWeights(search_space()), pairs)
 

@@ -72,6 +72,7 @@ search:
   lr_decay: null        # inverse_sqrt, linear or none; scale
   label_smoothing: 0.1
   warmup_steps: 0       # steps at the start of each stage in which only the weights move
+  share_pass: false     # with first_order: levels II and III take their gradients from one pass
   architecture_lr: null # scale
   architecture_decay: 1.0e-3
 
@@ -110,6 +111,12 @@ train:
 decode:
   beam: 4
   length_penalty: 0.6
+
+compute:                # these may change while a run keeps its folder
+  precision: auto       # fp32, bf16, or auto: bf16 on a GPU that has it
+  pass_tokens: null     # the most tokens in one pass on one device; a larger batch accumulates its gradient
+  checkpointing: false  # recompute activations in the backward pass, to save memory
+  compile: false        # torch.compile the nodes
 
 hydra:                  # oodnas keeps its own run folders
   output_subdir: null

@@ -6,13 +6,14 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from oodnas.data.batching import Batch, BatchStream
 from oodnas.model.seq2seq import Mixture
-from oodnas.problems.level import Level, Metrics
+from oodnas.problems.level import Level
 from oodnas.search.diagnostics import Shift
 from oodnas.search.selection import ArchitectureWeights
+from oodnas.training.passes import Metrics
 
 if TYPE_CHECKING:
     from oodnas.problems.perturbation import PerturbationProblem
@@ -50,3 +51,15 @@ class ArchitectureProblem(Level):
     def training_step(self, batch: Batch) -> Metrics:
         loss = self.weights.translation_loss(batch, self.shift(batch) if self.shift else None)
         return {"loss": loss.smoothed, "nll": loss.nll}
+
+
+class RidingArchitectureProblem(ArchitectureProblem):
+    """Takes its gradient from level II's pass, so at delta before that level's step. The distance has no A in it."""
+
+    def get_loss(self, batch: Batch) -> tuple[Tensor, Metrics]:
+        below = self.perturbation
+        self.optimizer.param_groups[0]["lr"] = self.rate(self.count)
+        self.partials = {self: below.partials.pop(self)}
+        loss = below.metrics["loss"] + below.trade_off * below.metrics.get("distance", 0.0)
+        self.metrics = {"loss": loss, "nll": below.metrics["nll"]}
+        return loss, self.metrics

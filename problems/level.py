@@ -7,21 +7,22 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import torch
 from betty.configs import Config
 from betty.problems import ImplicitProblem
 from torch import Tensor, nn
 
+from oodnas.data.batching import Batch
 from oodnas.devices import RandomState, get_random_state, replaying
+from oodnas.model.precision import full_precision, twice_differentiable
 from oodnas.problems import vectors
-from oodnas.problems.vectors import Vector
 from oodnas.runs.checkpoints import State
 from oodnas.settings import HypergradientSettings
 from oodnas.training.guard import StepGuard
+from oodnas.training.passes import Metrics, Vector, mean_over_parts
 
-Metrics = dict[str, Tensor]
 Path = Sequence["Level"]  # as Betty lists them: the upper level, the lower ones downwards, the upper again
 
 
@@ -29,7 +30,7 @@ Path = Sequence["Level"]  # as Betty lists them: the upper level, the lower ones
 class Step:
     """All that is needed to take a step's loss again."""
 
-    batch: Any
+    batch: Batch
     random_state: RandomState
     start: Vector  # the variables before the update
     lr: float
@@ -69,6 +70,8 @@ class Level(ImplicitProblem):
         self.guard = StepGuard(name)
         self.last_gradient: Vector = []
         self.metrics: Metrics = {}
+        self.partials: dict[Level, Vector] = {}  # of the last loss, until they are used
+        self.riders: list[Level] = []  # upper levels that take their gradient from this level's pass
         self.program: Sequence[Level] = [self]  # the Engine fills in every level, lowest first
         self._variables: Vector = list(module.parameters())
 
@@ -78,21 +81,21 @@ class Level(ImplicitProblem):
     def patch_everything(self) -> None:
         """Betty would move the module and rebuild the optimiser from its defaults. Both arrive ready."""
 
-    def get_loss(self, batch: Any) -> tuple[Tensor, Metrics]:
-        """Unlike Betty's, this records the step, and does not wait for the device."""
+    def get_loss(self, batch: Batch) -> tuple[Tensor, Metrics]:
+        """Unlike Betty's, this records the step, and differentiates at once, so that no part's graph is kept."""
         lr = self.rate(self.count)
         for group in self.optimizer.param_groups:
             group["lr"] = lr
         if self.hypergradient:
             start = [variable.detach().clone() for variable in self.trainable_parameters()]
             self.history.append(Step(batch, get_random_state(self.device), start, lr))
-        self.track(_variables_of([self, *self._lower_levels(self.paths)]))
-        metrics = self.training_step(batch)
-        self.metrics = {name: value.detach() for name, value in metrics.items()}
-        return metrics["loss"], self.metrics
+        levels = [self, *self._lower_levels(self.paths), *self.riders]
+        self.metrics, gradient = self._differentiate(batch, _variables_of(levels))
+        self.partials = _by_level(gradient, levels)
+        return self.metrics["loss"], self.metrics
 
     def backward(self, loss: Tensor, params: Vector, paths: Sequence[Path], **_: bool) -> None:
-        direct, indirect = self.total_gradient(loss, paths)
+        direct, indirect = self.total_gradient(paths)
         if self.hypergradient and self.hypergradient.needs_gradient:
             self.last_gradient = direct
         if paths:
@@ -109,7 +112,7 @@ class Level(ImplicitProblem):
     def descend(self) -> None:
         super().optimizer_step()
 
-    def total_gradient(self, loss: Tensor, paths: Sequence[Path]) -> tuple[Vector, Vector]:
+    def total_gradient(self, paths: Sequence[Path]) -> tuple[Vector, Vector]:
         """The direct gradient, and the sum over `paths` of the indirect ones (empty if there are none).
 
         Betty would backpropagate once per path. One sweep from the top down serves them all: each lower level
@@ -117,10 +120,8 @@ class Level(ImplicitProblem):
         """
         lower = self._lower_levels(paths)
         edges = {edge for path in _open_paths(paths) for edge in pairwise(path)}
-        partials = _by_level(vectors.gradient(loss, _variables_of([self, *lower])), [self, *lower])
-        reached = {level: partials[level] for level in lower if (self, level) in edges}
-        direct = partials[self]
-        del partials
+        direct = self.partials.pop(self)
+        reached = {level: self.partials.pop(level) for level in lower if (self, level) in edges}
         for level in lower:
             assert level.hypergradient
             inputs = [other for other in self.program if (level, other) in edges]
@@ -153,12 +154,31 @@ class Level(ImplicitProblem):
             for variable, value in zip(variables, own, strict=True):
                 variable.data = value
 
-    def replay(self, step: Step, variables: Vector) -> Tensor:
-        """The step's loss again, on its batch and with its dropout masks, differentiable in `variables`."""
+    def gradient_again(self, step: Step, variables: Vector) -> Vector:
+        """The gradient of the step's loss, on its batch and with its dropout masks, in full precision."""
+        with replaying(step.random_state, self.device), full_precision():
+            return self._differentiate(step.batch, variables)[1]
+
+    def curvature(self, step: Step, direction: Vector, inputs: Vector) -> Vector:
+        """Likewise, the gradient for `inputs` of `direction` dotted with the gradient for this level's variables."""
+        own = self.trainable_parameters()
+
+        def of_part(part: Batch) -> tuple[Metrics, Vector]:
+            slope = vectors.gradient(self.training_step(part)["loss"], own, create_graph=True)
+            return {}, vectors.gradient(vectors.dot(slope, direction), inputs)
+
+        self.track(inputs + own)
+        with replaying(step.random_state, self.device), twice_differentiable():
+            return mean_over_parts(step.batch, of_part)[1]
+
+    def _differentiate(self, batch: Batch, variables: Vector) -> tuple[Metrics, Vector]:
+        def of_part(part: Batch) -> tuple[Metrics, Vector]:
+            metrics = self.training_step(part)
+            gradient = vectors.gradient(metrics["loss"], variables)
+            return {name: value.detach() for name, value in metrics.items()}, gradient
+
         self.track(variables)
-        with replaying(step.random_state, self.device):
-            loss: Tensor = self.training_step(step.batch)["loss"]
-        return loss
+        return mean_over_parts(batch, of_part)
 
     def optimizer_state(self) -> list[dict[str, Tensor]]:
         """What the optimiser holds for each variable."""

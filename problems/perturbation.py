@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 from torch import Tensor
 
 from oodnas.data.batching import Batch, BatchStream
-from oodnas.problems.level import Hypergradient, Level, Metrics
+from oodnas.problems.level import Hypergradient, Level
 from oodnas.search.discrepancy import Discrepancy
 from oodnas.search.perturbations import Perturbation
 from oodnas.tokens import PAD
+from oodnas.training.passes import Metrics
 
 if TYPE_CHECKING:
     from oodnas.problems.weight import WeightProblem
@@ -43,8 +44,9 @@ class PerturbationProblem(Level):
         loss = self.weights.translation_loss(batch, shift)
         if self.discrepancy is None:
             return {"loss": loss.smoothed, "nll": loss.nll}
+        # Every part sees the whole batch's distance, which needs only the embeddings.
         distance = self.discrepancy(self.weights.module.embed(batch.source), shift, batch.source != PAD)
-        return {"loss": loss.smoothed - self.trade_off * distance, "nll": loss.nll}
+        return {"loss": loss.smoothed - self.trade_off * distance, "nll": loss.nll, "distance": distance}
 
     def descend(self) -> None:
         self.module.descend(self.optimizer, self.weights.module, self.cur_batch)

@@ -12,7 +12,7 @@ from oodnas.data.batching import BatchStream
 from oodnas.data.token_store import Indices, TokenPairs
 from oodnas.devices import get_random_state, replaying
 from oodnas.model.seq2seq import Seq2Seq
-from oodnas.problems.architecture import ArchitectureProblem
+from oodnas.problems.architecture import ArchitectureProblem, RidingArchitectureProblem
 from oodnas.problems.engine import LevelEngine
 from oodnas.problems.hypergradients import build_hypergradients
 from oodnas.problems.level import Hypergradient
@@ -58,10 +58,11 @@ class Program:
     ) -> Program:
         search, method = settings.search, settings.method
         through = build_hypergradients(settings.hypergradient)
+        in_parts = settings.compute.pass_tokens
         judged = foreign if foreign and method.judge_on == "ood_valid" else pairs
         halves = _halves(len(pairs), settings.seed) if method.judge_on == "half" else (None, None)
         lower, upper = (
-            BatchStream(corpus, search.batch_tokens, (settings.seed, stage, number), model.device, rows)
+            BatchStream(corpus, search.batch_tokens, (settings.seed, stage, number), model.device, rows, in_parts)
             for number, corpus, rows in ((1, pairs, halves[0]), (2, judged, halves[1]))
         )
         weights = WeightProblem(model, lower, search, through["weights"], settings.unroll_steps, search.warmup_steps)
@@ -72,16 +73,22 @@ class Program:
         elif method.shift == "gaussian":
             shift = partial(gaussian_noise, embedding=model.embedding, settings=settings.perturbation)
         optimizer = adam(alphas.parameters(), search.architecture_decay)
-        architecture = ArchitectureProblem(
-            alphas, optimizer, lambda _: search.architecture_lr, shift, None if perturbation else upper
-        )
+        top = RidingArchitectureProblem if perturbation and search.share_pass else ArchitectureProblem
+        architecture = top(alphas, optimizer, lambda _: search.architecture_lr, shift, None if perturbation else upper)
+        if perturbation and search.share_pass:
+            perturbation.riders = [architecture]
         return cls(settings, weights, perturbation, architecture)
 
     @classmethod
     def for_training(cls, settings: Settings, model: Seq2Seq, pairs: TokenPairs) -> Program:
         """Appendix H's No-NAS. Level III steps level I's own variables, so no level is differentiated through."""
         train = settings.train
-        lower, upper = (BatchStream(pairs, train.batch_tokens, (settings.seed, 0, n), model.device) for n in (1, 2))
+        lower, upper = (
+            BatchStream(
+                pairs, train.batch_tokens, (settings.seed, 0, n), model.device, None, settings.compute.pass_tokens
+            )
+            for n in (1, 2)
+        )
         weights = WeightProblem(model, lower, train, None, settings.unroll_steps)
         perturbation = _level_two(settings, model, upper, None)
         top = ArchitectureProblem(model, weights.optimizer, lambda _: weights.rate(weights.count), perturbation)
@@ -120,7 +127,8 @@ class Program:
         top, stream = self.architecture, self.weights.batches
         if not top.shift:
             return None
-        return analyse_shift(self.model, top.mixture(), stream.pairs, top.shift, self.mmd, stream.batch_tokens)
+        tokens = stream.pass_tokens or stream.batch_tokens
+        return analyse_shift(self.model, top.mixture(), stream.pairs, top.shift, self.mmd, tokens)
 
     def state_dict(self) -> State:
         return {"engine": self.engine.state_dict(), "streams": [stream.state_dict() for stream in self.streams]}

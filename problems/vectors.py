@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-Vector = list[Tensor]
+from oodnas.training.passes import Vector
 
 
 def norm(vector: Vector) -> Tensor:
@@ -27,15 +27,11 @@ def subtract(first: Vector, second: Vector) -> Vector:
     return list(torch._foreach_sub(first, second))
 
 
-def gradient(output: Tensor, variables: Vector, create_graph: bool = False, keep_graph: bool = False) -> Vector:
-    """Zero where `output` does not depend on a variable."""
+def gradient(output: Tensor, variables: Vector, create_graph: bool = False) -> Vector:
+    """Zero where `output` does not depend on a variable. Contiguous, as fused Adam takes for granted."""
     if not output.requires_grad:
         return [torch.zeros_like(variable) for variable in variables]
-    grads = torch.autograd.grad(
-        output,
-        variables,
-        create_graph=create_graph,
-        retain_graph=create_graph or keep_graph,
-        allow_unused=True,
-    )
-    return [torch.zeros_like(v) if grad is None else grad for v, grad in zip(variables, grads, strict=True)]
+    grads = torch.autograd.grad(output, variables, create_graph=create_graph, allow_unused=True)
+    return [
+        torch.zeros_like(v) if grad is None else grad.contiguous() for v, grad in zip(variables, grads, strict=True)
+    ]

@@ -10,9 +10,10 @@ from torch import Tensor
 from oodnas.data.batching import Batch, BatchStream
 from oodnas.model.loss import Loss
 from oodnas.model.seq2seq import Seq2Seq
-from oodnas.problems.level import Hypergradient, Level, Metrics
+from oodnas.problems.level import Hypergradient, Level
 from oodnas.settings import WeightSchedule
 from oodnas.training.optimizers import adam, weight_rate
+from oodnas.training.passes import Metrics
 
 if TYPE_CHECKING:
     from oodnas.problems.architecture import ArchitectureProblem
@@ -50,7 +51,8 @@ class WeightProblem(Level):
 
     def translation_loss(self, batch: Batch, shift: Tensor | None = None) -> Loss:
         """The paper's l(f(E(x) + delta; W, A), y), which all three levels share."""
-        loss: Loss = self.module(batch.source, batch.target, self.smoothing, self.architecture.mixture(), shift)
+        source, target, mixture = batch.own(batch.source), batch.own(batch.target), self.architecture.mixture()
+        loss: Loss = self.module(source, target, self.smoothing, mixture, None if shift is None else batch.own(shift))
         return loss
 
     def training_step(self, batch: Batch) -> Metrics:

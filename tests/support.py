@@ -121,7 +121,7 @@ def make_program(*overrides):
     """The real three levels on a float64 supernet, with dropout on."""
     settings = compose_settings(small("search.batch_tokens=30", "model.width=8", "model.ffn=12", *overrides))
     torch.manual_seed(0)
-    model = _roughen(Seq2Seq(search_space(), settings.model, VOCAB).double())
+    model = _roughen(Seq2Seq(search_space(), settings.model, VOCAB, settings.compute).double())
     return Program.for_search(
         settings, model, _roughen(ArchitectureWeights(search_space()).double()), token_pairs(), token_pairs(9)
     )

@@ -10,6 +10,7 @@ import torch
 from torch.testing import assert_close
 
 from oodnas.cli.composition import compose_settings
+from oodnas.data.batching import Batch
 from oodnas.problems.engine import LevelEngine
 from oodnas.problems.hypergradients import build_hypergradients
 from oodnas.problems.hypergradients.implicit import ConjugateGradient
@@ -40,7 +41,7 @@ LOSSES = {
 
 class Quadratic(Level):
     def get_batch(self):
-        return ()
+        return Batch(None, None, None)
 
     def training_step(self, batch):
         return {"loss": LOSSES[self.name](*(level.module[0] for level in self.program))}

@@ -8,7 +8,7 @@ from torch.func import functional_call
 from torch.testing import assert_close
 
 from oodnas.devices import get_random_state, replaying
-from oodnas.model.loss import twice_differentiable
+from oodnas.model.precision import twice_differentiable
 from oodnas.tokens import PAD
 from tests.support import cosine, flat, make_program
 
@@ -93,7 +93,8 @@ def autograd_terms(program, random_state):
 def our_gradient(program, random_state, paths):
     top = program.architecture
     with replaying(random_state, CPU):
-        direct, indirect = top.total_gradient(top.get_loss(top.get_batch())[0], paths)
+        top.get_loss(top.get_batch())
+        direct, indirect = top.total_gradient(paths)
     return flat(direct), flat(indirect)
 
 

@@ -7,10 +7,11 @@ from torch.testing import assert_close
 
 from oodnas.model.architecture import search_space
 from oodnas.model.dropout import Dropout
-from oodnas.model.loss import token_loss, twice_differentiable
+from oodnas.model.loss import token_loss
 from oodnas.model.node import Node
 from oodnas.model.operations import OPERATIONS, operations_for
 from oodnas.model.operations.base import Context, Shape
+from oodnas.model.precision import twice_differentiable
 from oodnas.tokens import BOS, PAD
 from tests.support import flat, make_model, only, padded
 

@@ -4,10 +4,9 @@ from collections.abc import Callable
 
 import torch
 
-from oodnas.model.loss import twice_differentiable
 from oodnas.problems import vectors
 from oodnas.problems.level import Hypergradient, Level
-from oodnas.problems.vectors import Vector
+from oodnas.training.passes import Vector
 
 HessianProduct = Callable[[Vector], Vector]
 
@@ -19,15 +18,11 @@ class Implicit(Hypergradient):
 
     def pull_back(self, level: Level, vector: Vector, inputs: Vector) -> Vector:
         step, own = level.history[-1], level.trainable_parameters()
-        with twice_differentiable():
-            slope = vectors.gradient(level.replay(step, inputs + own), own, create_graph=True)
 
-            def damped_hessian(direction: Vector) -> Vector:
-                product = vectors.gradient(vectors.dot(slope, direction), own, keep_graph=True)
-                return vectors.add(product, vectors.scale(direction, self.settings.damping))
+        def damped_hessian(direction: Vector) -> Vector:
+            return vectors.add(level.curvature(step, direction, own), vectors.scale(direction, self.settings.damping))
 
-            solution = self.solve(damped_hessian, vector, step.lr)
-            return vectors.gradient(-vectors.dot(slope, solution), inputs)
+        return vectors.scale(level.curvature(step, self.solve(damped_hessian, vector, step.lr), inputs), -1.0)
 
 
 class NeumannSeries(Implicit):

@@ -6,7 +6,7 @@ from torch import Tensor
 from oodnas.problems import vectors
 from oodnas.problems.hypergradients.unrolling import central_difference
 from oodnas.problems.level import Hypergradient, Level
-from oodnas.problems.vectors import Vector
+from oodnas.training.passes import Vector
 
 
 class Sama(Hypergradient):

@@ -2,10 +2,9 @@
 
 import torch
 
-from oodnas.model.loss import twice_differentiable
 from oodnas.problems import vectors
 from oodnas.problems.level import Hypergradient, Level, Step
-from oodnas.problems.vectors import Vector
+from oodnas.training.passes import Vector
 
 
 def central_difference(level: Level, step: Step, direction: Vector, inputs: Vector, radius: float) -> Vector:
@@ -14,7 +13,7 @@ def central_difference(level: Level, step: Step, direction: Vector, inputs: Vect
     sides = []
     for sign in (1, -1):
         with level.placed_at(vectors.add(step.start, vectors.scale(direction, sign * radius / size))):
-            sides.append(vectors.gradient(level.replay(step, inputs), inputs))
+            sides.append(level.gradient_again(step, inputs))
     return vectors.scale(vectors.subtract(*sides), size / (2 * radius))
 
 
@@ -46,7 +45,5 @@ class Autograd(Unrolling):
     """`unrolled`: exact."""
 
     def second_derivative(self, level: Level, step: Step, direction: Vector, inputs: Vector) -> Vector:
-        own = level.trainable_parameters()
-        with level.placed_at(step.start), twice_differentiable():
-            descended = vectors.gradient(level.replay(step, inputs + own), own, create_graph=True)
-            return vectors.gradient(vectors.dot(descended, direction), inputs)
+        with level.placed_at(step.start):
+            return level.curvature(step, direction, inputs)

@@ -1,6 +1,7 @@
 """Choosing a device, and the random state that goes with it."""
 
 import ctypes
+import os
 import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,6 +9,7 @@ from contextlib import contextmanager
 import torch
 from torch import Tensor
 
+from oodnas import team
 from oodnas.errors import SettingsError
 
 RandomState = dict[str, Tensor]
@@ -17,6 +19,8 @@ def choose_device(name: str) -> torch.device:
     """`auto` is a CUDA GPU where there is one, and the CPU elsewhere."""
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
+    if name == "cuda" and team.size() > 1:
+        name = f"cuda:{os.environ.get('LOCAL_RANK', 0)}"
     kind, _, index = name.partition(":")
     if name != "cpu" and not (kind == "cuda" and (name == kind or index.isdecimal())):
         raise SettingsError(f"device: '{name}' is not a device. Use auto, cpu, cuda or cuda:N.")
@@ -25,6 +29,8 @@ def choose_device(name: str) -> torch.device:
             f"device: '{name}' was asked for, but torch {torch.__version__} sees "
             f"{torch.cuda.device_count()} CUDA GPUs. Use cpu, or install a CUDA build of torch."
         )
+    if index:
+        torch.cuda.set_device(int(index))
     return torch.device(name)
 
 
@@ -41,9 +47,8 @@ def keep_freed_memory() -> None:
 
 
 def describe_device(device: torch.device) -> str:
-    if device.type == "cuda":
-        return torch.cuda.get_device_name(device)
-    return f"CPU, {torch.get_num_threads()} threads"
+    name = torch.cuda.get_device_name(device) if device.type == "cuda" else f"CPU, {torch.get_num_threads()} threads"
+    return name if team.size() == 1 else f"{team.size()} x {name}"
 
 
 def get_random_state(device: torch.device) -> RandomState:
@@ -68,3 +73,13 @@ def replaying(state: RandomState, device: torch.device) -> Iterator[None]:
         yield
     finally:
         set_random_state(live, device)
+
+
+@contextmanager
+def seeded(seed: int, device: torch.device) -> Iterator[None]:
+    """Draw from `seed` for a while, and leave the live sequence untouched."""
+    with replaying(get_random_state(device), device):
+        torch.default_generator.manual_seed(seed)
+        if device.type == "cuda":
+            torch.cuda.manual_seed(seed)
+        yield

@@ -1,5 +1,7 @@
 """Failures that a user can put right. The command line prints them without a traceback."""
 
+import errno
+import signal
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -22,6 +24,34 @@ class StorageError(OodnasError):
 
 class TrainingError(OodnasError):
     """Training cannot go on."""
+
+
+class Stopped(KeyboardInterrupt):
+    """A signal asked the run to end."""
+
+    def __init__(self, number: int, *_: object) -> None:
+        super().__init__(signal.Signals(number).name)
+        self.status = 128 + number
+
+
+_FULL = "Free some space, and run the same command again. The last checkpoint is whole."
+_LOCKED = "Check its permissions, or choose another place with out= or OODNAS_CACHE. Nothing stored was changed."
+_CURES = {errno.ENOSPC: _FULL, errno.EDQUOT: _FULL, errno.EFBIG: _FULL, errno.EROFS: _LOCKED, errno.EACCES: _LOCKED}
+_NO_MEMORY = (
+    "Out of memory. In a run, set compute.pass_tokens below the batch's tokens, or compute.checkpointing=true; it "
+    "then goes on from its last checkpoint. Or lower search.batch_tokens, train.batch_tokens or the model's size. "
+    "In translate and evaluate, lower --batch-size."
+)
+
+
+def explain(error: BaseException) -> str | None:
+    """The message for a failure that the user can put right, and None for a bug."""
+    if isinstance(error, OSError) and error.errno in _CURES:
+        return f"{error.filename or 'Cannot write'}: {error.strerror}. {_CURES[error.errno]}"
+    if isinstance(error, OodnasError | OSError):
+        return str(error)
+    from_torch = isinstance(error, RuntimeError) and any(s in str(error) for s in ("out of memory", "allocate memory"))
+    return _NO_MEMORY if from_torch or isinstance(error, MemoryError) else None
 
 
 def suggest(given: str, known: Iterable[str]) -> str:

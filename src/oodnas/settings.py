@@ -180,6 +180,7 @@ class SearchSettings(WeightSchedule):
     layers: Count | None
     prune: Natural
     warmup_steps: Natural
+    share_pass: bool
     architecture_lr: Positive
     architecture_decay: NonNegative
 
@@ -246,6 +247,15 @@ class DecodeSettings(Section):
     length_penalty: NonNegative
 
 
+class ComputeSettings(Section):
+    """How the arithmetic is carried out. None of it changes what is computed."""
+
+    precision: Literal["auto", "fp32", "bf16"]
+    pass_tokens: Count | None
+    checkpointing: bool
+    compile: bool
+
+
 class Settings(Section):
     """One run."""
 
@@ -271,6 +281,7 @@ class Settings(Section):
     perturbation: PerturbationSettings
     train: TrainSettings
     decode: DecodeSettings
+    compute: ComputeSettings
 
     @property
     def searches(self) -> bool:
@@ -301,6 +312,12 @@ class Settings(Section):
             raise ValueError(
                 f"data.ood_valid: method={method.name} judges architectures on a real foreign corpus. "
                 "Give one, or the name of a test."
+            )
+        shares = self.search.share_pass and self.searches and method.shift == "learned"
+        if shares and set(self.hypergradient.names().values()) != {"first_order"}:
+            raise ValueError(
+                "search.share_pass: level III then has no pass of its own after level II's step, so there is no step "
+                "to differentiate through. Add hypergradient=first_order."
             )
         if self.hypergradient.variant == "betty" and "darts" not in self.hypergradient.names().values():
             raise ValueError("hypergradient.variant=betty is an option of darts, which no level here uses.")

@@ -6,11 +6,11 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
+from importlib.metadata import version
 
 from oodnas import __version__
-from oodnas.errors import OodnasError
+from oodnas.errors import Stopped, explain
 
-USER_ERRORS = (OodnasError, OSError)
 CORPUS_HELP = "a file that holds both sides, or a prefix P with P.en and P.de beside it; they may be compressed"
 
 
@@ -33,11 +33,13 @@ def plain_errors() -> Iterator[None]:
     except BrokenPipeError:  # the reader has had enough; keep Python from complaining as it exits
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(0)
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as stop:
         print("\nInterrupted.", file=sys.stderr)
-        sys.exit(130)
-    except USER_ERRORS as error:
-        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(stop.status if isinstance(stop, Stopped) else 130)
+    except Exception as error:
+        if (message := explain(error)) is None:
+            raise
+        print(f"Error: {message}", file=sys.stderr)
         sys.exit(1)
 
 
@@ -60,7 +62,8 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="oodnas", description="Search for, train and use translators that hold up outside their domain."
     )
-    parser.add_argument("--version", action="version", version=f"oodnas {__version__}")
+    versions = f"oodnas {__version__} (torch {version('torch')}, Betty {version('betty-ml')})"
+    parser.add_argument("--version", action="version", version=versions)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     commands.add_parser("run", help="search, retrain and evaluate; takes settings such as data=toy")
 
@@ -86,6 +89,11 @@ def _parser() -> argparse.ArgumentParser:
     inspect.add_argument("--pairs", action="store_true", help='print every pair as ["source", "target"] instead')
     inspect.add_argument("--train", metavar="CORPUS", help="also say how far each corpus is from this one")
     inspect.add_argument("--original-only", action="store_true", help="leave out pairs translated the other way")
+
+    export = commands.add_parser("export", help="convert a model for another inference engine")
+    export.add_argument("model", metavar="MODEL_DIR", help="a model folder, or the run folder that holds it")
+    export.add_argument("--to", required=True, choices=["ctranslate2"])
+    export.add_argument("--out", metavar="FOLDER", help="default: MODEL_DIR-ctranslate2")
 
     report = commands.add_parser("report", help="show finished runs side by side")
     report.add_argument("folders", nargs="+", metavar="RUN_DIR")

@@ -1,6 +1,7 @@
 """`oodnas run` and `engine.py`: Hydra's entry point."""
 
 import gc
+import os
 import sys
 from argparse import Namespace
 from pathlib import Path
@@ -13,6 +14,7 @@ from omegaconf import DictConfig, OmegaConf
 from oodnas.cli.composition import Request
 from oodnas.cli.main import plain_errors
 from oodnas.cli.sweep import SweepJob
+from oodnas.interrupts import stopping_on_signals
 from oodnas.progress import show_messages
 from oodnas.runs.files import cache_folder
 from oodnas.runs.folder import RunFolder
@@ -22,13 +24,19 @@ OmegaConf.register_new_resolver("oodnas.cache", lambda: str(cache_folder()), rep
 
 def main(options: Namespace) -> None:
     sys.argv[1:] = options.overrides
-    hydra.main(version_base="1.3", config_path="pkg://oodnas.conf", config_name="config")(_job)()
+    launch = hydra.main(version_base="1.3", config_path="pkg://oodnas.conf", config_name="config")(_job)
+    if "RANK" in os.environ and int(os.environ.get("WORLD_SIZE", 1)) > 1:  # under torchrun
+        from oodnas.pipeline.workers import lead_or_follow
+
+        lead_or_follow(launch)
+    else:
+        launch()
 
 
 def _job(config: DictConfig) -> None:
     show_messages()  # a launcher may have sent this job to a new process
     context = HydraConfig.get()
-    with plain_errors():  # Hydra would print a traceback
+    with plain_errors(), stopping_on_signals():  # Hydra would print a traceback
         if context.mode == RunMode.MULTIRUN:
             job = SweepJob(config, context)
             with job.recording_outcome():

@@ -17,8 +17,9 @@ from hydra.experimental.callback import Callback
 from omegaconf import DictConfig, OmegaConf
 
 from oodnas.cli.composition import RUNS, override_key
-from oodnas.cli.main import USER_ERRORS, plain_errors
+from oodnas.cli.main import plain_errors
 from oodnas.cli.naming import folder_name
+from oodnas.errors import explain
 from oodnas.progress import log
 from oodnas.runs.folder import FREE_KEYS
 from oodnas.runs.sweep import JobRecord, add_jobs, read_jobs, write_jobs
@@ -66,9 +67,9 @@ class SweepJob:
         try:
             yield
         except Exception as error:
-            expected = isinstance(error, USER_ERRORS)
-            print(f"Error: {error}" if expected else traceback.format_exc(), file=sys.stderr)
-            self._record(str(error) if expected else f"{type(error).__name__}: {error}")
+            message = explain(error)
+            print(f"Error: {message}" if message else traceback.format_exc(), file=sys.stderr)
+            self._record(message or f"{type(error).__name__}: {error}")
         else:
             self._record(None)
 

@@ -1,26 +1,47 @@
 """Batches of similar length, sized by token count."""
 
+from __future__ import annotations
+
+import math
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from oodnas import team
 from oodnas.data.token_store import Indices, TokenPairs
 
 _POOL = 2**17  # sentences sorted together
 
 
 class Batch(NamedTuple):
+    """A step's sentences. It may be passed through the model in parts: one after another, or on several devices."""
+
     source: Tensor  # [sentences, length], on the model's device
     target: Tensor
     rows: Tensor  # [sentences], on the CPU: each pair's place in its corpus
+    shares: tuple[float, ...] = (1.0,)  # each part's share of the real target tokens
+    part: int | None = None  # the one being computed
+
+    def own(self, tensor: Tensor) -> Tensor:
+        """Of something with a row for each sentence, the present part's."""
+        return tensor if self.part is None else tensor[self.part :: len(self.shares)]
+
+    def to(self, device: torch.device) -> Batch:
+        source, target = (side.to(device, non_blocking=True) for side in (self.source, self.target))
+        return self._replace(source=source, target=target)
 
 
-def make_batch(pairs: TokenPairs, rows: Indices, device: torch.device) -> Batch:
-    source, target = (torch.from_numpy(side.padded(rows)).to(device) for side in (pairs.source, pairs.target))
-    return Batch(source, target, torch.from_numpy(rows.astype(np.int64)))
+def make_batch(pairs: TokenPairs, rows: Indices, pass_tokens: int | None = None) -> Batch:
+    """On the CPU, in as many parts as there are processes, or a multiple that keeps each near `pass_tokens`."""
+    source, target = (torch.from_numpy(side.padded(rows)) for side in (pairs.source, pairs.target))
+    passes = math.ceil(max(source.numel(), target.numel()) / team.size() / pass_tokens) if pass_tokens else 1
+    count, lengths = min(passes * team.size(), len(rows)), pairs.target.lengths(rows)
+    shares = tuple(float(lengths[part::count].sum() / lengths.sum()) for part in range(count))
+    return Batch(source, target, torch.from_numpy(rows.astype(np.int64)), shares)
 
 
 def group_by_length(pairs: TokenPairs, rows: Indices, batch_tokens: int) -> list[Indices]:
@@ -40,13 +61,19 @@ def group_by_length(pairs: TokenPairs, rows: Indices, batch_tokens: int) -> list
 
 def single_pass(pairs: TokenPairs, batch_tokens: int, device: torch.device) -> Iterator[Batch]:
     for rows in group_by_length(pairs, np.arange(len(pairs)), batch_tokens):
-        yield make_batch(pairs, rows, device)
+        yield make_batch(pairs, rows).to(device)
+
+
+class Position(NamedTuple):
+    epoch: int = 0
+    pool: int = 0
+    batch: int = 0
 
 
 class BatchStream:
     """Endless shuffled batches. The order follows from the seed, so three counters are the whole position.
 
-    `rows` restricts the stream to those pairs.
+    `rows` restricts the stream to those pairs. For a GPU, a thread makes the next batch in pinned memory meanwhile.
     """
 
     def __init__(
@@ -56,39 +83,53 @@ class BatchStream:
         seed: tuple[int, ...],
         device: torch.device,
         rows: Indices | None = None,
+        pass_tokens: int | None = None,
     ) -> None:
         self.pairs = pairs
         self.rows = rows
         self.batch_tokens = batch_tokens
+        self.pass_tokens = pass_tokens
         self.seed = seed
         self.device = device
-        self._epoch = self._pool = self._batch = 0
-        self._order: Indices | None = None
-        self._groups: list[Indices] | None = None
+        self.prefetcher = ThreadPoolExecutor(1) if device.type == "cuda" else None
+        self._position = Position()
+        self._coming: Future[tuple[Batch, Position]] | None = None
+        self._orders: dict[int, Indices] = {}  # only the present epoch's
+        self._groups: dict[tuple[int, int], list[Indices]] = {}  # and the present pool's
 
     def __iter__(self) -> Iterator[Batch]:
         return self
 
     def __next__(self) -> Batch:
-        if self._order is None:
-            rng = np.random.default_rng([*self.seed, self._epoch])
-            self._order = rng.permutation(len(self.pairs)) if self.rows is None else rng.permutation(self.rows)
-        if self._groups is None:
-            rows = self._order[self._pool * _POOL : (self._pool + 1) * _POOL]
-            groups = group_by_length(self.pairs, rows, self.batch_tokens)
-            shuffled = np.random.default_rng([*self.seed, self._epoch, self._pool + 1]).permutation(len(groups))
-            self._groups = [groups[index] for index in shuffled]
-        batch = make_batch(self.pairs, self._groups[self._batch], self.device)
-        self._batch += 1
-        if self._batch == len(self._groups):
-            self._pool, self._batch, self._groups = self._pool + 1, 0, None
-            if self._pool * _POOL >= len(self._order):
-                self._epoch, self._pool, self._order = self._epoch + 1, 0, None
-        return batch
+        batch, self._position = self._coming.result() if self._coming else self._make(self._position)
+        if self.prefetcher:
+            self._coming = self.prefetcher.submit(self._make, self._position)
+        return batch.to(self.device)
+
+    def _make(self, position: Position) -> tuple[Batch, Position]:
+        """The batch at `position`, and the position after it."""
+        epoch, pool, index = position
+        if epoch not in self._orders:
+            rng = np.random.default_rng([*self.seed, epoch])
+            self._orders = {epoch: rng.permutation(len(self.pairs) if self.rows is None else self.rows)}
+        order = self._orders[epoch]
+        if (epoch, pool) not in self._groups:
+            groups = group_by_length(self.pairs, order[pool * _POOL : (pool + 1) * _POOL], self.batch_tokens)
+            shuffled = np.random.default_rng([*self.seed, epoch, pool + 1]).permutation(len(groups))
+            self._groups = {(epoch, pool): [groups[place] for place in shuffled]}
+        groups = self._groups[epoch, pool]
+        batch = make_batch(self.pairs, groups[index], self.pass_tokens)
+        if self.device.type == "cuda":
+            with torch.cuda.device(self.device):
+                batch = batch._replace(source=batch.source.pin_memory(), target=batch.target.pin_memory())
+        if index + 1 < len(groups):
+            return batch, Position(epoch, pool, index + 1)
+        return batch, Position(epoch, pool + 1) if (pool + 1) * _POOL < len(order) else Position(epoch + 1)
 
     def state_dict(self) -> dict[str, int]:
-        return {"epoch": self._epoch, "pool": self._pool, "batch": self._batch}
+        return self._position._asdict()
 
     def load_state_dict(self, state: dict[str, int]) -> None:
-        self._epoch, self._pool, self._batch = state["epoch"], state["pool"], state["batch"]
-        self._order = self._groups = None
+        if self._coming:
+            self._coming.result()
+        self._position, self._coming = Position(**state), None

@@ -11,6 +11,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 CHUNK = 10_000  # pairs
+_IDLE_SECONDS = 60  # after which a worker leaves, so that none outlives a killed run
 _CHUNKS_WORTH_A_POOL = 5  # for fewer, starting processes costs more than it saves
 
 
@@ -27,7 +28,7 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> I
     if len(head) < _CHUNKS_WORTH_A_POOL or cores == 1:
         yield from map(function, chain(head, iterator))
         return
-    with loky.ProcessPoolExecutor(cores) as pool:
+    with loky.ProcessPoolExecutor(cores, timeout=_IDLE_SECONDS) as pool:
         pending: deque[Any] = deque()
         for item in chain(head, iterator):
             pending.append(pool.submit(function, item))

@@ -1,17 +1,14 @@
 """Label-smoothed negative log-likelihood over a tied vocabulary, without holding all the logits."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
-from torch.nn.attention import SDPBackend, sdpa_kernel
+
+from oodnas.model.precision import second_order
 
 _ROWS_AT_ONCE = {"cpu": 512, "cuda": 4096}
-_second_order = ContextVar("second_order", default=False)
 
 
 class Loss(NamedTuple):
@@ -21,21 +18,10 @@ class Loss(NamedTuple):
     nll: Tensor  # what is reported; carries no gradient
 
 
-@contextmanager
-def twice_differentiable() -> Iterator[None]:
-    """Compute attention and the loss in their plain forms: the fused ones have no second derivative."""
-    token = _second_order.set(True)
-    try:
-        with sdpa_kernel(SDPBackend.MATH):
-            yield
-    finally:
-        _second_order.reset(token)
-
-
 def token_loss(hidden: Tensor, embedding: Tensor, targets: Tensor, real: Tensor, smoothing: float) -> Loss:
     """`hidden` is [tokens, width], `embedding` [vocabulary, width], `targets` and `real` [tokens]."""
     shares = real.to(embedding.dtype) / real.sum()
-    if _second_order.get():
+    if second_order.get():
         return _chunk_loss((hidden @ embedding.T).log_softmax(-1), targets, shares, smoothing)
     if not torch.is_grad_enabled():
         hidden, embedding = hidden.detach(), embedding.detach()
@@ -58,10 +44,12 @@ class _ChunkedLoss(torch.autograd.Function):
         hidden_grad = torch.empty_like(hidden) if ctx.needs_input_grad[0] else None
         embedding_grad = torch.zeros_like(embedding) if ctx.needs_input_grad[1] else None
         smoothed, nll = embedding.new_zeros(()), embedding.new_zeros(())
-        size = _ROWS_AT_ONCE[hidden.device.type]
+        kind = hidden.device.type
+        size = _ROWS_AT_ONCE[kind]
+        table = embedding.to(torch.get_autocast_dtype(kind)) if torch.is_autocast_enabled(kind) else embedding
         for start in range(0, len(hidden), size):
             rows = slice(start, start + size)
-            log_probs = (hidden[rows] @ embedding.T).log_softmax(-1)
+            log_probs = (hidden[rows].to(table.dtype) @ table.T).log_softmax(-1, dtype=embedding.dtype)
             loss = _chunk_loss(log_probs, targets[rows], shares[rows], smoothing)
             smoothed += loss.smoothed
             nll += loss.nll
@@ -69,10 +57,13 @@ class _ChunkedLoss(torch.autograd.Function):
                 continue
             errors = log_probs.exp_().sub_(smoothing / len(embedding))
             errors.scatter_add_(1, targets[rows, None], errors.new_full((len(errors), 1), smoothing - 1))
+            errors = errors.to(table.dtype)
             if hidden_grad is not None:
-                hidden_grad[rows] = (errors @ embedding) * shares[rows, None]
-            if embedding_grad is not None:
+                hidden_grad[rows] = (errors @ table) * shares[rows, None]
+            if embedding_grad is not None and table is embedding:
                 embedding_grad.addmm_(errors.T, hidden[rows] * shares[rows, None])
+            elif embedding_grad is not None:  # the product in bf16, the sum in fp32
+                embedding_grad += errors.T @ (hidden[rows] * shares[rows, None])
         ctx.save_for_backward(hidden_grad, embedding_grad)
         ctx.mark_non_differentiable(nll)
         return smoothed, nll

@@ -1,7 +1,8 @@
 """A residual block around one operation, or around a weighted mixture of them (equation 14)."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any, cast
 
 import torch
@@ -34,17 +35,22 @@ class Node(nn.Module):
     def candidates(self) -> list[Operation]:
         return cast(list[Operation], list(self.operations.values()))
 
-    def forward(self, x: Tensor, context: Context, weights: Tensor | None = None) -> Tensor:
+    def forward(self, x: Tensor, context: Context, weights: Tensor | None = None, compiled: bool = False) -> Tensor:
         """`weights` has one entry per candidate. A node with one candidate needs none."""
         if self.hands_on:
             return x
+        # Dropout stays outside compiled code, so that a replay without it draws the same masks.
+        transform = _compiled_transform() if compiled else Node._transform
+        return self._leave(x, transform(self, x, context, weights))
+
+    def _transform(self, x: Tensor, context: Context, weights: Tensor | None) -> Tensor:
         inputs = self._enter(x)
         if not self.causal and any(operation.needs_zero_padding for operation in self.candidates):
             inputs = inputs * context.real.unsqueeze(-1)
         if weights is None:
             (operation,) = self.candidates
-            return self._leave(x, operation(inputs, context))
-        return self._leave(x, self._mix(inputs, context, weights))
+            return cast(Tensor, operation(inputs, context))
+        return self._mix(inputs, context, weights)
 
     def start(self, context: Context, beam: int) -> State:
         (operation,) = self.candidates
@@ -61,7 +67,7 @@ class Node(nn.Module):
         return cast(Tensor, self.norm(x)) if self.norm_first else x
 
     def _leave(self, x: Tensor, output: Tensor) -> Tensor:
-        total: Tensor = x + self.dropout(output)
+        total: Tensor = x + self.dropout(output.to(x.dtype))  # a GPU's masks depend on the type
         return total if self.norm_first else cast(Tensor, self.norm(total))
 
     def _mix(self, x: Tensor, context: Context, weights: Tensor) -> Tensor:
@@ -75,6 +81,17 @@ class Node(nn.Module):
                 outputs.append(term.output)
                 factors.append(weights.new_ones(()) if term.weight is None else term.weight)
         return cast(Tensor, _WeightedSum.apply(torch.stack(factors), *outputs))  # type: ignore[no-untyped-call]
+
+
+@cache
+def _compiled_transform() -> Callable[..., Tensor]:
+    """One graph for each kind of node and each level's choice of gradients, whatever the batch's shape."""
+    from torch._dynamo import config
+    from torch.fx.experimental import _config as shapes
+
+    config.cache_size_limit = config.accumulated_cache_size_limit = 1024
+    shapes.use_duck_shape = False  # or a first batch as long as it is wide would be taken as the rule
+    return torch.compile(Node._transform, dynamic=True)
 
 
 class _WeightedSum(torch.autograd.Function):

@@ -9,17 +9,20 @@ from typing import cast
 
 import torch
 from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
 
 from oodnas.model.architecture import Candidates
 from oodnas.model.dropout import Dropout
 from oodnas.model.loss import Loss, token_loss
 from oodnas.model.node import Node
 from oodnas.model.operations.base import Context, State
-from oodnas.settings import ModelSettings
+from oodnas.model.precision import autocast, second_order
+from oodnas.settings import ComputeSettings, ModelSettings
 from oodnas.tokens import BOS, PAD
 
 Mixture = Mapping[str, Tensor]  # by searched node: the softmax weights of its candidates
 
+_PLAIN = ComputeSettings(precision="fp32", pass_tokens=None, checkpointing=False, compile=False)
 _FIXED_NODES = {"encoder": ("self_attention",), "decoder": ("self_attention", "cross_attention")}
 
 
@@ -40,8 +43,9 @@ class DecoderState:
 class Stack(nn.Module):
     """One side's layers. Each is its fixed attention followed by the two searched nodes."""
 
-    def __init__(self, side: str, candidates: Candidates, settings: ModelSettings) -> None:
+    def __init__(self, side: str, candidates: Candidates, settings: ModelSettings, compute: ComputeSettings) -> None:
         super().__init__()
+        self.compute = compute
         layout: Candidates = {name: (name,) for name in _FIXED_NODES[side]}
         layout |= {node: names for node, names in candidates.items() if node.startswith(side)}
         self.node_names = list(layout)
@@ -56,21 +60,28 @@ class Stack(nn.Module):
             yield from zip(self.node_names, cast(list[Node], layer), strict=True)
 
     def forward(self, x: Tensor, context: Context, mixture: Mixture | None) -> Tensor:
+        training = self.training and torch.is_grad_enabled()
+        compiled = self.compute.compile and training and not second_order.get()
         for name, node in self.nodes():
-            x = node(x, context, mixture.get(name) if mixture else None)
+            arguments = (x, context, mixture.get(name) if mixture else None, compiled)
+            recomputed = self.compute.checkpointing and training
+            x = checkpoint(node, *arguments, use_reentrant=False) if recomputed else node(*arguments)
         return cast(Tensor, self.norm(x))
 
 
 class Seq2Seq(nn.Module):
     """Source, target and output share one embedding table. Token tensors are [sentences, length]."""
 
-    def __init__(self, candidates: Candidates, settings: ModelSettings, vocab_size: int) -> None:
+    def __init__(
+        self, candidates: Candidates, settings: ModelSettings, vocab_size: int, compute: ComputeSettings = _PLAIN
+    ) -> None:
         super().__init__()
+        self.compute = compute
         self.settings = settings
         self.embedding = nn.Parameter(torch.randn(vocab_size, settings.width) * settings.width**-0.5)
         self.dropout = Dropout(settings.dropout)
-        self.encoder = Stack("encoder", candidates, settings)
-        self.decoder = Stack("decoder", candidates, settings)
+        self.encoder = Stack("encoder", candidates, settings, compute)
+        self.decoder = Stack("decoder", candidates, settings, compute)
 
     @property
     def device(self) -> torch.device:
@@ -113,9 +124,10 @@ class Seq2Seq(nn.Module):
         mixture: Mixture | None = None,
         shift: Tensor | None = None,
     ) -> Loss:
-        hidden = self.decode(target, self.encode(source, mixture, shift), mixture)
-        targets = target.flatten()
-        return token_loss(hidden.flatten(0, 1), self.embedding, targets, targets != PAD, smoothing)
+        with autocast(self.compute.precision, self.device):
+            hidden = self.decode(target, self.encode(source, mixture, shift), mixture)
+            targets = target.flatten()
+            return token_loss(hidden.flatten(0, 1), self.embedding, targets, targets != PAD, smoothing)
 
     def start(self, source: Tensor, beam: int = 1) -> DecoderState:
         context = self.encode(source)

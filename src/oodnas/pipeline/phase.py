@@ -11,7 +11,10 @@ import torch
 
 from oodnas.data.prepare import PreparedData
 from oodnas.devices import get_random_state, set_random_state
+from oodnas.interrupts import deferring_signals
 from oodnas.pipeline.forecast import Forecast
+from oodnas.pipeline.learners import Blueprint
+from oodnas.pipeline.workers import leading
 from oodnas.progress import log, progress_bar
 from oodnas.runs.board import Board
 from oodnas.runs.checkpoints import Checkpoints, State
@@ -63,31 +66,39 @@ class Phase:
     def stops_early(self) -> bool:
         return False
 
-    def run_steps(self, learner: Learner, last: int, title: str, extra: Callable[[], Record] = dict) -> None:
-        """Advance `learner` to step `last`, first restoring it if the phase is resuming."""
+    def run_steps(
+        self, blueprint: Blueprint, learner: Learner, last: int, title: str, extra: Callable[[], Record] = dict
+    ) -> None:
+        """Advance `learner`, built from `blueprint`, to step `last`, first restoring it if the phase is resuming."""
         self._restore(learner, last)
-        with progress_bar(title, " steps", last, self.step) as bar, self._metrics_writer() as write:
+        with (
+            deferring_signals() as stop_requests,
+            leading(blueprint, learner, self.job.data.fingerprints) as take_step,
+            progress_bar(title, " steps", last, self.step) as bar,
+            self._metrics_writer() as write,
+        ):
             while self.step < last and not self.stops_early():
                 started = time.perf_counter()
-                learner.step()
+                take_step()
                 self.step += 1
                 self.job.forecast.observe(self.name, self.step, time.perf_counter() - started)
                 record = self.after_step()
-                ends = self.step == last or self.stops_early()
-                saves = ends or self._checkpoint_is_due()
+                ends, stopping = self.step == last or self.stops_early(), bool(stop_requests)
+                saves = ends or stopping or self._checkpoint_is_due()
                 logs = record or ends or self.step % self.settings.log_every == 0
                 if saves or logs:  # a diverged run stops before it can replace a sound checkpoint
                     skipped = {f"{guard.level}/skipped": guard.check(self.step, ends) for guard in learner.guards}
                 if logs:
-                    record = (
-                        extra() | learner.measure() | record | {key: count for key, count in skipped.items() if count}
-                    )
+                    record = extra() | learner.measure() | record | {key: n for key, n in skipped.items() if n}
                     write(self.step, record)
                     bar.set_postfix_str(f"NLL {record['weights/nll']:.2f}", refresh=False)
                 self.seconds += time.perf_counter() - started
                 if saves:
                     self.save(learner)
                 bar.update()
+                if stopping:
+                    log.info("Saved after step %d. The same command goes on from there.", self.step)
+                    break
 
     def _checkpoint_is_due(self) -> bool:
         minutes = (self.seconds - self._saved_at) / 60
@@ -101,6 +112,7 @@ class Phase:
             "learner": learner.state_dict(),
             "phase": self.own_state(),
         }
+        self.job.folder.metrics.flush()
         self.checkpoints.save(self.step, state)
         self._saved_at = self.seconds
 

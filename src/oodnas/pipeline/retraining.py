@@ -4,21 +4,17 @@ import math
 from collections import deque
 from typing import Any
 
-import torch
-
-from oodnas.data.batching import BatchStream
 from oodnas.decoding.translator import Translator, TranslatorConfig
 from oodnas.devices import describe_device
 from oodnas.errors import SettingsError, TrainingError
 from oodnas.model.architecture import Architecture
-from oodnas.model.seq2seq import Seq2Seq
+from oodnas.pipeline.learners import TrainingBlueprint
 from oodnas.pipeline.phase import Job, Phase
-from oodnas.problems.program import Program
 from oodnas.progress import log
 from oodnas.runs.checkpoints import Checkpoints, State
 from oodnas.runs.metrics import Record
 from oodnas.training.best_weights import BestWeights
-from oodnas.training.learner import Learner, PlainLearner
+from oodnas.training.learner import Learner
 from oodnas.training.validation import mean_nll
 
 
@@ -30,8 +26,9 @@ class Retraining(Phase):
         self.architecture = architecture
         self.train = self.settings.train
         self.valid = job.data.encode(job.data.valid)
-        torch.manual_seed(self.settings.seed)
-        self.model = Seq2Seq(architecture.candidates(), self.settings.model, len(job.data.tokenizer)).to(job.device)
+        self.blueprint = TrainingBlueprint(self.settings, architecture.candidates())
+        self.learner = self.blueprint.build(job.data, job.device)
+        self.model = self.learner.model
         self.best = BestWeights(job.folder.checkpoints, self.train.average)
         if self.resumed:
             self._take_up(self.resumed)
@@ -68,7 +65,7 @@ class Retraining(Phase):
     def run(self) -> tuple[Translator, dict[str, Any]]:
         """The trained translator, and a summary of its training."""
         settings, data = self.settings, self.job.data
-        self.run_steps(self._learner(), self.train.steps, "Training")
+        self.run_steps(self.blueprint, self.learner, self.train.steps, "Training")
         if self.step < self.train.steps:
             log.info("Stopped at step %d: %d validations brought no gain", self.step, self.best.since_best)
         elif self.best.last_step != self.step:  # train.steps was lowered to where a checkpoint stood
@@ -94,12 +91,5 @@ class Retraining(Phase):
         }
         return Translator(self.model.eval(), data.tokenizer, self.architecture, config), summary
 
-    def _learner(self) -> Learner:
-        pairs = self.job.data.train
-        if self.settings.method.trains_on_shift:
-            return Program.for_training(self.settings, self.model, pairs)
-        batches = BatchStream(pairs, self.train.batch_tokens, (self.settings.seed,), self.job.device)
-        return PlainLearner(self.model, batches, self.train)
-
     def _validate(self) -> float:
-        return mean_nll(self.model, self.valid, self.train.batch_tokens)
+        return mean_nll(self.model, self.valid, self.settings.compute.pass_tokens or self.train.batch_tokens)

@@ -3,13 +3,14 @@
 from pathlib import Path
 
 from oodnas.data.corpus import warn_of_empty_pairs
-from oodnas.data.prepare import PreparedData, prepare
+from oodnas.data.prepare import PreparedData
 from oodnas.devices import choose_device, describe_device
 from oodnas.errors import StorageError
 from oodnas.model.architecture import SHIPPED, Architecture, find_architecture, random_architecture
 from oodnas.pipeline.evaluation import evaluate
 from oodnas.pipeline.forecast import Forecast
 from oodnas.pipeline.identity import check_settings, record_run, record_steps
+from oodnas.pipeline.learners import data_for
 from oodnas.pipeline.phase import Job
 from oodnas.pipeline.preflight import check_against_data, check_before_data
 from oodnas.pipeline.retraining import Retraining
@@ -30,14 +31,16 @@ def run(settings: Settings, elsewhere: Settings | None = None, wait: bool = Fals
     check_settings(folder, settings)
     log.info("Run folder: %s (scale=%s, on %s)", folder.path, settings.scale, describe_device(device))
 
-    data = prepare(settings.data)
-    if settings.searches and not elsewhere and settings.method.judge_on == "ood_valid":
-        data = data.reserving_ood_valid()
+    data = data_for(settings)
     _describe(data)
-    if not folder.results.is_file():
-        check_against_data(settings, data)
+    fingerprints = data.fingerprints | {"architecture": str(given or "searched")}
+    if _is_finished(folder, settings):  # nothing is written, not even the lock
+        record_run(folder, settings, fingerprints)
+        log.info("This run is already finished. To train it further, raise train.steps.")
+        return folder
+    check_against_data(settings, data)
     with folder.locked(wait):
-        record_run(folder, settings, data.fingerprints | {"architecture": str(given or "searched")})
+        record_run(folder, settings, fingerprints)
         if settings.until == "data":
             return folder
         job = Job(settings, data, folder, device, Forecast(settings, len(data.tokenizer)))
@@ -49,6 +52,12 @@ def run(settings: Settings, elsewhere: Settings | None = None, wait: bool = Fals
         if settings.until != "search":
             _train_and_evaluate(job, architecture)
     return folder
+
+
+def _is_finished(folder: RunFolder, settings: Settings) -> bool:
+    results = folder.read_results()
+    planned = results and results["training"]["planned_steps"]
+    return planned == settings.train.steps and folder.model.is_dir() and folder.architecture.is_file()
 
 
 def _given_architecture(settings: Settings) -> Architecture | None:
@@ -91,10 +100,6 @@ def _describe(data: PreparedData) -> None:
 
 def _train_and_evaluate(job: Job, architecture: Architecture) -> None:
     settings, folder = job.settings, job.folder
-    results = folder.read_results()
-    if results and results["training"]["planned_steps"] == settings.train.steps and folder.model.is_dir():
-        log.info("This run is already finished. To train it further, raise train.steps.")
-        return
     retraining = Retraining(job, architecture)
     if folder.model.is_dir() and not retraining.resumed:
         raise StorageError(

@@ -2,11 +2,9 @@
 
 import gc
 
-import torch
-
 from oodnas.devices import describe_device
 from oodnas.model.architecture import Architecture, search_space
-from oodnas.model.seq2seq import Seq2Seq
+from oodnas.pipeline.learners import SearchBlueprint
 from oodnas.pipeline.phase import Job, Phase
 from oodnas.problems.program import Program
 from oodnas.progress import log
@@ -14,7 +12,7 @@ from oodnas.runs.checkpoints import State
 from oodnas.runs.files import write_json
 from oodnas.runs.folder import SEARCH_FORMAT
 from oodnas.search.advice import describe_analysis, search_warnings
-from oodnas.search.selection import ArchitectureWeights, OperationWeights, derive, prune
+from oodnas.search.selection import OperationWeights, derive, prune
 from oodnas.search.stages import Stage, plan_stages
 
 
@@ -59,20 +57,9 @@ class Search(Phase):
 
     def _run_stage(self, stage: Stage) -> Program:
         """Every stage starts afresh, with only the candidates that the last one left."""
-        settings, data, device = self.settings, self.job.data, self.job.device
-        candidates = prune(self.tables[-1], settings.search.prune) if self.tables else search_space()
-        torch.manual_seed(settings.seed + 7919 * (stage.index + 1))
-        model = Seq2Seq(candidates, stage.model, len(data.tokenizer)).to(device)
-        alphas = ArchitectureWeights(candidates).to(device)
-        search = settings.search.model_copy(update={"steps": len(stage.steps)})
-        program = Program.for_search(
-            settings.model_copy(update={"search": search}),
-            model,
-            alphas,
-            data.train,
-            data.encode(data.ood_valid),
-            stage.index,
-        )
+        candidates = prune(self.tables[-1], self.settings.search.prune) if self.tables else search_space()
+        blueprint = SearchBlueprint(self.settings, candidates, stage)
+        program = blueprint.build(self.job.data, self.job.device)
         title = f"Searching, stage {stage.index + 1} of {len(self.stages)}" if len(self.stages) > 1 else "Searching"
-        self.run_steps(program, stage.steps[-1], title, lambda: {"stage": stage.index + 1})
+        self.run_steps(blueprint, program, stage.steps[-1], title, lambda: {"stage": stage.index + 1})
         return program

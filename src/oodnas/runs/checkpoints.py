@@ -1,6 +1,10 @@
 """Resumable state on disk: tensors in a safetensors file, with the plain data around them as JSON."""
 
 import json
+import os
+import re
+import zlib
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +13,16 @@ from safetensors.torch import save_file
 from torch import Tensor
 
 from oodnas.errors import StorageError
+from oodnas.progress import log
 from oodnas.runs.files import check_format, replacing
 
 FORMAT = 1
 
 State = dict[str, Any]
+
+
+class DamagedError(StorageError):
+    """As opposed to a file from a later release, which must be left alone."""
 
 
 def save_state(path: Path, state: State) -> None:
@@ -31,12 +40,26 @@ def save_state(path: Path, state: State) -> None:
             return {"tuple" if isinstance(value, tuple) else "list": [pack(item) for item in value]}
         return value
 
-    header = json.dumps({"format": FORMAT, "state": pack(state)})
+    packed = pack(state)
+    header = json.dumps({"format": FORMAT, "checksum": _checksum(packed, tensors.values()), "state": packed})
     with replacing(path) as draft:
-        save_file(tensors, draft, metadata={"oodnas": header})
+        try:
+            save_file(tensors, draft, metadata={"oodnas": header})
+        except SafetensorError as error:  # it reports a full disk only in words
+            if code := re.search(r"os error (\d+)", str(error)):
+                raise OSError(int(code[1]), os.strerror(int(code[1]))) from error
+            raise
+
+
+def _checksum(packed: Any, tensors: Iterable[Tensor]) -> int:
+    total = zlib.crc32(json.dumps(packed).encode())
+    for tensor in tensors:
+        total = zlib.crc32(tensor.numpy().reshape(-1).view("u1").data, total)
+    return total
 
 
 def load_state(path: Path) -> State:
+    tensors: list[Tensor] = []
     try:
         with safe_open(path, framework="pt") as file:
 
@@ -45,15 +68,19 @@ def load_state(path: Path) -> State:
                     return value
                 ((kind, content),) = value.items()
                 if kind == "tensor":
-                    return file.get_tensor(content).clone()
+                    tensors.append(file.get_tensor(content).clone())
+                    return tensors[-1]
                 if kind == "dict":
                     return {key: unpack(item) for key, item in content}
                 return tuple(map(unpack, content)) if kind == "tuple" else list(map(unpack, content))
 
             header = check_format(json.loads(file.metadata()["oodnas"]), FORMAT, path)
-            return dict(unpack(header["state"]))
-    except (OSError, SafetensorError, KeyError, TypeError, ValueError) as error:
-        raise StorageError(f"{path} is missing or damaged ({error}). Restore it, or start a new run.") from error
+            state = dict(unpack(header["state"]))
+            if _checksum(header["state"], tensors) != header["checksum"]:
+                raise ValueError("its checksum is wrong")
+            return state
+    except (FileNotFoundError, SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise DamagedError(f"{path} is missing or damaged ({error}). Restore it, or start a new run.") from error
 
 
 class Checkpoints:
@@ -71,9 +98,24 @@ class Checkpoints:
 
     def save(self, step: int, state: State) -> None:
         save_state(self.folder / f"{self.phase}-{step:09d}.safetensors", state)
-        for path in self.paths()[: -self.KEPT]:
+        for path in [*self.paths()[: -self.KEPT], *self.folder.glob(".*")]:  # and the drafts of a killed run
             path.unlink()
 
     def latest(self) -> State | None:
+        """The newest whole state. Damaged ones after it are set aside."""
         paths = self.paths()
-        return load_state(paths[-1]) if paths else None
+        for index in reversed(range(len(paths))):
+            try:
+                state = load_state(paths[index])
+            except DamagedError as error:
+                if index == 0:
+                    raise DamagedError(
+                        f"No {self.phase} checkpoint in {self.folder} is whole. Restore one from a copy, or delete "
+                        f"the {self.phase}-* files to begin that phase again."
+                    ) from error
+                continue
+            for path in paths[index + 1 :]:
+                log.warning("%s is damaged. Going back to %s.", path, paths[index].name)
+                path.replace(path.with_suffix(".damaged"))
+            return state
+        return None

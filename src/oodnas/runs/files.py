@@ -25,19 +25,33 @@ def replacing(target: Path) -> Iterator[Path]:
 
     The caller must be the only writer of `target`. A draft left by a killed process is overwritten.
     """
-    draft = target.with_name(f".{target.name}.partial")
+    draft, old = (target.with_name(f".{target.name}.{kind}") for kind in ("partial", "old"))
     target.parent.mkdir(parents=True, exist_ok=True)
     remove(draft)
     try:
         yield draft
         for path in draft.iterdir() if draft.is_dir() else [draft]:
-            with path.open("rb+") as file:
-                os.fsync(file.fileno())
-        if target.is_dir():
-            remove(target)
+            flush_to_disk(path)
+        if target.is_dir():  # set aside, so that no half-deleted folder ever has the real name
+            remove(old)
+            target.replace(old)
         draft.replace(target)
+        if os.name == "posix":
+            flush_to_disk(target.parent)
+    except OSError as error:
+        error.filename = str(target) if error.filename is None or str(draft) in str(error.filename) else error.filename
+        raise
     finally:
         remove(draft)
+    remove(old)
+
+
+def flush_to_disk(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 def remove(path: Path) -> None:

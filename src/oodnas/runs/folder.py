@@ -11,6 +11,7 @@ from filelock import FileLock, Timeout
 from oodnas.errors import StorageError
 from oodnas.runs.files import check_format, read_versioned_json, write_text
 from oodnas.runs.metrics import MetricsLog
+from oodnas.settings import ComputeSettings
 
 CONFIG_FORMAT = 1
 RESULTS_FORMAT = 1
@@ -27,6 +28,7 @@ FREE_KEYS = (
     "tensorboard",
     "train.steps",
     "data.check_hashes",
+    *(f"compute.{key}" for key in ComputeSettings.model_fields),
 )
 # Settings that say where a corpus is.
 SOURCE_KEYS = ("data.train", "data.valid", "data.test", "data.tests", "data.ood_valid")

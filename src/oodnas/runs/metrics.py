@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from oodnas.runs.files import to_json, write_text
+from oodnas.runs.files import flush_to_disk, to_json, write_text
 
 FORMAT = 1
 
@@ -19,10 +19,14 @@ class MetricsLog:
         with self.path.open("a", encoding="utf-8") as file:
             file.write(to_json({"format": FORMAT, "phase": phase, "step": step, **values}) + "\n")
 
+    def flush(self) -> None:
+        """Before a checkpoint, so that a power cut cannot keep the checkpoint and lose its records."""
+        flush_to_disk(self.path)
+
     def read(self) -> list[Record]:
         """Every whole record. A killed run may have left half of its last one."""
         text = self.path.read_text(encoding="utf-8") if self.path.exists() else ""
-        return [json.loads(line) for line in text.split("\n")[:-1]]
+        return [json.loads(line) for line in text.split("\n")[:-1] if line.startswith("{") and line.endswith("}")]
 
     def rewind(self, phase: str, step: int) -> None:
         """Forget the steps of `phase` after `step`, which a resumed run takes again."""

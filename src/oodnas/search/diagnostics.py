@@ -24,15 +24,18 @@ def describe_shift(
 ) -> dict[str, float]:
     """How much harder, how far, how large and how uniform the shift of these batches is."""
     with model.evaluating():
-        gaps, tokens = [], torch.stack([(batch.target != PAD).sum() for batch in batches])
+        gaps, tokens = [], []
         for batch, shift in zip(batches, shifts, strict=True):
-            clean_nll, shifted_nll = (model(batch.source, batch.target, 0.0, mixture, s).nll for s in (None, shift))
-            gaps.append(shifted_nll - clean_nll)
+            for part in range(len(batch.shares)):
+                source, target, own = map(batch._replace(part=part).own, (batch.source, batch.target, shift))
+                clean_nll, shifted_nll = (model(source, target, 0.0, mixture, s).nll for s in (None, own))
+                gaps.append(shifted_nll - clean_nll)
+                tokens.append((target != PAD).sum())
         clean, offsets = _pooled(model, batches, shifts)
         embedded = torch.cat([model.embed(batch.source[batch.source != PAD]) for batch in batches])
         moves = torch.cat([shift[batch.source != PAD] for batch, shift in zip(batches, shifts, strict=True)])
         values = {
-            "nll_gap": (torch.stack(gaps) * tokens).sum() / tokens.sum(),
+            "nll_gap": (torch.stack(gaps) * torch.stack(tokens)).sum() / sum(tokens),
             "mmd": mmd.between(clean, clean + offsets, skip_partners=True),
             "size": moves.norm() / embedded.norm(),
             "common_share": moves.mean(0).square().sum() / moves.square().sum(1).mean(),
@@ -51,7 +54,7 @@ def analyse_shift(
 ) -> dict[str, Any]:
     """The same on a fixed sample of the corpus, with appendix G's angles."""
     rows = np.random.default_rng(0).choice(len(pairs), min(_SAMPLE, len(pairs)), replace=False)
-    batches = [make_batch(pairs, group, model.device) for group in group_by_length(pairs, rows, batch_tokens)]
+    batches = [make_batch(pairs, group).to(model.device) for group in group_by_length(pairs, rows, batch_tokens)]
     shifts = [shift(batch) for batch in batches]
     analysis: dict[str, Any] = describe_shift(model, mixture, batches, shifts, mmd)
     clean, offsets = (part.cpu().double() for part in _pooled(model, batches, shifts))

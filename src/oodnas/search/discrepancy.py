@@ -59,7 +59,7 @@ class MaximumMeanDiscrepancy:
             return torch.stack([clean.new_full((), width) for width in self.settings.bandwidths])
         squared = squared_distances(clean, clean)
         distinct = squared > _SAME_POINT * clean.square().sum(1).mean()
-        median = squared.where(distinct, torch.nan).nanmedian().nan_to_num(1.0).sqrt()
+        median = squared.where(distinct, torch.nan).flatten().nanmedian(0).values.nan_to_num(1.0).sqrt()
         return torch.stack([median * factor for factor in self.settings.bandwidths])
 
 

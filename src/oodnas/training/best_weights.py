@@ -1,11 +1,12 @@
 """The best weights that validation has seen: early stopping and checkpoint averaging."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from oodnas.model.seq2seq import Seq2Seq
-from oodnas.runs.checkpoints import State, load_state, save_state
+from oodnas.progress import log
+from oodnas.runs.checkpoints import DamagedError, State, load_state, save_state
 
 
 class BestWeights:
@@ -28,16 +29,26 @@ class BestWeights:
 
     def load_average(self, model: Seq2Seq, validate: Callable[[], float]) -> tuple[float, list[int]]:
         """Load the mean of the best k snapshots, for the k that validates best. Gives its loss and steps."""
-        steps = [step for _, step in self.ranking]
-        best_loss, best_count = self.ranking[0][0], 1
-        best = mean = load_state(self._path(steps[0]))
-        for count, step in enumerate(steps[1:], 2):
-            mean = {name: mean[name].lerp(value, 1 / count) for name, value in load_state(self._path(step)).items()}
+        snapshots = self._whole_snapshots()
+        if (first := next(snapshots, None)) is None:
+            return validate(), [self.last_step]
+        best_loss, steps, best, best_count = first[0], [first[1]], first[2], 1
+        mean = best
+        for _, step, weights in snapshots:
+            steps.append(step)
+            mean = {name: mean[name].lerp(value, 1 / len(steps)) for name, value in weights.items()}
             model.load_state_dict(mean)
             if (loss := validate()) < best_loss:
-                best, best_loss, best_count = mean, loss, count
+                best, best_loss, best_count = mean, loss, len(steps)
         model.load_state_dict(best)
         return best_loss, sorted(steps[:best_count])
+
+    def _whole_snapshots(self) -> Iterator[tuple[float, int, State]]:
+        for loss, step in self.ranking:
+            try:
+                yield loss, step, load_state(self._path(step))
+            except DamagedError:
+                log.warning("%s is missing or damaged, so the final model is made without it.", self._path(step))
 
     def prune(self, states: list[State]) -> None:
         """Delete the snapshots that none of these states of ours refers to."""

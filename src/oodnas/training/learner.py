@@ -3,18 +3,21 @@
 import math
 from typing import Protocol
 
-from torch import Tensor, nn
+import torch
+from torch import nn
 
-from oodnas.data.batching import BatchStream
+from oodnas.data.batching import Batch, BatchStream
 from oodnas.model.seq2seq import Seq2Seq
 from oodnas.runs.checkpoints import State
 from oodnas.runs.metrics import Record
 from oodnas.settings import TrainSettings
 from oodnas.training.guard import StepGuard
 from oodnas.training.optimizers import adam, weight_rate
+from oodnas.training.passes import Metrics, Vector, mean_over_parts
 
 
 class Learner(Protocol):
+    model: Seq2Seq
     guards: list[StepGuard]
 
     def step(self) -> None: ...
@@ -37,19 +40,23 @@ class PlainLearner:
         self.rate = weight_rate(settings, model.settings.width)
         self.guards = [StepGuard("weights")]
         self.count = 0
-        self._metrics: dict[str, Tensor] = {}
+        self._metrics: Metrics = {}
 
     def step(self) -> None:
         self.count += 1
         self.optimizer.param_groups[0]["lr"] = self.rate(self.count)
-        batch = next(self.batches)
-        loss = self.model(batch.source, batch.target, self.settings.label_smoothing)
-        loss.smoothed.backward()
+        self._metrics, gradient = mean_over_parts(next(self.batches), self._differentiate)
+        for parameter, part in zip(self.parameters, gradient, strict=True):
+            parameter.grad = part
         norm = nn.utils.clip_grad_norm_(self.parameters, self.settings.clip_norm or math.inf, foreach=True)
-        self.guards[0].screen(self.optimizer, loss.smoothed, norm)
+        self.guards[0].screen(self.optimizer, self._metrics["weights/loss"], norm)
         self.optimizer.step()
         self.optimizer.zero_grad()
-        self._metrics = {"weights/loss": loss.smoothed.detach(), "weights/nll": loss.nll}
+
+    def _differentiate(self, batch: Batch) -> tuple[Metrics, Vector]:
+        loss = self.model(batch.own(batch.source), batch.own(batch.target), self.settings.label_smoothing)
+        gradient = torch.autograd.grad(loss.smoothed, self.parameters)
+        return {"weights/loss": loss.smoothed.detach(), "weights/nll": loss.nll}, [g.contiguous() for g in gradient]
 
     def measure(self) -> Record:
         return {name: value.item() for name, value in self._metrics.items()} | {"lr": self.rate(self.count)}

@@ -1,0 +1,95 @@
+"""A run on several processes. The leader runs it and alone writes; the others only join in its steps."""
+
+import logging
+import os
+import signal
+import sys
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import torch
+from torch import distributed
+
+from oodnas import team
+from oodnas.devices import choose_device, get_random_state, keep_freed_memory, set_random_state
+from oodnas.errors import DataError, explain
+from oodnas.interrupts import SIGNALS
+from oodnas.pipeline.learners import Blueprint, data_for
+from oodnas.progress import log
+from oodnas.training.learner import Learner
+
+
+def lead_or_follow(run: Callable[[], None]) -> None:
+    team.join()
+    try:
+        _follow() if team.rank() else run()
+    finally:
+        with _in_step():
+            if not team.rank():
+                team.from_leader(None)
+            distributed.barrier()
+        distributed.destroy_process_group()
+
+
+@contextmanager
+def leading(blueprint: Blueprint, learner: Learner, fingerprints: dict[str, str]) -> Iterator[Callable[[], None]]:
+    """Have every process hold a copy of `learner`. Gives the function that steps them all."""
+    if team.size() == 1:
+        yield learner.step
+        return
+
+    def step() -> None:
+        with _in_step():
+            team.from_leader(True)
+            learner.step()
+
+    with _in_step():
+        team.from_leader(
+            (blueprint, fingerprints, _on_cpu(learner.state_dict()), get_random_state(learner.model.device))
+        )
+        distributed.barrier()
+    try:
+        yield step
+    finally:
+        with _in_step():
+            team.from_leader(False)
+
+
+def _follow() -> None:
+    for number in SIGNALS:  # the leader decides when to stop, and saves first
+        signal.signal(number, signal.SIG_IGN)
+    log.setLevel(logging.ERROR)
+    keep_freed_memory()
+    with _in_step():
+        while order := team.from_leader():
+            blueprint, fingerprints, state, random_state = order
+            device, data = choose_device(blueprint.settings.device), data_for(blueprint.settings)
+            if data.fingerprints != fingerprints:
+                raise DataError("The data here differs from the first worker's. Give every machine the same files.")
+            learner = blueprint.build(data, device)
+            learner.load_state_dict(state)
+            set_random_state(random_state, device)
+            distributed.barrier()
+            while team.from_leader():
+                learner.step()
+            del learner, order, state
+
+
+@contextmanager
+def _in_step() -> Iterator[None]:
+    """The others cannot go on without this process, so a failure here ends it at once, which they all notice."""
+    try:
+        yield
+    except BaseException as error:
+        lost = isinstance(error, RuntimeError) and any(word in str(error) for word in ("gloo", "Connection", "NCCL"))
+        cause = "another worker has gone. Its own message, or torchrun's, gives the cause." if lost else explain(error)
+        print(f"Error in worker {team.rank()}: {cause or traceback.format_exc()}", file=sys.stderr, flush=True)
+        os._exit(1)
+
+
+def _on_cpu(state: object) -> object:
+    """A pickled GPU tensor would come back on the leader's GPU."""
+    if isinstance(state, dict):
+        return {key: _on_cpu(value) for key, value in state.items()}
+    return state.cpu() if isinstance(state, torch.Tensor) else state
