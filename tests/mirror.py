@@ -106,6 +106,8 @@ def build(root):
         for role, side in (("src", "en"), ("ref", x))
     }
     place(root, "statmt.org/wmt14/test-full.tgz", tarred(news))
+    czech = {f"test/newstest2018-encs-{n}.sgm": sgml(sentences("news18", n[-2:])) for n in ("src.en", "ref.cs")}
+    place(root, "data.statmt.org/wmt18/translation-task/test.tgz", tarred(czech))
     medical = {f"khresmoi-summary-test-set-2.0/khresmoi-summary-test.{s}": text("biomedical", s) for s in european}
     lindat = "lindat.mff.cuni.cz/repository/xmlui/bitstream/handle/11234/1-2122"
     place(root, f"{lindat}/khresmoi-summary-test-set-2.0.zip", zipped(medical))

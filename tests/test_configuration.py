@@ -72,6 +72,9 @@ def test_the_folder_follows_from_the_settings():
         ("search=pdarts search.warmup_steps=20", "leaves the architecture no step"),
         ("search_data=dem", "Did you mean 'demo'"),
         ("data=demo data.tgt=fr", "add data=files"),
+        ("row=darts method=ood", "already sets it"),
+        ("search.share_pass=true", "Add hypergradient=first_order"),
+        ("data.encoding=klingon", "there is no 'klingon'"),
         ("seed=${nothing}", "seed"),
     ],
 )

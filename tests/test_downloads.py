@@ -69,7 +69,7 @@ def prepared(*overrides):
         ("data=en_ga", 1, {"flores": "flores"}),
         ("data=en_de", 3, {"in_domain": "news", "chat": "chat", "biomedical": "biomedical"}),
         ("data=en_fr", 5, {"in_domain": "news", "chat": "chat", "biomedical": "biomedical"}),
-        ("data=en_cs", 2 + 1, {"in_domain": "news", "biomedical": "biomedical"}),
+        ("data=en_cs", 3, {"in_domain": "news18", "biomedical": "biomedical"}),
         ("data=multi30k", 1, {"in_domain": "test_2016_flickr", "ntrex": "ntrex"}),
         ("data=multi30k data.src=cs data.tgt=en", 1, {"in_domain": "test_2016_flickr", "ntrex": "ntrex"}),
         ("data=mafand_ha", 1, {"in_domain": "test", "gnome": "GNOME", "flores": "flores"}),
@@ -148,3 +148,10 @@ def test_a_folder_serves_as_a_mirror_and_a_changed_file_is_noticed(server, inter
     with pytest.raises(DataError, match="not the plain address"):
         fetch("https://corpora.test/../../text.txt")
     assert server.requests == []
+
+
+def test_a_presets_test_can_be_left_out(server):
+    assert prepared("data=en_ha", "data.tests.gnome=null").tests.keys() == {"in_domain", "ubuntu"}
+    assert compose_settings(["data=en_ha", "~data.tests.ubuntu"]).out != compose_settings(["data=en_ha"]).out
+    with pytest.raises(DataError, match=r"data\.ood_valid: gnome is no file"):
+        prepared("data=en_ha", "~data.tests.gnome")

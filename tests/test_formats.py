@@ -141,7 +141,7 @@ SENTENCES = st.lists(st.sampled_from(PIECES), max_size=8).map(lambda parts: " ".
 @pytest.mark.parametrize("name", WRITERS)
 @given(pairs=st.lists(st.tuples(SENTENCES, SENTENCES), min_size=1, max_size=5))
 def test_any_text_survives_its_format(tmp_path_factory, name, pairs):
-    path = tmp_path_factory.getbasetemp() / name
+    path, pairs = tmp_path_factory.getbasetemp() / name, [("Yes", "Ee"), *pairs]  # which settles the delimiter
     assert read(saved(path, WRITERS[name](pairs))) == [(tidy(a), tidy(b)) for a, b in pairs]
 
 
@@ -170,6 +170,10 @@ def test_binary_catalogues_opus_archives_and_sgml(tmp_path):
     assert read(next(tmp_path.rglob("*.zip"))) == PAIRS
     for name, lines in zip(("news-src.en.sgm", "news-ref.ig.sgm"), sides, strict=True):
         saved(tmp_path / name, mirror.sgml(lines))
+    assert (
+        read(saved(tmp_path / "both.zip", mirror.zipped({p.name: p.read_bytes() for p in tmp_path.glob("*.sgm")})))
+        == PAIRS
+    )
     assert read(tmp_path / "news") == read(tmp_path / "news-ref.ig.sgm") == PAIRS
 
 
@@ -212,6 +216,8 @@ def test_real_samples(shared, name, language, count, first):
         ("a.tsv", "en-GB\ten-US\tig\na\tb\tc\n", "several kinds of 'en'"),
         ("a.csv", "from,to,text\nen,ig,a\n", "line 1, has 3 columns"),
         ("a.json", '[{"utteranceID": 0, "speaker": "bot", "source": "a", "target": "b"}]', "record 1: the speaker"),
+        ("a.csv", "ref,source,target\n1,a,b\n", "has ref and target"),
+        ("a.csv", "a;b, c\nd;e, f\n", "splits as well at ',' as at ';'"),
         ("a.tsv", "", "holds no pair"),
         ("a.txt", "One language, with commas.\nAnd without.\n", "holds no pair"),
         ("a.csv", 'en,ig\na,b\n"open,c\nd,e\n', "line 3, is not valid CSV"),
@@ -271,3 +277,31 @@ def test_a_quoted_line_break_in_a_tsv_is_told_from_a_quotation_over_two_rows(tmp
 def test_rows_in_other_languages_are_counted(tmp_path, caplog):
     assert read(saved(tmp_path / "a.csv", "src_lang,source,target\nig,a,b\nfr,c,d\n")) == [("b", "a")]
     assert "empty side: 1" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "header", ["text_de,text_en", "German text,English text", "Deutsch (DE),English (EN)", "German,Translation"]
+)
+def test_a_language_within_a_label_decides_the_direction(tmp_path, header):
+    assert read(saved(tmp_path / "a.csv", f"{header}\nMorgen,Morning\n"), "en", "de") == [("Morning", "Morgen")]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "pairs"),
+    [
+        ("a.tsv", "a\tb\nc\td\nEnglish\tIgbo\n", [("a", "b"), ("c", "d"), ("English", "Igbo")]),
+        ("a.csv", "a;b, c\nd;e\n", [("a", "b, c"), ("d", "e")]),
+        ("a.csv", "id,source,en,translation\n1,BBC,a,b\n", [("a", "b")]),
+        ("a.jsonl", '{"speaker": "customer", "source": "a", "target": "b", "src_lang": "en"}', [("a", "b")]),
+        ("a.jsonl", 2 * '{"en": "a", "ig": "b", "tags": [{"n": 1}]}\n', 2 * [("a", "b")]),
+    ],
+)
+def test_files_that_could_be_misread(tmp_path, name, text, pairs):
+    assert read(saved(tmp_path / name, text)) == pairs
+
+
+def test_signs_of_a_mix_up_are_warned_of(tmp_path, caplog):
+    read(write_corpus(tmp_path / "text", [("a", "b"), ("c", "")], ("en", "ig")))
+    read(saved(tmp_path / "text.en-fr.tsv", "a\tb\n"))
+    assert "ends at line 2" in caplog.text
+    assert "named as en-fr" in caplog.text

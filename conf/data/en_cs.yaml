@@ -16,14 +16,15 @@ train:
     path: czeng/data-plaintext-format.*.tar
     member: data.plaintext-format/??train.gz
     columns: [id, score, cs, en]
+    note: CzEng is read as release 1.6. The blocks that 1.7 leaves out are kept.
 valid:
   url: https://data.statmt.org/wmt19/translation-task/dev.tgz
   hash: sha256:7a7deccf82ebb05ba508dba5eb21356492224e8f630ec4f992132b029b4b25e7
   member: dev/newstest2013.{lang}
 test:
-  url: https://statmt.org/wmt14/test-full.tgz
-  hash: md5:a8cd784e006feb32ac6f3d9ec7eb389a
-  member: test-full/newstest2014-csen-{lang}.sgm
+  url: https://data.statmt.org/wmt18/translation-task/test.tgz
+  hash: md5:f996c245ecffea23d0006fa4c34e9064
+  member: test/newstest2018-encs-{lang}.sgm
   codes: {en: src.en, cs: ref.cs}
 tests:
   biomedical:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import PurePath
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
@@ -92,6 +93,10 @@ class Source(Section):
     def _has_one_origin(self) -> Source:
         if sum(map(bool, (self.path, self.url, self.toy, self.wheels))) != 1:
             raise ValueError("data: every corpus needs exactly one of path, url, toy and wheels.")
+        if self.manual and (not self.path or PurePath(self.path).is_absolute()):
+            raise ValueError("data: a manual corpus needs a relative path, which is looked for in the cache.")
+        if self.scores and not self.member:
+            raise ValueError("data: scores names a member of an archive, so the corpus needs a member too.")
         return self
 
 
@@ -130,9 +135,12 @@ class DataSettings(Section):
     @model_validator(mode="before")
     @classmethod
     def _ood_valid_may_name_a_test(cls, tree: Any) -> Any:
-        if isinstance(tree, dict) and isinstance(tree.get("ood_valid"), str) and isinstance(tree.get("tests"), dict):
-            return tree | {"ood_valid": tree["tests"].get(tree["ood_valid"], tree["ood_valid"])}
-        return tree
+        """And a test that is set to null is left out, as is an `ood_valid` that names it."""
+        if not isinstance(tree, dict) or not isinstance(tests := tree.get("tests"), dict):
+            return tree
+        named = tree.get("ood_valid")
+        foreign = tests.get(named, named) if isinstance(named, str) else named
+        return tree | {"ood_valid": foreign, "tests": {name: test for name, test in tests.items() if test is not None}}
 
     @model_validator(mode="after")
     def _is_consistent(self) -> DataSettings:

@@ -77,9 +77,10 @@ class Request:
         defaults = dict(_preset(())[0])
         groups = {group: option for group, option in self.groups.items() if option != defaults.get(group)}
         _, preset = _preset(tuple(f"{group}={option}" for group, option in groups.items() if group in defaults))
+        given = flatten(as_tree(self.config, resolve=False))
         values = {
             key: float(value) if isinstance(preset.get(key), float) and isinstance(value, int) else value
-            for key, value in flatten(as_tree(self.config, resolve=False)).items()
+            for key, value in (dict.fromkeys(preset) | given).items()
             if value != preset.get(key) and key not in FREE_KEYS
         }
         if self.groups["data"] in _ALWAYS_QUICK and groups.get("scale") == "quick":
@@ -102,6 +103,11 @@ class Request:
 
     def settings(self, folder: Path, auto: str | None = None) -> Settings:
         """`auto` is what `scale=auto` is to mean, if that is already decided."""
+        if self.groups["row"] and (taken := {"method", "search"} & set(map(override_key, self.overrides))):
+            raise SettingsError(
+                f"{min(taken)}: row={self.groups['row']} already sets it, and would then be mislabelled. Choose rows "
+                "with row=, or leave the experiment out and sweep over method and search."
+            )
         if self.groups["scale"] != "auto":
             return settings_from(self.config, folder)
         overrides = [override for override in self.overrides if override != "scale=auto"]

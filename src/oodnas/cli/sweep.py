@@ -62,7 +62,7 @@ class SweepJob:
 
     @contextmanager
     def recording_outcome(self) -> Iterator[None]:
-        log.info("\nJob %s", " ".join(f"{key}={value}" for key, value in self.varied.items()))
+        log.info("\nJob %s", " ".join(f"{key}={value}" for key, value in self.varied.items()) or self.folder)
         self._record("it ended without a word; it may have been killed")
         try:
             yield

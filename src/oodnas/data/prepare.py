@@ -27,8 +27,9 @@ from oodnas.runs.files import cache_folder, read_versioned_json, replacing, writ
 from oodnas.settings import IN_DOMAIN, DataSettings, Source
 
 FORMAT = 1  # part of the cache key: raise it whenever the same input would be prepared differently
-VALID, OOD_VALID = ":valid", ":ood_valid"  # no test can have these names
+TRAIN, VALID, OOD_VALID = ":train", ":valid", ":ood_valid"  # no test can have these names
 
+_KEYS = {TRAIN: "train", VALID: "valid", OOD_VALID: "ood_valid", IN_DOMAIN: "test"}
 _VOCABULARY_SAMPLE = 500_000  # pairs
 _HELD_OUT_SHARE = 0.05  # the most that one held-out split takes
 
@@ -62,12 +63,17 @@ def fingerprint(content: object) -> str:
 
 
 def prepare(settings: DataSettings) -> PreparedData:
-    def opened(source: Source) -> Corpus:
-        return open_source(source, settings.src, settings.tgt, settings.encoding, settings.check_hashes)
+    def opened(source: Source, name: str) -> Corpus:
+        try:
+            return open_source(source, settings.src, settings.tgt, settings.encoding, settings.check_hashes)
+        except DataError as error:
+            raise DataError(f"data.{_KEYS.get(name, f'tests.{name}')}: {error}") from error
 
-    training = [opened(source) for source in settings.train if is_available(source)]
+    training = [opened(source, TRAIN) for source in settings.train if is_available(source)]
+    if not training:
+        raise DataError("data.train: there is nothing to train on until that manual download has been made.")
     named = {VALID: settings.valid, OOD_VALID: settings.ood_valid, IN_DOMAIN: settings.test, **settings.tests}
-    evaluation = {name: opened(source) for name, source in named.items() if source and is_available(source)}
+    evaluation = {name: opened(source, name) for name, source in named.items() if source and is_available(source)}
     key = fingerprint(
         [
             FORMAT,

@@ -70,6 +70,7 @@ def _given_architecture(settings: Settings) -> Architecture | None:
 
 def _search_elsewhere(settings: Settings, folder: RunFolder) -> Architecture:
     """Several runs may want the same search: the first does it, and the others wait for it."""
+    log.info("The search is on %s, as search_data says", settings.data.name)
     searched = run(settings, wait=True)
     write_json(folder.search, (searched.read_search() or {}) | {"data": settings.data.name})
     return Architecture.read(searched.architecture)

@@ -16,6 +16,7 @@ from oodnas.settings import ComputeSettings
 CONFIG_FORMAT = 1
 RESULTS_FORMAT = 1
 SEARCH_FORMAT = 1
+REFUSED = "Nothing was changed."
 
 # Settings that may change while a run keeps its folder.
 FREE_KEYS = (
@@ -118,5 +119,5 @@ class RunFolder:
             if key not in FREE_KEYS and old.get(key) != new.get(key)
         ]
         if changes:
-            cure = "Go back to those, or start a new run with out=FOLDER. Nothing was changed."
+            cure = f"Go back to those, or start a new run with out=FOLDER. {REFUSED}"
             raise StorageError("\n".join([f"{self.path} holds a run with other {what}:", *changes, cure]))

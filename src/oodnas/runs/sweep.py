@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from oodnas.runs.files import read_versioned_json, write_json
+from oodnas.runs.folder import REFUSED
 
 FORMAT = 1
 SWEEP_FILE = "sweep.json"
@@ -30,7 +31,9 @@ def read_jobs(path: Path) -> list[JobRecord]:
 
 
 def add_jobs(sweep: Path, jobs: list[JobRecord]) -> None:
-    """A job that has run again replaces its earlier record."""
+    """A job that has run again replaces its earlier record, unless it was refused and left a sound run as it was."""
     path = sweep / SWEEP_FILE
     earlier = read_jobs(path) if path.is_file() else []
+    sound = {job.folder for job in earlier if not job.error}
+    jobs = [job for job in jobs if not (job.folder in sound and REFUSED in (job.error or ""))]
     write_jobs(path, list({job.folder: job for job in [*earlier, *jobs]}.values()))

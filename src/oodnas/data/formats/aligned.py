@@ -7,11 +7,14 @@ from oodnas.data.lines import read_lines
 from oodnas.data.streams import InputFile
 from oodnas.data.text import Pair
 from oodnas.errors import DataError
+from oodnas.progress import log
 
 
 def read_aligned(source_file: InputFile, target_file: InputFile) -> Iterator[Pair]:
     lines = zip_longest(read_lines(source_file), read_lines(target_file))
+    last_source = last_target = 0  # the last lines with text
     for number, (source, target) in enumerate(lines, 1):
+        last_source, last_target = number if source else last_source, number if target else last_target
         if source is not None and target is not None:
             yield source, target
         elif (source or target or "").strip():  # blank lines at the end of one file shift nothing
@@ -21,3 +24,8 @@ def read_aligned(source_file: InputFile, target_file: InputFile) -> Iterator[Pai
                 f"{longer} has {total} lines but {shorter} has {sum(1 for _ in read_lines(shorter))}, so line "
                 f"{number} has no partner. Give both files one line per pair; look for a split or missing line."
             )
+    if last_source != last_target:
+        log.warning(
+            "The text of %s ends at line %d, and that of %s at line %d. Check that no line is split or missing.",
+            *(source_file, last_source, target_file, last_target),
+        )

@@ -5,14 +5,16 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 
-from oodnas.data.languages import find_language, same_language
+from oodnas.data.languages import find_language, is_language, same_language
 from oodnas.data.text import Pair
 from oodnas.errors import DataError
+from oodnas.progress import log
 
 _UNITS = ("segment", "string", "text", "sentence")
-# In lower case and without separators. Earlier names win: WMT22 chat keeps its reference in pe_segment.
+# In lower case and without separators.
 _SOURCE = ("source", "src", *(f"source{unit}" for unit in _UNITS))
 _TARGET = (
     "pesegment",
@@ -25,6 +27,7 @@ _TARGET = (
     *(f"target{unit}" for unit in _UNITS),
 )
 _SOURCE_LANGUAGE = ("sourcelanguage", "sourcelang", "srclang")
+_OTHER_PAIR = re.compile(r"(?<![a-z])([a-z]{2})-([a-z]{2})(?=\.)")
 _TARGET_LANGUAGE = ("targetlanguage", "targetlang", "tgtlang")
 
 
@@ -68,25 +71,49 @@ class Fields:
     target_language: int | None = None
 
     @classmethod
+    @lru_cache(maxsize=64)  # so that it speaks once
     def unnamed(cls, wanted: Wanted, file_name: str) -> Fields:
-        return cls(1, 0) if wanted.is_reversed_in(file_name) else cls(0, 1)
+        """For two fields that do not say what they are: the file's name decides, or else their order."""
+        reverse = wanted.is_reversed_in(file_name)
+        if stated := _OTHER_PAIR.search(file_name):
+            codes = stated.groups()
+            if all(map(is_language, codes)) and wanted.orient(("a", "b"), *codes) == ("", ""):
+                log.warning(
+                    "%s is named as %s, but is read as %s and %s.", file_name, stated[0], wanted.src, wanted.tgt
+                )
+        first = wanted.tgt if reverse else wanted.src
+        log.info("%s does not name its languages inside, so its first side is taken as %s", file_name, first)
+        return cls(1, 0) if reverse else cls(0, 1)
 
     @classmethod
     def named(cls, labels: Sequence[str], wanted: Wanted, file_name: str) -> Fields | None:
-        if sum(same_language(label, wanted.src) or same_language(label, wanted.tgt) for label in labels) > 1:
-            source, target = (find_language(code, labels, file_name) for code in (wanted.src, wanted.tgt))
-            if source and target and source != target:
-                return cls(labels.index(source), labels.index(target))
         names = [re.sub(r"[\s_-]", "", label.casefold()) for label in labels]
-        first, second, *languages = (
-            next((names.index(name) for name in known if name in names), None)
+        sources, targets, written_in, translated_to = (
+            [place for place, name in enumerate(names) if name in known]
             for known in (_SOURCE, _TARGET, _SOURCE_LANGUAGE, _TARGET_LANGUAGE)
         )
-        if first is None or second is None:
+        languages = [_language_in(label) for label in labels]
+        ours = [code for code in languages if same_language(code, wanted.src) or same_language(code, wanted.tgt)]
+        if len(ours) > 1:
+            source, target = (find_language(code, ours, file_name) for code in (wanted.src, wanted.tgt))
+            if source and target and source != target:
+                return cls(languages.index(source), languages.index(target))
+        if "pesegment" in names:  # WMT22 chat keeps its reference there, beside a machine translation
+            targets = [names.index("pesegment")]
+        if len(ours) == 1 and len(others := targets or sources) == 1:  # such as "German, Translation"
+            places = languages.index(ours[0]), others[0]
+            return cls(*places[:: 1 if same_language(ours[0], wanted.src) else -1])
+        if not sources or not targets:
             return None
-        if languages[0] is None and wanted.is_reversed_in(file_name):
-            return cls(second, first)
-        return cls(first, second, *languages)
+        if rivals := [labels[place] for places in (sources, targets) if len(places) > 1 for place in places]:
+            raise DataError(
+                f"{file_name} has {' and '.join(rivals)}, which could each be a side. Name the right columns "
+                f"{wanted.src} and {wanted.tgt}."
+            )
+        if written_in:
+            return cls(sources[0], targets[0], written_in[0], *translated_to[:1])
+        places, order = (sources[0], targets[0]), cls.unnamed(wanted, file_name)
+        return cls(places[order.source], places[order.target])
 
     def pair(self, values: Sequence[str], wanted: Wanted) -> Pair | None:
         pair = values[self.source], values[self.target]
@@ -94,3 +121,11 @@ class Fields:
             return pair
         translated_to = None if self.target_language is None else values[self.target_language]
         return wanted.orient(pair, values[self.source_language], translated_to)
+
+
+def _language_in(label: str) -> str:
+    """`de` for such labels as `text_de` and `Source (de)`. Any other label comes back as it is."""
+    words = [word for word in re.findall(r"[^\W\d_]+", label) if word.casefold() not in (*_UNITS, *_SOURCE, *_TARGET)]
+    if is_language(label) or not words or not is_language(words[0]):
+        return label
+    return words[0] if all(same_language(words[0], word) for word in words) else label

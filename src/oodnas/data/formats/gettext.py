@@ -12,6 +12,7 @@ from oodnas.data.lines import read_lines, with_declared_encoding
 from oodnas.data.streams import InputFile
 from oodnas.data.text import Pair, tidy
 from oodnas.errors import DataError
+from oodnas.progress import log
 
 
 def read_gettext(file: InputFile, wanted: Wanted) -> Iterator[Pair]:
@@ -19,6 +20,8 @@ def read_gettext(file: InputFile, wanted: Wanted) -> Iterator[Pair]:
     catalogue = open_catalogue(file)
     language = catalogue.metadata.get("Language", "").partition("@")[0]
     language = language or (wanted.src if same_language(wanted.tgt, "en") else wanted.tgt)
+    if not any(same_language(code, "en") for code in (wanted.src, wanted.tgt)):
+        log.warning("%s: a catalogue's messages are usually English, and neither language asked for is.", file)
     if same_language(language, wanted.tgt):
         return messages(catalogue)
     if same_language(language, wanted.src):

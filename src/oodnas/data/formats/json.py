@@ -30,7 +30,7 @@ def read_json(file: InputFile, wanted: Wanted) -> Iterator[Pair]:
 
 
 def _records(file: InputFile) -> Iterator[tuple[str, Any]]:
-    if _starts_with_a_record(file):
+    if file.name.lower().endswith((".jsonl", ".ndjson")) or _starts_with_a_record(file):
         for number, line in enumerate(read_lines(file), 1):
             if line.strip():
                 yield f"line {number}", _parse(line.lstrip("\ufeff"), file, number)
@@ -69,16 +69,15 @@ def _parse(text: str, file: InputFile, line: int | None = None) -> Any:
 
 
 _named_fields = lru_cache(maxsize=256)(Fields.named)
-_unnamed_fields = lru_cache(maxsize=16)(Fields.unnamed)
 
 
 def _pair(record: Any, wanted: Wanted, file_name: str) -> Pair | None:
     if isinstance(record, list) and len(record) == 2:
-        return _unnamed_fields(wanted, file_name).pair([_text(value) for value in record], wanted)
+        return Fields.unnamed(wanted, file_name).pair([_text(value) for value in record], wanted)
     if not isinstance(record, dict):
         raise ValueError("this is neither an object nor a list of two sentences")
     record = next((v for k, v in record.items() if k.casefold() == "translation" and isinstance(v, dict)), record)
-    if {"speaker", "source", "target"} <= record.keys():
+    if {"speaker", "source", "target"} <= record.keys() and not any("lang" in key for key in record):
         if languages := _CHAT_SPEAKERS.get(str(record["speaker"]).strip().casefold()):
             return wanted.orient((_text(record["source"]), _text(record["target"])), *languages)
         if "utteranceID" in record:

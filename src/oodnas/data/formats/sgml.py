@@ -10,7 +10,7 @@ from oodnas.data.text import Pair
 from oodnas.errors import DataError
 
 _TAG = re.compile(r"<(doc|seg)\b([^<>]*)>", re.IGNORECASE)
-_ID = re.compile(r"""\b(?:doc)?id\s*=\s*["']?([^"'\s]+)""", re.IGNORECASE)
+_ID = re.compile(r"""\b(?:doc)?id\s*=\s*("[^"]*"|'[^']*'|\S+)""", re.IGNORECASE)
 _END = re.compile("</seg>", re.IGNORECASE)
 
 
@@ -29,12 +29,16 @@ def _segments(file: InputFile) -> dict[tuple[str, str], str]:
     """Of several references, the first."""
     segments: dict[tuple[str, str], str] = {}
     document = ""
+    in_document: set[str] = set()
     _, *parts = _TAG.split(read_document(file))
     for count, (tag, attributes, text) in enumerate(zip(parts[::3], parts[1::3], parts[2::3], strict=True)):
-        name = found[1] if (found := _ID.search(attributes)) else str(count)
+        name = found[1].strip("\"'") if (found := _ID.search(attributes)) else str(count)
         if tag.lower() == "doc":
-            document = name
+            document, in_document = name, set()
+        elif name in in_document:
+            raise DataError(f"{file}: document {document} has two segments with the id {name}. Number them apart.")
         elif end := _END.search(text):
+            in_document.add(name)
             segments.setdefault((document, name), unescape(text[: end.start()], {"&quot;": '"', "&apos;": "'"}))
         else:
             raise DataError(f"{file}: segment {name} of document {document} has no </seg>. Get a whole copy.")

@@ -96,14 +96,24 @@ def _find_delimiter(file: InputFile, wanted: Wanted) -> str:
         if _find_header(rows, wanted, file):
             return delimiter
         fitting[delimiter] = sum(len(cells) == (len(wanted.columns) or 2) for _, cells in rows)
-    best = max(fitting, key=fitting.__getitem__)
+    best, second = sorted(fitting, key=fitting.__getitem__, reverse=True)[:2]
+    if fitting[best] == fitting[second] > 0 and usual == ",":
+        raise DataError(
+            f"{file}, from line 1, splits as well at {best!r} as at {second!r}. Add a header row, such as "
+            f"{wanted.src}{second}{wanted.tgt}."
+        )
     # Prose has commas too, so a file that is not called CSV must have them in every row.
     return best if usual == "," or fitting[best] == len(lines) else usual
 
 
 def _find_header(rows: list[Row], wanted: Wanted, file: InputFile) -> tuple[Fields, int, int] | None:
     for index, (_, cells) in enumerate(rows[: _MOST_TITLE_ROWS + 1]):
-        if fields := Fields.named([cell.strip('" ') for cell in cells], wanted, file.name):
+        labels = [cell.strip('" ') for cell in cells]
+        # Below a few pairs, a row such as "English, Deutsch" is one more. Only bare codes are a header there.
+        below_pairs = sum(len(above) > 1 for _, above in rows[:index]) > 1
+        if below_pairs and max(map(len, labels)) > 3:
+            continue
+        if fields := Fields.named(labels, wanted, file.name):
             return fields, len(cells), index + 1
         if len(cells) > 2:  # too wide for a title
             break

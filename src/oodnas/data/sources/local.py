@@ -1,5 +1,6 @@
 """What a user's name for a corpus means: one file with both sides, or a file for each."""
 
+import os
 import re
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
@@ -18,7 +19,7 @@ _SGML_SIDE = re.compile(r"(?:[-.](?:src|ref))?\.[\w-]+\.sgml?$", re.IGNORECASE)
 
 
 def find_files(name: str, languages: Languages) -> Files:
-    path = Path(name).expanduser()
+    path = Path(os.path.expanduser(name))  # noqa: PTH111  # Path's own raises for an unknown user
     file = InputFile(path)
     if path.is_file() and suffix_of(file) in SGML_SUFFIXES:  # either of the two stands for both
         return _beside(path.with_name(_SGML_SIDE.sub("", file.name)), languages)
@@ -62,7 +63,8 @@ def _within(archive: Path, members: list[str], languages: Languages) -> Files:
         return (files[0] if suffix_of(files[0]) in READERS else InputFile(archive),)
     found: list[Files] = []
     for file in files:
-        prefix, _, code = file.name.removesuffix(".txt").rpartition(".")
+        stem, _, code = re.sub(r"\.(txt|sgml?)$", "", file.name).rpartition(".")
+        prefix = re.sub(r"[-.](src|ref)$", "", stem)
         if same_language(code, languages[0]):
             neighbours = [other for other in files if _folder(other) == _folder(file)]
             found += filter(None, [_sides(neighbours, prefix, languages)])
