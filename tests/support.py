@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -46,8 +47,14 @@ def small(*overrides):
     return [*data, *(f"{key}={value}" for key, value in SMALL.items() if key not in given), *overrides]
 
 
+@cache
+def small_settings(*overrides):
+    """Composing takes a quarter of a second, hence the cache."""
+    return compose_settings(small("out=unused", *overrides))
+
+
 def run_toy(out, *overrides):
-    return run(compose_settings(small(f"out={out}", *overrides)))
+    return run(small_settings(*overrides).model_copy(update={"out": str(out)}))
 
 
 def cli(*arguments):
@@ -117,14 +124,18 @@ def token_pairs(count=40):
     return TokenPairs(*(Sentences.from_lists(random_sentences(lengths[::way], seed=way + 1)) for way in (1, -1)))
 
 
-def make_program(*overrides):
-    """The real three levels on a float64 supernet, with dropout on."""
-    settings = compose_settings(small("search.batch_tokens=30", "model.width=8", "model.ffn=12", *overrides))
+def make_program(*overrides, dtype=torch.float64, device="cpu"):
+    """The real three levels on a small supernet, with dropout on."""
+    settings = small_settings("search.batch_tokens=30", "model.width=8", "model.ffn=12", *overrides)
     torch.manual_seed(0)
-    model = _roughen(Seq2Seq(search_space(), settings.model, VOCAB, settings.compute).double())
-    return Program.for_search(
-        settings, model, _roughen(ArchitectureWeights(search_space()).double()), token_pairs(), token_pairs(9)
+    model, alphas = (
+        _roughen(module.to(dtype)).to(device)
+        for module in (
+            Seq2Seq(search_space(), settings.model, VOCAB, settings.compute),
+            ArchitectureWeights(search_space()),
+        )
     )
+    return Program.for_search(settings, model, alphas, token_pairs(), token_pairs(9))
 
 
 def flat(vector):

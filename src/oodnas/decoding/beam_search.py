@@ -20,42 +20,42 @@ def _penalty(length: Tensor | int, alpha: float) -> Tensor | float:
 
 @torch.inference_mode()
 def beam_search(
-    model: Seq2Seq, source: Tensor, beam: int, length_penalty: float, limits: Tensor | None = None
+    model: Seq2Seq, source: Tensor, beam: int, length_penalty: float, limits: Tensor | None = None, shortest: int = 1
 ) -> list[list[int]]:
-    """Each sentence's best translation, without its EOS. A sentence's result does not depend on its batch.
+    """Each sentence's best translation, of at least `shortest` tokens and without its EOS.
 
-    The beam holds raw log-probabilities; the length penalty only ranks finished hypotheses.
+    A sentence's result does not depend on its batch. The beam holds raw log-probabilities; the length penalty only
+    ranks finished hypotheses.
     """
     device, dtype = source.device, model.embedding.dtype
     limits = length_limits(source) if limits is None else limits
     results: list[list[int]] = [[] for _ in source]
-    state = model.start(source, beam)
+    state = model.start(source)
 
     # All of these shrink as sentences finish.
     sentences = torch.arange(len(source), device=device)
     best = torch.full((len(source),), -torch.inf, dtype=dtype, device=device)  # of the finished hypotheses
     finished = torch.zeros_like(sentences)
-    scores = torch.full((len(source), beam), -torch.inf, dtype=dtype, device=device)
-    scores[:, 0] = 0  # a beam starts as copies of one hypothesis
-    tokens = torch.full((len(source) * beam, 1), BOS, device=device)
+    scores = torch.zeros(len(source), 1, dtype=dtype, device=device)  # a beam starts as one hypothesis
+    tokens = torch.full((len(source), 1), BOS, device=device)
 
     while len(sentences):
-        length = tokens.size(1)
+        length, held = tokens.size(1), scores.size(1)
         logits, state = model.step(tokens[:, -1], state)
         log_probs = logits.log_softmax(-1, dtype=dtype)
-        log_probs[:, [PAD, UNK, BOS, EOS] if length == 1 else [PAD, UNK, BOS]] = -torch.inf
-        ending = log_probs[:, EOS].view(-1, beam) + scores
+        log_probs[:, [PAD, UNK, BOS, EOS] if length <= shortest else [PAD, UNK, BOS]] = -torch.inf
+        ending = log_probs[:, EOS].view(-1, held) + scores
         log_probs[:, EOS] = -torch.inf
-        scores, parents, words = _best_extensions(log_probs, scores)
+        scores, parents, words = _best_extensions(log_probs, scores, beam)
 
         # A hypothesis ends if that ranks among the beam's best moves, or if it has run out of room.
         at_limit = length >= limits
-        cutoff = torch.cat([scores, ending], dim=1).topk(beam).values[:, -1:]
+        cutoff = torch.cat([scores, ending], dim=1).topk(scores.size(1)).values[:, -1:]
         ending = ending.masked_fill((ending < cutoff) & ~at_limit[:, None], -torch.inf)
         finished += ending.isfinite().sum(1)
         ranked, ender = (ending / _penalty(length, length_penalty)).max(1)
         improved = (ranked > best).nonzero().squeeze(1)
-        winners = tokens[improved * beam + ender[improved], 1:]
+        winners = tokens[improved * held + ender[improved], 1:]
         for sentence, translation in zip(sentences[improved].tolist(), winners.tolist(), strict=True):
             results[sentence] = translation
         best = torch.maximum(best, ranked)
@@ -65,7 +65,7 @@ def beam_search(
         settled = (finished >= beam) & (best >= scores[:, 0] / _penalty(length, length_penalty))
         open_rows = (~(at_limit | hopeless | settled)).nonzero().squeeze(1)
         shrinks = len(open_rows) < len(sentences)
-        hypotheses = (parents[open_rows] + beam * open_rows[:, None]).flatten()
+        hypotheses = (parents[open_rows] + held * open_rows[:, None]).flatten()
         state = state.select(hypotheses, open_rows if shrinks else None)
         tokens = torch.cat([tokens[hypotheses], words[open_rows].view(-1, 1)], dim=1)
         if shrinks:
@@ -75,10 +75,9 @@ def beam_search(
     return results
 
 
-def _best_extensions(log_probs: Tensor, scores: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+def _best_extensions(log_probs: Tensor, scores: Tensor, beam: int) -> tuple[Tensor, Tensor, Tensor]:
     """The next beam: its scores, which hypothesis each extends, and by which word. All [sentences, beam]."""
-    count, beam = scores.shape
-    width = min(beam, log_probs.size(1))
+    (count, held), width = scores.shape, min(beam, log_probs.size(1))
     word_scores, words = log_probs.topk(width)
-    best, picks = (word_scores + scores.view(-1, 1)).view(count, -1).topk(beam)
+    best, picks = (word_scores + scores.view(-1, 1)).view(count, -1).topk(min(beam, held * width))
     return best, picks // width, words.view(count, -1).gather(1, picks)

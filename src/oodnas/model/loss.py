@@ -8,7 +8,7 @@ from torch.autograd.function import once_differentiable
 
 from oodnas.model.precision import second_order
 
-_ROWS_AT_ONCE = {"cpu": 512, "cuda": 4096}
+_ROWS_AT_ONCE = {"cpu": 256, "cuda": 4096}
 
 
 class Loss(NamedTuple):
@@ -22,48 +22,53 @@ def token_loss(hidden: Tensor, embedding: Tensor, targets: Tensor, real: Tensor,
     """`hidden` is [tokens, width], `embedding` [vocabulary, width], `targets` and `real` [tokens]."""
     shares = real.to(embedding.dtype) / real.sum()
     if second_order.get():
-        return _chunk_loss((hidden @ embedding.T).log_softmax(-1), targets, shares, smoothing)
+        return _plain_loss((hidden @ embedding.T).log_softmax(-1), targets, shares, smoothing)
     if not torch.is_grad_enabled():
         hidden, embedding = hidden.detach(), embedding.detach()
     return Loss(*_ChunkedLoss.apply(hidden, embedding, targets, shares, smoothing))  # type: ignore[no-untyped-call]
 
 
-def _chunk_loss(log_probs: Tensor, targets: Tensor, shares: Tensor, smoothing: float) -> Loss:
+def _plain_loss(log_probs: Tensor, targets: Tensor, shares: Tensor, smoothing: float) -> Loss:
     nll = -(log_probs.gather(1, targets[:, None]).squeeze(1) * shares).sum()
     uniform = -(log_probs.mean(-1) * shares).sum()
     return Loss((1 - smoothing) * nll + smoothing * uniform, nll.detach())
 
 
 class _ChunkedLoss(torch.autograd.Function):
-    """Takes each chunk's gradient while its logits are at hand, so that they need not be kept."""
+    """Takes each chunk's gradient while its logits are at hand, so that they need not be kept.
+
+    Only the softmax needs the logits. The target's and the smoothing's terms are linear, and come from the embeddings.
+    """
 
     @staticmethod
     def forward(
         ctx: Any, hidden: Tensor, embedding: Tensor, targets: Tensor, shares: Tensor, smoothing: float
     ) -> tuple[Tensor, Tensor]:
-        hidden_grad = torch.empty_like(hidden) if ctx.needs_input_grad[0] else None
-        embedding_grad = torch.zeros_like(embedding) if ctx.needs_input_grad[1] else None
-        smoothed, nll = embedding.new_zeros(()), embedding.new_zeros(())
-        kind = hidden.device.type
-        size = _ROWS_AT_ONCE[kind]
+        kind, hidden, weights = hidden.device.type, hidden.to(embedding.dtype), shares[:, None]
         table = embedding.to(torch.get_autocast_dtype(kind)) if torch.is_autocast_enabled(kind) else embedding
-        for start in range(0, len(hidden), size):
-            rows = slice(start, start + size)
-            log_probs = (hidden[rows].to(table.dtype) @ table.T).log_softmax(-1, dtype=embedding.dtype)
-            loss = _chunk_loss(log_probs, targets[rows], shares[rows], smoothing)
-            smoothed += loss.smoothed
-            nll += loss.nll
-            if hidden_grad is None and embedding_grad is None:
-                continue
-            errors = log_probs.exp_().sub_(smoothing / len(embedding))
-            errors.scatter_add_(1, targets[rows, None], errors.new_full((len(errors), 1), smoothing - 1))
-            errors = errors.to(table.dtype)
+        right = embedding[targets]
+        wanted = right.lerp(embedding.mean(0), smoothing)  # the mean embedding under the smoothed target
+        hidden_grad = -wanted * weights if ctx.needs_input_grad[0] else None
+        embedding_grad = None
+        if ctx.needs_input_grad[1]:
+            weighted = hidden * weights
+            embedding_grad = (weighted.sum(0) * (-smoothing / len(embedding))).expand_as(embedding).contiguous()
+            embedding_grad.index_add_(0, targets, weighted, alpha=smoothing - 1)
+        log_totals = hidden.new_empty(len(hidden), 1)
+        for start in range(0, len(hidden), _ROWS_AT_ONCE[kind]):
+            rows = slice(start, start + _ROWS_AT_ONCE[kind])
+            logits = (hidden[rows] @ table.T).to(embedding.dtype)
+            top = logits.amax(1, keepdim=True)
+            total = logits.sub_(top).exp_().sum(1, keepdim=True)
+            log_totals[rows] = top + total.log()
+            odds, scale = logits.to(table.dtype), weights[rows] / total
             if hidden_grad is not None:
-                hidden_grad[rows] = (errors @ table) * shares[rows, None]
+                hidden_grad[rows].addcmul_(odds @ table, scale)
             if embedding_grad is not None and table is embedding:
-                embedding_grad.addmm_(errors.T, hidden[rows] * shares[rows, None])
+                embedding_grad.addmm_(odds.T, hidden[rows] * scale)
             elif embedding_grad is not None:  # the product in bf16, the sum in fp32
-                embedding_grad += errors.T @ (hidden[rows] * shares[rows, None])
+                embedding_grad += odds.T @ (hidden[rows] * scale)
+        smoothed, nll = (((log_totals - (hidden * aim).sum(1, True)) * weights).sum() for aim in (wanted, right))
         ctx.save_for_backward(hidden_grad, embedding_grad)
         ctx.mark_non_differentiable(nll)
         return smoothed, nll

@@ -52,9 +52,9 @@ class Node(nn.Module):
             return cast(Tensor, operation(inputs, context))
         return self._mix(inputs, context, weights)
 
-    def start(self, context: Context, beam: int) -> State:
+    def start(self, context: Context) -> State:
         (operation,) = self.candidates
-        return operation.start(context, beam)
+        return operation.start(context)
 
     def step(self, x: Tensor, state: State, context: Context) -> tuple[Tensor, State]:
         if self.hands_on:

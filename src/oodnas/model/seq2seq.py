@@ -129,9 +129,9 @@ class Seq2Seq(nn.Module):
             targets = target.flatten()
             return token_loss(hidden.flatten(0, 1), self.embedding, targets, targets != PAD, smoothing)
 
-    def start(self, source: Tensor, beam: int = 1) -> DecoderState:
+    def start(self, source: Tensor) -> DecoderState:
         context = self.encode(source)
-        states = [node.start(context, beam) for _, node in self.decoder.nodes()]
+        states = [node.start(context) for _, node in self.decoder.nodes()]
         return DecoderState(0, Context(context.real), states)
 
     def step(self, previous: Tensor, state: DecoderState) -> tuple[Tensor, DecoderState]:
@@ -147,7 +147,12 @@ class Seq2Seq(nn.Module):
     def _place(self, embedded: Tensor, first: int = 0) -> Tensor:
         """Add sinusoidal positions, counted from `first`."""
         _, length, width = embedded.shape
-        positions = torch.arange(first, first + length, dtype=embedded.dtype, device=embedded.device)
-        exponents = torch.arange(0, width, 2, dtype=embedded.dtype, device=embedded.device) / width
-        angles = positions[:, None] * 10000.0**-exponents
-        return cast(Tensor, self.dropout(embedded + torch.cat([angles.sin(), angles.cos()], dim=1)[:, :width]))
+        places = torch.arange(first, first + length, dtype=embedded.dtype, device=embedded.device)
+        return cast(Tensor, self.dropout(embedded + sinusoids(places, width)))
+
+
+def sinusoids(places: Tensor, width: int) -> Tensor:
+    """[places, width]: the sines, then the cosines."""
+    exponents = torch.arange(0, width, 2, dtype=places.dtype, device=places.device) / width
+    angles = places[:, None] * 10000.0**-exponents
+    return torch.cat([angles.sin(), angles.cos()], dim=1)[:, :width]

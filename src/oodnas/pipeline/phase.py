@@ -83,6 +83,7 @@ class Phase:
                 self.step += 1
                 self.job.forecast.observe(self.name, self.step, time.perf_counter() - started)
                 record = self.after_step()
+                self.seconds += time.perf_counter() - started
                 ends, stopping = self.step == last or self.stops_early(), bool(stop_requests)
                 saves = ends or stopping or self._checkpoint_is_due()
                 logs = record or ends or self.step % self.settings.log_every == 0
@@ -92,7 +93,6 @@ class Phase:
                     record = extra() | learner.measure() | record | {key: n for key, n in skipped.items() if n}
                     write(self.step, record)
                     bar.set_postfix_str(f"NLL {record['weights/nll']:.2f}", refresh=False)
-                self.seconds += time.perf_counter() - started
                 if saves:
                     self.save(learner)
                 bar.update()

@@ -6,6 +6,17 @@ from torch.nn.functional import scaled_dot_product_attention
 
 from oodnas.model.operations.base import Context, Operation, Shape, State, linear
 
+_SMALL = 256  # keys times head width, up to which the CPU's fused kernel spends its time on overhead
+
+
+def _attend_by_products(query: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None, is_causal: bool) -> Tensor:
+    scores = (query @ keys.contiguous().mT).mul_(query.size(-1) ** -0.5)
+    if is_causal:
+        scores.add_(scores.new_full(scores.shape[-2:], -torch.inf).triu_(1))
+    elif mask is not None:
+        scores.add_(scores.new_zeros(mask.shape).masked_fill_(~mask, -torch.inf))
+    return scores.softmax(-1) @ values
+
 
 class _Attention(Operation):
     def __init__(self, shape: Shape) -> None:
@@ -22,7 +33,10 @@ class _Attention(Operation):
         self, query: Tensor, keys: Tensor, values: Tensor, real: Tensor | None = None, causal: bool = False
     ) -> Tensor:
         mask = None if real is None else real[:, None, None, :]
-        attended = scaled_dot_product_attention(query, keys, values, attn_mask=mask, is_causal=causal)
+        eager_cpu = query.is_cpu and not torch.compiler.is_compiling()
+        small = eager_cpu and query.size(2) > 1 and keys.size(2) * keys.size(3) <= _SMALL
+        attend = _attend_by_products if small else scaled_dot_product_attention
+        attended = attend(query, keys, values, mask, is_causal=causal)
         output: Tensor = self.output(attended.transpose(1, 2).flatten(2))
         return output
 
@@ -57,7 +71,7 @@ class CrossAttention(_Attention):
         keys, values = self._heads(self.key_value(context.memory))
         return self._attend(query, keys, values, context.real)
 
-    def start(self, context: Context, beam: int) -> State:
+    def start(self, context: Context) -> State:
         keys, values = self._heads(self.key_value(context.memory))
         return State(per_sentence=(keys.contiguous(), values.contiguous()))
 

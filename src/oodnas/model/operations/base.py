@@ -61,8 +61,8 @@ class Operation(nn.Module):
     def forward(self, x: Tensor, context: Context) -> Tensor:
         raise NotImplementedError
 
-    def start(self, context: Context, beam: int) -> State:
-        """The state before the first target token, with `beam` hypotheses for each sentence."""
+    def start(self, context: Context) -> State:
+        """The state before the first target token, with one hypothesis for each sentence."""
         return State()
 
     def step(self, x: Tensor, state: State, context: Context) -> tuple[Tensor, State]:

@@ -33,9 +33,9 @@ class _Convolution(Operation):
     def forward(self, x: Tensor, context: Context) -> Tensor:
         return self.convolve(self.window(x), x)
 
-    def start(self, context: Context, beam: int) -> State:
+    def start(self, context: Context) -> State:
         assert context.memory is not None
-        past = context.memory.new_zeros(len(context.memory) * beam, self.size - 1, self.shape.width)
+        past = context.memory.new_zeros(len(context.memory), self.size - 1, self.shape.width)
         return State(per_hypothesis=(past,))
 
     def step(self, x: Tensor, state: State, context: Context) -> tuple[Tensor, State]:
@@ -53,7 +53,7 @@ class StandardConvolution(_Convolution):
     def convolve(self, window: Tensor, x: Tensor) -> Tensor:
         if self.size > 1:
             window = torch.cat([window[:, tap : tap + x.size(1)] for tap in range(self.size)], dim=-1)
-        return functional.relu(self.taps(window))
+        return _rectified(self.taps, window)
 
 
 class SeparableConvolution(_Convolution):
@@ -65,10 +65,16 @@ class SeparableConvolution(_Convolution):
         self.pointwise = linear(shape.width, shape.width)
 
     def convolve(self, window: Tensor, x: Tensor) -> Tensor:
-        # Seen as a channels-last image, the window needs no copy on the way in or out.
-        image = window.unsqueeze(1).permute(0, 3, 1, 2)
-        filtered = functional.conv2d(image, self.depthwise[:, None, None, :], groups=self.shape.width)
-        return functional.relu(self.pointwise(filtered.permute(0, 2, 3, 1).squeeze(1)))
+        return self._filter(window, padding=0)
+
+    def forward(self, x: Tensor, context: Context) -> Tensor:
+        return super().forward(x, context) if self.shape.causal else self._filter(x, padding=self.before)
+
+    def _filter(self, x: Tensor, padding: int) -> Tensor:
+        # Seen as a channels-last image, the input needs no copy on the way in or out.
+        image, taps = x.unsqueeze(1).permute(0, 3, 1, 2), self.depthwise[:, None, None, :]
+        filtered = functional.conv2d(image, taps, padding=(0, padding), groups=self.shape.width)
+        return _rectified(self.pointwise, filtered.permute(0, 2, 3, 1).squeeze(1))
 
 
 class DynamicConvolution(_Convolution):
@@ -79,9 +85,9 @@ class DynamicConvolution(_Convolution):
         self.predict = linear(shape.width, shape.heads * size)
 
     def kernels(self, x: Tensor) -> Tensor:
-        """[batch, length, heads, size]"""
-        logits: Tensor = self.predict(x)
-        return logits.view(*x.shape[:2], self.shape.heads, self.size).softmax(-1)
+        """[heads, size, batch, length]: a CPU's softmax is slow along a short last axis."""
+        logits = torch.addmm(self.predict.bias[:, None], self.predict.weight, x.flatten(0, 1).T)
+        return logits.view(self.shape.heads, self.size, *x.shape[:2]).softmax(1)
 
     def convolve(self, window: Tensor, x: Tensor) -> Tensor:
         return _apply_kernels(self.kernels(x), window)
@@ -93,18 +99,23 @@ class DynamicConvolution(_Convolution):
         """The output is linear in the kernel, so the weighted kernels are summed and applied once."""
         widest = max(group, key=lambda operation: operation.size)
         aligned = [
-            functional.pad(one.kernels(x) * weight, (widest.before - one.before, widest.after - one.after))
+            functional.pad(one.kernels(x) * weight, (0, 0, 0, 0, widest.before - one.before, widest.after - one.after))
             for one, weight in zip(group, weights, strict=True)
         ]
         return [Term(_apply_kernels(sum(aligned[1:], aligned[0]), widest.window(x)), None)]
 
 
+def _rectified(layer: nn.Linear, x: Tensor) -> Tensor:
+    output: Tensor = layer(x.flatten(0, 1)).relu_().unflatten(0, x.shape[:2])
+    return output
+
+
 def _apply_kernels(kernels: Tensor, window: Tensor) -> Tensor:
     """Lay each head's kernels along the diagonal of a band matrix, and multiply the window by it."""
-    _, length, heads, size = kernels.shape
+    heads, size, _, length = kernels.shape
     span = length + size - 1
     # Rows of span + 1 entries, reread as rows of span entries, each start one place further right.
-    rows = functional.pad(kernels.transpose(1, 2), (0, length))
+    rows = functional.pad(kernels.permute(2, 0, 3, 1), (0, length))
     band: Tensor = rows.flatten(2)[..., : length * span].unflatten(2, (length, span))
     values: Tensor = window.unflatten(-1, (heads, -1)).transpose(1, 2)
     return (band @ values).transpose(1, 2).flatten(2)
