@@ -1,0 +1,113 @@
+"""A model as CTranslate2 runs it.
+
+Its layers have fixed slots: self-attention, cross-attention in the decoder, then an FFN. Each of our nodes takes the
+next slot of its kind, and the slots that are passed over get zero weights, which add nothing to the residual.
+"""
+
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from oodnas.errors import SettingsError, StorageError
+from oodnas.model.node import Node
+from oodnas.model.seq2seq import Seq2Seq, Stack, sinusoids
+from oodnas.runs.files import replacing
+from oodnas.tokens import BOS, EOS, UNK
+
+_SLOTS = {"encoder": ("self_attention", "ffn"), "decoder": ("self_attention", "cross_attention", "ffn")}
+_SLOT_OF = {"self_attention": "self_attention", "cross_attention": "cross_attention", "ffn": "ffn", "conv_1": "ffn"}
+_POSITIONS = 4096
+
+Layer = dict[str, Node]  # by slot
+
+
+def export_ctranslate2(model: Seq2Seq, pieces: list[str], folder: Path, extras: dict[str, bytes]) -> None:
+    """`extras` are files to put beside it, by name."""
+    if model.settings.norm != "before":
+        raise SettingsError("CTranslate2's layers cannot express model.norm=after, in which identity has a norm too.")
+    encoder, decoder = _lay_out(model.encoder, "encoder"), _lay_out(model.decoder, "decoder")
+    if not find_spec("ctranslate2"):
+        raise SettingsError("ctranslate2 is not installed. Run: pip install ctranslate2")
+    if folder.exists():
+        raise StorageError(f"{folder} already exists. Remove it, or choose another with --out.")
+    from ctranslate2.specs import TransformerSpec
+
+    spec = TransformerSpec.from_config((len(encoder), len(decoder)), model.settings.heads)
+    width, table = model.settings.width, _array(model.embedding)
+    for side, stack, layers in ((spec.encoder, model.encoder, encoder), (spec.decoder, model.decoder, decoder)):
+        side.position_encodings.encodings = _array(sinusoids(torch.arange(float(_POSITIONS)), width))
+        _set_norm(side.layer_norm, stack.norm)
+        for theirs, ours in zip(side.layer, layers, strict=True):
+            _set_attention(theirs.self_attention, ours.get("self_attention"), width)
+            if side is spec.decoder:
+                _set_attention(theirs.attention, ours.get("cross_attention"), width)
+            _set_ffn(theirs.ffn, ours.get("ffn"), width)
+    spec.encoder.embeddings[0].weight = spec.decoder.embeddings.weight = spec.decoder.projection.weight = table
+    spec.register_source_vocabulary(pieces)
+    spec.register_target_vocabulary(pieces)
+    config = spec.config
+    config.unk_token, config.bos_token, config.eos_token = pieces[UNK], pieces[BOS], pieces[EOS]
+    config.decoder_start_token, config.add_source_eos, config.layer_norm_epsilon = pieces[BOS], True, 1e-5
+    spec.validate()
+    spec.optimize()
+    with replacing(folder) as draft:
+        draft.mkdir()
+        spec.save(str(draft))
+        for name, content in extras.items():
+            (draft / name).write_bytes(content)
+
+
+def _lay_out(stack: Stack, side: str) -> list[Layer]:
+    slots, last = _SLOTS[side], len(_SLOTS[side])
+    layers: list[Layer] = []
+    for _, node in stack.nodes():
+        (name,) = node.operations
+        if name == "identity":
+            continue
+        if name not in _SLOT_OF:
+            raise SettingsError(
+                f"CTranslate2 has no layer for {name}, which this model's {side} uses. It can run identity, "
+                f"{', '.join(_SLOT_OF)}. Use oodnas translate for this model."
+            )
+        place = slots.index(_SLOT_OF[name])
+        if place <= last:
+            layers.append({})
+        layers[-1][slots[place]], last = node, place
+    return layers
+
+
+def _array(tensor: Tensor) -> Any:
+    return tensor.detach().cpu().float().numpy()
+
+
+def _set_norm(spec: Any, norm: Any) -> None:
+    spec.gamma, spec.beta = _array(norm.weight), _array(norm.bias)
+
+
+def _set_maps(specs: list[Any], maps: list[Any]) -> None:
+    """A map is a layer, or a bare matrix."""
+    for spec, layer in zip(specs, maps, strict=True):
+        if isinstance(layer, Tensor):
+            spec.weight = _array(layer)
+        else:
+            spec.weight, spec.bias = _array(layer.weight), _array(layer.bias)
+
+
+def _set_attention(spec: Any, node: Node | None, width: int) -> None:
+    _set_norm(spec.layer_norm, node.norm if node else nn.LayerNorm(width))
+    sizes = (3, 1) if len(spec.linear) == 2 else (1, 2, 1)
+    if node is None:
+        return _set_maps(spec.linear, [torch.zeros(size * width, width) for size in sizes])
+    names = ("query_key_value", "output") if len(sizes) == 2 else ("query", "key_value", "output")
+    return _set_maps(spec.linear, [getattr(node.candidates[0], name) for name in names])
+
+
+def _set_ffn(spec: Any, node: Node | None, width: int) -> None:
+    _set_norm(spec.layer_norm, node.norm if node else nn.LayerNorm(width))
+    maps: list[Any] = list(node.candidates[0].children()) if node else [torch.zeros(8, width), torch.zeros(width, 8)]
+    if len(maps) == 1:  # conv_1 is an FFN whose second map changes nothing
+        maps.append(torch.eye(width))
+    _set_maps([spec.linear_0, spec.linear_1], maps)
