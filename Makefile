@@ -5,7 +5,7 @@ INSTALLED := .venv/.installed
 # mypy and import-linter cannot follow the editable install's mapping of conf/ and problems/, so they read this copy.
 PACKAGE := build/check/oodnas
 
-.PHONY: install run test check format bench clean
+.PHONY: install run test check format bench gpu-check dist-check clean
 
 install: $(INSTALLED)
 
@@ -23,7 +23,7 @@ run: install
 	$(BIN)/oodnas report runs/demo/ood runs/demo/transformer
 
 test: install
-	$(BIN)/python -m pytest
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
 
 check: install
 	$(BIN)/ruff check .
@@ -36,8 +36,20 @@ format: install
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
 
+# About a quarter of an hour on two cores. PARTS=small, say, runs one part.
 bench: install
-	$(BIN)/python -m benchmarks.search_step
+	$(BIN)/python -m benchmarks $(PARTS)
+
+gpu-check: install
+	$(BIN)/python -c "import sys, torch; torch.cuda.is_available() or sys.exit('torch sees no CUDA GPU.')"
+	OODNAS_TEST_GPUS=$${CUDA_VISIBLE_DEVICES:-0} $(BIN)/python -m pytest -m cuda
+	rm -rf build/gpu-check
+	$(BIN)/oodnas run data=toy device=cuda search=pdarts search.steps=30 train.steps=400 out=build/gpu-check
+	$(BIN)/python -m benchmarks gpu --json build/bench-gpu.json
+
+# ROUTES=wheel, say, checks one way of installing.
+dist-check: install
+	$(BIN)/python tests/distribution.py $(ROUTES)
 
 clean:
 	rm -rf .venv build dist *.egg-info

@@ -1,18 +1,89 @@
-"""Utilisation of a first-order search step: its matrix work, over its time and the machine's matrix rate."""
+"""A search step. Its utilisation is its matrix work, over its time and the machine's matrix rate."""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+from unittest.mock import patch
+
+import torch
 
 from benchmarks.cases import CASES
-from benchmarks.measure import machine, matrix_rate, seconds_per_call
-from oodnas.devices import keep_freed_memory
+from benchmarks.measure import Figure, in_new_process, matrix_products, peak_memory, seconds_in_turn, seconds_of
+from oodnas.model import loss
+from oodnas.model.node import Node
+
+FIRST_ORDER = "hypergradient=first_order"
 
 
-def main() -> None:
-    keep_freed_memory()
-    case = CASES["small"]
-    seconds = seconds_per_call(case.program("hypergradient=first_order").step, calls=9, warmup=2)
-    work, rate = case.first_order_work(), matrix_rate()
-    print(f"{machine()}: {rate / 1e9:.0f} GFLOP/s")
-    print(f"small case: {work / 1e9:.0f} GFLOP in {seconds:.2f} s, utilisation {work / seconds / rate:.0%}")
+def _utilisation(case: str, seconds: float, rate: float, target: float | None, label: str = "") -> Figure:
+    work = CASES[case].first_order_work()
+    detail = f"{work / 1e9:,.0f} GFLOP in {seconds:.3g} s, at {rate / 1e9:,.0f} GFLOP/s"
+    return Figure(f"Utilisation, {case} case{label}", work / seconds / rate, detail, at_least=target)
 
 
-if __name__ == "__main__":
-    main()
+def small_case() -> list[Figure]:
+    lines = [[FIRST_ORDER], [], [FIRST_ORDER, "search.share_pass=true"], [FIRST_ORDER, "method=bilevel"]]
+    products, work = matrix_products(10)
+    steps = [CASES["small"].program(*line).step for line in lines]
+    yardstick, first, darts, shared, bilevel = seconds_in_turn([products, *steps], rounds=5)
+    return [
+        _utilisation("small", first, work / yardstick, 0.55),
+        Figure("darts over first_order", darts / first, f"{darts:.2f} s and {first:.2f} s", at_most=2.8),
+        Figure(
+            "ood, sharing a pass, over bilevel", shared / bilevel, f"{shared:.2f} s and {bilevel:.2f} s", at_most=1.1
+        ),
+    ]
+
+
+def _second_step(case: str, *overrides: str) -> tuple[float, float, int]:
+    """Its seconds, the matrix rate just before and after it, and the peak memory, with Adam's state in place."""
+    program, (products, work) = CASES[case].program(FIRST_ORDER, *overrides), matrix_products(40)
+    program.step()
+    before, seconds, after = map(seconds_of, (products, program.step, products))
+    return seconds, 2 * work / (before + after), peak_memory()
+
+
+def paper_case() -> list[Figure]:
+    seconds, rate, memory = in_new_process(_second_step, "paper")
+    memory_figure = Figure("Peak GB, paper case", memory / 1e9, "resident, whole process", at_most=5)
+    return [_utilisation("paper", seconds, rate, 0.8), memory_figure]
+
+
+def checkpointing() -> list[Figure]:
+    figures = []
+    for case in ("paper", "last stage"):
+        seconds, _, memory = in_new_process(_second_step, case, "compute.checkpointing=true")
+        figures.append(Figure(f"Peak GB, checkpointing, {case}", memory / 1e9, f"{seconds:.0f} s a step", at_most=3.5))
+    return figures
+
+
+@contextmanager
+def plain_supernet() -> Iterator[None]:
+    """Every operation by itself, and a loss that holds all the logits."""
+
+    def mix(node: Node, x: torch.Tensor, context: Any, weights: torch.Tensor) -> Any:
+        return sum(weight * operation(x, context) for weight, operation in zip(weights, node.candidates, strict=True))
+
+    def whole_loss(hidden: torch.Tensor, embedding: torch.Tensor, *rest: Any) -> Any:
+        return loss._plain_loss((hidden @ embedding.T).log_softmax(-1), *rest)
+
+    with patch.object(Node, "_mix", mix), patch.object(loss._ChunkedLoss, "apply", whole_loss):
+        yield
+
+
+def on_a_gpu() -> list[Figure]:
+    """The paper case in bf16, fused and plain, against the card's bf16 matrix rate."""
+    products, work = matrix_products(2000, device="cuda", dtype=torch.bfloat16)
+
+    def measured(label: str, *overrides: str) -> list[Figure]:
+        torch.cuda.reset_peak_memory_stats()
+        step = CASES["paper"].program(*overrides, device="cuda").step
+        yardstick, seconds = seconds_in_turn([products, step], rounds=10, warmup=3)
+        memory = Figure(f"Peak GPU GB, {label}", torch.cuda.max_memory_allocated() / 1e9, "allocated")
+        return [_utilisation("paper", seconds, work / yardstick, None, f", GPU, {label}"), memory]
+
+    figures = measured("fused", FIRST_ORDER)
+    gc.collect()
+    with plain_supernet():
+        return figures + measured("plain", FIRST_ORDER)

@@ -1,6 +1,7 @@
 """The commands, as a user runs them."""
 
 import json
+import re
 import subprocess
 import sys
 
@@ -72,3 +73,20 @@ def test_translate_answers_as_lines_arrive_and_ends_quietly_on_a_closed_pipe(tra
         process.stdout.close()
         print(pairs[1][0], file=process.stdin)
         assert (process.wait(60), process.stderr.read()) == (0, "")
+
+
+def test_help_loads_no_heavy_package_and_the_version_names_them():
+    process = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "oodnas", "--version"], capture_output=True, text=True
+    )
+    assert re.fullmatch(r"oodnas \S+ \(torch \S+, Betty 0\.2\.1\)\n", process.stdout)
+    assert not re.search(r"\| +(torch|hydra|pydantic|numpy)$", process.stderr, re.MULTILINE)
+
+
+def test_a_config_folder_of_the_users_own_adds_options(tmp_path, monkeypatch):
+    (tmp_path / "mine/data").mkdir(parents=True)
+    (tmp_path / "mine/data/letters.yaml").write_text("{name: letters, src: en, tgt: de, train: text}")
+    write_corpus(tmp_path / "text", numbered_pairs(60))
+    monkeypatch.chdir(tmp_path)
+    assert cli("run", "--config-dir", "mine", "data=letters", "until=data") == 0
+    assert (tmp_path / "runs/letters/ood-darts/config.yaml").is_file()

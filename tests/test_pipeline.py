@@ -6,24 +6,15 @@ import shutil
 import pytest
 import sacrebleu
 
+from benchmarks.faults import outcome
 from oodnas.errors import SettingsError, StorageError, TrainingError
 from oodnas.pipeline.phase import Phase
 from oodnas.pipeline.retraining import Retraining
 from tests.support import numbered_pairs, run_toy, write_corpus
 
 
-def outcome(folder):
-    paths = [
-        folder.architecture,
-        folder.metrics.path,
-        folder.model / "model.safetensors",
-        *folder.translations.iterdir(),
-    ]
-    return {path.name: path.read_bytes() for path in paths}
-
-
 def contents(folder):
-    return {path: (path.stat().st_mtime_ns, path.read_bytes()) for path in folder.path.rglob("[!.]*") if path.is_file()}
+    return {path: (path.stat().st_mtime_ns, path.read_bytes()) for path in folder.path.rglob("*") if path.is_file()}
 
 
 def test_the_model_really_learns(trained):

@@ -1,0 +1,47 @@
+"""`make bench`: every speed and memory figure beside its target, printed and written as JSON."""
+
+import argparse
+from dataclasses import asdict
+from pathlib import Path
+
+import torch
+
+from benchmarks import decoding, search_step, training
+from benchmarks.measure import machine
+from oodnas.devices import keep_freed_memory
+from oodnas.report.tables import text_table
+from oodnas.runs.files import write_json
+
+PARTS = {
+    "small": search_step.small_case,
+    "paper": search_step.paper_case,
+    "memory": search_step.checkpointing,
+    "training": training.against_joeynmt,
+    "decoding": decoding.against_peers,
+    "length": decoding.by_length,
+    "gpu": search_step.on_a_gpu,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}; by default all but gpu")
+    parser.add_argument("--json", type=Path, default=Path("build/bench.json"))
+    options = parser.parse_args()
+    if unknown := set(options.parts) - set(PARTS):
+        parser.error(f"there is no part named {min(unknown)}")
+    keep_freed_memory()
+    figures = []
+    for name in options.parts or [name for name in PARTS if name != "gpu"]:
+        print(f"Measuring: {name}", flush=True)
+        figures += PARTS[name]()
+        content = [asdict(figure) | {"met": figure.met} for figure in figures]
+        gpu = torch.cuda.get_device_name() if name == "gpu" else None
+        write_json(options.json, {"format": 1, "machine": machine(), "gpu": gpu, "figures": content})
+    verdicts = {True: "met", False: "missed", None: None}
+    rows = [[f.name, f"{f.value:.2f}", f.target, verdicts[f.met], f.detail] for f in figures]
+    print(machine(), text_table(rows, ["What", "Figure", "Target", "", "From"]), f"Written to {options.json}", sep="\n")
+
+
+if __name__ == "__main__":
+    main()
