@@ -20,7 +20,7 @@ from oodnas.problems.perturbation import PerturbationProblem
 from oodnas.problems.weight import WeightProblem
 from oodnas.runs.checkpoints import State
 from oodnas.runs.metrics import Record
-from oodnas.search.diagnostics import Shift, analyse_shift, describe_shift
+from oodnas.search.diagnostics import Shift, analyse_domains, analyse_shift, describe_shift
 from oodnas.search.discrepancy import Discrepancy, MaximumMeanDiscrepancy, l2_distance
 from oodnas.search.perturbations import build_perturbation, gaussian_noise
 from oodnas.search.selection import ArchitectureWeights, OperationWeights, entropy
@@ -129,6 +129,11 @@ class Program:
             return None
         tokens = stream.pass_tokens or stream.batch_tokens
         return analyse_shift(self.model, top.mixture(), stream.pairs, top.shift, self.mmd, tokens)
+
+    def analyse_domains(self, domains: dict[str, TokenPairs]) -> dict[str, dict[str, float]]:
+        stream, mixture = self.weights.batches, self.architecture.mixture()
+        tokens = stream.pass_tokens or stream.batch_tokens
+        return analyse_domains(self.model, mixture, stream.pairs, domains, self.mmd, tokens)
 
     def state_dict(self) -> State:
         return {"engine": self.engine.state_dict(), "streams": [stream.state_dict() for stream in self.streams]}

@@ -5,7 +5,7 @@ import re
 import subprocess
 import sys
 
-from tests.support import OODNAS, ROOT, cli, command, numbered_pairs, run_toy, small, write_corpus
+from tests.support import OODNAS, ROOT, cli, command, numbered_pairs, small, write_corpus
 
 
 def test_engine_runs_on_the_users_files_and_oodnas_run_finds_the_same_folder(tmp_path, monkeypatch, capsys):
@@ -54,14 +54,6 @@ def test_a_missing_model_or_corpus_is_named(trained, tmp_path, capsys):
     assert f"{tmp_path} holds no trained model" in capsys.readouterr().err
     assert cli("evaluate", trained.model, tmp_path / "corpus") == 1
     assert "corpus.xa" in capsys.readouterr().err
-
-
-def test_report_names_the_leader_and_shows_samples(trained, tmp_path, capsys):
-    untrained = run_toy(tmp_path / "untrained", "method=transformer", "data.held_out=100")
-    assert cli("report", untrained.path, trained.path) == 0
-    output = capsys.readouterr().out
-    assert f"Out of domain, {trained.path.name} leads" in output
-    assert trained.read_test("abroad")[1][0] in output
 
 
 def test_translate_answers_as_lines_arrive_and_ends_quietly_on_a_closed_pipe(trained):

@@ -5,6 +5,7 @@ from argparse import Namespace
 
 from oodnas.data.sources import open_source
 from oodnas.decoding.translator import BATCH_SIZE, Translator
+from oodnas.evaluation.likelihood import bits_per_character
 from oodnas.evaluation.scores import score
 from oodnas.report.terminal import score_table
 from oodnas.runs.folder import RESULTS_FORMAT
@@ -25,5 +26,5 @@ def main(options: Namespace) -> None:
             batch_size=options.batch_size or BATCH_SIZE,
             progress=f"Translating {name}",
         )
-        tests[name] = score(translations, pairs, tgt)
+        tests[name] = score(translations, pairs, tgt) | {"bits_per_character": bits_per_character(translator, pairs)}
     print(json.dumps({"format": RESULTS_FORMAT, "tests": tests}, indent=2) if options.json else score_table(tests))

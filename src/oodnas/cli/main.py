@@ -95,6 +95,9 @@ def _parser() -> argparse.ArgumentParser:
     export.add_argument("--to", required=True, choices=["ctranslate2"])
     export.add_argument("--out", metavar="FOLDER", help="default: MODEL_DIR-ctranslate2")
 
-    report = commands.add_parser("report", help="show finished runs side by side")
-    report.add_argument("folders", nargs="+", metavar="RUN_DIR")
+    report = commands.add_parser("report", help="compare runs, with significance tests, and write report.html")
+    report.add_argument("folders", nargs="+", metavar="RUN_OR_SWEEP_DIR")
+    report.add_argument("--format", default="text", choices=["text", "markdown", "csv", "latex", "html"])
+    report.add_argument("--out", metavar="FILE", help="write there, and nowhere else")
+    report.add_argument("--baseline", metavar="SYSTEM", help="what to test against (default: the plain Transformer)")
     return parser

@@ -1,24 +1,37 @@
-"""`oodnas report`: finished runs side by side."""
+"""`oodnas report`: did the search help?"""
 
-import os
+import sys
 from argparse import Namespace
 from pathlib import Path
 
-from oodnas.errors import StorageError
-from oodnas.report.terminal import side_by_side
-from oodnas.runs.folder import RunFolder
+from oodnas.progress import log
+from oodnas.report.comparison import compare
+from oodnas.report.formats import FORMATS
+from oodnas.report.page import as_html, save_page
+from oodnas.report.study import read_study
+from oodnas.runs.files import write_text
 
 
 def main(options: Namespace) -> None:
-    paths = [Path(folder).resolve() for folder in options.folders]
-    root = os.path.commonpath([path.parent for path in paths])
-    runs = {str(path.relative_to(root)): RunFolder(path) for path in paths}
-    tests = []
-    for run in runs.values():
-        results = run.read_results()
-        if not results:
-            raise StorageError(f"{run.path} holds no results.json. Give the folders of finished runs.")
-        tests.append({name: test["fingerprint"] for name, test in results["tests"].items()})
-    if any(other != tests[0] for other in tests):
-        raise StorageError("These runs were tested on different data. Report them one at a time.")
-    print(side_by_side(runs))
+    folders = [Path(folder).expanduser() for folder in options.folders]
+    study = read_study(folders)
+    comparisons = compare(study, options.baseline)
+    report = (FORMATS | {"html": as_html})[options.format](study, comparisons)
+    if options.out:
+        write_text(Path(options.out).expanduser(), report)
+        return
+    sys.stdout.buffer.write(report.encode())
+    sys.stdout.buffer.flush()
+    if options.format == "text" and comparisons:
+        target = _home(folders) / "report.html"
+        try:
+            if save_page(as_html(study, comparisons), target):
+                log.info("\nThe page is %s", target)
+        except OSError as error:
+            log.warning("Cannot write %s: %s. Use --format html --out FILE.", target, error.strerror)
+
+
+def _home(folders: list[Path]) -> Path:
+    """The one folder, or the one that holds them all side by side, or else the working folder."""
+    parents = {folder.resolve().parent for folder in folders}
+    return folders[0] if len(folders) == 1 else parents.pop() if len(parents) == 1 else Path()

@@ -79,6 +79,7 @@ class SweepJob:
 
 class SweepSummary(Callback):
     def on_multirun_end(self, config: DictConfig, **_: Any) -> None:
+        from oodnas.report.page import write_page
         from oodnas.report.sweep import sweep_summary
 
         with plain_errors():
@@ -89,7 +90,9 @@ class SweepSummary(Callback):
             jobs.sort(key=lambda job: job.number)
             print(f"\n{sweep_summary(jobs)}")
             if "out" not in jobs[0].varied:
-                add_jobs(jobs[0].folder.parent, jobs)
-                print(f"\nThe runs are in {os.path.relpath(jobs[0].folder.parent)}")
+                sweep = jobs[0].folder.parent
+                add_jobs(sweep, jobs)
+                write_page([sweep], sweep / "report.html")
+                print(f"\nThe runs and report.html are in {os.path.relpath(sweep)}")
         if any(job.error for job in jobs):
             sys.exit(1)

@@ -73,6 +73,14 @@ class TokenPairs:
     def __len__(self) -> int:
         return len(self.source)
 
+    def sample(self, count: int) -> TokenPairs:
+        """Up to `count` pairs, the same ones every time."""
+        rows = np.random.default_rng(0).choice(len(self), min(count, len(self)), replace=False)
+        sides = (
+            [s.tokens[s.offsets[row] : s.offsets[row + 1]].tolist() for row in rows] for s in (self.source, self.target)
+        )
+        return TokenPairs(*map(Sentences.from_lists, sides))
+
 
 def write_token_pairs(folder: Path, chunks: Iterable[TokenPairs]) -> int:
     """Append the chunks to the files that `TokenPairs.open` maps, and count the pairs."""

@@ -8,6 +8,7 @@ from sacrebleu.metrics.chrf import CHRF
 
 from oodnas.data.moses import tokenize
 from oodnas.data.text import Pair
+from oodnas.evaluation.failures import failure_rates
 
 
 def score(translations: Sequence[str], pairs: Sequence[Pair], language: str) -> dict[str, Any]:
@@ -24,6 +25,7 @@ def score(translations: Sequence[str], pairs: Sequence[Pair], language: str) -> 
         "moses_bleu": tokenised.corpus_score([tokenize(line, language) for line in translations], None).score,
         "copy_bleu": bleu.corpus_score(sources, None).score,
         "copy_chrf": chrf.corpus_score(sources, None).score,
+        **failure_rates(translations, pairs),
         "bleu_signature": str(bleu.get_signature()),
         "chrf_signature": str(chrf.get_signature()),
         "moses_bleu_signature": f"pretok:moses-{language}|{tokenised.get_signature()}",

@@ -3,6 +3,7 @@
 from typing import Any
 
 from oodnas.decoding.translator import Translator
+from oodnas.evaluation.likelihood import bits_per_character
 from oodnas.evaluation.scores import score
 from oodnas.pipeline.phase import Job
 from oodnas.settings import IN_DOMAIN
@@ -20,6 +21,7 @@ def evaluate(job: Job, translator: Translator) -> dict[str, Any]:
         job.folder.write_test(name, pairs, translations)
         tests[name] = {
             **score(translations, pairs, language),
+            "bits_per_character": bits_per_character(translator, pairs),
             "in_domain": name == IN_DOMAIN,
             "fingerprint": job.data.fingerprints[f"tests.{name}"],
         }

@@ -16,6 +16,7 @@ from oodnas.pipeline.preflight import check_against_data, check_before_data
 from oodnas.pipeline.retraining import Retraining
 from oodnas.pipeline.search import Search
 from oodnas.progress import log
+from oodnas.report.page import write_page
 from oodnas.runs.files import write_json
 from oodnas.runs.folder import RESULTS_FORMAT, RunFolder
 from oodnas.settings import Settings
@@ -36,6 +37,8 @@ def run(settings: Settings, elsewhere: Settings | None = None, wait: bool = Fals
     fingerprints = data.fingerprints | {"architecture": str(given or "searched")}
     if _is_finished(folder, settings):  # nothing is written, not even the lock
         record_run(folder, settings, fingerprints)
+        if not folder.report.exists():
+            write_page([folder.path], folder.report)
         log.info("This run is already finished. To train it further, raise train.steps.")
         return folder
     check_against_data(settings, data)
@@ -110,6 +113,7 @@ def _train_and_evaluate(job: Job, architecture: Architecture) -> None:
     record_steps(folder, settings.train.steps)
     translator, training = retraining.run()
     folder.results.unlink(missing_ok=True)  # they describe the model that is about to be replaced
+    folder.report.unlink(missing_ok=True)
     translator.save(folder.model)
     if settings.until == "train":
         return
@@ -123,3 +127,4 @@ def _train_and_evaluate(job: Job, architecture: Architecture) -> None:
         **evaluate(job, translator),
     }
     write_json(folder.results, results)
+    write_page([folder.path], folder.report)

@@ -40,6 +40,7 @@ class Search(Phase):
             log.info("%s", describe_analysis(shift))
         for warning in warnings:
             log.warning("%s", warning)
+        data = self.job.data
         summary = {
             "format": SEARCH_FORMAT,
             "steps": self.step,
@@ -50,6 +51,8 @@ class Search(Phase):
                 for stage, table in zip(self.stages, self.tables, strict=True)
             ],
             "shift": shift,
+            # Only described, once the architecture is settled: no test text steers the search.
+            "domains": program.analyse_domains({name: data.encode(pairs) for name, pairs in data.tests.items()}),
             "warnings": warnings,
         }
         write_json(self.job.folder.search, summary)

@@ -59,11 +59,20 @@ class RunFolder:
         self.translations = path / "translations"
         self.references = path / "references"
         self.results = path / "results.json"
+        self.report = path / "report.html"
         self.metrics = MetricsLog(path / "metrics.jsonl")
 
     def products(self) -> list[Path]:
         """Whatever is here that a run would write, other than its settings and its logs."""
-        paths = (self.architecture, self.search, self.model, self.translations, self.references, self.results)
+        paths = (
+            self.architecture,
+            self.search,
+            self.model,
+            self.translations,
+            self.references,
+            self.results,
+            self.report,
+        )
         return [path for path in paths if path.exists()] + sorted(self.checkpoints.glob("[!.]*"))
 
     @contextmanager

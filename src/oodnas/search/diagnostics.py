@@ -7,11 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from oodnas.data.batching import Batch, group_by_length, make_batch
+from oodnas.data.batching import Batch, group_by_length, make_batch, single_pass
 from oodnas.data.token_store import TokenPairs
 from oodnas.model.seq2seq import Mixture, Seq2Seq
 from oodnas.search.discrepancy import MaximumMeanDiscrepancy, pool
 from oodnas.tokens import PAD
+from oodnas.training.validation import mean_nll
 
 Shift = Callable[[Batch], Tensor]
 
@@ -68,6 +69,31 @@ def analyse_shift(
                 "histogram": angles.histc(_ANGLE_BINS, 0, 90).int().tolist(),
             }
     return analysis
+
+
+@torch.no_grad()
+def analyse_domains(
+    model: Seq2Seq,
+    mixture: Mixture | None,
+    home: TokenPairs,
+    domains: dict[str, TokenPairs],
+    mmd: MaximumMeanDiscrepancy,
+    batch_tokens: int,
+) -> dict[str, dict[str, float]]:
+    """How much harder and how far each real domain is, in the terms in which the synthetic one is described."""
+
+    def measured(pairs: TokenPairs) -> tuple[float, Tensor]:
+        pairs = pairs.sample(_SAMPLE)
+        sources = (batch.source for batch in single_pass(pairs, batch_tokens, model.device))
+        points = torch.cat([pool(model.embed(source), source != PAD) for source in sources])
+        return mean_nll(model, pairs, batch_tokens, mixture), points
+
+    home_nll, home_points = measured(home)
+    found = {name: measured(pairs) for name, pairs in domains.items() if len(pairs)}
+    return {
+        name: {"nll_gap": nll - home_nll, "mmd": mmd.between(home_points, points).item()}
+        for name, (nll, points) in found.items()
+    }
 
 
 def local_angles(points: Tensor, clean: Tensor) -> Tensor:

@@ -1,0 +1,139 @@
+"""The numbers of a report: each system's scores over its seeds, and how each stands against the baseline."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import mean
+from typing import Any
+
+from oodnas.data.text import Pair
+from oodnas.errors import SettingsError, suggest
+from oodnas.evaluation.significance import Bootstrap, Resampler, paired_bootstrap, t_test
+from oodnas.report.study import Study, System
+
+LEVEL = 0.05
+TESTED_METRICS = ("chrf", "bleu")
+
+_SAMPLES_PER_TEST = 2
+
+
+@dataclass(frozen=True)
+class Test:
+    """One test set. Two with the same name and different text are two."""
+
+    label: str
+    name: str
+    facts: dict[str, Any]  # the entry in the results of the first run that has it
+
+    def entries(self, system: System) -> list[dict[str, Any]]:
+        found = [run.results["tests"].get(self.name) for run in system.runs]
+        return [entry for entry in found if entry and entry["fingerprint"] == self.facts["fingerprint"]]
+
+    def scores(self, system: System, metric: str) -> list[float]:
+        return [entry[metric] for entry in self.entries(system) if entry.get(metric) is not None]
+
+
+@dataclass(frozen=True)
+class Difference:
+    system: System
+    test: Test
+    metric: str
+    lead: float
+    t_test_p: float | None
+    bootstrap: Bootstrap
+
+    @property
+    def verdict(self) -> str:
+        """A difference must pass both tests. One seed can pass only the bootstrap."""
+        if self.bootstrap.p >= LEVEL or (self.t_test_p or 0) >= LEVEL:
+            return "no clear difference"
+        return ("better" if self.lead > 0 else "worse") + (", if not the seed's luck" if self.t_test_p is None else "")
+
+
+@dataclass(frozen=True)
+class Sample:
+    test: Test
+    line: int
+    pair: Pair
+    translations: dict[str, str]  # by system
+
+
+class Comparison:
+    """The systems of one language pair."""
+
+    def __init__(self, languages: str, systems: list[System], baseline: str | None = None) -> None:
+        self.languages = languages
+        self.baseline = min(systems, key=lambda system: (system.label != baseline, not _is_plain(system)))
+        self.systems = [self.baseline, *(system for system in systems if system is not self.baseline)]
+        self.tests: list[Test] = []
+        for system in self.systems:
+            for name, facts in system.runs[0].results["tests"].items():
+                namesakes = [test for test in self.tests if test.name == name]
+                if all(test.facts["fingerprint"] != facts["fingerprint"] for test in namesakes):
+                    self.tests.append(Test(f"{name} #{len(namesakes) + 1}" if namesakes else name, name, facts))
+
+    @cached_property
+    def differences(self) -> list[Difference]:
+        return [found for metric in TESTED_METRICS for test in self.tests for found in self._differences(test, metric)]
+
+    def _differences(self, test: Test, metric: str) -> list[Difference]:
+        rivals = [system for system in self.systems[1:] if test.entries(system)]
+        if not rivals or not (theirs := test.scores(self.baseline, metric)):
+            return []
+        resampler = Resampler(
+            [reference for _, reference in self.baseline.runs[0].folder.read_test(test.name)[0]], metric
+        )
+        baseline, *resampled = (
+            resampler.scores([run.folder.read_test(test.name)[1] for run in system.runs])
+            for system in (self.baseline, *rivals)
+        )
+        found = []
+        for system, scores in zip(rivals, resampled, strict=True):
+            ours = test.scores(system, metric)
+            lead = mean(ours) - mean(theirs)
+            bootstrap = paired_bootstrap(scores, baseline, lead)
+            found.append(Difference(system, test, metric, lead, t_test(ours, theirs), bootstrap))
+        return found
+
+    def verdicts(self) -> list[str]:
+        """A sentence for each rival, at home and abroad."""
+        sentences = []
+        for where, in_domain in (("Out of domain", False), ("In domain", True)):
+            for system in self.systems[1:]:
+                own = [d for d in self.differences if d.system is system and d.metric == "chrf"]
+                if own := [d for d in own if d.test.facts["in_domain"] == in_domain]:
+                    lead = mean(d.lead for d in own)
+                    standing = f"{'leads' if lead > 0 else 'trails'} {self.baseline.label} by {abs(lead):.1f} chrF++"
+                    standing = standing if abs(lead) >= 0.05 else f"ties with {self.baseline.label}"
+                    sentences.append(f"{where}, {system.label} {standing}. {_evidence(own)}")
+        return sentences
+
+    def samples(self) -> list[Sample]:
+        """Evenly spaced lines, as each system's first seed translated them."""
+        samples = []
+        for test in self.tests:
+            read = {s.label: s.runs[0].folder.read_test(test.name) for s in self.systems if test.entries(s)}
+            pairs = next(iter(read.values()))[0]
+            for row in range(0, len(pairs), -(-len(pairs) // _SAMPLES_PER_TEST)):
+                samples.append(Sample(test, row + 1, pairs[row], {label: r[1][row] for label, r in read.items()}))
+        return samples
+
+
+def _is_plain(system: System) -> bool:
+    return system.runs[0].kind() in ("transformer", "architecture=transformer")
+
+
+def _evidence(differences: list[Difference]) -> str:
+    if all(d.t_test_p is None for d in differences):
+        return "Without a spread over seeds, that cannot be told from luck."
+    clear = {word: [d.test.label for d in differences if d.verdict == word] for word in ("better", "worse")}
+    parts = [f"{word} on {', '.join(tests)}" for word, tests in clear.items() if tests]
+    return f"It is significantly {', and '.join(parts)}." if parts else "No test shows a significant difference."
+
+
+def compare(study: Study, baseline: str | None = None) -> list[Comparison]:
+    labels = [system.label for systems in study.systems.values() for system in systems]
+    if baseline and baseline not in labels:
+        raise SettingsError(f"--baseline: no system is called '{baseline}'. {suggest(baseline, labels)}")
+    return [Comparison(languages, systems, baseline) for languages, systems in study.systems.items()]

@@ -1,0 +1,143 @@
+"""A report's tables, as plain text cells that every format then escapes in its own way."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from statistics import mean, stdev
+from typing import Any
+
+from oodnas.report.comparison import LEVEL, Comparison
+from oodnas.report.study import Study, System
+
+# By key in results.json: the name, and the decimals to show.
+METRICS = {
+    "chrf": ("chrF++", 1),
+    "bleu": ("BLEU", 1),
+    "bits_per_character": ("Bits per character (lower is better)", 3),
+    "looping": ("Translations that loop, %", 1),
+    "lost_numbers": ("Numbers lost, %", 1),
+    "lost_placeholders": ("Placeholders lost, %", 1),
+}
+COSTS: dict[str, Callable[[dict[str, Any]], float | None]] = {
+    "parameters": lambda results: results["parameters"],
+    "search_seconds": lambda results: results["search"] and results["search"]["seconds"],
+    "training_steps": lambda results: results["training"]["steps"],
+    "training_seconds": lambda results: results["training"]["seconds"],
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    headers: list[str]
+    rows: list[list[str]]
+    note: str = ""
+    prose: bool = False  # its cells are sentences, not figures
+
+
+def spread(values: Sequence[float], decimals: int) -> str:
+    if len(values) < 2:
+        return f"{values[0]:,.{decimals}f}" if values else "-"
+    return f"{mean(values):,.{decimals}f} ± {stdev(values):,.{decimals}f}"
+
+
+def costs(system: System, name: str) -> list[float]:
+    return [value for run in system.runs if (value := COSTS[name](run.results)) is not None]
+
+
+def describe_architecture(content: dict[str, Any]) -> str:
+    return ", ".join(f"{side} [{', '.join(content[side])}]" for side in ("encoder", "decoder"))
+
+
+def score_tables(comparison: Comparison) -> list[Table]:
+    tests = comparison.tests
+    tables: list[Table] = []
+    for metric, (title, decimals) in METRICS.items():
+        rows = [
+            [system.label, str(len(system.runs)), *(spread(test.scores(system, metric), decimals) for test in tests)]
+            for system in comparison.systems
+        ]
+        if f"copy_{metric}" in tests[0].facts:
+            rows.append(["copying the source", "-", *(f"{test.facts[f'copy_{metric}']:.1f}" for test in tests)])
+        if any(cell != "-" for row in rows for cell in row[2:]):
+            headers = ["System", "Seeds", *(test.label for test in tests)]
+            tables.append(Table(title, headers, rows, "" if tables else _score_note(comparison)))
+    return tables
+
+
+def _score_note(comparison: Comparison) -> str:
+    seeds, notes = [len(system.runs) for system in comparison.systems], []
+    if max(seeds) > 1:
+        notes.append("Mean ± standard deviation over seeds.")
+    if min(seeds) == 1:
+        notes.append("One seed gives no deviation and no t-test: both need at least two. Sweep with -m seed=0,1,2.")
+    if any(test.label != test.name for test in comparison.tests):
+        notes.append("Tests of one name with different text are numbered, and never averaged.")
+    return " ".join(notes)
+
+
+def significance_tables(comparison: Comparison) -> list[Table]:
+    def p(value: float | None) -> str:
+        return "-" if value is None else f"{max(value, 0.001):.3f}"
+
+    rows = [
+        [
+            d.system.label,
+            d.test.label,
+            METRICS[d.metric][0],
+            f"{d.lead:+.1f}",
+            p(d.t_test_p),
+            p(d.bootstrap.p),
+            d.verdict,
+        ]
+        for system in comparison.systems
+        for d in comparison.differences
+        if d.system is system
+    ]
+    note = (
+        "The t-test is two-sided, over seeds. The bootstrap is paired, over sentences. A verdict needs p below "
+        f"{LEVEL} in both, with no allowance for the number of rows."
+    )
+    headers = ["System", "Test", "Metric", "Lead", "t-test p", "Bootstrap p", "Verdict"]
+    return [Table(f"Against {comparison.baseline.label}", headers, rows, note)] if rows else []
+
+
+def cost_table(comparison: Comparison) -> Table:
+    def cells(system: System) -> list[str]:
+        means = (f"{mean(values):,.0f}" if (values := costs(system, name)) else "-" for name in COSTS)
+        devices = {(run.results["search"] or run.results["training"])["device"] for run in system.runs}
+        return [system.label, *means, "; ".join(sorted(devices))]
+
+    headers = ["System", "Parameters", "Search, s", "Training steps", "Training, s", "Device"]
+    return Table("Size and cost", headers, [cells(system) for system in comparison.systems])
+
+
+def architecture_table(comparison: Comparison) -> Table:
+    rows = [
+        [f"{system.label}, seed {run.config['seed']}", describe_architecture(run.results["architecture"])]
+        for system in comparison.systems
+        for run in system.runs
+    ]
+    return Table("Architectures", ["Run", "Operations"], rows, prose=True)
+
+
+def sample_tables(comparison: Comparison) -> list[Table]:
+    return [
+        Table(
+            f"Sample: {sample.test.label}, line {sample.line}",
+            ["From", "Text"],
+            [["source", sample.pair[0]], ["reference", sample.pair[1]], *map(list, sample.translations.items())],
+            prose=True,
+        )
+        for sample in comparison.samples()
+    ]
+
+
+def all_tables(comparison: Comparison) -> list[Table]:
+    scores = score_tables(comparison)
+    about = [cost_table(comparison), architecture_table(comparison)]
+    return [*scores[:2], *significance_tables(comparison), *scores[2:], *about, *sample_tables(comparison)]
+
+
+def left_out_tables(study: Study) -> list[Table]:
+    rows = [[name, reason] for name, reason in study.left_out]
+    return [Table("Runs that are in no table", ["Run", "Why"], rows, prose=True)] if rows else []

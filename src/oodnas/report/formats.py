@@ -1,0 +1,108 @@
+"""A report for the terminal, Markdown, LaTeX or CSV. In each, corpus text and names stay text."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterator
+from statistics import mean, stdev
+from typing import Any
+
+from tabulate import tabulate
+
+from oodnas.report.comparison import Comparison
+from oodnas.report.contents import COSTS, METRICS, Table, all_tables, costs, left_out_tables
+from oodnas.report.study import Study
+
+_LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",  # after \\, it would open an option
+    "*": "{*}",
+    "±": r"$\pm$",
+}
+_CSV_COLUMNS = "languages system test metric value deviation seeds baseline lead t_test_p bootstrap_p line text"
+
+
+def _plain(text: str) -> str:
+    """Without control characters, which a terminal would obey."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", text)
+
+
+def _markdown(text: str) -> str:
+    text = _plain(text).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    return re.sub(r"([\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_]))", r"\\\1", text)
+
+
+def _latex(text: str) -> str:
+    return _plain(text).translate(str.maketrans(_LATEX))
+
+
+def _grid(table: Table, escape: Callable[[str], str], style: str) -> str:
+    rows, headers = [[escape(cell) for cell in row] for row in table.rows], [escape(cell) for cell in table.headers]
+    figures = [all(re.match(r"[-+\d]", cell) for cell in column) for column in zip(*table.rows, strict=True)]
+    alignment = ["right" if figure and not table.prose else "left" for figure in figures]
+    return tabulate(rows, headers, style, disable_numparse=True, colalign=alignment)
+
+
+def _document(
+    escape: Callable[[str], str], style: str, section: str, subsection: str
+) -> Callable[[Study, list[Comparison]], str]:
+    def blocks(tables: list[Table]) -> Iterator[str]:
+        for table in tables:
+            yield from (subsection.format(escape(table.title)), _grid(table, escape, style), escape(table.note))
+
+    def render(study: Study, comparisons: list[Comparison]) -> str:
+        parts = []
+        for comparison in comparisons:
+            parts += [section.format(escape(comparison.languages)), *blocks(all_tables(comparison))]
+            parts += map(escape, comparison.verdicts())
+        return "\n\n".join(filter(None, [*parts, *blocks(left_out_tables(study))])) + "\n"
+
+    return render
+
+
+def _records(study: Study, comparisons: list[Comparison]) -> Iterator[dict[str, Any]]:
+    def summary(values: list[float]) -> dict[str, Any]:
+        return {"value": mean(values), "deviation": stdev(values) if values[1:] else None, "seeds": len(values)}
+
+    for comparison in comparisons:
+        tested = {(d.system.label, d.test.label, d.metric): d for d in comparison.differences}
+        for system in comparison.systems:
+            own = {"languages": comparison.languages, "system": system.label}
+            for test in comparison.tests:
+                for metric in (*METRICS, "copy_chrf", "copy_bleu"):
+                    if values := test.scores(system, metric):
+                        record = own | {"test": test.label, "metric": metric} | summary(values)
+                        if found := tested.get((system.label, test.label, metric)):
+                            record |= {"baseline": comparison.baseline.label, "lead": found.lead}
+                            record |= {"t_test_p": found.t_test_p, "bootstrap_p": found.bootstrap.p}
+                        yield record
+            yield from (own | {"metric": name} | summary(v) for name in COSTS if (v := costs(system, name)))
+        for sample in comparison.samples():
+            place = {"languages": comparison.languages, "test": sample.test.label, "line": sample.line}
+            for who, text in (("source", sample.pair[0]), ("reference", sample.pair[1]), *sample.translations.items()):
+                yield place | {"system": who, "metric": "sample", "text": text}
+    yield from ({"system": name, "metric": "left_out", "text": reason} for name, reason in study.left_out)
+
+
+def as_csv(study: Study, comparisons: list[Comparison]) -> str:
+    """One figure a row, unrounded. Text that a spreadsheet would take for a formula gets a leading apostrophe."""
+    output = io.StringIO()
+    writer = csv.DictWriter(output, _CSV_COLUMNS.split(), lineterminator="\n")
+    writer.writeheader()
+    for record in _records(study, comparisons):
+        texts = {key: _plain(value) for key, value in record.items() if isinstance(value, str)}
+        writer.writerow(record | {key: re.sub(r"^(?=\s*[=+\-@])", "'", text) for key, text in texts.items()})
+    return output.getvalue()
+
+
+FORMATS = {
+    "text": _document(_plain, "simple", "== {} ==", "{}"),
+    "markdown": _document(_markdown, "pipe", "## {}", "### {}"),
+    "latex": _document(_latex, "latex_raw", r"\section*{{{}}}", r"\subsection*{{{}}}"),
+    "csv": as_csv,
+}

@@ -1,0 +1,129 @@
+"""Finding runs, and sorting them into systems: runs that differ only in their seed."""
+
+from __future__ import annotations
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from oodnas.errors import StorageError
+from oodnas.runs.folder import FREE_KEYS, SOURCE_KEYS, RunFolder, flatten, is_under
+from oodnas.runs.sweep import SWEEP_FILE, read_jobs
+
+_IGNORED = ("format", "seed", "versions", "fingerprints.architecture", *FREE_KEYS, *SOURCE_KEYS)
+_OF_THE_LEVELS = ("search", "search_data", "hypergradient", "kernel", "perturbation", "lambda_mmd", "unroll_steps")
+_TELLING = ("data.name", "scale", "lambda_mmd", "model.width", "train.steps")  # tried first, to tell systems apart
+
+
+@dataclass(frozen=True)
+class Run:
+    name: str
+    folder: RunFolder
+    config: dict[str, Any]
+    results: dict[str, Any]
+
+    def settings(self) -> dict[str, Any]:
+        """Those that shaped its result, other than the seed."""
+        unused = () if self.results["search"] or self.config["method"]["trains_on_shift"] else _OF_THE_LEVELS
+        settings = {key: value for key, value in flatten(self.config).items() if not is_under(key, _IGNORED + unused)}
+        return settings | {"train.steps": self.results["training"]["planned_steps"]}
+
+    def kind(self) -> str:
+        if given := self.config["architecture"]:
+            return f"architecture={given}"
+        method: str = self.config["method"]["name"]
+        return f"{method} ({self.config['search']['name']})" if self.results["search"] else method
+
+
+@dataclass
+class System:
+    label: str
+    runs: list[Run]  # one for each seed
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return self.runs[0].settings()
+
+
+@dataclass
+class Study:
+    title: str
+    systems: dict[str, list[System]] = field(default_factory=dict)  # by language pair
+    left_out: list[tuple[str, str]] = field(default_factory=list)  # each run's name, and why
+
+
+def read_study(paths: Sequence[Path]) -> Study:
+    found: dict[Path, str | None] = {}
+    for path in paths:
+        if not (inside := dict(_find_runs(path.resolve()))):
+            raise StorageError(f"{path} holds no run. Give the folder of a run or a sweep, or one above several.")
+        found |= {place: error or found.get(place) for place, error in inside.items()}
+    root = os.path.commonpath([place.parent for place in found])
+    study = Study(", ".join(dict.fromkeys(path.resolve().name for path in paths)))
+    groups: dict[str, list[Run]] = defaultdict(list)
+    for place, error in found.items():
+        name = os.path.relpath(place, root)
+        run = _open(name, RunFolder(place), error)
+        if isinstance(run, str):
+            study.left_out.append((name, run))
+            continue
+        group = groups[repr(sorted(run.settings().items()))]
+        if twin := next((other for other in group if other.config["seed"] == run.config["seed"]), None):
+            study.left_out.append((name, f"not counted: it has the settings and the seed of {twin.name}"))
+        else:
+            group.append(run)
+    for runs in groups.values():
+        languages = "{src} to {tgt}".format(**runs[0].config["data"])
+        study.systems.setdefault(languages, []).append(System(runs[0].kind(), runs))
+    for systems in study.systems.values():
+        _tell_apart(systems)
+    return study
+
+
+def _find_runs(path: Path) -> Iterator[tuple[Path, str | None]]:
+    """Each run's folder, with the error that its sweep recorded."""
+    if RunFolder(path).config.is_file():
+        yield path, None
+        return
+    jobs = {job.folder: job.error for job in read_jobs(path / SWEEP_FILE)} if (path / SWEEP_FILE).is_file() else {}
+    yield from jobs.items()
+    for child in sorted(path.iterdir()) if path.is_dir() else ():
+        # A sweep's searches/ serve its jobs, and are no results themselves.
+        if child.is_dir() and child not in jobs and child.name != "searches" and not child.is_symlink():
+            yield from _find_runs(child)
+
+
+def _open(name: str, folder: RunFolder, error: str | None) -> Run | str:
+    """The finished run, or why it is none."""
+    try:
+        config, results = folder.read_config(), folder.read_results()
+        if config and results:
+            run = Run(name, folder, config, results)
+            run.settings()
+            for test, scores in results["tests"].items():
+                if {len(lines) for lines in folder.read_test(test)} != {scores["pairs"]}:
+                    return f"unreadable: its translations or references of {test} have been changed"
+            return run
+    except (StorageError, OSError, KeyError, TypeError, ValueError) as fault:
+        return f"unreadable: {fault}"
+    if error:
+        return f"failed: {error}"
+    last = folder.metrics.read()[-1:]
+    return "unfinished: " + (f"it has reached step {last[0]['step']} of {last[0]['phase']}" if last else "no step yet")
+
+
+def _tell_apart(systems: list[System]) -> None:
+    """Where labels are the same, add a setting that differs."""
+    for label in dict.fromkeys(system.label for system in systems):
+        alike = [system for system in systems if system.label == label]
+        settings = [system.settings for system in alike]
+        keys = [key for key in {k: 0 for s in settings for k in s} if len({repr(s.get(key)) for s in settings}) > 1]
+        if keys:
+            key = min(keys, key=lambda key: not (key in _TELLING or key.endswith(".name")))
+            shown = key.removesuffix(".name").replace("fingerprints.", "data.")
+            for system, own in zip(alike, settings, strict=True):
+                system.label += f" {shown}={own.get(key)}"
+            _tell_apart(alike)

@@ -1,0 +1,190 @@
+import csv
+import io
+import json
+import math
+import re
+import shutil
+import subprocess
+import sys
+from html.parser import HTMLParser
+
+import pytest
+import torch
+from scipy.stats import ttest_ind
+
+import oodnas
+from oodnas.evaluation.failures import failure_rates, loops
+from oodnas.evaluation.likelihood import bits_per_character
+from oodnas.evaluation.scores import score
+from oodnas.evaluation.significance import t_test
+from oodnas.report.comparison import compare
+from oodnas.report.study import read_study
+from oodnas.runs.files import write_json
+from oodnas.runs.folder import RunFolder
+from oodnas.runs.sweep import JobRecord, add_jobs
+from tests.support import cli, numbered_pairs, run_toy
+
+PAIRS = numbered_pairs(40)
+HOSTILE = "=1+1 <script>alert(1)</script> & 50% \\input{x} | *a*"
+
+
+@pytest.fixture(scope="module")
+def searched(tmp_path_factory):
+    return run_toy(tmp_path_factory.mktemp("searched"), "hypergradient=first_order")
+
+
+@pytest.fixture
+def add_run(searched, tmp_path):
+    """Copies a real run, as if it had had these settings and got this many translations right."""
+
+    def add(method, seed=0, right=20, pairs=PAIRS, **settings):
+        folder = RunFolder(tmp_path / f"run{len(list(tmp_path.iterdir()))}")
+        shutil.copytree(searched.path, folder.path, ignore=shutil.ignore_patterns("checkpoints", "model"))
+        config, results = folder.read_config(), folder.read_results()
+        config["method"]["name"], config["fingerprints"]["tests.abroad"] = method, str(len(pairs))
+        folder.write_config(config | {"seed": seed} | settings)
+        translations = [pair[row < right] for row, pair in enumerate(pairs)]
+        folder.write_test("abroad", pairs, translations)
+        results["tests"]["abroad"] |= score(translations, pairs, "de") | {"fingerprint": str(len(pairs))}
+        write_json(folder.results, results | {"search": None if method == "transformer" else results["search"]})
+        return folder
+
+    return add
+
+
+def abroad(folder, metric="chrf"):
+    (comparison,) = compare(read_study([folder]))
+    return [d for d in comparison.differences if (d.test.name, d.metric) == ("abroad", metric)]
+
+
+def report(capsys, *arguments):
+    assert cli("report", *arguments) == 0
+    return capsys.readouterr().out
+
+
+def test_scores_are_those_of_the_sacrebleu_command(add_run, tmp_path):
+    folder = add_run("ood")
+    (tmp_path / "references").write_text("".join(f"{reference}\n" for _, reference in PAIRS))
+    line = f"{tmp_path}/references -i {folder.translations}/abroad.txt -m bleu chrf --chrf-word-order 2 -b -w 6"
+    printed = json.loads(subprocess.check_output([sys.executable, "-m", "sacrebleu", *line.split()]))
+    ours = folder.read_results()["tests"]["abroad"]
+    assert [ours["bleu"], ours["chrf"]] == pytest.approx(printed, abs=1e-6)
+
+
+def test_a_real_lead_passes_both_tests_and_the_t_test_is_scipys(add_run, tmp_path, capsys):
+    scores = [
+        [add_run(method, seed, right + seed**2).read_results()["tests"]["abroad"]["chrf"] for seed in range(3)]
+        for method, right in (("ood", 30), ("transformer", 10))
+    ]
+    (difference,) = abroad(tmp_path)
+    assert difference.t_test_p == pytest.approx(ttest_ind(*scores).pvalue)
+    assert 0 < difference.bootstrap.low < difference.lead < difference.bootstrap.high
+    assert (difference.bootstrap.p < 0.01, difference.verdict) == (True, "better")
+    output = report(capsys, tmp_path)
+    assert re.search(r"Out of domain, ood \(darts\) leads transformer by .* significantly better on abroad", output)
+    assert f"{torch.tensor(scores[0]).mean():.1f} ± {torch.tensor(scores[0]).std():.1f}" in output
+    assert "transformer trails ood" in report(capsys, tmp_path, "--baseline", "ood (darts)")
+    assert "Lead over" in (tmp_path / "report.html").read_text()
+
+
+@pytest.mark.parametrize("seeds", [1, 2])
+def test_identical_systems_are_not_called_different(add_run, tmp_path, seeds):
+    for method in ("transformer", "ood"):
+        for seed in range(seeds):
+            add_run(method, seed)
+    for (difference,) in (abroad(tmp_path, "chrf"), abroad(tmp_path, "bleu")):
+        assert (difference.bootstrap.p, difference.verdict) == (1, "no clear difference")
+    assert (t_test([1, 1], [1, 1]), t_test([1, 1], [2, 2])) == (1, None)
+
+
+def test_one_seed_gives_no_deviation_and_no_t_test_and_says_why(add_run, tmp_path, capsys):
+    add_run("transformer"), add_run("ood", right=35)
+    output = report(capsys, tmp_path)
+    assert "±" not in output
+    assert "One seed gives no deviation and no t-test" in output
+    assert abroad(tmp_path)[0].t_test_p is None
+
+
+def test_only_runs_that_differ_in_nothing_but_the_seed_are_averaged(add_run, tmp_path):
+    add_run("ood"), add_run("ood", seed=1, pairs=PAIRS[:30]), add_run("ood", seed=2, lambda_mmd=2.0)
+    add_run("transformer"), add_run("transformer", lambda_mmd=2.0)  # which it does not use
+    study = read_study([tmp_path])
+    (comparison,) = compare(study)
+    assert [len(system.runs) for system in comparison.systems] == [1] * 4
+    assert len({system.label for system in comparison.systems}) == 4
+    assert [test.label for test in comparison.tests] == ["in_domain", "abroad", "abroad #2"]
+    assert len(abroad(tmp_path)) == 2
+    assert study.left_out == [("run4", "not counted: it has the settings and the seed of run3")]
+
+
+@pytest.mark.parametrize("form", ["text", "markdown", "csv", "latex", "html"])
+def test_unfinished_failed_and_damaged_runs_are_listed(add_run, tmp_path, capsys, form):
+    add_run("transformer")
+    add_run("ood").results.unlink()
+    add_run("random").results.write_text("{")
+    add_jobs(tmp_path, [JobRecord(0, tmp_path / "never", {}, "no such file")])
+    output = report(capsys, tmp_path, "--format", form)
+    for listed in ("run1.*unfinished: it has reached step 4 of train", "run2.*unreadable", "never.*failed: no such"):
+        assert re.search(listed, output)
+
+
+class Page(HTMLParser):
+    def __init__(self, text):
+        super().__init__()
+        self.tags, self.attributes, self.texts = set(), set(), []
+        self.feed(text)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.attributes.update(name for name, _ in attributes)
+
+    def handle_data(self, text):
+        self.texts.append(text)
+
+
+def test_text_and_names_stay_text_in_every_format(add_run, tmp_path, capsys):
+    pairs = [(HOSTILE, HOSTILE), *PAIRS]
+    add_run("transformer", pairs=pairs), add_run("ood", pairs=pairs, architecture="<script>&.json")
+    page = Page(report(capsys, tmp_path, "--format", "html"))
+    assert (HOSTILE in page.texts, "script" in page.tags) == (True, False)
+    assert "architecture=<script>&.json" in page.texts
+    assert HOSTILE in report(capsys, tmp_path)
+    cells = [row["text"] for row in csv.DictReader(io.StringIO(report(capsys, tmp_path, "--format", "csv")))]
+    assert (f"'{HOSTILE}" in cells, HOSTILE in cells) == (True, False)
+    markdown, latex = (report(capsys, tmp_path, "--format", form) for form in ("markdown", "latex"))
+    assert r"=1+1 &lt;script&gt;alert(1)&lt;/script&gt; &amp; 50% \\input{x} \| \*a\*" in markdown
+    assert r"/script\textgreater{} \& 50\% \textbackslash{}input\{x\} \textbar{}" in latex
+    assert "<script" not in markdown + latex
+
+
+def test_every_run_writes_a_page_that_needs_nothing_else(searched):
+    page = Page(searched.report.read_text())
+    assert not page.attributes & {"src", "href"}
+    titles = ["Operation weights: decoder, node 2", "II, perturbation", "How far each domain is", "Local angles"]
+    assert {*titles, "abroad", *searched.read_results()["architecture"]["decoder"]} <= set(page.texts)
+
+
+def test_the_lambda_curve_appears_where_lambda_varies_and_a_foreign_page_is_kept(add_run, tmp_path, capsys):
+    add_run("ood"), add_run("ood", lambda_mmd=0.5)
+    (tmp_path / "report.html").write_text("mine")
+    assert "Validation chrF++ by lambda" in report(capsys, tmp_path, "--format", "html")
+    assert "ood (darts) lambda_mmd=0.5" in report(capsys, tmp_path)
+    assert (tmp_path / "report.html").read_text() == "mine"
+    assert cli("report", tmp_path / "absent") == 1
+
+
+def test_loops_and_lost_numbers_and_placeholders():
+    assert all(map(loops, ["die die die", "Tabellenllenllen", "so ein Haus ein Haus ein Haus"]))
+    assert not any(map(loops, ["die die Katze", "1000000", "......", ""]))
+    pairs = [("1,500 of %(n)s and 2", "1.500 von %(n)s und zwei"), ("7 {x} %s", "7 {x} %s"), ("no no no", "na na na")]
+    rates = failure_rates(["1500 von %(m)s", "70 {x} %s ab ab ab", "ne ne ne"], pairs)
+    assert rates == pytest.approx({"looping": 100 / 3, "lost_numbers": 50, "lost_placeholders": 100 / 3})
+    assert failure_rates(["a"], [("b", "c")])["lost_numbers"] is None
+
+
+def test_bits_per_character_of_a_model_that_knows_nothing(searched):
+    translator, pairs = oodnas.load(searched.model), searched.read_test("abroad")[0]
+    translator.model.embedding.data.zero_()
+    tokens = sum(map(len, translator.tokenizer.encode(reference for _, reference in pairs)))
+    expected = tokens * math.log2(len(translator.tokenizer)) / sum(len(reference) for _, reference in pairs)
+    assert bits_per_character(translator, pairs) == pytest.approx(expected)
