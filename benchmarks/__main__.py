@@ -8,7 +8,7 @@ import torch
 
 from benchmarks import decoding, search_step, training
 from benchmarks.measure import machine
-from oodnas.devices import keep_freed_memory
+from oodnas.devices import tune_allocator
 from oodnas.report.tables import text_table
 from oodnas.runs.files import write_json
 
@@ -30,7 +30,7 @@ def main() -> None:
     options = parser.parse_args()
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"there is no part named {min(unknown)}")
-    keep_freed_memory()
+    tune_allocator()
     figures = []
     for name in options.parts or [name for name in PARTS if name != "gpu"]:
         print(f"Measuring: {name}", flush=True)

@@ -14,7 +14,7 @@ from typing import Any
 
 import torch
 
-from oodnas.devices import keep_freed_memory
+from oodnas.devices import tune_allocator
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ def seconds_in_turn(functions: list[Callable[[], object]], rounds: int, warmup: 
 
 def in_new_process(function: Callable[..., Any], *arguments: Any) -> Any:
     """So that its peak memory is its own."""
-    with ProcessPoolExecutor(1, get_context("spawn"), keep_freed_memory) as pool:
+    with ProcessPoolExecutor(1, get_context("spawn"), tune_allocator) as pool:
         return pool.submit(function, *arguments).result()
 
 

@@ -10,6 +10,7 @@ import torch
 
 from benchmarks.cases import CASES
 from benchmarks.measure import Figure, in_new_process, matrix_products, peak_memory, seconds_in_turn, seconds_of
+from oodnas.devices import tune_allocator
 from oodnas.model import loss
 from oodnas.model.node import Node
 
@@ -37,11 +38,12 @@ def small_case() -> list[Figure]:
 
 
 def _second_step(case: str, *overrides: str) -> tuple[float, float, int]:
-    """Its seconds, the matrix rate just before and after it, and the peak memory, with Adam's state in place."""
-    program, (products, work) = CASES[case].program(FIRST_ORDER, *overrides), matrix_products(40)
+    """Its seconds, the faster of the matrix rates before and after it, and the peak memory."""
+    program, (products, work) = CASES[case].program(FIRST_ORDER, *overrides), matrix_products(4)
+    tune_allocator(lean=program.model.compute.checkpointing)
     program.step()
-    before, seconds, after = map(seconds_of, (products, program.step, products))
-    return seconds, 2 * work / (before + after), peak_memory()
+    before, seconds, after = seconds_in_turn([products], 9), seconds_of(program.step), seconds_in_turn([products], 9)
+    return seconds, work / min(before + after), peak_memory()
 
 
 def paper_case() -> list[Figure]:

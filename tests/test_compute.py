@@ -13,6 +13,7 @@ from oodnas.data.batching import BatchStream
 from oodnas.model import node
 from oodnas.model.architecture import SHIPPED
 from oodnas.model.operations.attention import _attend_by_products
+from oodnas.model.operations.base import linear
 from oodnas.model.seq2seq import Seq2Seq
 from oodnas.pipeline.phase import Phase
 from oodnas.problems.hypergradients import HYPERGRADIENTS
@@ -152,3 +153,9 @@ def test_running_out_of_memory_names_the_settings_to_lower(tmp_path, monkeypatch
     monkeypatch.setattr(Phase, "run_steps", lambda *_: torch.empty(2**60, dtype=torch.uint8))
     assert cli("run", *small(f"out={tmp_path}")) == 1
     assert "Error: Out of memory. In a run, set compute.pass_tokens" in capsys.readouterr().err
+
+
+def test_a_large_map_of_a_few_rows_equals_the_plain_product():
+    layer, x = linear(512, 512).double().eval(), torch.randn(3, 2, 512, dtype=torch.float64)
+    layer.bias.data.normal_()
+    assert_close(layer(x), x @ layer.weight.T + layer.bias)

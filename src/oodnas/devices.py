@@ -34,16 +34,18 @@ def choose_device(name: str) -> torch.device:
     return torch.device(name)
 
 
-def keep_freed_memory() -> None:
-    """Have glibc reuse large blocks, where it would hand them back and fault every page in again each step.
+def tune_allocator(lean: bool = False) -> None:
+    """Have glibc reuse small blocks, where it would hand them back and fault every page in again each step.
 
-    This changes the whole process, so only entry points call it.
+    Large ones would leave holes in the heap, so they are mapped, in huge pages where torch has not yet allocated
+    anything. `lean` maps smaller ones too, which is slower. This changes the whole process, so only entry points call it.
     """
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_threshold = -1, -3
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(trim_threshold, 2**30)
-        mallopt(mmap_threshold, 2**25)
+        mallopt(mmap_threshold, 2**20 if lean else 2**23)
+        os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 
 
 def describe_device(device: torch.device) -> str:

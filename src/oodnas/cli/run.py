@@ -56,8 +56,8 @@ def _run(request: Request, folder: Path, search_folder: Path | None) -> RunFolde
     settings = request.settings(folder)
     elsewhere = request.search_elsewhere(settings, search_folder)
 
-    from oodnas.devices import keep_freed_memory  # torch loads only once the settings are known to be sound
+    from oodnas.devices import tune_allocator  # torch loads only once the settings are known to be sound
     from oodnas.pipeline.run import run
 
-    keep_freed_memory()
+    tune_allocator(lean=settings.compute.checkpointing)
     return run(settings, elsewhere)

@@ -8,7 +8,7 @@ from torch.autograd.function import once_differentiable
 
 from oodnas.model.precision import second_order
 
-_ROWS_AT_ONCE = {"cpu": 256, "cuda": 4096}
+_ROWS_AT_ONCE = {"cpu": 512, "cuda": 4096}
 
 
 class Loss(NamedTuple):
@@ -55,9 +55,10 @@ class _ChunkedLoss(torch.autograd.Function):
             embedding_grad = (weighted.sum(0) * (-smoothing / len(embedding))).expand_as(embedding).contiguous()
             embedding_grad.index_add_(0, targets, weighted, alpha=smoothing - 1)
         log_totals = hidden.new_empty(len(hidden), 1)
-        for start in range(0, len(hidden), _ROWS_AT_ONCE[kind]):
-            rows = slice(start, start + _ROWS_AT_ONCE[kind])
-            logits = (hidden[rows] @ table.T).to(embedding.dtype)
+        room, inputs = table.new_empty(min(_ROWS_AT_ONCE[kind], len(hidden)), len(table)), hidden.to(table.dtype)
+        for start in range(0, len(hidden), len(room)):
+            rows = slice(start, start + len(room))
+            logits = torch.mm(inputs[rows], table.T, out=room[: len(inputs[rows])]).to(embedding.dtype)
             top = logits.amax(1, keepdim=True)
             total = logits.sub_(top).exp_().sum(1, keepdim=True)
             log_totals[rows] = top + total.log()

@@ -12,7 +12,7 @@ import torch
 from torch import distributed
 
 from oodnas import team
-from oodnas.devices import choose_device, get_random_state, keep_freed_memory, set_random_state
+from oodnas.devices import choose_device, get_random_state, set_random_state, tune_allocator
 from oodnas.errors import DataError, explain
 from oodnas.interrupts import SIGNALS
 from oodnas.pipeline.learners import Blueprint, data_for
@@ -60,10 +60,10 @@ def _follow() -> None:
     for number in SIGNALS:  # the leader decides when to stop, and saves first
         signal.signal(number, signal.SIG_IGN)
     log.setLevel(logging.ERROR)
-    keep_freed_memory()
     with _in_step():
         while order := team.from_leader():
             blueprint, fingerprints, state, random_state = order
+            tune_allocator(lean=blueprint.settings.compute.checkpointing)
             device, data = choose_device(blueprint.settings.device), data_for(blueprint.settings)
             if data.fingerprints != fingerprints:
                 raise DataError("The data here differs from the first worker's. Give every machine the same files.")

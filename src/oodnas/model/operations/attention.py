@@ -6,6 +6,7 @@ from torch.nn.functional import scaled_dot_product_attention
 
 from oodnas.model.operations.base import Context, Operation, Shape, State, linear
 
+_FIRST_STEPS = 16  # of decoding, that there is room for at once
 _SMALL = 256  # keys times head width, up to which the CPU's fused kernel spends its time on overhead
 
 
@@ -32,7 +33,8 @@ class _Attention(Operation):
     def _attend(
         self, query: Tensor, keys: Tensor, values: Tensor, real: Tensor | None = None, causal: bool = False
     ) -> Tensor:
-        mask = None if real is None else real[:, None, None, :]
+        """`real` marks the keys to attend to: [batch, keys], or [batch, queries, keys]."""
+        mask = None if real is None else real.view(len(real), 1, -1, real.size(-1))
         eager_cpu = query.is_cpu and not torch.compiler.is_compiling()
         small = eager_cpu and query.size(2) > 1 and keys.size(2) * keys.size(3) <= _SMALL
         attend = _attend_by_products if small else scaled_dot_product_attention
@@ -52,12 +54,28 @@ class SelfAttention(_Attention):
             return self._attend(query, keys, values, causal=True)
         return self._attend(query, keys, values, context.real)
 
+    def start(self, context: Context) -> State:
+        assert context.memory is not None
+        count, heads = len(context.real), self.shape.heads
+        log = context.memory.new_empty(count, 2, heads, 0, self.shape.width // heads)
+        return State(per_hypothesis=(context.real.new_empty(count, 0),), per_sentence=(log,))
+
     def step(self, x: Tensor, state: State, context: Context) -> tuple[Tensor, State]:
-        query, keys, values = self._heads(self.query_key_value(x))
-        if state.per_hypothesis:
-            past_keys, past_values = state.per_hypothesis
-            keys, values = torch.cat([past_keys, keys], dim=2), torch.cat([past_values, values], dim=2)
-        return self._attend(query, keys, values), State(per_hypothesis=(keys, values))
+        """A sentence's keys and values go into one log, and each hypothesis has a mask of its own entries there.
+
+        Reordering a beam then moves only the masks. Moving the keys would cost more than attending to them.
+        """
+        (own,), (log,) = state
+        query, keys, values = self._heads(self.query_key_value(x).view(len(log), -1, 3 * self.shape.width))
+        used, beam = own.size(1), query.size(2)
+        if used + beam > log.size(3):
+            grown = log.new_empty(*log.shape[:3], 2 * used + _FIRST_STEPS * beam, log.size(4))
+            grown[:, :, :, :used] = log[:, :, :, :used]
+            log = grown
+        log[:, 0, :, used : used + beam], log[:, 1, :, used : used + beam] = keys, values
+        own = torch.cat([own, torch.eye(beam, dtype=own.dtype, device=own.device).repeat(len(log), 1)], dim=1)
+        keys, values = log[:, :, :, : used + beam].unbind(1)
+        return self._attend(query, keys, values, own.view(len(log), beam, -1)).view(x.shape), State((own,), (log,))
 
 
 class CrossAttention(_Attention):

@@ -6,7 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple, TypeVar
 
+import torch
 from torch import Tensor, nn
+
+_FEW_ROWS, _LARGE = 48, 2**18
 
 SameKind = TypeVar("SameKind", bound="Operation")
 
@@ -77,9 +80,18 @@ class Operation(nn.Module):
         return [Term(operation(x, context), weight) for operation, weight in zip(group, weights, strict=True)]
 
 
+class _Linear(nn.Linear):
+    def forward(self, x: Tensor) -> Tensor:
+        # For a few rows, as in decoding, a CPU is up to twice as fast with a large matrix on the left.
+        if self.training or not x.is_cpu or x.numel() > _FEW_ROWS * self.in_features or self.weight.numel() < _LARGE:
+            return super().forward(x)
+        product = torch.addmm(self.bias[:, None], self.weight, x.reshape(-1, self.in_features).T)
+        return product.T.contiguous().view(*x.shape[:-1], -1)
+
+
 def linear(inputs: int, outputs: int, maps: int = 1) -> nn.Linear:
     """`maps` Xavier-initialised maps side by side, so that one product computes them all."""
-    layer = nn.Linear(inputs, outputs * maps)
+    layer = _Linear(inputs, outputs * maps)
     for block in layer.weight.detach().chunk(maps):
         nn.init.xavier_uniform_(block)
     nn.init.zeros_(layer.bias)

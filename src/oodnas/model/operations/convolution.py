@@ -65,16 +65,16 @@ class SeparableConvolution(_Convolution):
         self.pointwise = linear(shape.width, shape.width)
 
     def convolve(self, window: Tensor, x: Tensor) -> Tensor:
-        return self._filter(window, padding=0)
+        return self._filter(window, 0, x.size(1))
 
     def forward(self, x: Tensor, context: Context) -> Tensor:
-        return super().forward(x, context) if self.shape.causal else self._filter(x, padding=self.before)
+        return self._filter(x, self.before, x.size(1))  # so that no padded copy is kept for the backward pass
 
-    def _filter(self, x: Tensor, padding: int) -> Tensor:
+    def _filter(self, x: Tensor, padding: int, length: int) -> Tensor:
         # Seen as a channels-last image, the input needs no copy on the way in or out.
         image, taps = x.unsqueeze(1).permute(0, 3, 1, 2), self.depthwise[:, None, None, :]
         filtered = functional.conv2d(image, taps, padding=(0, padding), groups=self.shape.width)
-        return _rectified(self.pointwise, filtered.permute(0, 2, 3, 1).squeeze(1))
+        return _rectified(self.pointwise, filtered.permute(0, 2, 3, 1).squeeze(1)[:, :length])
 
 
 class DynamicConvolution(_Convolution):
