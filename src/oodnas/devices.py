@@ -38,7 +38,8 @@ def tune_allocator(lean: bool = False) -> None:
     """Have glibc reuse small blocks, where it would hand them back and fault every page in again each step.
 
     Large ones would leave holes in the heap, so they are mapped, in huge pages where torch has not yet allocated
-    anything. `lean` maps smaller ones too, which is slower. This changes the whole process, so only entry points call it.
+    anything. `lean` maps smaller ones too, which is slower. Only entry points call this, since it
+    changes the whole process.
     """
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_threshold = -1, -3
