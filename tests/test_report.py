@@ -188,3 +188,8 @@ def test_bits_per_character_of_a_model_that_knows_nothing(searched):
     tokens = sum(map(len, translator.tokenizer.encode(reference for _, reference in pairs)))
     expected = tokens * math.log2(len(translator.tokenizer)) / sum(len(reference) for _, reference in pairs)
     assert bits_per_character(translator, pairs) == pytest.approx(expected)
+
+
+def test_a_comparison_on_unequal_terms_says_so(add_run, tmp_path, capsys):
+    add_run("transformer"), add_run("ood", decode={"beam": 8, "length_penalty": 0.6})
+    assert "also differs from transformer in decode.beam (8 against 4)." in report(capsys, tmp_path)

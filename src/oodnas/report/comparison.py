@@ -11,11 +11,13 @@ from oodnas.data.text import Pair
 from oodnas.errors import SettingsError, suggest
 from oodnas.evaluation.significance import Bootstrap, Resampler, paired_bootstrap, t_test
 from oodnas.report.study import Study, System
+from oodnas.runs.folder import is_under
 
 LEVEL = 0.05
 TESTED_METRICS = ("chrf", "bleu")
 
 _SAMPLES_PER_TEST = 2
+_TERMS = ("train", "model", "data", "decode", "fingerprints.train")
 
 
 @dataclass(frozen=True)
@@ -107,7 +109,14 @@ class Comparison:
                     standing = f"{'leads' if lead > 0 else 'trails'} {self.baseline.label} by {abs(lead):.1f} chrF++"
                     standing = standing if abs(lead) >= 0.05 else f"ties with {self.baseline.label}"
                     sentences.append(f"{where}, {system.label} {standing}. {_evidence(own)}")
-        return sentences
+        return sentences + [caveat for system in self.systems[1:] if (caveat := self._unequal_terms(system))]
+
+    def _unequal_terms(self, system: System) -> str | None:
+        """A lead says nothing of the search if the two were also trained differently."""
+        ours, theirs = system.settings, self.baseline.settings
+        keys = [key for key in ours if is_under(key, _TERMS) and ours[key] != theirs.get(key)]
+        terms = [f"{key} ({ours[key]} against {theirs.get(key)})" for key in keys[:3]] + ["more"] * (len(keys) > 3)
+        return f"{system.label} also differs from {self.baseline.label} in {', '.join(terms)}." if keys else None
 
     def samples(self) -> list[Sample]:
         """Evenly spaced lines, as each system's first seed translated them."""
