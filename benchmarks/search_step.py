@@ -10,7 +10,7 @@ import torch
 
 from benchmarks.cases import CASES
 from benchmarks.measure import Figure, in_new_process, matrix_products, peak_memory, seconds_in_turn, seconds_of
-from oodnas.devices import tune_allocator
+from oodnas.devices import choose_device, tune_allocator
 from oodnas.model import loss
 from oodnas.model.node import Node
 
@@ -76,7 +76,7 @@ def plain_supernet() -> Iterator[None]:
 
 def on_a_gpu() -> list[Figure]:
     """The paper case in bf16, fused and plain, against the card's bf16 matrix rate."""
-    products, work = matrix_products(2000, device="cuda", dtype=torch.bfloat16)
+    products, work = matrix_products(2000, device=choose_device("cuda"), dtype=torch.bfloat16)
 
     def measured(label: str, *overrides: str) -> list[Figure]:
         torch.cuda.reset_peak_memory_stats()

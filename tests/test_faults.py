@@ -138,3 +138,10 @@ def test_a_read_only_folder_is_explained_and_a_finished_run_needs_no_writing(tmp
 def test_two_processes_cannot_write_one_folder(tmp_path):
     with RunFolder(tmp_path).locked(), pytest.raises(StorageError, match="Another process is running"):
         run_toy(tmp_path, *LINE)
+
+
+def test_saving_clears_its_own_drafts_and_nothing_else(tmp_path, stopped):
+    theirs, draft = tmp_path / "checkpoints/.notes", tmp_path / "checkpoints/.train-5.safetensors.partial"
+    theirs.mkdir(), draft.touch()
+    run_toy(tmp_path, *LINE)
+    assert (theirs.exists(), draft.exists()) == (True, False)

@@ -193,3 +193,10 @@ def test_bits_per_character_of_a_model_that_knows_nothing(searched):
 def test_a_comparison_on_unequal_terms_says_so(add_run, tmp_path, capsys):
     add_run("transformer"), add_run("ood", decode={"beam": 8, "length_penalty": 0.6})
     assert "also differs from transformer in decode.beam (8 against 4)." in report(capsys, tmp_path)
+
+
+def test_a_report_never_replaces_a_folder(add_run, tmp_path, capsys):
+    folder = add_run("ood")
+    assert cli("report", tmp_path, "--out", folder.path) == 1
+    assert "is a folder" in capsys.readouterr().err
+    assert folder.results.is_file()

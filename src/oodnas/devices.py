@@ -19,6 +19,8 @@ def choose_device(name: str) -> torch.device:
     """`auto` is a CUDA GPU where there is one, and the CPU elsewhere."""
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
+    if name.startswith("cuda:") and int(os.environ.get("LOCAL_WORLD_SIZE", 1)) > 1:
+        raise SettingsError(f"device: every process would take {name}. Use cuda, and choose with CUDA_VISIBLE_DEVICES.")
     if name == "cuda" and team.size() > 1:
         name = f"cuda:{os.environ.get('LOCAL_RANK', 0)}"
     kind, _, index = name.partition(":")
@@ -29,6 +31,8 @@ def choose_device(name: str) -> torch.device:
             f"device: '{name}' was asked for, but torch {torch.__version__} sees "
             f"{torch.cuda.device_count()} CUDA GPUs. Use cpu, or install a CUDA build of torch."
         )
+    if kind == "cuda":
+        torch.backends.cuda.enable_cudnn_sdp(False)  # it plans anew for each shape, and no two batches share one
     if index:
         torch.cuda.set_device(int(index))
     return torch.device(name)

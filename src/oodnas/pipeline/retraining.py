@@ -72,7 +72,10 @@ class Retraining(Phase):
             self.after_step()
         nll, averaged = self.best.load_average(self.model, self._validate)
         if not math.isfinite(nll):
-            raise TrainingError(f"Training had diverged by step {self.step}. Start a new run with a lower train.lr.")
+            raise TrainingError(
+                f"Training had diverged by step {self.step}. Start a new run with a lower train.lr, and "
+                f"architecture={self.job.folder.path} to skip the search."
+            )
         config = TranslatorConfig(
             src=settings.data.src,
             tgt=settings.data.tgt,

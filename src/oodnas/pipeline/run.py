@@ -1,5 +1,6 @@
 """One run, from its settings to its results. Each phase is skipped or resumed according to the folder."""
 
+import gc
 from pathlib import Path
 
 from oodnas.data.corpus import warn_of_empty_pairs
@@ -50,6 +51,7 @@ def run(settings: Settings, elsewhere: Settings | None = None, wait: bool = Fals
         if not folder.architecture.is_file():
             found = given or (_search_elsewhere(elsewhere, folder) if elsewhere else Search(job).run())
             write_json(folder.architecture, found.to_json())
+            gc.collect()  # frees the supernet
         architecture = Architecture.read(folder.architecture)
         log.info("Architecture: %s", architecture)
         if settings.until != "search":

@@ -1,5 +1,6 @@
 """A run on several processes. The leader runs it and alone writes; the others only join in its steps."""
 
+import gc
 import logging
 import os
 import signal
@@ -74,6 +75,7 @@ def _follow() -> None:
             while team.from_leader():
                 learner.step()
             del learner, order, state
+            gc.collect()
 
 
 @contextmanager
@@ -83,7 +85,7 @@ def _in_step() -> Iterator[None]:
         yield
     except BaseException as error:
         lost = isinstance(error, RuntimeError) and any(word in str(error) for word in ("gloo", "Connection", "NCCL"))
-        cause = "another worker has gone. Its own message, or torchrun's, gives the cause." if lost else explain(error)
+        cause = f"another worker has gone, or cannot be reached: {error}" if lost else explain(error)
         print(f"Error in worker {team.rank()}: {cause or traceback.format_exc()}", file=sys.stderr, flush=True)
         os._exit(1)
 

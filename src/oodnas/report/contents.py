@@ -77,7 +77,7 @@ def _score_note(comparison: Comparison) -> str:
 
 def significance_tables(comparison: Comparison) -> list[Table]:
     def p(value: float | None) -> str:
-        return "-" if value is None else f"{max(value, 0.001):.3f}"
+        return "-" if value is None else f"{value:#.3g}" if value >= 0.001 else "<0.001"
 
     rows = [
         [

@@ -43,7 +43,7 @@ def _latex(text: str) -> str:
 
 def _grid(table: Table, escape: Callable[[str], str], style: str) -> str:
     rows, headers = [[escape(cell) for cell in row] for row in table.rows], [escape(cell) for cell in table.headers]
-    figures = [all(re.match(r"[-+\d]", cell) for cell in column) for column in zip(*table.rows, strict=True)]
+    figures = [all(re.match(r"[-+<\d]", cell) for cell in column) for column in zip(*table.rows, strict=True)]
     alignment = ["right" if figure and not table.prose else "left" for figure in figures]
     return tabulate(rows, headers, style, disable_numparse=True, colalign=alignment)
 

@@ -92,8 +92,9 @@ def _find_runs(path: Path) -> Iterator[tuple[Path, str | None]]:
     yield from jobs.items()
     for child in sorted(path.iterdir()) if path.is_dir() else ():
         # A sweep's searches/ serve its jobs, and are no results themselves.
-        if child.is_dir() and child not in jobs and child.name != "searches" and not child.is_symlink():
-            yield from _find_runs(child)
+        if child.is_dir() and child not in jobs and child.name != "searches":
+            if not child.is_symlink() or RunFolder(child).config.is_file():  # any other link might lead in a circle
+                yield from _find_runs(child)
 
 
 def _open(name: str, folder: RunFolder, error: str | None) -> Run | str:

@@ -98,7 +98,8 @@ class Checkpoints:
 
     def save(self, step: int, state: State) -> None:
         save_state(self.folder / f"{self.phase}-{step:09d}.safetensors", state)
-        for path in [*self.paths()[: -self.KEPT], *self.folder.glob(".*")]:  # and the drafts of a killed run
+        drafts = [*self.folder.glob(".*.partial"), *self.folder.glob(".tmp??????")]  # of a killed run
+        for path in [*self.paths()[: -self.KEPT], *drafts]:
             path.unlink()
 
     def latest(self) -> State | None:

@@ -25,6 +25,8 @@ def replacing(target: Path) -> Iterator[Path]:
 
     The caller must be the only writer of `target`. A draft left by a killed process is overwritten.
     """
+    if target.name in ("", ".."):
+        raise StorageError(f"{target} is a folder. Name a file.")
     draft, old = (target.with_name(f".{target.name}.{kind}") for kind in ("partial", "old"))
     target.parent.mkdir(parents=True, exist_ok=True)
     remove(draft)
@@ -32,6 +34,8 @@ def replacing(target: Path) -> Iterator[Path]:
         yield draft
         for path in draft.iterdir() if draft.is_dir() else [draft]:
             flush_to_disk(path)
+        if target.is_dir() and not draft.is_dir():
+            raise StorageError(f"{target} is a folder, and a file would replace it. Name a file.")
         if target.is_dir():  # set aside, so that no half-deleted folder ever has the real name
             remove(old)
             target.replace(old)

@@ -129,4 +129,6 @@ class RunFolder:
         ]
         if changes:
             cure = f"Go back to those, or start a new run with out=FOLDER. {REFUSED}"
+            if self.search.is_file():
+                cure += f" A new run can keep this one's search: add architecture={self.path}"
             raise StorageError("\n".join([f"{self.path} holds a run with other {what}:", *changes, cure]))
