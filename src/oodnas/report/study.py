@@ -91,10 +91,10 @@ def _find_runs(path: Path) -> Iterator[tuple[Path, str | None]]:
     jobs = {job.folder: job.error for job in read_jobs(path / SWEEP_FILE)} if (path / SWEEP_FILE).is_file() else {}
     yield from jobs.items()
     for child in sorted(path.iterdir()) if path.is_dir() else ():
-        # A sweep's searches/ serve its jobs, and are no results themselves.
-        if child.is_dir() and child not in jobs and child.name != "searches":
-            if not child.is_symlink() or RunFolder(child).config.is_file():  # any other link might lead in a circle
-                yield from _find_runs(child)
+        # A sweep's searches/ only serve its jobs, and a link to anything but a run might lead in a circle.
+        wanted = RunFolder(child).config.is_file() if child.is_symlink() else child.is_dir()
+        if wanted and child not in jobs and child.name != "searches":
+            yield from _find_runs(child)
 
 
 def _open(name: str, folder: RunFolder, error: str | None) -> Run | str:
