@@ -19,9 +19,9 @@ from oodnas.progress import log
 from oodnas.runs.folder import RunFolder
 from oodnas.settings import Settings
 
-SMALL_RUN = """data=toy data.held_out=20 search=pdarts search.steps=6 search.batch_tokens=64 model.width=16 model.ffn=24
-    model.heads=2 model.layers=1 train.steps=60 train.batch_tokens=128 train.validate_every=10 checkpoint_every=3
-    log_every=1"""
+SMALL_RUN = """data=toy data.held_out=20 data.tests.abroad.pairs=20 search=pdarts search.steps=6
+    search.batch_tokens=64 model.width=16 model.ffn=24 model.heads=2 model.layers=1 train.steps=60
+    train.batch_tokens=128 train.validate_every=10 checkpoint_every=3 log_every=1"""
 
 # Every process is forked from one that has already imported torch, so that the moments fall within the run.
 _PROCESSES = multiprocessing.get_context("forkserver")
@@ -65,11 +65,12 @@ def trials(kills: int, root: Path, seed: int = 0) -> list[tuple[str, bool]]:
     if len(expected) != 5:
         raise RuntimeError("The unbroken run failed.")
     for kill in range(kills):
-        moment, phase = seconds * (kill + rng.random()) / kills, "end"
-        while phase == "end":  # a run that finished before its kill shows nothing
-            place = root / f"{kill}-{moment}"
-            attempt(settings, place, moment)
-            phase, moment = _reached(RunFolder(place / "run")), 0.97 * moment
+        share, phase = (kill + rng.random()) / kills, "end"
+        while phase == "end":  # a run that finished before its kill shows nothing, but how long a run now takes
+            place = root / f"{kill}-{seconds}"
+            taken = attempt(settings, place, share * seconds)
+            phase = _reached(RunFolder(place / "run"))
+            seconds = 0.97 * taken if phase == "end" else seconds
         attempt(settings, place)
         found.append((phase, outcome(RunFolder(place / "run")) == expected))
     return found
