@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 Point = tuple[float, float]
 
-_WIDTH, _LEFT, _RIGHT, _TOP, _BOTTOM = 360, 44, 14, 8, 36
+_WIDTH, _LEFT, _RIGHT, _TOP, _BOTTOM = 360, 44, 22, 8, 36
 _MOST_POINTS = 120
 
 

@@ -62,7 +62,7 @@ def read_study(paths: Sequence[Path]) -> Study:
             raise StorageError(f"{path} holds no run. Give the folder of a run or a sweep, or one above several.")
         found |= {place: error or found.get(place) for place, error in inside.items()}
     root = os.path.commonpath([place.parent for place in found])
-    study = Study(", ".join(dict.fromkeys(path.resolve().name for path in paths)))
+    study = Study((paths[0].resolve() if len(paths) == 1 else Path(root)).name or "Runs")
     groups: dict[str, list[Run]] = defaultdict(list)
     for place, error in found.items():
         name = os.path.relpath(place, root)
