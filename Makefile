@@ -23,7 +23,7 @@ run: install
 	$(BIN)/oodnas report runs/demo/ood runs/demo/transformer
 
 test: install
-	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal
 
 check: install
 	$(BIN)/ruff check .

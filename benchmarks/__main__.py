@@ -15,10 +15,10 @@ from oodnas.runs.files import write_json
 PARTS = {
     "small": search_step.small_case,
     "paper": search_step.paper_case,
-    "memory": search_step.checkpointing,
     "training": training.against_joeynmt,
     "decoding": decoding.against_peers,
     "length": decoding.by_length,
+    "memory": search_step.checkpointing,
     "gpu": search_step.on_a_gpu,
 }
 

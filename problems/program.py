@@ -127,13 +127,11 @@ class Program:
         top, stream = self.architecture, self.weights.batches
         if not top.shift:
             return None
-        tokens = stream.pass_tokens or stream.batch_tokens
-        return analyse_shift(self.model, top.mixture(), stream.pairs, top.shift, self.mmd, tokens)
+        return analyse_shift(self.model, top.mixture(), stream.pairs, top.shift, self.mmd, _analysis_tokens(stream))
 
     def analyse_domains(self, domains: dict[str, TokenPairs]) -> dict[str, dict[str, float]]:
         stream, mixture = self.weights.batches, self.architecture.mixture()
-        tokens = stream.pass_tokens or stream.batch_tokens
-        return analyse_domains(self.model, mixture, stream.pairs, domains, self.mmd, tokens)
+        return analyse_domains(self.model, mixture, stream.pairs, domains, self.mmd, _analysis_tokens(stream))
 
     def state_dict(self) -> State:
         return {"engine": self.engine.state_dict(), "streams": [stream.state_dict() for stream in self.streams]}
@@ -142,6 +140,11 @@ class Program:
         self.engine.load_state_dict(state["engine"])
         for stream, position in zip(self.streams, state["streams"], strict=True):
             stream.load_state_dict(position)
+
+
+def _analysis_tokens(stream: BatchStream) -> int:
+    """Tiny batches would spend the analysis on overhead."""
+    return stream.pass_tokens or max(stream.batch_tokens, 1024)
 
 
 def _halves(count: int, seed: int) -> list[Indices]:

@@ -1,3 +1,4 @@
+import gc
 import logging
 import os
 from pathlib import Path
@@ -9,6 +10,10 @@ from tests.support import run_toy
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # every search ends with a collection, which need not walk all that has been imported
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -44,4 +49,6 @@ def shared():
 def trained(tmp_path_factory, private_cache):
     """A finished search and retraining that has really learned the toy language. Do not change it."""
     sizes = ["model.width=48", "model.ffn=96", "train.steps=400", "train.batch_tokens=384", "train.lr=0.01"]
-    return run_toy(tmp_path_factory.mktemp("trained"), *sizes, "data.held_out=100", "train.validate_every=50")
+    return run_toy(
+        tmp_path_factory.mktemp("trained"), *sizes, "data=toy", "data.held_out=100", "train.validate_every=50"
+    )

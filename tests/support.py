@@ -43,7 +43,7 @@ SMALL = {
 def small(*overrides):
     """Overrides for a run of a second or so. Those given win."""
     given = {override.partition("=")[0] for override in overrides}
-    data = [] if "data" in given else ["data=toy"]
+    data = [] if "data" in given else ["data=toy", "data.tests.abroad.pairs=10"]
     return [*data, *(f"{key}={value}" for key, value in SMALL.items() if key not in given), *overrides]
 
 
