@@ -15,7 +15,8 @@ def composed(line):
 
 @pytest.mark.parametrize("option", OPTIONS)
 def test_every_shipped_option_composes(option):
-    assert composed(FILES if option == "data=files" else option).model.width >= 128
+    scale = "" if option.startswith("scale=") else "scale=quick"
+    assert composed(f"out=unused {scale} {FILES if option == 'data=files' else option}").model.width >= 128
 
 
 def test_the_command_line_wins_over_the_model_and_that_over_the_scale():
@@ -79,7 +80,7 @@ def test_the_folder_follows_from_the_settings():
     ],
 )
 def test_bad_settings_fail_before_the_data_is_read(override, message, tmp_path, capsys):
-    assert cli("run", *FILES.split(), f"out={tmp_path / 'run'}", *override.split()) == 1
+    assert cli("run", *FILES.split(), f"out={tmp_path / 'run'}", "scale=quick", *override.split()) == 1
     error = capsys.readouterr().err
     assert message in error
     assert "Traceback" not in error

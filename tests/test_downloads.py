@@ -58,7 +58,7 @@ def server(internet, tmp_path, monkeypatch):
 
 
 def prepared(*overrides):
-    return prepare(compose_settings(["scale=quick", "data.check_hashes=false", *overrides]).data)
+    return prepare(compose_settings(["scale=quick", "out=unused", "data.check_hashes=false", *overrides]).data)
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,8 @@ level II:   d'Qd / 2 - d'(Cw + Da)
 level III:  |w - u|^2 / 2 + |d - v|^2 / 2 + |a|^2 / 2
 """
 
+from functools import cache
+
 import pytest
 import torch
 from torch.testing import assert_close
@@ -47,6 +49,7 @@ class Quadratic(Level):
         return {"loss": LOSSES[self.name](*(level.module[0] for level in self.program))}
 
 
+@cache
 def settings(*overrides):
     return compose_settings(["data=toy", "scale=quick", "out=unused", *overrides]).hypergradient
 

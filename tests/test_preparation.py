@@ -10,7 +10,7 @@ from tests.support import numbered_pairs, training_pairs, write_corpus
 
 
 def prepared(train, *overrides):
-    files = ["data=files", "data.src=en", "data.tgt=de", f"data.train={train}", "scale=quick"]
+    files = ["data=files", "data.src=en", "data.tgt=de", f"data.train={train}", "scale=quick", "out=unused"]
     return prepare(compose_settings([*files, *overrides]).data)
 
 
