@@ -36,7 +36,7 @@ format: install
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
 
-# About a quarter of an hour on two cores. PARTS=small, say, runs one part.
+# About 20 minutes on two cores. PARTS=small, say, runs one part.
 bench: install
 	$(BIN)/python -m benchmarks $(PARTS)
 
