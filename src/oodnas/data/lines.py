@@ -55,7 +55,7 @@ def decode(blocks: Iterator[bytes], origin: str, encoding: str | None = None) ->
     head = next(blocks, b"")
     encoding = _detect_encoding(head, encoding)
     decoder = codecs.getincrementaldecoder(encoding)()
-    breaks = {"\n": 0, "\r": 0}
+    line_feeds = returns = 0
     for block in chain([head], blocks, [b""]):
         fault = None
         try:
@@ -67,12 +67,12 @@ def decode(blocks: Iterator[bytes], origin: str, encoding: str | None = None) ->
             text, fault = "", f"is not valid {encoding.upper()}"
         if "\0" in text:
             text, fault = text[: text.index("\0")], "holds a NUL byte, so it is not plain text"
-        for end in breaks:
-            breaks[end] += text.count(end) if not breaks["\n"] or end == "\n" else 0
+        line_feeds += text.count("\n")
+        returns += 0 if line_feeds else text.count("\r")  # they end lines only in a file with no LF
         if fault:
             yield text  # the lines before the fault are good
             raise DataError(
-                f"{origin}, line {(breaks[chr(10)] or breaks[chr(13)]) + 1}, {fault}. Save it as UTF-8 text, "
+                f"{origin}, line {(line_feeds or returns) + 1}, {fault}. Save it as UTF-8 text, "
                 "or name its encoding, as in data.encoding=cp1252 or --encoding cp1252."
             )
         yield text

@@ -20,7 +20,7 @@ from oodnas.tokens import BOS, EOS, PAD, UNK
 FILE_NAME = "tokenizer.model"
 
 # SentencePiece writes a space as U+2581. A real U+2581 travels as a noncharacter, to come back as itself.
-_SPACE_MARK, _STAND_IN = "\u2581", "\ufdd0"
+_SPACE_MARK, _ESCAPED_MARK = "\u2581", "\ufdd0"
 
 
 class Tokenizer:
@@ -78,12 +78,12 @@ class Tokenizer:
 
     def encode(self, sentences: Iterable[str], side: int = 0) -> list[list[int]]:
         """Each sentence's ids, ending in EOS. `side` is 0 for source text and 1 for target text."""
-        texts = [tidy(sentence).replace(_SPACE_MARK, _STAND_IN) for sentence in sentences]
+        texts = [tidy(sentence).replace(_SPACE_MARK, _ESCAPED_MARK) for sentence in sentences]
         if self.moses:
             texts = [tokenize(text, self.moses[side]) for text in texts]
         return list(self._pieces.encode(texts, add_eos=True, num_threads=1))
 
     def decode(self, ids: Sequence[int]) -> str:
         """Target text. Always one line, even where the ids spell a line break byte by byte."""
-        text = tidy(self._pieces.decode(list(ids)).replace(_STAND_IN, _SPACE_MARK))
+        text = tidy(self._pieces.decode(list(ids)).replace(_ESCAPED_MARK, _SPACE_MARK))
         return detokenize(text, self.moses[1]) if self.moses else text
