@@ -12,8 +12,8 @@ from benchmarks.search_step import plain_supernet
 from oodnas.data.batching import BatchStream
 from oodnas.model import node
 from oodnas.model.architecture import SHIPPED
+from oodnas.model.linear import linear, project
 from oodnas.model.operations.attention import _attend_by_products
-from oodnas.model.operations.base import linear
 from oodnas.model.seq2seq import Seq2Seq
 from oodnas.pipeline.phase import Phase
 from oodnas.problems.hypergradients import HYPERGRADIENTS
@@ -155,7 +155,11 @@ def test_running_out_of_memory_names_the_settings_to_lower(tmp_path, monkeypatch
     assert "Error: Out of memory. In a run, set compute.pass_tokens" in capsys.readouterr().err
 
 
-def test_a_large_map_of_a_few_rows_equals_the_plain_product():
-    layer, x = linear(512, 512).double().eval(), torch.randn(3, 2, 512, dtype=torch.float64)
+@pytest.mark.parametrize("sentences", [3, 40])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+def test_a_large_map_without_gradients_equals_the_plain_product(sentences, dtype):
+    layer, x = linear(512, 512).to(dtype), torch.randn(2, sentences, 512, dtype=dtype).transpose(0, 1)
     layer.bias.data.normal_()
-    assert_close(layer(x), x @ layer.weight.T + layer.bias)
+    with torch.inference_mode():
+        assert_close(layer(x), x @ layer.weight.T + layer.bias)
+        assert_close(project(x, layer.weight), x @ layer.weight.T)

@@ -64,6 +64,7 @@ class Architecture:
 
 SHIPPED = {
     "transformer": Architecture(("ffn", "identity"), ("ffn", "identity")),
+    "convolutional": Architecture(("sep_conv_5", "ffn"), ("sep_conv_5", "ffn")),
     "paper_darts": Architecture(("glu", "glu"), ("cross_attention", "cross_attention")),
     "paper_pdarts": Architecture(("identity", "identity"), ("ffn", "ffn")),
 }

@@ -13,6 +13,7 @@ from torch.utils.checkpoint import checkpoint
 
 from oodnas.model.architecture import Candidates
 from oodnas.model.dropout import Dropout
+from oodnas.model.linear import project
 from oodnas.model.loss import Loss, token_loss
 from oodnas.model.node import Node
 from oodnas.model.operations.base import Context, State
@@ -141,7 +142,7 @@ class Seq2Seq(nn.Module):
         for (_, node), node_state in zip(self.decoder.nodes(), state.nodes, strict=True):
             x, node_state = node.step(x, node_state, state.context)
             states.append(node_state)
-        logits = self.decoder.norm(x[:, 0]) @ self.embedding.T
+        logits = project(self.decoder.norm(x[:, 0]), self.embedding)
         return logits, DecoderState(state.position + 1, state.context, states)
 
     def _place(self, embedded: Tensor, first: int = 0) -> Tensor:

@@ -1,10 +1,11 @@
 """Multi-head attention over a side's own positions, and over the source."""
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
-from oodnas.model.operations.base import Context, Operation, Shape, State, linear
+from oodnas.model.linear import linear
+from oodnas.model.operations.base import Context, Operation, Shape, State
 
 _FIRST_STEPS = 16  # of decoding, that there is room for at once
 _SMALL = 256  # keys times head width, up to which the CPU's fused kernel spends its time on overhead
@@ -24,6 +25,9 @@ class _Attention(Operation):
         super().__init__()
         self.shape = shape
         self.output = linear(shape.width, shape.width)
+
+    def last_map(self) -> nn.Linear:
+        return self.output
 
     def _heads(self, projected: Tensor) -> list[Tensor]:
         """[batch, length, n * width] to n tensors of [batch, heads, length, head width]."""
@@ -83,6 +87,11 @@ class CrossAttention(_Attention):
         super().__init__(shape)
         self.query = linear(shape.width, shape.width)
         self.key_value = linear(shape.width, shape.width, maps=2)
+
+    def hand_on_values(self) -> None:
+        """Make the output map undo the value map. A random rotation gives each head a share of every dimension."""
+        nn.init.orthogonal_(self.output.weight)
+        self.key_value.weight.detach()[self.shape.width :] = self.output.weight.detach().T
 
     def forward(self, x: Tensor, context: Context) -> Tensor:
         (query,) = self._heads(self.query(x))

@@ -6,10 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple, TypeVar
 
-import torch
 from torch import Tensor, nn
-
-_FEW_ROWS, _LARGE = 48, 2**18
 
 SameKind = TypeVar("SameKind", bound="Operation")
 
@@ -72,27 +69,13 @@ class Operation(nn.Module):
         """Decode one position: `x` is [hypotheses, 1, width]."""
         return self(x, context), state
 
+    def last_map(self) -> nn.Linear | None:
+        """The map whose scale sets the output's, if there is one."""
+        return None
+
     @classmethod
     def mix(
         cls: type[SameKind], group: Sequence[SameKind], weights: Sequence[Tensor], x: Tensor, context: Context
     ) -> list[Term]:
         """This class's share of a mixture. Override it where several can be computed as one."""
         return [Term(operation(x, context), weight) for operation, weight in zip(group, weights, strict=True)]
-
-
-class _Linear(nn.Linear):
-    def forward(self, x: Tensor) -> Tensor:
-        # For a few rows, as in decoding, a CPU is up to twice as fast with a large matrix on the left.
-        if self.training or not x.is_cpu or x.numel() > _FEW_ROWS * self.in_features or self.weight.numel() < _LARGE:
-            return super().forward(x)
-        product = torch.addmm(self.bias[:, None], self.weight, x.reshape(-1, self.in_features).T)
-        return product.T.contiguous().view(*x.shape[:-1], -1)
-
-
-def linear(inputs: int, outputs: int, maps: int = 1) -> nn.Linear:
-    """`maps` Xavier-initialised maps side by side, so that one product computes them all."""
-    layer = _Linear(inputs, outputs * maps)
-    for block in layer.weight.detach().chunk(maps):
-        nn.init.xavier_uniform_(block)
-    nn.init.zeros_(layer.bias)
-    return layer

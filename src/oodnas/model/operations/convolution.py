@@ -8,7 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from oodnas.model.operations.base import Context, Operation, Shape, State, Term, linear
+from oodnas.model.linear import linear
+from oodnas.model.operations.base import Context, Operation, Shape, State, Term
 
 
 class _Convolution(Operation):
@@ -50,6 +51,9 @@ class StandardConvolution(_Convolution):
         super().__init__(shape, size)
         self.taps = linear(size * shape.width, shape.width)
 
+    def last_map(self) -> nn.Linear:
+        return self.taps
+
     def convolve(self, window: Tensor, x: Tensor) -> Tensor:
         if self.size > 1:
             window = torch.cat([window[:, tap : tap + x.size(1)] for tap in range(self.size)], dim=-1)
@@ -63,6 +67,9 @@ class SeparableConvolution(_Convolution):
         super().__init__(shape, size)
         self.depthwise = nn.Parameter(torch.randn(shape.width, size) * size**-0.5)
         self.pointwise = linear(shape.width, shape.width)
+
+    def last_map(self) -> nn.Linear:
+        return self.pointwise
 
     def convolve(self, window: Tensor, x: Tensor) -> Tensor:
         return self._filter(window, 0, x.size(1))
@@ -97,7 +104,8 @@ class DynamicConvolution(_Convolution):
         cls, group: Sequence[DynamicConvolution], weights: Sequence[Tensor], x: Tensor, context: Context
     ) -> list[Term]:
         """The output is linear in the kernel, so the weighted kernels are summed and applied once."""
-        widest = max(group, key=lambda operation: operation.size)
+        sizes = [operation.size for operation in group]
+        widest = group[sizes.index(max(sizes))]  # torch.compile cannot trace max with a key
         aligned = [
             functional.pad(one.kernels(x) * weight, (0, 0, 0, 0, widest.before - one.before, widest.after - one.after))
             for one, weight in zip(group, weights, strict=True)

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
-from oodnas.model.operations.base import Context, Operation, Shape, Term, linear
+from oodnas.model.linear import linear
+from oodnas.model.operations.base import Context, Operation, Shape, Term
 
 
 class Identity(Operation):
@@ -29,6 +30,9 @@ class FeedForward(Operation):
         self.expand = linear(shape.width, shape.ffn)
         self.contract = linear(shape.ffn, shape.width)
 
+    def last_map(self) -> nn.Linear:
+        return self.contract
+
     def forward(self, x: Tensor, context: Context) -> Tensor:
         hidden = self.expand(x.flatten(0, 1)).relu_()
         output: Tensor = self.contract(hidden)
@@ -39,6 +43,9 @@ class GatedLinearUnit(Operation):
     def __init__(self, shape: Shape) -> None:
         super().__init__()
         self.value_and_gate = linear(shape.width, shape.width, maps=2)
+
+    def last_map(self) -> nn.Linear:
+        return self.value_and_gate
 
     def forward(self, x: Tensor, context: Context) -> Tensor:
         return functional.glu(self.value_and_gate(x))

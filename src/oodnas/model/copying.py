@@ -1,0 +1,23 @@
+"""Starting weights with which a model can copy its source before it has learned anything."""
+
+import torch
+
+from oodnas.model.operations.attention import CrossAttention
+from oodnas.model.operations.base import Operation
+from oodnas.model.seq2seq import Seq2Seq
+
+_QUIET = 0.1
+
+
+@torch.no_grad()
+def start_as_copier(model: Seq2Seq) -> None:
+    """Let a source embedding reach the output unchanged, where the tied table turns it back into its own token.
+
+    Cross-attention hands on what it attends to, and the other operations start too quiet to drown that. What is left
+    to learn is where to attend.
+    """
+    for operation in model.modules():
+        if isinstance(operation, CrossAttention):
+            operation.hand_on_values()
+        elif isinstance(operation, Operation) and (last := operation.last_map()):
+            last.weight.mul_(_QUIET)
