@@ -20,12 +20,18 @@ def _penalty(length: Tensor | int, alpha: float) -> Tensor | float:
 
 @torch.inference_mode()
 def beam_search(
-    model: Seq2Seq, source: Tensor, beam: int, length_penalty: float, limits: Tensor | None = None, shortest: int = 1
+    model: Seq2Seq,
+    source: Tensor,
+    beam: int,
+    length_penalty: float,
+    limits: Tensor | None = None,
+    shortest: int = 1,
+    repeat_penalty: float = 0.0,
 ) -> list[list[int]]:
     """Each sentence's best translation, of at least `shortest` tokens and without its EOS.
 
     A sentence's result does not depend on its batch. The beam holds raw log-probabilities; the length penalty only
-    ranks finished hypotheses.
+    ranks finished hypotheses. `repeat_penalty` is in nats, for each earlier time that a pair of tokens has come.
     """
     device, dtype = source.device, model.embedding.dtype
     limits = length_limits(source) if limits is None else limits
@@ -43,6 +49,9 @@ def beam_search(
         length, held = tokens.size(1), scores.size(1)
         logits, state = model.step(tokens[:, -1], state)
         log_probs = logits.log_softmax(-1, dtype=dtype)
+        if repeat_penalty:
+            sources = source[sentences].repeat_interleave(held, 0)
+            log_probs -= repeat_penalty * _repeats(tokens, sources, log_probs.size(1))
         log_probs[:, [PAD, UNK, BOS, EOS] if length <= shortest else [PAD, UNK, BOS]] = -torch.inf
         ending = log_probs[:, EOS].view(-1, held) + scores
         log_probs[:, EOS] = -torch.inf
@@ -73,6 +82,16 @@ def beam_search(
                 tensor[open_rows] for tensor in (sentences, best, finished, scores, limits)
             )
     return results
+
+
+def _repeats(tokens: Tensor, source: Tensor, vocab_size: int) -> Tensor:
+    """[hypotheses, vocabulary]: how often each token has followed the last one, beyond the source's own repeats."""
+
+    def followers(text: Tensor) -> Tensor:
+        counts = text.new_zeros(len(text), vocab_size, dtype=torch.int32)
+        return counts.scatter_add_(1, text[:, 1:], (text[:, :-1] == tokens[:, -1:]).int())
+
+    return (followers(tokens) - (followers(source) - 1).clamp_min_(0)).clamp_min_(0)
 
 
 def _best_extensions(log_probs: Tensor, scores: Tensor, beam: int) -> tuple[Tensor, Tensor, Tensor]:
