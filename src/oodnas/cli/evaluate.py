@@ -5,8 +5,7 @@ from argparse import Namespace
 
 from oodnas.data.sources import open_source
 from oodnas.decoding.translator import BATCH_SIZE, Translator
-from oodnas.evaluation.likelihood import bits_per_character
-from oodnas.evaluation.scores import score
+from oodnas.evaluation.testing import translate_and_score
 from oodnas.report.terminal import score_table
 from oodnas.runs.folder import RESULTS_FORMAT
 from oodnas.settings import Source
@@ -18,13 +17,6 @@ def main(options: Namespace) -> None:
     corpora = {
         name: list(open_source(Source.parse(name), src, tgt, options.encoding).pairs()) for name in options.corpora
     }
-    tests = {}
-    for name, pairs in corpora.items():
-        translations = translator.translate(
-            (source for source, _ in pairs),
-            beam=options.beam,
-            batch_size=options.batch_size or BATCH_SIZE,
-            progress=f"Translating {name}",
-        )
-        tests[name] = score(translations, pairs, tgt) | {"bits_per_character": bits_per_character(translator, pairs)}
+    decoding = {"beam": options.beam, "batch_size": options.batch_size or BATCH_SIZE}
+    tests = {name: translate_and_score(translator, pairs, name, **decoding)[1] for name, pairs in corpora.items()}
     print(json.dumps({"format": RESULTS_FORMAT, "tests": tests}, indent=2) if options.json else score_table(tests))
