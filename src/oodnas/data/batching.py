@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 
@@ -16,13 +16,15 @@ from oodnas.data.token_store import Indices, TokenPairs
 
 _POOL = 2**17  # sentences sorted together
 
+Rewrite = Callable[[Indices, np.random.Generator], TokenPairs]  # gives a new pair in place of each of these rows
+
 
 class Batch(NamedTuple):
     """A step's sentences. It may be passed through the model in parts: one after another, or on several devices."""
 
     source: Tensor  # [sentences, length], on the model's device
     target: Tensor
-    rows: Tensor  # [sentences], on the CPU: each pair's place in its corpus
+    rows: Tensor  # [sentences], on the CPU: each pair's place in its corpus, or in its pool if that was rewritten
     shares: tuple[float, ...] = (1.0,)  # each part's share of the real target tokens
     part: int | None = None  # the one being computed
 
@@ -73,7 +75,8 @@ class Position(NamedTuple):
 class BatchStream:
     """Endless shuffled batches. The order follows from the seed, so three counters are the whole position.
 
-    `rows` restricts the stream to those pairs. For a GPU, a thread makes the next batch in pinned memory meanwhile.
+    `rows` restricts the stream to those pairs. `rewrite` changes each pool of them before it is cut into batches, so
+    those keep their size. For a GPU, a thread makes the next batch in pinned memory meanwhile.
     """
 
     def __init__(
@@ -84,18 +87,20 @@ class BatchStream:
         device: torch.device,
         rows: Indices | None = None,
         pass_tokens: int | None = None,
+        rewrite: Rewrite | None = None,
     ) -> None:
         self.pairs = pairs
         self.rows = rows
         self.batch_tokens = batch_tokens
         self.pass_tokens = pass_tokens
+        self.rewrite = rewrite
         self.seed = seed
         self.device = device
         self.prefetcher = ThreadPoolExecutor(1) if device.type == "cuda" else None
         self._position = Position()
         self._coming: Future[tuple[Batch, Position]] | None = None
         self._orders: dict[int, Indices] = {}  # only the present epoch's
-        self._groups: dict[tuple[int, int], list[Indices]] = {}  # and the present pool's
+        self._pools: dict[tuple[int, int], tuple[TokenPairs, list[Indices]]] = {}  # and the present pool
 
     def __iter__(self) -> Iterator[Batch]:
         return self
@@ -113,18 +118,25 @@ class BatchStream:
             rng = np.random.default_rng([*self.seed, epoch])
             self._orders = {epoch: rng.permutation(len(self.pairs) if self.rows is None else self.rows)}
         order = self._orders[epoch]
-        if (epoch, pool) not in self._groups:
-            groups = group_by_length(self.pairs, order[pool * _POOL : (pool + 1) * _POOL], self.batch_tokens)
-            shuffled = np.random.default_rng([*self.seed, epoch, pool + 1]).permutation(len(groups))
-            self._groups = {(epoch, pool): [groups[place] for place in shuffled]}
-        groups = self._groups[epoch, pool]
-        batch = make_batch(self.pairs, groups[index], self.pass_tokens)
+        if (epoch, pool) not in self._pools:
+            rows = order[pool * _POOL : (pool + 1) * _POOL]
+            self._pools = {(epoch, pool): self._cut(rows, [*self.seed, epoch, pool + 1])}
+        pairs, groups = self._pools[epoch, pool]
+        batch = make_batch(pairs, groups[index], self.pass_tokens)
         if self.device.type == "cuda":
             with torch.cuda.device(self.device):
                 batch = batch._replace(source=batch.source.pin_memory(), target=batch.target.pin_memory())
         if index + 1 < len(groups):
             return batch, Position(epoch, pool, index + 1)
         return batch, Position(epoch, pool + 1) if (pool + 1) * _POOL < len(order) else Position(epoch + 1)
+
+    def _cut(self, rows: Indices, seed: list[int]) -> tuple[TokenPairs, list[Indices]]:
+        """A pool's batches in shuffled order, and the pairs that their rows refer to."""
+        pairs, rng = self.pairs, np.random.default_rng(seed)
+        if self.rewrite:
+            pairs, rows = self.rewrite(rows, rng), np.arange(len(rows))
+        groups = group_by_length(pairs, rows, self.batch_tokens)
+        return pairs, [groups[place] for place in rng.permutation(len(groups))]
 
     def state_dict(self) -> dict[str, int]:
         return self._position._asdict()

@@ -33,6 +33,9 @@ class Sentences:
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
+    def lists(self, rows: Indices) -> list[list[int]]:
+        return [self.tokens[self.offsets[row] : self.offsets[row + 1]].tolist() for row in rows]
+
     def lengths(self, rows: Indices) -> Indices:
         return self.offsets[rows + 1] - self.offsets[rows]
 
@@ -76,10 +79,7 @@ class TokenPairs:
     def sample(self, count: int) -> TokenPairs:
         """Up to `count` pairs, the same ones every time."""
         rows = np.random.default_rng(0).choice(len(self), min(count, len(self)), replace=False)
-        sides = (
-            [s.tokens[s.offsets[row] : s.offsets[row + 1]].tolist() for row in rows] for s in (self.source, self.target)
-        )
-        return TokenPairs(*map(Sentences.from_lists, sides))
+        return TokenPairs(*(Sentences.from_lists(side.lists(rows)) for side in (self.source, self.target)))
 
 
 def write_token_pairs(folder: Path, chunks: Iterable[TokenPairs]) -> int:
