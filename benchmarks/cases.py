@@ -38,7 +38,7 @@ class Case:
         torch.manual_seed(0)
         model = Seq2Seq(space, settings.model, self.vocab_size, settings.compute).to(device)
         pairs = random_pairs(8 * self.tokens // LENGTH, self.vocab_size)
-        return Program.for_search(settings, model, ArchitectureWeights(space).to(device), pairs)
+        return Program.for_search(settings, model, ArchitectureWeights(space).to(device), pairs, pairs)
 
     def first_order_work(self) -> float:
         """FLOP in the weight products of 7 forward passes: 3 for level I, and 2 each for levels II and III."""

@@ -34,7 +34,7 @@ def build(*overrides: str) -> Program:
     data = prepare(settings.data)
     torch.manual_seed(settings.seed)
     model = Seq2Seq(search_space(), settings.model, len(data.tokenizer))
-    return Program.for_search(settings, model, ArchitectureWeights(search_space()), data.train)
+    return Program.for_search(settings, model, ArchitectureWeights(search_space()), data.train, data.train)
 
 
 def probe(overrides: list[str], states: list[Path]) -> dict[str, Any]:

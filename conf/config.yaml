@@ -8,6 +8,8 @@ defaults:
   - hypergradient: darts
   - kernel: rbf
   - perturbation: token
+  - select: top
+  - recipe: plain
   - row: null
   - model: null
   - experiment: null
@@ -36,6 +38,7 @@ data:
   tests: {}             # out-of-domain tests: +data.tests.NAME=CORPUS
   ood_valid: null       # a foreign corpus, or a test's name, for method=real_ood
   held_out: 1000        # pairs in each such split, up to 5% of the corpus
+  stand_in: false       # keep the stand-in domain out of the final training too, and score the model on it
   max_pairs: null       # train on this many: the best-scored, or else a seeded subset; scale=quick sets it
   subset_seed: 0
   encoding: null        # of your own files, where it is not UTF-8 or UTF-16
@@ -58,10 +61,11 @@ model:
   norm: before          # before or after the residual
 
 method:                 # each method changes some of these
-  architecture: search  # where it comes from: search, transformer or random
+  architecture: search  # where it comes from: search, random, transformer or convolutional
   shift: learned        # what is added to the source at level III: learned, gaussian or none
-  distance: mmd         # what level II maximises: mmd, l2 or none
-  judge_on: train       # level III's text: train, half (the half that W does not see) or ood_valid
+  distance: mmd         # what level II maximises: mmd, centred_mmd (blind to a common offset), l2 or none
+  raises_loss: false    # level II raises the translation loss, where the paper's lowers it
+  judge_on: train       # level III's text: train, half (the half that W does not see), ood_valid or stand_in
   trains_on_shift: false  # the final training has three levels, and the third steps the weights
 
 search:
@@ -96,6 +100,17 @@ perturbation:
   noise_mean: 2.7689e-5 # method=gaussian; the paper's values
   noise_std: 0.0026
 
+select:                 # for select=shortlist
+  size: 3               # the search's best architectures that are tried, beside the plain Transformer
+  also: []              # further architectures to try, named as for `architecture`
+  steps: null           # of each one's short retraining; scale
+  penalty: 0.0          # chrF++ taken off for each doubling of the cost
+  cost: parameters      # or decoding: the parameters that each output token passes through
+
+recipe:                 # for retraining; recipe=robust sets these, and two keys of decode
+  copying_start: false  # start with weights that pass source tokens through to the output
+  invented_words: 0.0   # share of the pairs in which aligned words become one invented word on both sides
+
 train:
   steps: null           # scale; raising it continues a finished run
   batch_tokens: null    # scale
@@ -111,6 +126,7 @@ train:
 decode:
   beam: 4
   length_penalty: 0.6
+  repeat_penalty: 0.0   # nats taken off for each time that the translation has had a pair of tokens before
 
 compute:                # these may change while a run keeps its folder
   precision: auto       # fp32, bf16, or auto: bf16 on a GPU that has it

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from oodnas.data.batching import Batch, BatchStream
 from oodnas.model.seq2seq import Mixture
+from oodnas.problems import vectors
 from oodnas.problems.level import Level
 from oodnas.search.diagnostics import Shift
 from oodnas.search.selection import ArchitectureWeights
@@ -53,13 +54,13 @@ class ArchitectureProblem(Level):
         return {"loss": loss.smoothed, "nll": loss.nll}
 
 
-class RidingArchitectureProblem(ArchitectureProblem):
+class SharedPassArchitectureProblem(ArchitectureProblem):
     """Takes its gradient from level II's pass, so at delta before that level's step. The distance has no A in it."""
 
     def get_loss(self, batch: Batch) -> tuple[Tensor, Metrics]:
         below = self.perturbation
         self.optimizer.param_groups[0]["lr"] = self.rate(self.count)
-        self.partials = {self: below.partials.pop(self)}
-        loss = below.metrics["loss"] + below.trade_off * below.metrics.get("distance", 0.0)
+        self.partials = {self: vectors.scale(below.partials.pop(self), below.sign)}
+        loss = below.sign * (below.metrics["loss"] + below.trade_off * below.metrics.get("distance", 0.0))
         self.metrics = {"loss": loss, "nll": below.metrics["nll"]}
         return loss, self.metrics

@@ -23,7 +23,7 @@ from oodnas.settings import HypergradientSettings
 from oodnas.training.guard import StepGuard
 from oodnas.training.passes import Metrics, Vector, mean_over_parts
 
-Path = Sequence["Level"]  # as Betty lists them: the upper level, the lower ones downwards, the upper again
+LevelPath = Sequence["Level"]  # as Betty lists them: the upper level, the lower ones downwards, the upper again
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class Level(ImplicitProblem):
         self.last_gradient: Vector = []
         self.metrics: Metrics = {}
         self.partials: dict[Level, Vector] = {}  # of the last loss, until they are used
-        self.riders: list[Level] = []  # upper levels that take their gradient from this level's pass
+        self.pass_sharers: list[Level] = []  # upper levels that take their gradient from this level's pass
         self.program: Sequence[Level] = [self]  # the Engine fills in every level, lowest first
         self._variables: Vector = list(module.parameters())
 
@@ -89,12 +89,12 @@ class Level(ImplicitProblem):
         if self.hypergradient:
             start = [variable.detach().clone() for variable in self.trainable_parameters()]
             self.history.append(Step(batch, get_random_state(self.device), start, lr))
-        levels = [self, *self._lower_levels(self.paths), *self.riders]
+        levels = [self, *self._lower_levels(self.paths), *self.pass_sharers]
         self.metrics, gradient = self._differentiate(batch, _variables_of(levels))
         self.partials = _by_level(gradient, levels)
         return self.metrics["loss"], self.metrics
 
-    def backward(self, loss: Tensor, params: Vector, paths: Sequence[Path], **_: bool) -> None:
+    def backward(self, loss: Tensor, params: Vector, paths: Sequence[LevelPath], **_: bool) -> None:
         direct, indirect = self.total_gradient(paths)
         if self.hypergradient and self.hypergradient.needs_gradient:
             self.last_gradient = direct
@@ -112,7 +112,7 @@ class Level(ImplicitProblem):
     def descend(self) -> None:
         super().optimizer_step()
 
-    def total_gradient(self, paths: Sequence[Path]) -> tuple[Vector, Vector]:
+    def total_gradient(self, paths: Sequence[LevelPath]) -> tuple[Vector, Vector]:
         """The direct gradient, and the sum over `paths` of the indirect ones (empty if there are none).
 
         Betty would backpropagate once per path. One sweep from the top down serves them all: each lower level
@@ -130,7 +130,7 @@ class Level(ImplicitProblem):
                 reached[other] = vectors.add(reached[other], share) if other in reached else share
         return direct, reached.get(self, [])
 
-    def _lower_levels(self, paths: Sequence[Path]) -> list[Level]:
+    def _lower_levels(self, paths: Sequence[LevelPath]) -> list[Level]:
         """The levels that `paths` differentiate through, from the top down."""
         passed = {level for path in _open_paths(paths) for level in path[1:-1]}
         return [level for level in reversed(self.program) if level in passed]
@@ -193,7 +193,7 @@ class Level(ImplicitProblem):
         self.guard.load_state_dict(state_dict["guard"])
 
 
-def _open_paths(paths: Sequence[Path]) -> list[Path]:
+def _open_paths(paths: Sequence[LevelPath]) -> list[LevelPath]:
     return [path for path in paths if all(level.hypergradient for level in path[1:-1])]
 
 

@@ -1,4 +1,7 @@
-"""Level II (equation 4): the perturbation delta moves the source far from its domain, keeping its meaning."""
+"""Level II (equation 4): the perturbation delta moves the source far from its domain, keeping its meaning.
+
+The worst case turns the first term round: delta then makes the text as hard as its bound allows.
+"""
 
 from __future__ import annotations
 
@@ -28,11 +31,13 @@ class PerturbationProblem(Level):
         discrepancy: Discrepancy | None,
         trade_off: float,
         hypergradient: Hypergradient | None,
+        raises_loss: bool = False,
     ) -> None:
         super().__init__("perturbation", delta, delta.make_optimizer(), lambda _: delta.settings.lr, hypergradient)
         self.batches = batches
         self.discrepancy = discrepancy
         self.trade_off = trade_off
+        self.sign = -1.0 if raises_loss else 1.0  # of the translation loss in this level's own
 
     def get_batch(self) -> Batch:
         batch = next(self.batches)
@@ -42,11 +47,12 @@ class PerturbationProblem(Level):
     def training_step(self, batch: Batch) -> Metrics:
         shift = self.module(batch)
         loss = self.weights.translation_loss(batch, shift)
+        signed = self.sign * loss.smoothed
         if self.discrepancy is None:
-            return {"loss": loss.smoothed, "nll": loss.nll}
+            return {"loss": signed, "nll": loss.nll}
         # Every part sees the whole batch's distance, which needs only the embeddings.
         distance = self.discrepancy(self.weights.module.embed(batch.source), shift, batch.source != PAD)
-        return {"loss": loss.smoothed - self.trade_off * distance, "nll": loss.nll, "distance": distance}
+        return {"loss": signed - self.trade_off * distance, "nll": loss.nll, "distance": distance}
 
     def descend(self) -> None:
         self.module.descend(self.optimizer, self.weights.module, self.cur_batch)

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import torch
 
-from oodnas.data.batching import BatchStream
+from oodnas.data.batching import BatchStream, Rewrite
 from oodnas.data.token_store import Indices, TokenPairs
 from oodnas.devices import get_random_state, replaying
 from oodnas.model.seq2seq import Seq2Seq
-from oodnas.problems.architecture import ArchitectureProblem, RidingArchitectureProblem
+from oodnas.problems.architecture import ArchitectureProblem, SharedPassArchitectureProblem
 from oodnas.problems.engine import LevelEngine
 from oodnas.problems.hypergradients import build_hypergradients
 from oodnas.problems.level import Hypergradient
@@ -24,7 +24,7 @@ from oodnas.search.diagnostics import Shift, analyse_domains, analyse_shift, des
 from oodnas.search.discrepancy import Discrepancy, MaximumMeanDiscrepancy, l2_distance
 from oodnas.search.perturbations import build_perturbation, gaussian_noise
 from oodnas.search.selection import ArchitectureWeights, OperationWeights, entropy
-from oodnas.settings import Settings
+from oodnas.settings import Settings, WeightSchedule
 from oodnas.training.optimizers import adam
 
 
@@ -53,18 +53,16 @@ class Program:
         model: Seq2Seq,
         alphas: ArchitectureWeights,
         pairs: TokenPairs,
-        foreign: TokenPairs | None = None,
+        judged: TokenPairs,
         stage: int = 0,
     ) -> Program:
+        """Level I learns from `pairs`, and the levels above it from `judged`."""
         search, method = settings.search, settings.method
         through = build_hypergradients(settings.hypergradient)
-        in_parts = settings.compute.pass_tokens
-        judged = foreign if foreign and method.judge_on == "ood_valid" else pairs
         halves = _halves(len(pairs), settings.seed) if method.judge_on == "half" else (None, None)
-        lower, upper = (
-            BatchStream(corpus, search.batch_tokens, (settings.seed, stage, number), model.device, rows, in_parts)
-            for number, corpus, rows in ((1, pairs, halves[0]), (2, judged, halves[1]))
-        )
+        stream = _streams(settings, search, model)
+        lower = stream(pairs, seed=(settings.seed, stage, 1), rows=halves[0])
+        upper = stream(judged, seed=(settings.seed, stage, 2), rows=halves[1])
         weights = WeightProblem(model, lower, search, through["weights"], settings.unroll_steps, search.warmup_steps)
         perturbation = None
         shift: Shift | None = None
@@ -73,22 +71,21 @@ class Program:
         elif method.shift == "gaussian":
             shift = partial(gaussian_noise, embedding=model.embedding, settings=settings.perturbation)
         optimizer = adam(alphas.parameters(), search.architecture_decay)
-        top = RidingArchitectureProblem if perturbation and search.share_pass else ArchitectureProblem
+        top = SharedPassArchitectureProblem if perturbation and search.share_pass else ArchitectureProblem
         architecture = top(alphas, optimizer, lambda _: search.architecture_lr, shift, None if perturbation else upper)
         if perturbation and search.share_pass:
-            perturbation.riders = [architecture]
+            perturbation.pass_sharers = [architecture]
         return cls(settings, weights, perturbation, architecture)
 
     @classmethod
-    def for_training(cls, settings: Settings, model: Seq2Seq, pairs: TokenPairs) -> Program:
+    def for_training(
+        cls, settings: Settings, model: Seq2Seq, pairs: TokenPairs, rewrite: Rewrite | None = None
+    ) -> Program:
         """Appendix H's No-NAS. Level III steps level I's own variables, so no level is differentiated through."""
         train = settings.train
-        lower, upper = (
-            BatchStream(
-                pairs, train.batch_tokens, (settings.seed, 0, n), model.device, None, settings.compute.pass_tokens
-            )
-            for n in (1, 2)
-        )
+        stream = _streams(settings, train, model)
+        lower = stream(pairs, seed=(settings.seed, 0, 1), rewrite=rewrite)
+        upper = stream(pairs, seed=(settings.seed, 0, 2))
         weights = WeightProblem(model, lower, train, None, settings.unroll_steps)
         perturbation = _level_two(settings, model, upper, None)
         top = ArchitectureProblem(model, weights.optimizer, lambda _: weights.rate(weights.count), perturbation)
@@ -142,6 +139,12 @@ class Program:
             stream.load_state_dict(position)
 
 
+def _streams(settings: Settings, schedule: WeightSchedule, model: Seq2Seq) -> partial[BatchStream]:
+    return partial(
+        BatchStream, batch_tokens=schedule.batch_tokens, device=model.device, pass_tokens=settings.compute.pass_tokens
+    )
+
+
 def _analysis_tokens(stream: BatchStream) -> int:
     """Tiny batches would spend the analysis on overhead."""
     return stream.pass_tokens or max(stream.batch_tokens, 1024)
@@ -154,8 +157,9 @@ def _halves(count: int, seed: int) -> list[Indices]:
 def _level_two(
     settings: Settings, model: Seq2Seq, batches: BatchStream, hypergradient: Hypergradient | None
 ) -> PerturbationProblem:
-    distances: dict[str, Discrepancy] = {"mmd": MaximumMeanDiscrepancy(settings.kernel), "l2": l2_distance}
+    method, mmd = settings.method, MaximumMeanDiscrepancy(settings.kernel)
+    distances: dict[str, Discrepancy] = {"mmd": mmd, "centred_mmd": mmd.centred, "l2": l2_distance}
     delta = build_perturbation(settings.perturbation, model, len(batches.pairs))
     return PerturbationProblem(
-        delta, batches, distances.get(settings.method.distance), settings.lambda_mmd, hypergradient
+        delta, batches, distances.get(method.distance), settings.lambda_mmd, hypergradient, method.raises_loss
     )

@@ -135,7 +135,7 @@ def make_program(*overrides, dtype=torch.float64, device="cpu"):
             ArchitectureWeights(search_space()),
         )
     )
-    return Program.for_search(settings, model, alphas, token_pairs(), token_pairs(9))
+    return Program.for_search(settings, model, alphas, token_pairs(), token_pairs())
 
 
 def flat(vector):

@@ -40,6 +40,8 @@ def test_the_folder_follows_from_the_settings():
     same = ["", "train.steps=5 until=search device=cpu checkpoint_every=3", "lambda_mmd=1.5 search=darts scale=quick"]
     assert {composed(line).out for line in same} == {"runs/demo/ood-darts"}
     assert composed("seed=1 search=pdarts").out == "runs/demo/ood-pdarts+seed-1"
+    assert composed("experiment=best").out == "runs/demo/convolutional+experiment-best"
+    assert composed("experiment=best method=ood recipe=plain").out == "runs/demo/ood-darts+experiment-best+recipe-plain"
     assert composed("lambda_mmd=1").out == composed("lambda_mmd=1.0").out
     others = ["", "seed=1", "search.steps=9", "model=small", "architecture=a/x.json", "architecture=b/x.json", FILES]
     others += [f"{FILES}2", f"{FILES} +data.tests.chat=chat.tsv", "scale=small", "method=transformer"]
@@ -69,11 +71,14 @@ def test_the_folder_follows_from_the_settings():
         ("hypergradient.weights=newton", "hypergradient.weights"),
         ("hypergradient=cg hypergradient.variant=betty", "an option of darts"),
         ("method=l2 perturbation.max_size=null", "needs a bound"),
+        ("method=worst_case perturbation.max_size=null", "maximises a loss"),
         ("method=real_ood", "data.ood_valid"),
         ("search=pdarts search.warmup_steps=20", "leaves the architecture no step"),
         ("search_data=dem", "Did you mean 'demo'"),
         ("data=demo data.tgt=fr", "add data=files"),
         ("row=darts method=ood", "already sets it"),
+        ("row=darts experiment=best", "no table of the paper"),
+        ("select.also=[convolutonal]", "Did you mean 'convolutional'"),
         ("search.share_pass=true", "Add hypergradient=first_order"),
         ("data.encoding=klingon", "there is no 'klingon'"),
         ("seed=${nothing}", "seed"),

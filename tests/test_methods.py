@@ -14,14 +14,16 @@ import oodnas
 from oodnas.cli.composition import compose_settings
 from oodnas.data.prepare import prepare
 from oodnas.errors import SettingsError
-from oodnas.model.architecture import NODES, SHIPPED, Architecture, random_architecture
+from oodnas.model.architecture import NODES, SHIPPED, Architecture, random_architecture, search_space
 from oodnas.model.seq2seq import Seq2Seq
+from oodnas.pipeline.blueprints import SearchBlueprint, data_for
 from oodnas.problems.hypergradients import HYPERGRADIENTS
 from oodnas.problems.program import Program
 from oodnas.search.advice import search_warnings
 from oodnas.search.diagnostics import local_angles
+from oodnas.search.stages import plan_stages
 from oodnas.tokens import PAD
-from tests.support import flat, make_model, make_program, run_toy, small, token_pairs
+from tests.support import flat, make_model, make_program, run_toy, small, small_settings, token_pairs
 
 SEARCHING = ["ood", "bilevel", "no_mmd", "l2", "gaussian", "real_ood"]
 
@@ -54,6 +56,8 @@ def test_every_method_runs_to_its_scores(tmp_path, method):
         *(f"perturbation=example hypergradient={name}" for name in ("darts", "unrolled", "sama", "cg")),
         *(f"kernel={name} hypergradient=unrolled" for name in ("laplacian", "imq", "linear")),
         "hypergradient.variant=betty",
+        "method=worst_case",
+        "method=worst_case perturbation=example hypergradient=unrolled",
         "unroll_steps=2 model.norm=after",
     ],
 )
@@ -79,9 +83,13 @@ def test_bilevel_learns_on_disjoint_halves_of_clean_text():
 
 
 def test_real_ood_judges_on_the_foreign_corpus():
-    program = make_program("method=real_ood")
-    assert rows_seen(program.architecture) == set(range(9))
-    assert rows_seen(program.weights) == set(range(40))
+    settings = small_settings("method=real_ood")
+    data, (stage,) = data_for(settings), plan_stages(settings.search, settings.model)
+    program = SearchBlueprint(settings, search_space(), stage).build(data, torch.device("cpu"))
+    assert (
+        program.architecture.batches.pairs.source.tokens.tolist() == data.encode(data.ood_valid).source.tokens.tolist()
+    )
+    assert program.weights.batches.pairs is data.train
     assert program.architecture.shift is None
 
 
@@ -115,6 +123,41 @@ def test_the_perturbation_grows_to_its_bound_and_no_further(kind):
     for _ in range(3):
         program.step()
         assert 0.45 < program.measure()["shift/size"] <= 0.5 + 1e-9
+
+
+@pytest.mark.parametrize(("method", "harder"), [("ood", False), ("worst_case", True)])
+def test_only_the_worst_case_makes_text_harder(method, harder):
+    program = make_program(
+        f"method={method}", "hypergradient=first_order", "perturbation.max_size=0.5", "lambda_mmd=0.1"
+    )
+    for _ in range(12):
+        program.step()
+    found = program.analyse_shift()
+    assert (found["nll_gap"] > 0) == harder
+    assert found["size"] <= 0.5 + 1e-9
+
+
+@pytest.mark.parametrize(("method", "rewarded"), [("ood", True), ("worst_case", False)])
+def test_one_common_offset_earns_the_worst_case_no_distance(method, rewarded):
+    level = make_program(
+        f"method={method}", "hypergradient=first_order", "perturbation.max_size=0.5", "lambda_mmd=0.1"
+    ).perturbation
+    batch = level.get_batch()
+    before = level.training_step(batch)["distance"].item()
+    level.module.table.data += 2.0
+    assert (level.training_step(batch)["distance"].item() != pytest.approx(before)) == rewarded
+
+
+def test_the_worst_case_still_lowers_the_architectures_loss_when_they_share_a_pass():
+    line = ("method=worst_case", "hypergradient=first_order", "model.dropout=0.0", "perturbation.lr=1e-12")
+    logits, losses = [], []
+    for shared in ("true", "false"):
+        program = make_program(*line, f"search.share_pass={shared}")
+        program.step()
+        logits.append(flat(program.architecture.module.parameters()))
+        losses.append(program.measure()["architecture/loss"])
+    assert_close(*logits)
+    assert losses[0] == pytest.approx(losses[1])
 
 
 def test_gaussian_draws_the_papers_noise_and_has_no_level_two():

@@ -200,3 +200,12 @@ def test_a_report_never_replaces_a_folder(add_run, tmp_path, capsys):
     assert cli("report", tmp_path, "--out", folder.path) == 1
     assert "is a folder" in capsys.readouterr().err
     assert folder.results.is_file()
+
+
+def test_the_baseline_is_the_transformer_with_the_plainest_recipe(add_run, tmp_path):
+    robust = {"name": "robust", "copying_start": True, "invented_words": 0.3}
+    add_run("ood", recipe=robust)
+    add_run("transformer", recipe=robust)
+    assert compare(read_study([tmp_path]))[0].baseline.label == "transformer recipe=robust"
+    add_run("transformer")
+    assert compare(read_study([tmp_path]))[0].baseline.label == "transformer"

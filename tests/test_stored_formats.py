@@ -7,6 +7,7 @@ import pytest
 
 import oodnas
 from oodnas.cli.composition import compose_settings
+from oodnas.errors import OtherRunError
 from oodnas.pipeline.run import run
 from tests.support import ROOT, cli
 
@@ -31,3 +32,9 @@ def test_a_run_state_goes_on_as_it_would_have(tmp_path, name, phase):
     folder = run(compose_settings([*expected["overrides"], f"out={tmp_path / name}"]))
     losses = [record["weights/nll"] for record in folder.metrics.read() if record["phase"] == phase]
     assert losses[-len(expected["losses"]) :] == pytest.approx(expected["losses"], rel=1e-3)
+
+
+def test_a_run_stored_without_a_recipe_is_a_plain_one(tmp_path):
+    folder = shutil.copytree(FIXTURES / "finished", tmp_path / "run")
+    with pytest.raises(OtherRunError, match=r"recipe\.copying_start"):
+        run(compose_settings([*EXPECTED["finished"]["overrides"], "recipe.copying_start=true", f"out={folder}"]))

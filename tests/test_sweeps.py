@@ -64,6 +64,14 @@ def test_transfer_searches_on_one_pair_and_retrains_on_another():
     assert {record["phase"] for record in retrained.metrics.read()} == {"train"}
 
 
+def test_jobs_share_a_search_elsewhere_and_it_has_no_shortlist():
+    line = ("experiment=best", "method=bilevel", "search_data=toy", "select=top", "recipe=plain,robust", "until=search")
+    assert cli("run", "-m", *small(*line, "out=shared")) == 0
+    (search,) = Path("shared/searches").iterdir()
+    assert RunFolder(search).read_search()
+    assert RunFolder(search).read_shortlist() is None
+
+
 def test_the_command_line_narrows_an_experiment():
     assert cli("run", *small("experiment=table1", "data=toy", "seed=0", "until=data", "out=table")) == 0
     configs = {path.parent.name: RunFolder(path.parent).read_config() for path in Path("table").glob("*/config.yaml")}

@@ -15,6 +15,8 @@ search:
   architecture_lr: 3.0e-4
 perturbation:
   lr: 1.0e-3
+select:
+  steps: 10000
 train:
   steps: 100000
   batch_tokens: 4096

@@ -18,6 +18,8 @@ search:
   architecture_lr: 1.0e-2
 perturbation:
   lr: 1.0e-2
+select:
+  steps: 400
 train:
   steps: 1200
   batch_tokens: 1024

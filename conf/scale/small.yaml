@@ -16,6 +16,8 @@ search:
   architecture_lr: 1.0e-3
 perturbation:
   lr: 1.0e-3
+select:
+  steps: 3000
 train:
   steps: 20000
   batch_tokens: 4096

@@ -22,6 +22,10 @@ class StorageError(OodnasError):
     """A run folder, model or checkpoint cannot be read, written or reused."""
 
 
+class OtherRunError(StorageError):
+    """A folder holds a run with other settings or data, which has been left as it was."""
+
+
 class TrainingError(OodnasError):
     """Training cannot go on."""
 

@@ -14,6 +14,7 @@ Natural = Annotated[int, Field(ge=0, strict=True)]
 Positive = Annotated[float, Field(gt=0, strict=True)]
 NonNegative = Annotated[float, Field(ge=0, strict=True)]
 Rate = Annotated[float, Field(ge=0, lt=1, strict=True)]
+Share = Annotated[float, Field(ge=0, le=1, strict=True)]
 Language = Annotated[str, Field(pattern=r"^[\w-]+$")]
 FileName = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
 Hash = Annotated[str, Field(pattern=r"^(sha256:[0-9a-f]{64}|md5:[0-9a-f]{32})$")]
@@ -123,6 +124,7 @@ class DataSettings(Section):
     tests: dict[FileName, Source]
     ood_valid: Source | None
     held_out: Count
+    stand_in: bool
     max_pairs: Count | None
     subset_seed: Natural
     encoding: Encoding | None
@@ -211,12 +213,32 @@ class TrainSettings(WeightSchedule):
     average: Count
 
 
+class RecipeSettings(Section):
+    """What retraining does for the sake of foreign text."""
+
+    name: FileName
+    copying_start: bool
+    invented_words: Share
+
+
+class SelectSettings(Section):
+    """How the architecture is chosen once the search is over."""
+
+    name: Literal["top", "shortlist"]
+    size: Count
+    also: tuple[str, ...]
+    steps: Count
+    penalty: NonNegative
+    cost: Literal["parameters", "decoding"]
+
+
 class MethodSettings(Section):
     name: FileName
-    architecture: Literal["search", "transformer", "random"]
+    architecture: Literal["search", "random", "transformer", "convolutional"]
     shift: Literal["learned", "gaussian", "none"]
-    distance: Literal["mmd", "l2", "none"]
-    judge_on: Literal["train", "half", "ood_valid"]
+    distance: Literal["mmd", "centred_mmd", "l2", "none"]
+    raises_loss: bool
+    judge_on: Literal["train", "half", "ood_valid", "stand_in"]
     trains_on_shift: bool
 
 
@@ -253,6 +275,7 @@ class PerturbationSettings(Section):
 class DecodeSettings(Section):
     beam: Count
     length_penalty: NonNegative
+    repeat_penalty: NonNegative = 0.0  # a model stored without the key has none
 
 
 class ComputeSettings(Section):
@@ -287,7 +310,9 @@ class Settings(Section):
     hypergradient: HypergradientSettings
     kernel: KernelSettings
     perturbation: PerturbationSettings
+    select: SelectSettings
     train: TrainSettings
+    recipe: RecipeSettings
     decode: DecodeSettings
     compute: ComputeSettings
 
@@ -300,6 +325,19 @@ class Settings(Section):
         """Whether this run itself builds the multi-level program."""
         return (self.searches and not self.search_data) or self.method.trains_on_shift
 
+    @property
+    def shortlists(self) -> bool:
+        """A run that asks for the plain Transformer gets it, whatever `select` says."""
+        plain = (self.architecture or self.method.architecture) == "transformer"
+        return self.select.name == "shortlist" and not plain
+
+    @property
+    def searches_on_stand_in(self) -> bool:
+        return self.searches and self.runs_levels and self.method.judge_on == "stand_in"
+
+    def with_stand_in(self) -> Settings:
+        return self.model_copy(update={"data": self.data.model_copy(update={"stand_in": True})})
+
     @model_validator(mode="after")
     def _method_has_what_it_needs(self) -> Settings:
         method = self.method
@@ -311,9 +349,10 @@ class Settings(Section):
             raise ValueError(
                 "method.judge_on must be train where the shift is learned: levels II and III share a batch."
             )
-        if method.shift == "learned" and method.distance == "l2" and self.perturbation.max_size is None:
+        unlimited = "loss" if method.raises_loss else "distance" if method.distance == "l2" else None
+        if method.shift == "learned" and unlimited and self.perturbation.max_size is None:
             raise ValueError(
-                f"perturbation.max_size: method={method.name} maximises a distance that has no upper limit, so "
+                f"perturbation.max_size: method={method.name} maximises a {unlimited} that has no upper limit, so "
                 "the perturbation needs a bound. Try 0.5."
             )
         if method.judge_on == "ood_valid" and self.data.ood_valid is None:

@@ -18,6 +18,8 @@ from oodnas.settings import Settings
 
 RUNS = Path("runs")
 
+AFTER_THE_SEARCH = ("select", "recipe")  # runs that differ only in these can share one
+
 _ALWAYS_QUICK = ("demo", "toy")
 
 
@@ -73,8 +75,9 @@ class Request:
         return cls(_without_hydra(config), config.hydra)
 
     def changes(self) -> dict[str, Any]:
-        """The groups and values that differ from their defaults."""
-        defaults = dict(_preset(())[0])
+        """The groups and values that differ from their defaults, or from what the experiment makes of those."""
+        experiment = self.groups["experiment"]
+        defaults = _preset((f"experiment={experiment}",) if experiment else ())[0] | {"experiment": None}
         groups = {group: option for group, option in self.groups.items() if option != defaults.get(group)}
         _, preset = _preset(tuple(f"{group}={option}" for group, option in groups.items() if group in defaults))
         given = flatten(as_tree(self.config, resolve=False))
@@ -108,6 +111,8 @@ class Request:
                 f"{min(taken)}: row={self.groups['row']} already sets it, and would then be mislabelled. Choose rows "
                 "with row=, or leave the experiment out and sweep over method and search."
             )
+        if self.groups["row"] and self.groups["experiment"] == "best":
+            raise SettingsError("row: experiment=best is no table of the paper. Choose with method= and search=.")
         if self.groups["scale"] != "auto":
             return settings_from(self.config, folder)
         overrides = [override for override in self.overrides if override != "scale=auto"]
@@ -117,12 +122,14 @@ class Request:
         """The run that searches on `search_data` for this one. Without `folder` it gets its usual name."""
         if not (settings.search_data and settings.searches):
             return None
-        replaced = ("out", "until", "search_data", *SOURCE_KEYS, "data.src", "data.tgt")
+        replaced = ("out", "until", "search_data", *AFTER_THE_SEARCH, *SOURCE_KEYS, "data.src", "data.tgt")
         kept = [
             text
             for text in self.overrides
             if not is_under(override_key(text), replaced) and override_key(text) != "data"
         ]
+        if self.groups["experiment"]:  # it may bring a shortlist, which belongs on this run's own data
+            kept.append("select=top")
         try:
             request = Request.composed([*kept, f"data={settings.search_data}", "search_data=null", "until=search"])
         except MissingConfigException as error:

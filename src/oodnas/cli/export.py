@@ -16,4 +16,6 @@ def main(options: Namespace) -> None:
     export_ctranslate2(translator.model, tokenizer.pieces(), folder, {FILE_NAME: tokenizer.model})
     if translator.config.moses:
         log.warning("This model expects Moses-tokenised text, and gives it. CTranslate2 will not do that for you.")
+    if translator.config.decode.repeat_penalty:
+        log.warning("CTranslate2 has no decode.repeat_penalty, so it may loop where oodnas does not.")
     print(f"The model and its {FILE_NAME} are in {folder}")

@@ -16,12 +16,12 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.experimental.callback import Callback
 from omegaconf import DictConfig, OmegaConf
 
-from oodnas.cli.composition import RUNS, override_key
+from oodnas.cli.composition import AFTER_THE_SEARCH, RUNS, override_key
 from oodnas.cli.main import plain_errors
 from oodnas.cli.naming import folder_name
-from oodnas.errors import explain
+from oodnas.errors import OtherRunError, explain
 from oodnas.progress import log
-from oodnas.runs.folder import FREE_KEYS
+from oodnas.runs.folder import FREE_KEYS, is_under
 from oodnas.runs.sweep import JobRecord, add_jobs, read_jobs, write_jobs
 
 _OUTCOME = "outcome.json"
@@ -56,8 +56,10 @@ class SweepJob:
             name = folder_name(fixed.pop("experiment", None) or "-".join(["by", *sorted(self.varied)]), fixed)
             self.sweep = RUNS / "sweeps" / name if config.out is None else Path(str(config.out)).expanduser()
             self.folder = self.sweep / (folder_name(None, self.varied) or "job")
-        # Jobs that differ only in the data that they retrain on share one search.
-        searched = {key: value for key, value in self.varied.items() if key != "data"}
+        # Jobs that differ only in how they retrain, and on what, share one search.
+        searched = {
+            key: value for key, value in self.varied.items() if key != "data" and not is_under(key, AFTER_THE_SEARCH)
+        }
         self.search_folder = self.sweep / "searches" / folder_name("search", searched)
 
     @contextmanager
@@ -69,12 +71,12 @@ class SweepJob:
         except Exception as error:
             message = explain(error)
             print(f"Error: {message}" if message else traceback.format_exc(), file=sys.stderr)
-            self._record(message or f"{type(error).__name__}: {error}")
+            self._record(message or f"{type(error).__name__}: {error}", isinstance(error, OtherRunError))
         else:
             self._record(None)
 
-    def _record(self, error: str | None) -> None:
-        write_jobs(self._outcome, [JobRecord(self._number, self.folder, self.varied, error)])
+    def _record(self, error: str | None, refused: bool = False) -> None:
+        write_jobs(self._outcome, [JobRecord(self._number, self.folder, self.varied, error, refused)])
 
 
 class SweepSummary(Callback):

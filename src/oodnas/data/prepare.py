@@ -13,7 +13,7 @@ from typing import IO, Any
 import numpy as np
 from filelock import FileLock
 
-from oodnas.data.cleaning import Survey, first_occurrences, read_spool, source_hashes
+from oodnas.data.cleaning import Survey, first_occurrences, read_spool, source_hashes, text_hash
 from oodnas.data.corpus import Corpus
 from oodnas.data.sources import is_available, open_source
 from oodnas.data.subsets import choose_subset, lowest
@@ -27,10 +27,11 @@ from oodnas.runs.files import cache_folder, read_versioned_json, replacing, writ
 from oodnas.settings import IN_DOMAIN, DataSettings, Source
 
 FORMAT = 1  # part of the cache key: raise it whenever the same input would be prepared differently
-TRAIN, VALID, OOD_VALID = ":train", ":valid", ":ood_valid"  # no test can have these names
+TRAIN, VALID, OOD_VALID, STAND_IN = ":train", ":valid", ":ood_valid", ":stand_in"  # no test can have these names
 
 _KEYS = {TRAIN: "train", VALID: "valid", OOD_VALID: "ood_valid", IN_DOMAIN: "test"}
 _VOCABULARY_SAMPLE = 500_000  # pairs
+_STAND_IN_SAMPLE = 50_000  # the most pairs that are clustered, and that are kept of the stand-in domain
 _HELD_OUT_SHARE = 0.05  # the most that one held-out split takes
 
 
@@ -41,6 +42,7 @@ class PreparedData:
     train: TokenPairs
     valid: list[Pair]
     ood_valid: list[Pair]
+    stand_in: list[Pair]  # empty unless `data.stand_in` is set; in no meaningful order
     tests: dict[str, list[Pair]]
     summary: dict[str, Any]  # pairs read, kept and dropped by each rule; each test's overlap with training
     fingerprints: dict[str, str]
@@ -100,12 +102,13 @@ def prepare(settings: DataSettings) -> PreparedData:
 def _open(folder: Path, settings: DataSettings) -> PreparedData:
     index = read_versioned_json(folder / "index.json", FORMAT)
     sets = {name: [(source, target) for source, target in pairs] for name, pairs in index["sets"].items()}
-    valid, ood_valid = sets.pop(VALID), sets.pop(OOD_VALID, [])
+    valid, ood_valid, stand_in = sets.pop(VALID), sets.pop(OOD_VALID, []), sets.pop(STAND_IN, [])
     fingerprints = {"train": index["train"], "valid": fingerprint(valid), "ood_valid": fingerprint(ood_valid)}
     fingerprints |= {f"tests.{name}": fingerprint(pairs) for name, pairs in sets.items()}
+    fingerprints |= {"stand_in": fingerprint(stand_in)} if stand_in else {}
     tokenizer, train = Tokenizer.load(folder, _moses(settings)), TokenPairs.open(folder)
     fingerprints["vocabulary"] = fingerprint(tokenizer.pieces())
-    return PreparedData(settings, tokenizer, train, valid, ood_valid, sets, index["summary"], fingerprints)
+    return PreparedData(settings, tokenizer, train, valid, ood_valid, stand_in, sets, index["summary"], fingerprints)
 
 
 def _moses(settings: DataSettings) -> Languages | None:
@@ -127,9 +130,11 @@ def _build(folder: Path, settings: DataSettings, training: list[Corpus], evaluat
         sets = _hold_out(survey, spool, [name for name in (VALID, IN_DOMAIN) if name not in sets], settings) | sets
         if settings.max_pairs and len(survey) > settings.max_pairs:
             survey.drop("max_pairs", ~choose_subset(survey, training, settings.max_pairs, settings.subset_seed))
+        _require_pairs(len(survey), survey, training)
+        if settings.stand_in:
+            sets[STAND_IN] = _hold_out_stand_in(survey, spool)
         for name, values in hashes.items():
             overlap[name]["left"] = survey.count_shared(values)
-        _require_pairs(len(survey), survey, training)
 
         log.info("Learning a vocabulary of %s pieces", f"{settings.vocab_size:,}")
         sample = lowest(survey.facts["pair"], survey.kept, _VOCABULARY_SAMPLE)
@@ -163,6 +168,19 @@ def _hold_out(survey: Survey, spool: IO[bytes], names: list[str], settings: Data
         survey.drop("held_out", chosen)
         survey.drop("overlap", survey.sources_among(sources[chosen]))
     return sets
+
+
+def _hold_out_stand_in(survey: Survey, spool: IO[bytes]) -> list[Pair]:
+    """It leaves before the vocabulary is learned, so that its own words are as unknown as a foreign domain's."""
+    from oodnas.data.stand_in import find_stand_in  # scikit-learn is slow to import
+
+    log.info("Clustering the corpus for a stand-in domain; what remains gets a vocabulary of its own")
+    hashes = survey.facts["pair"]
+    sample = [source for source, _ in read_spool(spool, lowest(hashes, survey.kept, _STAND_IN_SAMPLE))]
+    distant = np.zeros_like(survey.kept)
+    distant[survey.kept] = find_stand_in(sample, (source for source, _ in read_spool(spool, survey.kept)))
+    survey.drop("stand_in", distant)
+    return sorted(read_spool(spool, lowest(hashes, distant, _STAND_IN_SAMPLE)), key=lambda pair: text_hash(pair[0]))
 
 
 def _write_tokens(folder: Path, spool: IO[bytes], survey: Survey, tokenizer: Tokenizer, max_tokens: int) -> int:

@@ -70,7 +70,7 @@ def _lay_out(stack: Stack, side: str) -> list[Layer]:
         if name not in _SLOT_OF:
             raise SettingsError(
                 f"CTranslate2 has no layer for {name}, which this model's {side} uses. It can run identity, "
-                f"{', '.join(_SLOT_OF)}. Use oodnas translate for this model."
+                f"{', '.join(_SLOT_OF)}. Use oodnas translate for this model, or retrain with method=transformer."
             )
         place = slots.index(_SLOT_OF[name])
         if place <= last:

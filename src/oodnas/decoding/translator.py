@@ -104,13 +104,16 @@ class Translator:
 
     def _translate_parts(self, parts: list[list[int]], beam: int, batch_size: int, title: str | None) -> list[str]:
         self.model.eval()
+        decode = self.config.decode
         sentences, outputs = Sentences.from_lists(parts), [""] * len(parts)
         longest_first = np.argsort(-np.diff(sentences.offsets), kind="stable")
         with progress_bar(title, " sentences", len(parts)) as bar:
             for start in range(0, len(parts), batch_size):
                 rows = longest_first[start : start + batch_size]
                 source = torch.from_numpy(sentences.padded(rows)).to(self.model.device)
-                found = beam_search(self.model, source, beam, self.config.decode.length_penalty)
+                found = beam_search(
+                    self.model, source, beam, decode.length_penalty, repeat_penalty=decode.repeat_penalty
+                )
                 for row, ids in zip(rows, found, strict=True):
                     outputs[row] = self.tokenizer.decode(ids)
                 bar.update(len(rows))

@@ -50,9 +50,13 @@ class Forecast:
                     node: names[: len(names) - stage.index * search.prune] for node, names in search_space().items()
                 }
                 work.append(("search", stage.steps, passes * search.batch_tokens * self._size(space, stage.model)))
+        cost = 3 * train.batch_tokens * self._size(SHIPPED["transformer"].candidates(), settings.model)
+        if settings.shortlists:
+            others = set(settings.select.also) - {settings.architecture or settings.method.architecture}
+            trials = 1 + len(others) + (settings.select.size if settings.searches else 1)
+            work += [("shortlist", range(1, settings.select.steps + 1), cost)] * trials
         if settings.until != "search":
-            size = self._size(SHIPPED["transformer"].candidates(), settings.model)
-            work.append(("train", range(1, train.steps + 1), 3 * train.batch_tokens * size))
+            work.append(("train", range(1, train.steps + 1), cost))
         return work
 
     def _size(self, candidates: Candidates, model: ModelSettings) -> float:

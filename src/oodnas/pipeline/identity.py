@@ -2,6 +2,7 @@
 
 import platform
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 from oodnas import __version__
@@ -20,7 +21,8 @@ def _binding_config(folder: RunFolder) -> dict[str, Any] | None:
 
 
 def check_settings(folder: RunFolder, settings: Settings) -> None:
-    if not folder.config.exists() and (foreign := [*folder.products(), *folder.path.glob(folder.metrics.path.name)]):
+    logs = (folder.metrics.path, folder.stand_in)
+    if not folder.config.exists() and (foreign := [*folder.products(), *filter(Path.exists, logs)]):
         raise StorageError(
             f"{folder.path} is not a run folder, and a run would overwrite {foreign[0]}. Choose another out=."
         )

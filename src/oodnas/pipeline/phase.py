@@ -12,8 +12,8 @@ import torch
 from oodnas.data.prepare import PreparedData
 from oodnas.devices import get_random_state, set_random_state
 from oodnas.interrupts import deferring_signals
+from oodnas.pipeline.blueprints import Blueprint
 from oodnas.pipeline.forecast import Forecast
-from oodnas.pipeline.learners import Blueprint
 from oodnas.pipeline.workers import leading
 from oodnas.progress import log, progress_bar
 from oodnas.runs.board import Board

@@ -6,6 +6,7 @@ import psutil
 
 from oodnas.data.prepare import PreparedData
 from oodnas.errors import DataError, SettingsError
+from oodnas.model.architecture import find_architecture
 from oodnas.problems.hypergradients import build_hypergradients
 from oodnas.progress import log
 from oodnas.search.discrepancy import MaximumMeanDiscrepancy
@@ -19,12 +20,16 @@ _BYTES_PER_VALUE = 4 * 3 * 2  # fp32; with Adam's two moments; and a copy while 
 def check_before_data(settings: Settings) -> None:
     if settings.tensorboard and not find_spec("tensorboard"):
         raise SettingsError("tensorboard: that package is not installed. Run: pip install tensorboard")
+    for name in settings.select.also:
+        find_architecture(name)
+    if settings.select.name == "shortlist" and not settings.shortlists:
+        log.info("There is no shortlist, as this run asks for the plain Transformer.")
     if not settings.runs_levels:
         return
     plan_stages(settings.search, settings.model)
     build_hypergradients(settings.hypergradient)
     MaximumMeanDiscrepancy(settings.kernel)
-    maximises_mmd = settings.method.shift == "learned" and settings.method.distance == "mmd"
+    maximises_mmd = settings.method.shift == "learned" and settings.method.distance.endswith("mmd")
     if maximises_mmd and settings.kernel.name == "linear" and settings.perturbation.max_size is None:
         log.warning(
             "The linear kernel's MMD has no limit, so the perturbation will only grow. Set perturbation.max_size."

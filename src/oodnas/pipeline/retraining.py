@@ -8,7 +8,7 @@ from oodnas.decoding.translator import Translator, TranslatorConfig
 from oodnas.devices import describe_device
 from oodnas.errors import SettingsError, TrainingError
 from oodnas.model.architecture import Architecture
-from oodnas.pipeline.learners import TrainingBlueprint
+from oodnas.pipeline.blueprints import TrainingBlueprint
 from oodnas.pipeline.phase import Job, Phase
 from oodnas.progress import log
 from oodnas.runs.checkpoints import Checkpoints, State
@@ -20,6 +20,7 @@ from oodnas.training.validation import mean_nll
 
 class Retraining(Phase):
     name = "train"
+    title = "Training"
 
     def __init__(self, job: Job, architecture: Architecture) -> None:
         super().__init__(job)
@@ -65,7 +66,7 @@ class Retraining(Phase):
     def run(self) -> tuple[Translator, dict[str, Any]]:
         """The trained translator, and a summary of its training."""
         settings, data = self.settings, self.job.data
-        self.run_steps(self.blueprint, self.learner, self.train.steps, "Training")
+        self.run_steps(self.blueprint, self.learner, self.train.steps, self.title)
         if self.step < self.train.steps:
             log.info("Stopped at step %d: %d validations brought no gain", self.step, self.best.since_best)
         elif self.best.last_step != self.step:  # train.steps was lowered to where a checkpoint stood
@@ -73,8 +74,8 @@ class Retraining(Phase):
         nll, averaged = self.best.load_average(self.model, self._validate)
         if not math.isfinite(nll):
             raise TrainingError(
-                f"Training had diverged by step {self.step}. Start a new run with a lower train.lr, and "
-                f"architecture={self.job.folder.path} to skip the search."
+                f"Training had diverged by step {self.step}. Start a new run with a lower train.lr. If there was "
+                f"a search, architecture={settings.out} keeps it."
             )
         config = TranslatorConfig(
             src=settings.data.src,

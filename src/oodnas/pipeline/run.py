@@ -1,6 +1,7 @@
 """One run, from its settings to its results. Each phase is skipped or resumed according to the folder."""
 
 import gc
+from dataclasses import replace
 from pathlib import Path
 
 from oodnas.data.corpus import warn_of_empty_pairs
@@ -8,18 +9,20 @@ from oodnas.data.prepare import PreparedData
 from oodnas.devices import choose_device, describe_device
 from oodnas.errors import StorageError
 from oodnas.model.architecture import SHIPPED, Architecture, find_architecture, random_architecture
+from oodnas.pipeline.blueprints import data_for
 from oodnas.pipeline.evaluation import evaluate
 from oodnas.pipeline.forecast import Forecast
 from oodnas.pipeline.identity import check_settings, record_run, record_steps
-from oodnas.pipeline.learners import data_for
 from oodnas.pipeline.phase import Job
 from oodnas.pipeline.preflight import check_against_data, check_before_data
 from oodnas.pipeline.retraining import Retraining
 from oodnas.pipeline.search import Search
+from oodnas.pipeline.shortlist import choose_from_shortlist
 from oodnas.progress import log
 from oodnas.report.page import write_page
 from oodnas.runs.files import write_json
-from oodnas.runs.folder import RESULTS_FORMAT, RunFolder
+from oodnas.runs.folder import RESULTS_FORMAT, RunFolder, write_pairs
+from oodnas.search.selection import OperationWeights, derive, likeliest
 from oodnas.settings import Settings
 
 
@@ -36,27 +39,42 @@ def run(settings: Settings, elsewhere: Settings | None = None, wait: bool = Fals
     data = data_for(settings)
     _describe(data)
     fingerprints = data.fingerprints | {"architecture": str(given or "searched")}
-    if _is_finished(folder, settings):  # nothing is written, not even the lock
+    aside = data_for(settings.with_stand_in()) if settings.shortlists or settings.searches_on_stand_in else data
+    if aside.stand_in:
+        log.info("Stand-in domain: %s pairs, listed in %s", f"{len(aside.stand_in):,}", folder.stand_in)
+        fingerprints["stand_in"] = aside.fingerprints["stand_in"]
+    if _is_finished(folder, settings):  # the lock is not taken, so a read-only folder will do
         record_run(folder, settings, fingerprints)
         if not folder.report.exists():
             write_page([folder.path], folder.report)
         log.info("This run is already finished. To train it further, raise train.steps.")
         return folder
+
     check_against_data(settings, data)
     with folder.locked(wait):
         record_run(folder, settings, fingerprints)
-        if settings.until == "data":
-            return folder
-        job = Job(settings, data, folder, device, Forecast(settings, len(data.tokenizer)))
-        if not folder.architecture.is_file():
-            found = given or (_search_elsewhere(elsewhere, folder) if elsewhere else Search(job).run())
-            write_json(folder.architecture, found.to_json())
-            gc.collect()  # frees the supernet
-        architecture = Architecture.read(folder.architecture)
-        log.info("Architecture: %s", architecture)
-        if settings.until != "search":
-            _train_and_evaluate(job, architecture)
+        if aside.stand_in:
+            write_pairs(folder.stand_in, aside.stand_in)
+        if settings.until != "data" and not _is_finished(folder, settings):  # another process may have done it
+            job = Job(settings, data, folder, device, Forecast(settings, len(data.tokenizer)))
+            choosing = replace(job, settings=settings.with_stand_in(), data=aside) if aside.stand_in else job
+            _advance(job, choosing, given, elsewhere)
     return folder
+
+
+def _advance(job: Job, choosing: Job, given: Architecture | None, elsewhere: Settings | None) -> None:
+    """`choosing` is the same job with the stand-in domain, if there is one, held out of its training text."""
+    settings, folder = job.settings, job.folder
+    if not folder.architecture.is_file():
+        searching = choosing if settings.searches_on_stand_in else job
+        found = [given] if given else likeliest(_search(searching, elsewhere), settings.select.size)
+        gc.collect()  # frees the supernet
+        chosen = choose_from_shortlist(choosing, found) if settings.shortlists else found[0]
+        write_json(folder.architecture, chosen.to_json())
+    architecture = Architecture.read(folder.architecture)
+    log.info("Architecture: %s", architecture)
+    if settings.until != "search":
+        _train_and_evaluate(job, architecture)
 
 
 def _is_finished(folder: RunFolder, settings: Settings) -> bool:
@@ -67,18 +85,29 @@ def _is_finished(folder: RunFolder, settings: Settings) -> bool:
 
 def _given_architecture(settings: Settings) -> Architecture | None:
     if settings.architecture is not None:
+        earlier = RunFolder(Path(settings.architecture).expanduser())
+        if settings.architecture not in SHIPPED and earlier.search.is_file() and not earlier.architecture.is_file():
+            return derive(_operation_weights(earlier))  # that run stopped in its shortlist
         return find_architecture(settings.architecture)
     if settings.method.architecture == "random":
         return random_architecture(settings.seed)
-    return None if settings.searches else SHIPPED["transformer"]
+    return None if settings.searches else SHIPPED[settings.method.architecture]
 
 
-def _search_elsewhere(settings: Settings, folder: RunFolder) -> Architecture:
-    """Several runs may want the same search: the first does it, and the others wait for it."""
-    log.info("The search is on %s, as search_data says", settings.data.name)
-    searched = run(settings, wait=True)
-    write_json(folder.search, (searched.read_search() or {}) | {"data": settings.data.name})
-    return Architecture.read(searched.architecture)
+def _search(job: Job, elsewhere: Settings | None) -> OperationWeights:
+    folder = job.folder
+    if elsewhere:  # several runs may want the same search: the first does it, and the others wait for it
+        log.info("The search is on %s, as search_data says", elsewhere.data.name)
+        write_json(folder.search, (run(elsewhere, wait=True).read_search() or {}) | {"data": elsewhere.data.name})
+    elif not folder.search.is_file():
+        Search(job).run()
+    return _operation_weights(folder)
+
+
+def _operation_weights(folder: RunFolder) -> OperationWeights:
+    """Those that its search ended with."""
+    table: OperationWeights = (folder.read_search() or {})["stages"][-1]["operations"]
+    return table
 
 
 def _describe(data: PreparedData) -> None:
@@ -125,6 +154,7 @@ def _train_and_evaluate(job: Job, architecture: Architecture) -> None:
         "parameters": translator.model.count_parameters(),
         "data": job.data.summary,
         "search": folder.read_search(),
+        "shortlist": folder.read_shortlist(),
         "training": training,
         **evaluate(job, translator),
     }

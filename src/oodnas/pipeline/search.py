@@ -3,8 +3,8 @@
 import gc
 
 from oodnas.devices import describe_device
-from oodnas.model.architecture import Architecture, search_space
-from oodnas.pipeline.learners import SearchBlueprint
+from oodnas.model.architecture import search_space
+from oodnas.pipeline.blueprints import SearchBlueprint
 from oodnas.pipeline.phase import Job, Phase
 from oodnas.problems.program import Program
 from oodnas.progress import log
@@ -12,7 +12,7 @@ from oodnas.runs.checkpoints import State
 from oodnas.runs.files import write_json
 from oodnas.runs.folder import SEARCH_FORMAT
 from oodnas.search.advice import describe_analysis, search_warnings
-from oodnas.search.selection import OperationWeights, derive, prune
+from oodnas.search.selection import OperationWeights, prune
 from oodnas.search.stages import Stage, plan_stages
 
 
@@ -28,7 +28,8 @@ class Search(Phase):
     def own_state(self) -> State:
         return {"tables": self.tables}
 
-    def run(self) -> Architecture:
+    def run(self) -> None:
+        """Ends by writing `search.json`."""
         for stage in self.stages[len(self.tables) : -1]:
             self.tables.append(self._run_stage(stage).operation_weights())
             gc.collect()  # Betty's problems refer to one another, which keeps a supernet alive
@@ -56,7 +57,6 @@ class Search(Phase):
             "warnings": warnings,
         }
         write_json(self.job.folder.search, summary)
-        return derive(self.tables[-1])
 
     def _run_stage(self, stage: Stage) -> Program:
         """Every stage starts afresh, with only the candidates that the last one left."""

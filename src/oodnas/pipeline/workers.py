@@ -16,7 +16,7 @@ from oodnas import team
 from oodnas.devices import choose_device, get_random_state, set_random_state, tune_allocator
 from oodnas.errors import DataError, explain
 from oodnas.interrupts import SIGNALS
-from oodnas.pipeline.learners import Blueprint, data_for
+from oodnas.pipeline.blueprints import Blueprint, data_for
 from oodnas.progress import log
 from oodnas.training.learner import Learner
 

@@ -17,7 +17,7 @@ LEVEL = 0.05
 TESTED_METRICS = ("chrf", "bleu")
 
 _SAMPLES_PER_TEST = 2
-_TERMS = ("train", "model", "data", "decode", "fingerprints.train")
+_TERMS = ("train", "recipe", "model", "data", "decode", "fingerprints.train")
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class Comparison:
 
     def __init__(self, languages: str, systems: list[System], baseline: str | None = None) -> None:
         self.languages = languages
-        self.baseline = min(systems, key=lambda system: (system.label != baseline, not _is_plain(system)))
+        self.baseline = min(systems, key=lambda system: (system.label != baseline, *_oddness(system)))
         self.systems = [self.baseline, *(system for system in systems if system is not self.baseline)]
         self.tests: list[Test] = []
         for system in self.systems:
@@ -114,8 +114,9 @@ class Comparison:
     def _unequal_terms(self, system: System) -> str | None:
         """A lead says nothing of the search if the two were also trained differently."""
         ours, theirs = system.settings, self.baseline.settings
-        keys = [key for key in ours if is_under(key, _TERMS) and ours[key] != theirs.get(key)]
-        terms = [f"{key} ({ours[key]} against {theirs.get(key)})" for key in keys[:3]] + ["more"] * (len(keys) > 3)
+        keys = [key for key in ours if is_under(key, _TERMS) and key != "recipe.name" and ours[key] != theirs.get(key)]
+        terms = [f"{key} ({ours[key]} against {theirs.get(key)})" for key in keys[:3]]
+        terms += [f"and {len(keys) - 3} more"] if keys[3:] else []
         return f"{system.label} also differs from {self.baseline.label} in {', '.join(terms)}." if keys else None
 
     def samples(self) -> list[Sample]:
@@ -129,8 +130,10 @@ class Comparison:
         return samples
 
 
-def _is_plain(system: System) -> bool:
-    return system.runs[0].kind() in ("transformer", "architecture=transformer")
+def _oddness(system: System) -> tuple[bool, bool]:
+    """Least for the plain Transformer, and then for the Transformer with another recipe."""
+    run = system.runs[0]
+    return not run.is_transformer, run.config["recipe"]["name"] != "plain"
 
 
 def _evidence(differences: list[Difference]) -> str:

@@ -6,7 +6,7 @@ from statistics import mean, stdev
 from typing import Any
 
 from oodnas.report.comparison import LEVEL, Comparison
-from oodnas.report.study import Study, System
+from oodnas.report.study import Run, Study, System
 
 # By key in results.json: the name, and the decimals to show.
 METRICS = {
@@ -17,11 +17,13 @@ METRICS = {
     "lost_numbers": ("Numbers lost, %", 1),
     "lost_placeholders": ("Placeholders lost, %", 1),
 }
-COSTS: dict[str, Callable[[dict[str, Any]], float | None]] = {
-    "parameters": lambda results: results["parameters"],
-    "search_seconds": lambda results: results["search"] and results["search"]["seconds"],
-    "training_steps": lambda results: results["training"]["steps"],
-    "training_seconds": lambda results: results["training"]["seconds"],
+FOR_CHOICES = {"validation": "Validation", "stand_in": "Stand-in domain"}
+COSTS: dict[str, Callable[[Run], float | None]] = {
+    "parameters": lambda run: run.results["parameters"],
+    "search_seconds": lambda run: run.results["search"] and run.results["search"]["seconds"],
+    "shortlist_seconds": lambda run: sum(trial["training"]["seconds"] for trial in run.trials) or None,
+    "training_steps": lambda run: run.results["training"]["steps"],
+    "training_seconds": lambda run: run.results["training"]["seconds"],
 }
 
 
@@ -41,7 +43,7 @@ def spread(values: Sequence[float], decimals: int) -> str:
 
 
 def costs(system: System, name: str) -> list[float]:
-    return [value for run in system.runs if (value := COSTS[name](run.results)) is not None]
+    return [value for run in system.runs if (value := COSTS[name](run)) is not None]
 
 
 def describe_architecture(content: dict[str, Any]) -> str:
@@ -101,13 +103,24 @@ def significance_tables(comparison: Comparison) -> list[Table]:
     return [Table(f"Against {comparison.baseline.label}", headers, rows, note)] if rows else []
 
 
+def choice_scores(system: System, name: str) -> list[float]:
+    return [run.results[name]["chrf"] for run in system.runs if name in run.results]
+
+
+def choice_table(comparison: Comparison) -> Table:
+    names = [name for name in FOR_CHOICES if any(choice_scores(system, name) for system in comparison.systems)]
+    rows = [[system.label, *(spread(choice_scores(system, n), 1) for n in names)] for system in comparison.systems]
+    note = "Choose settings by these, and never by the tests."
+    return Table("chrF++ for making choices", ["System", *map(FOR_CHOICES.__getitem__, names)], rows, note)
+
+
 def cost_table(comparison: Comparison) -> Table:
     def cells(system: System) -> list[str]:
         means = (f"{mean(values):,.0f}" if (values := costs(system, name)) else "-" for name in COSTS)
         devices = {(run.results["search"] or run.results["training"])["device"] for run in system.runs}
         return [system.label, *means, "; ".join(sorted(devices))]
 
-    headers = ["System", "Parameters", "Search, s", "Training steps", "Training, s", "Device"]
+    headers = ["System", "Parameters", "Search, s", "Shortlist, s", "Training steps", "Training, s", "Device"]
     return Table("Size and cost", headers, [cells(system) for system in comparison.systems])
 
 
@@ -118,6 +131,22 @@ def architecture_table(comparison: Comparison) -> Table:
         for run in system.runs
     ]
     return Table("Architectures", ["Run", "Operations"], rows, prose=True)
+
+
+def shortlist_tables(comparison: Comparison) -> list[Table]:
+    rows = [
+        [
+            f"{system.label}, seed {run.config['seed']}",
+            describe_architecture(trial["architecture"]),
+            f"{trial['costs']['parameters']:,}",
+            f"{trial['stand_in_chrf']:.1f}",
+            "chosen" if trial["architecture"] == run.results["architecture"] else "",
+        ]
+        for system in comparison.systems
+        for run in system.runs
+        for trial in run.trials
+    ]
+    return [Table("Shortlists", ["Run", "Operations", "Parameters", "Stand-in chrF++", ""], rows)] if rows else []
 
 
 def sample_tables(comparison: Comparison) -> list[Table]:
@@ -134,8 +163,15 @@ def sample_tables(comparison: Comparison) -> list[Table]:
 
 def all_tables(comparison: Comparison) -> list[Table]:
     scores = score_tables(comparison)
-    about = [cost_table(comparison), architecture_table(comparison)]
-    return [*scores[:2], *significance_tables(comparison), *scores[2:], *about, *sample_tables(comparison)]
+    about = [cost_table(comparison), architecture_table(comparison), *shortlist_tables(comparison)]
+    return [
+        *scores[:2],
+        choice_table(comparison),
+        *significance_tables(comparison),
+        *scores[2:],
+        *about,
+        *sample_tables(comparison),
+    ]
 
 
 def left_out_tables(study: Study) -> list[Table]:

@@ -10,7 +10,7 @@ from typing import Any
 from tabulate import tabulate
 
 from oodnas.report.comparison import Comparison
-from oodnas.report.contents import COSTS, METRICS, Table, all_tables, costs, left_out_tables
+from oodnas.report.contents import COSTS, FOR_CHOICES, METRICS, Table, all_tables, choice_scores, costs, left_out_tables
 from oodnas.report.study import Study
 
 _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
@@ -82,6 +82,9 @@ def _records(study: Study, comparisons: list[Comparison]) -> Iterator[dict[str, 
                             record |= {"t_test_p": found.t_test_p, "bootstrap_p": found.bootstrap.p}
                         yield record
             yield from (own | {"metric": name} | summary(v) for name in COSTS if (v := costs(system, name)))
+            for name in FOR_CHOICES:
+                if values := choice_scores(system, name):
+                    yield own | {"metric": f"{name}_chrf"} | summary(values)
         for sample in comparison.samples():
             place = {"languages": comparison.languages, "test": sample.test.label, "line": sample.line}
             for who, text in (("source", sample.pair[0]), ("reference", sample.pair[1]), *sample.translations.items()):

@@ -25,17 +25,29 @@ class Run:
     config: dict[str, Any]
     results: dict[str, Any]
 
+    @property
+    def is_transformer(self) -> bool:
+        return str(self.config["architecture"] or self.config["method"]["name"]) == "transformer"
+
+    @property
+    def trials(self) -> list[dict[str, Any]]:
+        """Of its shortlist, if it had one."""
+        return self.results["shortlist"]["trials"] if self.results.get("shortlist") else []
+
     def settings(self) -> dict[str, Any]:
         """Those that shaped its result, other than the seed."""
-        unused = () if self.results["search"] or self.config["method"]["trains_on_shift"] else _OF_THE_LEVELS
-        settings = {key: value for key, value in flatten(self.config).items() if not is_under(key, _IGNORED + unused)}
+        has_levels = self.results["search"] or self.config["method"]["trains_on_shift"]
+        unused = [*_IGNORED, *(() if has_levels else _OF_THE_LEVELS), *(() if self.trials else ("select",))]
+        settings = {key: value for key, value in flatten(self.config).items() if not is_under(key, unused)}
         return settings | {"train.steps": self.results["training"]["planned_steps"]}
 
     def kind(self) -> str:
-        if given := self.config["architecture"]:
-            return f"architecture={given}"
-        method: str = self.config["method"]["name"]
-        return f"{method} ({self.config['search']['name']})" if self.results["search"] else method
+        config = self.config
+        method = config["method"]["name"] + (f" ({config['search']['name']})" if self.results["search"] else "")
+        words = [f"architecture={config['architecture']}" if config["architecture"] else method]
+        words += ["select=shortlist"] if self.trials else []
+        words += [f"recipe={config['recipe']['name']}"] if config["recipe"]["name"] != "plain" else []
+        return " ".join(words)
 
 
 @dataclass
@@ -112,6 +124,8 @@ def _open(name: str, folder: RunFolder, error: str | None) -> Run | str:
         return f"unreadable: {fault}"
     if error:
         return f"failed: {error}"
+    if folder.trials.exists():
+        return "unfinished: it has reached its shortlist"
     last = folder.metrics.read()[-1:]
     return "unfinished: " + (f"it has reached step {last[0]['step']} of {last[0]['phase']}" if last else "no step yet")
 

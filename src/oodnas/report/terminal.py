@@ -26,7 +26,8 @@ def run_summary(folder: RunFolder) -> str:
     """The scores, or how far the run has come, and where its products are."""
     if results := folder.read_results():
         whereabouts = f"The model ({results['parameters']:,} parameters) is in {folder.model}"
-        return f"{score_table(results['tests'])}\n\nThe report is {folder.report}\n{whereabouts}"
+        held_out = {"stand-in domain": results["stand_in"]} if "stand_in" in results else {}
+        return f"{score_table(results['tests'] | held_out)}\n\nThe report is {folder.report}\n{whereabouts}"
     if folder.model.is_dir():
         return f"The model is in {folder.model}"
     if folder.architecture.is_file():

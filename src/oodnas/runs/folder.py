@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 from filelock import FileLock, Timeout
 
-from oodnas.errors import StorageError
+from oodnas.errors import OtherRunError, StorageError
 from oodnas.runs.files import check_format, read_versioned_json, write_text
 from oodnas.runs.metrics import MetricsLog
 from oodnas.settings import ComputeSettings
@@ -16,7 +16,7 @@ from oodnas.settings import ComputeSettings
 CONFIG_FORMAT = 1
 RESULTS_FORMAT = 1
 SEARCH_FORMAT = 1
-REFUSED = "Nothing was changed."
+SHORTLIST_FORMAT = 1
 
 # Settings that may change while a run keeps its folder.
 FREE_KEYS = (
@@ -33,6 +33,14 @@ FREE_KEYS = (
 )
 # Settings that say where a corpus is.
 SOURCE_KEYS = ("data.train", "data.valid", "data.test", "data.tests", "data.ood_valid")
+# What a run did if its config.yaml lacks these keys.
+_IMPLIED: dict[str, dict[str, Any]] = {
+    "data": {"stand_in": False},
+    "method": {"raises_loss": False},
+    "select": {"name": "top"},
+    "recipe": {"name": "plain", "copying_start": False, "invented_words": 0.0},
+    "decode": {"repeat_penalty": 0.0},
+}
 
 
 def is_under(key: str, sections: Iterable[str]) -> bool:
@@ -47,12 +55,19 @@ def flatten(tree: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
+def write_pairs(path: Path, pairs: Iterable[tuple[str, str]]) -> None:
+    write_text(path, "".join(f"{source}\t{target}\n" for source, target in pairs))
+
+
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.config = path / "config.yaml"
         self.architecture = path / "architecture.json"
         self.search = path / "search.json"
+        self.shortlist = path / "shortlist.json"
+        self.stand_in = path / "stand_in.tsv"
+        self.trials = path / "trials"
         self.model = path / "model"
         self.checkpoints = path / "checkpoints"
         self.tensorboard = path / "tensorboard"
@@ -67,6 +82,8 @@ class RunFolder:
         paths = (
             self.architecture,
             self.search,
+            self.shortlist,
+            self.trials,
             self.model,
             self.translations,
             self.references,
@@ -92,9 +109,10 @@ class RunFolder:
         if not self.config.is_file():
             return None
         try:
-            return check_format(yaml.safe_load(self.config.read_bytes()), CONFIG_FORMAT, self.config)
+            stored = check_format(yaml.safe_load(self.config.read_bytes()), CONFIG_FORMAT, self.config)
         except yaml.YAMLError as error:
             raise StorageError(f"{self.config} is not valid YAML. Restore it, or set out=.") from error
+        return stored | {section: implied | stored.get(section, {}) for section, implied in _IMPLIED.items()}
 
     def write_config(self, content: dict[str, Any]) -> None:
         content = {"format": CONFIG_FORMAT, **content}
@@ -107,8 +125,11 @@ class RunFolder:
     def read_search(self) -> dict[str, Any] | None:
         return read_versioned_json(self.search, SEARCH_FORMAT) if self.search.is_file() else None
 
+    def read_shortlist(self) -> dict[str, Any] | None:
+        return read_versioned_json(self.shortlist, SHORTLIST_FORMAT) if self.shortlist.is_file() else None
+
     def write_test(self, name: str, pairs: list[tuple[str, str]], translations: list[str]) -> None:
-        write_text(self.references / f"{name}.tsv", "".join(f"{source}\t{target}\n" for source, target in pairs))
+        write_pairs(self.references / f"{name}.tsv", pairs)
         write_text(self.translations / f"{name}.txt", "".join(f"{line}\n" for line in translations))
 
     def read_test(self, name: str) -> tuple[list[tuple[str, str]], list[str]]:
@@ -128,7 +149,7 @@ class RunFolder:
             if key not in FREE_KEYS and old.get(key) != new.get(key)
         ]
         if changes:
-            cure = f"Go back to those, or start a new run with out=FOLDER. {REFUSED}"
+            cure = "Go back to those, or start a new run with out=FOLDER. Nothing was changed."
             if self.search.is_file():
                 cure += f" A new run can keep this one's search: add architecture={self.path}"
-            raise StorageError("\n".join([f"{self.path} holds a run with other {what}:", *changes, cure]))
+            raise OtherRunError("\n".join([f"{self.path} holds a run with other {what}:", *changes, cure]))

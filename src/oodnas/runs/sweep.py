@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from oodnas.runs.files import read_versioned_json, write_json
-from oodnas.runs.folder import REFUSED
 
 FORMAT = 1
 SWEEP_FILE = "sweep.json"
@@ -17,6 +16,7 @@ class JobRecord:
     folder: Path
     varied: dict[str, str]
     error: str | None
+    refused: bool = False  # its folder holds another run
 
 
 def write_jobs(path: Path, jobs: list[JobRecord]) -> None:
@@ -35,5 +35,5 @@ def add_jobs(sweep: Path, jobs: list[JobRecord]) -> None:
     path = sweep / SWEEP_FILE
     earlier = read_jobs(path) if path.is_file() else []
     sound = {job.folder for job in earlier if not job.error}
-    jobs = [job for job in jobs if not (job.folder in sound and REFUSED in (job.error or ""))]
+    jobs = [job for job in jobs if not (job.folder in sound and job.refused)]
     write_jobs(path, list({job.folder: job for job in [*earlier, *jobs]}.values()))

@@ -38,6 +38,11 @@ class MaximumMeanDiscrepancy:
         clean = pool(embedded, real)
         return self.between(clean, clean + pool(shift, real))
 
+    def centred(self, embedded: Tensor, shift: Tensor, real: Tensor) -> Tensor:
+        """The same with the sentences' common offset taken out, so that only a change of shape counts."""
+        clean, offsets = pool(embedded, real), pool(shift, real)
+        return self.between(clean, clean + offsets - offsets.mean(0))
+
     def between(self, clean: Tensor, other: Tensor, skip_partners: bool = False) -> Tensor:
         """The unbiased estimate of MMD squared; zero where a sample has a single point.
 

@@ -1,6 +1,8 @@
 """The architecture variables A, and the choices that are read from them."""
 
 import math
+from collections.abc import Iterable
+from itertools import product
 
 import torch
 from torch import nn
@@ -44,7 +46,25 @@ def prune(table: OperationWeights, count: int) -> Candidates:
 
 
 def derive(table: OperationWeights) -> Architecture:
+    """Each node's heaviest operation, as in the paper."""
     return Architecture.from_choices({node: ranked(weights)[0] for node, weights in table.items()})
+
+
+def likeliest(table: OperationWeights, count: int) -> list[Architecture]:
+    """The architectures with the largest product of operation weights, best first."""
+    choices = [
+        dict(zip(table, names, strict=True)) for names in product(*(ranked(w)[: count + 1] for w in table.values()))
+    ]
+    choices.sort(key=lambda choice: math.prod(table[node][name] for node, name in choice.items()), reverse=True)
+    return without_equivalents(map(Architecture.from_choices, choices))[:count]
+
+
+def without_equivalents(architectures: Iterable[Architecture]) -> list[Architecture]:
+    """The first of those that differ only in where their identities stand."""
+    found: dict[object, Architecture] = {}
+    for one in architectures:
+        found.setdefault(tuple(tuple(n for n in side if n != "identity") for side in (one.encoder, one.decoder)), one)
+    return list(found.values())
 
 
 def entropy(weights: dict[str, float]) -> float:

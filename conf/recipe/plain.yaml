@@ -1,0 +1,2 @@
+# Train on the text as it is.
+name: plain

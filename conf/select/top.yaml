@@ -1,0 +1,2 @@
+# Each node takes its heaviest operation, as in the paper.
+name: top
