@@ -5,7 +5,7 @@ INSTALLED := .venv/.installed
 # mypy and import-linter cannot follow the editable install's mapping of conf/ and problems/, so they read this copy.
 PACKAGE := build/check/oodnas
 
-.PHONY: install run test check format bench gpu-check dist-check clean
+.PHONY: install run test check format bench study gpu-check dist-check clean
 
 install: $(INSTALLED)
 
@@ -39,6 +39,10 @@ format: install
 # About 20 minutes on two cores. PARTS=small, say, runs one part.
 bench: install
 	$(BIN)/python -m benchmarks $(PARTS)
+
+# Resumable. PARTS=demo/best, say, runs one part; IGBO=FOLDER reads the English-Igbo files from there.
+study: install
+	$(BIN)/python -m benchmarks.study $(PARTS) $(if $(IGBO),--igbo "$(IGBO)")
 
 gpu-check: install
 	$(BIN)/python -c "import sys, torch; torch.cuda.is_available() or sys.exit('torch sees no CUDA GPU.')"

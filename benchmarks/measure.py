@@ -67,8 +67,11 @@ def matrix_products(count: int, **options: Any) -> tuple[Callable[[], object], f
     return lambda: [torch.mm(left, right, out=product) for _ in range(count)], count * 2 * 4096 * 512 * 2048
 
 
-def machine() -> str:
+def processor() -> str:
     info = Path("/proc/cpuinfo")
     lines = info.read_text().splitlines() if info.exists() else []
-    name = next((line.split(": ")[1] for line in lines if line.startswith("model name")), platform.machine())
-    return f"{name}, {torch.get_num_threads()} threads, torch {torch.__version__}"
+    return next((line.split(": ")[1] for line in lines if line.startswith("model name")), platform.machine())
+
+
+def machine() -> str:
+    return f"{processor()}, {torch.get_num_threads()} threads, torch {torch.__version__}"
