@@ -68,7 +68,7 @@ def by_length() -> list[Figure]:
     for name in OPERATIONS:
         encoder = ("identity",) * 2 if name in DECODER_ONLY else (name, name)
         model = random_model(Architecture(encoder, (name, name)), "tiny")
-        short, long = seconds_in_turn([partial(decode, model, source, n) for n in (16, 128)], rounds=3)
+        short, long = seconds_in_turn([partial(decode, model, source, n) for n in (16, 128)], rounds=9)
         growth[name] = (long / 128) / (short / 16)
     attention, plain = growth.pop("self_attention"), growth["identity"]
     worst = max(growth, key=growth.__getitem__)
