@@ -50,8 +50,7 @@ def beam_search(
         logits, state = model.step(tokens[:, -1], state)
         log_probs = logits.log_softmax(-1, dtype=dtype)
         if repeat_penalty:
-            sources = source[sentences].repeat_interleave(held, 0)
-            log_probs -= repeat_penalty * _repeats(tokens, sources, log_probs.size(1))
+            _penalise_repeats(log_probs, tokens, source[sentences].repeat_interleave(held, 0), repeat_penalty)
         log_probs[:, [PAD, UNK, BOS, EOS] if length <= shortest else [PAD, UNK, BOS]] = -torch.inf
         ending = log_probs[:, EOS].view(-1, held) + scores
         log_probs[:, EOS] = -torch.inf
@@ -84,14 +83,16 @@ def beam_search(
     return results
 
 
-def _repeats(tokens: Tensor, source: Tensor, vocab_size: int) -> Tensor:
-    """[hypotheses, vocabulary]: how often each token has followed the last one, beyond the source's own repeats."""
+def _penalise_repeats(log_probs: Tensor, tokens: Tensor, source: Tensor, penalty: float) -> None:
+    """Charge a token for each time that it has followed the last one, beyond the source's own repeats."""
+    written = tokens[:, 1:]  # no other token can be a repeat
 
     def followers(text: Tensor) -> Tensor:
-        counts = text.new_zeros(len(text), vocab_size, dtype=torch.int32)
-        return counts.scatter_add_(1, text[:, 1:], (text[:, :-1] == tokens[:, -1:]).int())
+        counts = torch.zeros_like(log_probs, dtype=torch.int32)
+        return counts.scatter_add_(1, text[:, 1:], (text[:, :-1] == tokens[:, -1:]).int()).gather(1, written)
 
-    return (followers(tokens) - (followers(source) - 1).clamp_min_(0)).clamp_min_(0)
+    repeats = (followers(tokens) - (followers(source) - 1).clamp_min_(0)).clamp_min_(0)
+    log_probs.scatter_(1, written, log_probs.gather(1, written) - penalty * repeats)
 
 
 def _best_extensions(log_probs: Tensor, scores: Tensor, beam: int) -> tuple[Tensor, Tensor, Tensor]:
