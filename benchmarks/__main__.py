@@ -10,7 +10,7 @@ from benchmarks import decoding, search_step, training
 from benchmarks.measure import machine
 from oodnas.devices import tune_allocator
 from oodnas.report.tables import text_table
-from oodnas.runs.files import write_json
+from oodnas.storage.files import write_json
 
 PARTS = {
     "small": search_step.small_case,

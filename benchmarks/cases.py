@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from oodnas.cli.composition import compose_settings
+from oodnas.composition import compose_settings
 from oodnas.data.token_store import Sentences, TokenPairs
 from oodnas.model.architecture import search_space
 from oodnas.model.operations import OPERATIONS

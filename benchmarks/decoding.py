@@ -10,7 +10,7 @@ from safetensors.torch import save_file
 
 from benchmarks import peers
 from benchmarks.measure import Figure, seconds_in_turn
-from oodnas.cli.composition import compose_settings
+from oodnas.composition import compose_settings
 from oodnas.decoding.beam_search import beam_search
 from oodnas.decoding.export import export_ctranslate2
 from oodnas.model.architecture import SHIPPED, Architecture

@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 
 import torch
 
-from oodnas.cli.composition import compose_settings
+from oodnas.composition import compose_settings
 from oodnas.pipeline.run import run
 from oodnas.progress import log
 from oodnas.runs.folder import RunFolder

@@ -13,14 +13,14 @@ from typing import Any
 import torch
 
 from benchmarks.measure import in_new_process, machine, peak_memory
-from oodnas.cli.composition import compose_settings
+from oodnas.composition import compose_settings
 from oodnas.data.prepare import prepare
 from oodnas.model.architecture import search_space
 from oodnas.model.seq2seq import Seq2Seq
 from oodnas.problems.program import Program
 from oodnas.report.tables import text_table
-from oodnas.runs.checkpoints import load_state, save_state
 from oodnas.search.selection import ArchitectureWeights
+from oodnas.storage.checkpoints import load_state, save_state
 
 METHODS = {
     **{name: f"hypergradient={name}" for name in ("unrolled", "first_order", "darts", "sama", "neumann", "cg")},

@@ -13,7 +13,7 @@ import yaml
 from benchmarks import peers
 from benchmarks.decoding import PIECES, random_model
 from benchmarks.measure import Figure, seconds_of
-from oodnas.cli.composition import compose_settings
+from oodnas.composition import compose_settings
 from oodnas.data.batching import BatchStream, single_pass
 from oodnas.data.token_store import Sentences, TokenPairs
 from oodnas.model.architecture import SHIPPED

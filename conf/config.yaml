@@ -142,7 +142,7 @@ hydra:                  # oodnas keeps its own run folders
     dir: ${oodnas.cache:}/launches/${now:%Y%m%d-%H%M%S-%f}
   callbacks:
     summary:
-      _target_: oodnas.cli.sweep.SweepSummary
+      _target_: oodnas.cli.multirun.SweepSummary
   help:
     app_name: oodnas run
     template: |

@@ -9,7 +9,7 @@ from betty.engine import Engine
 
 from oodnas.problems.level import Level
 from oodnas.progress import log
-from oodnas.runs.checkpoints import State
+from oodnas.storage.checkpoints import StateDict
 
 
 def dependencies(levels: Sequence[Level]) -> dict[str, dict[Level, list[Level]]]:
@@ -57,14 +57,14 @@ class LevelEngine(Engine):
         self.train_iters = self.problems[0].config.unroll_steps
         self.run()
 
-    def state_dict(self) -> State:
+    def state_dict(self) -> StateDict:
         """Whole between rounds, when no level is waiting for another."""
         return {
             "step": self.global_step,
             "levels": {level.name: level.state_dict() for level in self.problems},
         }
 
-    def load_state_dict(self, state: State) -> None:
+    def load_state_dict(self, state: StateDict) -> None:
         self.global_step = state["step"]
         for level in self.problems:
             level.load_state_dict(state["levels"][level.name])

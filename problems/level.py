@@ -18,10 +18,10 @@ from oodnas.data.batching import Batch
 from oodnas.devices import RandomState, get_random_state, replaying
 from oodnas.model.precision import full_precision, twice_differentiable
 from oodnas.problems import vectors
-from oodnas.runs.checkpoints import State
 from oodnas.settings import HypergradientSettings
+from oodnas.storage.checkpoints import StateDict
 from oodnas.training.guard import StepGuard
-from oodnas.training.passes import Metrics, Vector, mean_over_parts
+from oodnas.training.passes import Metrics, Vector, mean_over_micro_batches
 
 LevelPath = Sequence["Level"]  # as Betty lists them: the upper level, the lower ones downwards, the upper again
 
@@ -102,11 +102,11 @@ class Level(ImplicitProblem):
             self.metrics["direct_gradient"] = vectors.norm(direct)
             self.metrics["indirect_gradient"] = vectors.norm(indirect) if indirect else loss.new_zeros(())
         total = vectors.add(direct, indirect) if indirect else direct
-        self.unsound = self.guard.screen(self.optimizer, loss, vectors.norm(total))
+        self.non_finite = self.guard.screen(self.optimizer, loss, vectors.norm(total))
         self.set_grads(params, total)
 
     def optimizer_step(self) -> None:
-        if self.optimizer.defaults.get("fused") or not self.unsound:  # only the second test waits for the device
+        if self.optimizer.defaults.get("fused") or not self.non_finite:  # only the second test waits for the device
             self.descend()
 
     def descend(self) -> None:
@@ -159,7 +159,7 @@ class Level(ImplicitProblem):
         with replaying(step.random_state, self.device), full_precision():
             return self._differentiate(step.batch, variables)[1]
 
-    def curvature(self, step: Step, direction: Vector, inputs: Vector) -> Vector:
+    def hessian_vector_product(self, step: Step, direction: Vector, inputs: Vector) -> Vector:
         """Likewise, the gradient for `inputs` of `direction` dotted with the gradient for this level's variables."""
         own = self.trainable_parameters()
 
@@ -169,7 +169,7 @@ class Level(ImplicitProblem):
 
         self.track(inputs + own)
         with replaying(step.random_state, self.device), twice_differentiable():
-            return mean_over_parts(step.batch, of_part)[1]
+            return mean_over_micro_batches(step.batch, of_part)[1]
 
     def _differentiate(self, batch: Batch, variables: Vector) -> tuple[Metrics, Vector]:
         def of_part(part: Batch) -> tuple[Metrics, Vector]:
@@ -178,16 +178,16 @@ class Level(ImplicitProblem):
             return {name: value.detach() for name, value in metrics.items()}, gradient
 
         self.track(variables)
-        return mean_over_parts(batch, of_part)
+        return mean_over_micro_batches(batch, of_part)
 
     def optimizer_state(self) -> list[dict[str, Tensor]]:
         """What the optimiser holds for each variable."""
         return [self.optimizer.state[variable] for variable in self.trainable_parameters()]
 
-    def state_dict(self) -> State:
+    def state_dict(self) -> StateDict:
         return {**super().state_dict(), "count": self.count, "guard": self.guard.state_dict()}
 
-    def load_state_dict(self, state_dict: State) -> None:
+    def load_state_dict(self, state_dict: StateDict) -> None:
         super().load_state_dict(state_dict)
         self._count = state_dict["count"]
         self.guard.load_state_dict(state_dict["guard"])

@@ -13,7 +13,6 @@ from oodnas.data.batching import Batch, BatchStream
 from oodnas.problems.level import Hypergradient, Level
 from oodnas.search.discrepancy import Discrepancy
 from oodnas.search.perturbations import Perturbation
-from oodnas.tokens import PAD
 from oodnas.training.passes import Metrics
 
 if TYPE_CHECKING:
@@ -51,7 +50,7 @@ class PerturbationProblem(Level):
         if self.discrepancy is None:
             return {"loss": signed, "nll": loss.nll}
         # Every part sees the whole batch's distance, which needs only the embeddings.
-        distance = self.discrepancy(self.weights.module.embed(batch.source), shift, batch.source != PAD)
+        distance = self.discrepancy(self.weights.module.embed(batch.source), shift, batch.source_mask)
         return {"loss": signed - self.trade_off * distance, "nll": loss.nll, "distance": distance}
 
     def descend(self) -> None:

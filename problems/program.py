@@ -18,13 +18,13 @@ from oodnas.problems.hypergradients import build_hypergradients
 from oodnas.problems.level import Hypergradient
 from oodnas.problems.perturbation import PerturbationProblem
 from oodnas.problems.weight import WeightProblem
-from oodnas.runs.checkpoints import State
 from oodnas.runs.metrics import Record
 from oodnas.search.diagnostics import Shift, analyse_domains, analyse_shift, describe_shift
 from oodnas.search.discrepancy import Discrepancy, MaximumMeanDiscrepancy, l2_distance
 from oodnas.search.perturbations import build_perturbation, gaussian_noise
 from oodnas.search.selection import ArchitectureWeights, OperationWeights, entropy
 from oodnas.settings import Settings, WeightSchedule
+from oodnas.storage.checkpoints import StateDict
 from oodnas.training.optimizers import adam
 
 
@@ -130,10 +130,10 @@ class Program:
         stream, mixture = self.weights.batches, self.architecture.mixture()
         return analyse_domains(self.model, mixture, stream.pairs, domains, self.mmd, _analysis_tokens(stream))
 
-    def state_dict(self) -> State:
+    def state_dict(self) -> StateDict:
         return {"engine": self.engine.state_dict(), "streams": [stream.state_dict() for stream in self.streams]}
 
-    def load_state_dict(self, state: State) -> None:
+    def load_state_dict(self, state: StateDict) -> None:
         self.engine.load_state_dict(state["engine"])
         for stream, position in zip(self.streams, state["streams"], strict=True):
             stream.load_state_dict(position)

@@ -51,8 +51,14 @@ class WeightProblem(Level):
 
     def translation_loss(self, batch: Batch, shift: Tensor | None = None) -> Loss:
         """The paper's l(f(E(x) + delta; W, A), y), which all three levels share."""
-        source, target, mixture = batch.own(batch.source), batch.own(batch.target), self.architecture.mixture()
-        loss: Loss = self.module(source, target, self.smoothing, mixture, None if shift is None else batch.own(shift))
+        source, target, mixture = (
+            batch.micro_batch_rows(batch.source),
+            batch.micro_batch_rows(batch.target),
+            self.architecture.mixture(),
+        )
+        loss: Loss = self.module(
+            source, target, self.smoothing, mixture, None if shift is None else batch.micro_batch_rows(shift)
+        )
         return loss
 
     def training_step(self, batch: Batch) -> Metrics:

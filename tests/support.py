@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from oodnas.cli.composition import compose_settings
 from oodnas.cli.main import main
+from oodnas.composition import compose_settings
 from oodnas.data.token_store import Sentences, TokenPairs
 from oodnas.model.architecture import NODES, search_space
 from oodnas.model.operations import DECODER_ONLY

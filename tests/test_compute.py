@@ -15,7 +15,7 @@ from oodnas.model.architecture import SHIPPED
 from oodnas.model.linear import linear, project
 from oodnas.model.operations.attention import _attend_by_products
 from oodnas.model.seq2seq import Seq2Seq
-from oodnas.pipeline.phase import Phase
+from oodnas.phases.phase import Phase
 from oodnas.problems.hypergradients import HYPERGRADIENTS
 from oodnas.training.learner import PlainLearner
 from tests.support import VOCAB, cli, cosine, flat, make_program, padded, small, small_settings, token_pairs
@@ -36,7 +36,7 @@ def after_a_step(*overrides):
 )
 def test_accumulating_over_parts_equals_one_pass(line):
     whole, parts = (after_a_step(line, "model.dropout=0", f"compute.pass_tokens={n}") for n in ("null", 16))
-    assert len(make_program("compute.pass_tokens=16").weights.get_batch().shares) == 2
+    assert len(make_program("compute.pass_tokens=16").weights.get_batch().weights) == 2
     assert_close(parts, whole, rtol=1e-5, atol=1e-7)
 
 

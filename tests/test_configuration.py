@@ -2,7 +2,7 @@ import shlex
 
 import pytest
 
-from oodnas.cli.composition import compose_settings
+from oodnas.composition import compose_settings
 from tests.support import ROOT, cli
 
 FILES = "data=files data.src=en data.tgt=de data.train=corpus/train"

@@ -8,7 +8,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from oodnas.cli.composition import compose_settings
+from oodnas.composition import compose_settings
 from oodnas.data import downloads
 from oodnas.data.downloads import fetch
 from oodnas.data.prepare import prepare

@@ -12,9 +12,9 @@ import pytest
 import oodnas
 from benchmarks.faults import outcome, trials
 from oodnas.errors import Stopped, StorageError
-from oodnas.pipeline.phase import Phase
-from oodnas.runs import checkpoints
+from oodnas.phases.phase import Phase
 from oodnas.runs.folder import RunFolder
+from oodnas.storage import checkpoints
 from oodnas.training.learner import PlainLearner
 from tests.support import cli, run_toy, small
 

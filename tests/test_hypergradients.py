@@ -11,7 +11,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from oodnas.cli.composition import compose_settings
+from oodnas.composition import compose_settings
 from oodnas.data.batching import Batch
 from oodnas.problems.engine import LevelEngine
 from oodnas.problems.hypergradients import build_hypergradients

@@ -11,12 +11,12 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from torch.testing import assert_close
 
 import oodnas
-from oodnas.cli.composition import compose_settings
+from oodnas.composition import compose_settings
 from oodnas.data.prepare import prepare
 from oodnas.errors import SettingsError
 from oodnas.model.architecture import NODES, SHIPPED, Architecture, random_architecture, search_space
 from oodnas.model.seq2seq import Seq2Seq
-from oodnas.pipeline.blueprints import SearchBlueprint, data_for
+from oodnas.phases.blueprints import SearchBlueprint, data_for
 from oodnas.problems.hypergradients import HYPERGRADIENTS
 from oodnas.problems.program import Program
 from oodnas.search.advice import search_warnings

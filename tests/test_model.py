@@ -48,12 +48,12 @@ def test_one_hot_supernet_equals_derived_model(operation, norm):
 def test_fused_node_equals_a_plain_sum(side, subset):
     names = operations_for(side)[subset]
     node = Node(names, make_model(only("ffn")).settings, causal=side == "decoder").double()
-    real = SOURCE != PAD
+    mask = SOURCE != PAD
     x, memory = (torch.randn(*SOURCE.shape, 8, dtype=torch.float64, requires_grad=True) for _ in range(2))
-    context, logits = Context(real, memory), torch.randn(len(names), dtype=torch.float64, requires_grad=True)
+    context, logits = Context(mask, memory), torch.randn(len(names), dtype=torch.float64, requires_grad=True)
     weights = logits.softmax(0)
 
-    inputs = node.norm(x) * real[..., None] if side == "encoder" else node.norm(x)
+    inputs = node.norm(x) * mask[..., None] if side == "encoder" else node.norm(x)
     plain = x + sum(
         weight * node.operations[name](inputs, context) for name, weight in zip(names, weights, strict=True)
     )

@@ -2,7 +2,7 @@ import gzip
 
 import pytest
 
-from oodnas.cli.composition import compose_settings
+from oodnas.composition import compose_settings
 from oodnas.data import prepare as preparation
 from oodnas.data.prepare import prepare
 from oodnas.errors import DataError, SettingsError

@@ -18,7 +18,7 @@ from oodnas.decoding.beam_search import beam_search
 from oodnas.model.architecture import SHIPPED
 from oodnas.model.copying import start_as_copier
 from oodnas.model.seq2seq import Seq2Seq
-from oodnas.pipeline.blueprints import TrainingBlueprint
+from oodnas.phases.blueprints import TrainingBlueprint
 from oodnas.search.selection import derive
 from oodnas.settings import ModelSettings
 from oodnas.tokens import BOS, EOS

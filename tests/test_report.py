@@ -19,9 +19,9 @@ from oodnas.evaluation.scores import score
 from oodnas.evaluation.significance import t_test
 from oodnas.report.comparison import compare
 from oodnas.report.study import read_study
-from oodnas.runs.files import write_json
 from oodnas.runs.folder import RunFolder
 from oodnas.runs.sweep import JobRecord, add_jobs
+from oodnas.storage.files import write_json
 from tests.support import cli, numbered_pairs, run_toy
 
 PAIRS = numbered_pairs(40)

@@ -1,6 +1,6 @@
 import pytest
 
-from oodnas.cli.composition import compose_settings
+from oodnas.composition import compose_settings
 from oodnas.model.architecture import NODES
 from oodnas.search.selection import derive, prune
 from oodnas.search.stages import plan_stages

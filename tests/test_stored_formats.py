@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 import oodnas
-from oodnas.cli.composition import compose_settings
+from oodnas.composition import compose_settings
 from oodnas.errors import OtherRunError
 from oodnas.pipeline.run import run
 from tests.support import ROOT, cli

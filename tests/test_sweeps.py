@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from oodnas.report.sweep import sweep_summary
+from oodnas.report.sweep_table import sweep_summary
 from oodnas.runs.folder import RunFolder
 from oodnas.runs.sweep import JobRecord, read_jobs
 from tests.support import cli, numbered_pairs, small, write_corpus

@@ -1,8 +1,8 @@
 import pytest
 import torch
 
-from oodnas.cli.composition import compose_settings
-from oodnas.runs.checkpoints import load_state, save_state
+from oodnas.composition import compose_settings
+from oodnas.storage.checkpoints import load_state, save_state
 from oodnas.training.best_weights import BestWeights
 from oodnas.training.optimizers import weight_rate
 

@@ -13,8 +13,8 @@ import loky
 from benchmarks.measure import processor
 from benchmarks.study import COMMON, PARTS, RESULTS, SEEDS, SYSTEMS
 from benchmarks.study.tables import tables
-from oodnas.runs.files import write_json
 from oodnas.runs.folder import RunFolder
+from oodnas.storage.files import write_json
 
 _IGBO_FILES = {
     "data.train": "mafand.train",

@@ -20,9 +20,13 @@ class Implicit(Hypergradient):
         step, own = level.history[-1], level.trainable_parameters()
 
         def damped_hessian(direction: Vector) -> Vector:
-            return vectors.add(level.curvature(step, direction, own), vectors.scale(direction, self.settings.damping))
+            return vectors.add(
+                level.hessian_vector_product(step, direction, own), vectors.scale(direction, self.settings.damping)
+            )
 
-        return vectors.scale(level.curvature(step, self.solve(damped_hessian, vector, step.lr), inputs), -1.0)
+        return vectors.scale(
+            level.hessian_vector_product(step, self.solve(damped_hessian, vector, step.lr), inputs), -1.0
+        )
 
 
 class NeumannSeries(Implicit):

@@ -46,4 +46,4 @@ class Autograd(Unrolling):
 
     def second_derivative(self, level: Level, step: Step, direction: Vector, inputs: Vector) -> Vector:
         with level.placed_at(step.start):
-            return level.curvature(step, direction, inputs)
+            return level.hessian_vector_product(step, direction, inputs)

@@ -8,7 +8,7 @@ from betty.hypergradient.darts import darts
 from oodnas.data.batching import Batch
 from oodnas.model.precision import full_precision
 from oodnas.problems.level import Hypergradient, Level
-from oodnas.training.passes import Metrics, Vector, mean_over_parts
+from oodnas.training.passes import Metrics, Vector, mean_over_micro_batches
 
 
 class BettysDifference(Hypergradient):
@@ -31,4 +31,4 @@ class BettysDifference(Hypergradient):
 
         level.track(inputs)
         with full_precision():
-            return mean_over_parts(level.cur_batch, of_part)[1]
+            return mean_over_micro_batches(level.cur_batch, of_part)[1]

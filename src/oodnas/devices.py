@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import torch
 from torch import Tensor
 
-from oodnas import team
+from oodnas import distributed
 from oodnas.errors import SettingsError
 
 RandomState = dict[str, Tensor]
@@ -21,7 +21,7 @@ def choose_device(name: str) -> torch.device:
         name = "cuda" if torch.cuda.is_available() else "cpu"
     if name.startswith("cuda:") and int(os.environ.get("LOCAL_WORLD_SIZE", 1)) > 1:
         raise SettingsError(f"device: every process would take {name}. Use cuda, and choose with CUDA_VISIBLE_DEVICES.")
-    if name == "cuda" and team.size() > 1:
+    if name == "cuda" and distributed.world_size() > 1:
         name = f"cuda:{os.environ.get('LOCAL_RANK', 0)}"
     kind, _, index = name.partition(":")
     if name != "cpu" and not (kind == "cuda" and (name == kind or index.isdecimal())):
@@ -55,7 +55,7 @@ def tune_allocator(lean: bool = False) -> None:
 
 def describe_device(device: torch.device) -> str:
     name = torch.cuda.get_device_name(device) if device.type == "cuda" else f"CPU, {torch.get_num_threads()} threads"
-    return name if team.size() == 1 else f"{team.size()} x {name}"
+    return name if distributed.world_size() == 1 else f"{distributed.world_size()} x {name}"
 
 
 def get_random_state(device: torch.device) -> RandomState:

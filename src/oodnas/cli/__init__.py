@@ -1,1 +1,1 @@
-"""The command line: the only part that knows Hydra."""
+"""The command line."""

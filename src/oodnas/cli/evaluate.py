@@ -5,7 +5,7 @@ from argparse import Namespace
 
 from oodnas.data.sources import open_source
 from oodnas.decoding.translator import BATCH_SIZE, Translator
-from oodnas.evaluation.testing import translate_and_score
+from oodnas.evaluation.evaluate import translate_and_score
 from oodnas.report.terminal import score_table
 from oodnas.runs.folder import RESULTS_FORMAT
 from oodnas.settings import Source

@@ -31,7 +31,7 @@ def main(options: Namespace) -> None:
 
 
 def _summaries(corpora: list[Corpus], training: Corpus | None, languages: tuple[str, str]) -> str:
-    from oodnas.cli.composition import compose_settings  # for the cleaning rules' defaults
+    from oodnas.composition import compose_settings  # for the cleaning rules' defaults
 
     rules = compose_settings(["data=toy"]).data
     known = (profile(training, count_words=True), Survey([training], rules.max_tokens)) if training else None

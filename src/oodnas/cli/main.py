@@ -50,7 +50,7 @@ def _positive(text: str) -> int:
 
 
 def _encoding(name: str) -> str:
-    from oodnas.settings import check_encoding
+    from oodnas.settings.source import check_encoding
 
     try:
         return check_encoding(name)

@@ -9,7 +9,7 @@ from oodnas.report.comparison import compare
 from oodnas.report.formats import FORMATS
 from oodnas.report.page import as_html, save_page
 from oodnas.report.study import read_study
-from oodnas.runs.files import write_text
+from oodnas.storage.files import write_text
 
 
 def main(options: Namespace) -> None:

@@ -11,13 +11,13 @@ from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
-from oodnas.cli.composition import Request
 from oodnas.cli.main import plain_errors
-from oodnas.cli.sweep import SweepJob
+from oodnas.cli.multirun import SweepJob
+from oodnas.composition.request import Request
 from oodnas.interrupts import stopping_on_signals
 from oodnas.progress import show_messages
-from oodnas.runs.files import cache_folder
 from oodnas.runs.folder import RunFolder
+from oodnas.storage.files import cache_folder
 
 OmegaConf.register_new_resolver("oodnas.cache", lambda: str(cache_folder()), replace=True)
 
@@ -26,7 +26,7 @@ def main(options: Namespace) -> None:
     sys.argv[1:] = options.overrides
     launch = hydra.main(version_base="1.3", config_path="pkg://oodnas.conf", config_name="config")(_job)
     if "RANK" in os.environ and int(os.environ.get("WORLD_SIZE", 1)) > 1:  # under torchrun
-        from oodnas.pipeline.workers import lead_or_follow
+        from oodnas.phases.workers import lead_or_follow
 
         lead_or_follow(launch)
     else:

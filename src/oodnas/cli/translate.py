@@ -5,7 +5,7 @@ import sys
 from argparse import Namespace
 
 from oodnas.data.lines import decode, split_lines
-from oodnas.data.workers import chunked
+from oodnas.data.parallel import chunked
 from oodnas.decoding.translator import BATCH_SIZE, Translator
 
 _ORIGIN = "standard input"

@@ -11,8 +11,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from oodnas import team
+from oodnas import distributed
 from oodnas.data.token_store import Indices, TokenPairs
+from oodnas.tokens import PAD
 
 _POOL = 2**17  # sentences sorted together
 
@@ -20,17 +21,22 @@ Rewrite = Callable[[Indices, np.random.Generator], TokenPairs]  # gives a new pa
 
 
 class Batch(NamedTuple):
-    """A step's sentences. It may be passed through the model in parts: one after another, or on several devices."""
+    """One step's sentences. They may pass through the model in micro-batches, in turn or on several devices."""
 
     source: Tensor  # [sentences, length], on the model's device
     target: Tensor
     rows: Tensor  # [sentences], on the CPU: each pair's place in its corpus, or in its pool if that was rewritten
-    shares: tuple[float, ...] = (1.0,)  # each part's share of the real target tokens
-    part: int | None = None  # the one being computed
+    weights: tuple[float, ...] = (1.0,)  # each micro-batch's fraction of the target tokens
+    micro_batch: int | None = None  # the one being computed
 
-    def own(self, tensor: Tensor) -> Tensor:
-        """Of something with a row for each sentence, the present part's."""
-        return tensor if self.part is None else tensor[self.part :: len(self.shares)]
+    @property
+    def source_mask(self) -> Tensor:
+        """[sentences, length]; false at padding."""
+        return self.source != PAD
+
+    def micro_batch_rows(self, tensor: Tensor) -> Tensor:
+        """Return the rows of `tensor` that belong to the current micro-batch."""
+        return tensor if self.micro_batch is None else tensor[self.micro_batch :: len(self.weights)]
 
     def to(self, device: torch.device) -> Batch:
         source, target = (side.to(device, non_blocking=True) for side in (self.source, self.target))
@@ -38,12 +44,14 @@ class Batch(NamedTuple):
 
 
 def make_batch(pairs: TokenPairs, rows: Indices, pass_tokens: int | None = None) -> Batch:
-    """On the CPU, in as many parts as there are processes, or a multiple that keeps each near `pass_tokens`."""
+    """Build a batch on the CPU. Each process gets as many micro-batches as keep each near `pass_tokens`."""
     source, target = (torch.from_numpy(side.padded(rows)) for side in (pairs.source, pairs.target))
-    passes = math.ceil(max(source.numel(), target.numel()) / team.size() / pass_tokens) if pass_tokens else 1
-    count, lengths = min(passes * team.size(), len(rows)), pairs.target.lengths(rows)
-    shares = tuple(float(lengths[part::count].sum() / lengths.sum()) for part in range(count))
-    return Batch(source, target, torch.from_numpy(rows.astype(np.int64)), shares)
+    passes = (
+        math.ceil(max(source.numel(), target.numel()) / distributed.world_size() / pass_tokens) if pass_tokens else 1
+    )
+    count, lengths = min(passes * distributed.world_size(), len(rows)), pairs.target.lengths(rows)
+    weights = tuple(float(lengths[index::count].sum() / lengths.sum()) for index in range(count))
+    return Batch(source, target, torch.from_numpy(rows.astype(np.int64)), weights)
 
 
 def group_by_length(pairs: TokenPairs, rows: Indices, batch_tokens: int) -> list[Indices]:

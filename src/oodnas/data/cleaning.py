@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oodnas.data.corpus import Corpus
+from oodnas.data.parallel import chunked, parallel_map
 from oodnas.data.text import Pair, tidy
-from oodnas.data.workers import chunked, parallel_map
 from oodnas.progress import progress_bar
 from oodnas.settings import CleanSettings
 

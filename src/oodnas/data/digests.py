@@ -4,7 +4,7 @@ import hashlib
 from contextlib import suppress
 from pathlib import Path
 
-from oodnas.runs.files import cache_folder
+from oodnas.storage.files import cache_folder
 
 _WORTH_REMEMBERING = 2**26  # bytes
 

@@ -13,7 +13,7 @@ from filelock import FileLock
 from oodnas.data.digests import file_digest
 from oodnas.errors import DataError
 from oodnas.progress import log, progress_bar
-from oodnas.runs.files import cache_folder, replacing
+from oodnas.storage.files import cache_folder, replacing
 
 ATTEMPTS = 4
 FIRST_PAUSE = 1.0  # seconds; it doubles

@@ -15,23 +15,23 @@ from filelock import FileLock
 
 from oodnas.data.cleaning import Survey, first_occurrences, read_spool, source_hashes, text_hash
 from oodnas.data.corpus import Corpus
+from oodnas.data.parallel import CHUNK, chunked, parallel_map
 from oodnas.data.sources import is_available, open_source
 from oodnas.data.subsets import choose_subset, lowest
 from oodnas.data.text import Languages, Pair
 from oodnas.data.token_store import TokenPairs, write_token_pairs
 from oodnas.data.tokenizer import Tokenizer
-from oodnas.data.workers import CHUNK, chunked, parallel_map
 from oodnas.errors import DataError
 from oodnas.progress import log, progress_bar
-from oodnas.runs.files import cache_folder, read_versioned_json, replacing, write_json
 from oodnas.settings import IN_DOMAIN, DataSettings, Source
+from oodnas.storage.files import cache_folder, read_versioned_json, replacing, write_json
 
 FORMAT = 1  # part of the cache key: raise it whenever the same input would be prepared differently
 TRAIN, VALID, OOD_VALID, STAND_IN = ":train", ":valid", ":ood_valid", ":stand_in"  # no test can have these names
 
 _KEYS = {TRAIN: "train", VALID: "valid", OOD_VALID: "ood_valid", IN_DOMAIN: "test"}
 _VOCABULARY_SAMPLE = 500_000  # pairs
-_STAND_IN_SAMPLE = 50_000  # the most pairs that are clustered, and that are kept of the stand-in domain
+_PSEUDO_OOD_SAMPLE = 50_000  # the most pairs that are clustered, and that are kept of the stand-in domain
 _HELD_OUT_SHARE = 0.05  # the most that one held-out split takes
 
 
@@ -132,7 +132,7 @@ def _build(folder: Path, settings: DataSettings, training: list[Corpus], evaluat
             survey.drop("max_pairs", ~choose_subset(survey, training, settings.max_pairs, settings.subset_seed))
         _require_pairs(len(survey), survey, training)
         if settings.stand_in:
-            sets[STAND_IN] = _hold_out_stand_in(survey, spool)
+            sets[STAND_IN] = _hold_out_pseudo_ood(survey, spool)
         for name, values in hashes.items():
             overlap[name]["left"] = survey.count_shared(values)
 
@@ -170,17 +170,17 @@ def _hold_out(survey: Survey, spool: IO[bytes], names: list[str], settings: Data
     return sets
 
 
-def _hold_out_stand_in(survey: Survey, spool: IO[bytes]) -> list[Pair]:
+def _hold_out_pseudo_ood(survey: Survey, spool: IO[bytes]) -> list[Pair]:
     """It leaves before the vocabulary is learned, so that its own words are as unknown as a foreign domain's."""
-    from oodnas.data.stand_in import find_stand_in  # scikit-learn is slow to import
+    from oodnas.data.pseudo_ood import find_pseudo_ood  # scikit-learn is slow to import
 
     log.info("Clustering the corpus for a stand-in domain; what remains gets a vocabulary of its own")
     hashes = survey.facts["pair"]
-    sample = [source for source, _ in read_spool(spool, lowest(hashes, survey.kept, _STAND_IN_SAMPLE))]
+    sample = [source for source, _ in read_spool(spool, lowest(hashes, survey.kept, _PSEUDO_OOD_SAMPLE))]
     distant = np.zeros_like(survey.kept)
-    distant[survey.kept] = find_stand_in(sample, (source for source, _ in read_spool(spool, survey.kept)))
+    distant[survey.kept] = find_pseudo_ood(sample, (source for source, _ in read_spool(spool, survey.kept)))
     survey.drop("stand_in", distant)
-    return sorted(read_spool(spool, lowest(hashes, distant, _STAND_IN_SAMPLE)), key=lambda pair: text_hash(pair[0]))
+    return sorted(read_spool(spool, lowest(hashes, distant, _PSEUDO_OOD_SAMPLE)), key=lambda pair: text_hash(pair[0]))
 
 
 def _write_tokens(folder: Path, spool: IO[bytes], survey: Survey, tokenizer: Tokenizer, max_tokens: int) -> int:

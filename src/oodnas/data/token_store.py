@@ -43,9 +43,9 @@ class Sentences:
         """[rows, longest length]"""
         lengths = self.lengths(rows)
         positions = np.arange(lengths.max())
-        real = positions < lengths[:, None]
-        table = np.full(real.shape, PAD, dtype=np.int64)
-        table[real] = self.tokens[(self.offsets[rows, None] + positions)[real]]
+        mask = positions < lengths[:, None]
+        table = np.full(mask.shape, PAD, dtype=np.int64)
+        table[mask] = self.tokens[(self.offsets[rows, None] + positions)[mask]]
         return table
 
 

@@ -12,8 +12,8 @@ from pathlib import Path
 import sentencepiece
 
 from oodnas.data.moses import detokenize, tokenize, tokenize_pairs
+from oodnas.data.parallel import chunked, parallel_map
 from oodnas.data.text import Languages, Pair, tidy
-from oodnas.data.workers import chunked, parallel_map
 from oodnas.errors import SettingsError, StorageError
 from oodnas.tokens import BOS, EOS, PAD, UNK
 

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from oodnas.errors import SettingsError, StorageError
 from oodnas.model.node import Node
 from oodnas.model.seq2seq import Seq2Seq, Stack, sinusoids
-from oodnas.runs.files import replacing
+from oodnas.storage.files import replacing
 from oodnas.tokens import BOS, EOS, UNK
 
 _SLOTS = {"encoder": ("self_attention", "ffn"), "decoder": ("self_attention", "cross_attention", "ffn")}

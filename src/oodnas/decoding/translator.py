@@ -21,8 +21,9 @@ from oodnas.errors import SettingsError, StorageError
 from oodnas.model.architecture import Architecture
 from oodnas.model.seq2seq import Seq2Seq
 from oodnas.progress import progress_bar
-from oodnas.runs.files import read_versioned_json, replacing, write_json
-from oodnas.settings import Count, DecodeSettings, Language, ModelSettings, Section
+from oodnas.settings import DecodeSettings, ModelSettings
+from oodnas.settings.base import Count, Language, Section
+from oodnas.storage.files import read_versioned_json, replacing, write_json
 
 FORMAT = 1
 BATCH_SIZE = 64  # sentences

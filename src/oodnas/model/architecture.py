@@ -9,7 +9,7 @@ from typing import Any
 
 from oodnas.errors import SettingsError, StorageError, suggest
 from oodnas.model.operations import DECODER_ONLY, operations_for
-from oodnas.runs.files import read_versioned_json
+from oodnas.storage.files import read_versioned_json
 
 FORMAT = 1
 SIDES = ("encoder", "decoder")

@@ -18,6 +18,6 @@ def start_as_copier(model: Seq2Seq) -> None:
     """
     for operation in model.modules():
         if isinstance(operation, CrossAttention):
-            operation.hand_on_values()
-        elif isinstance(operation, Operation) and (last := operation.last_map()):
+            operation.pass_values_through()
+        elif isinstance(operation, Operation) and (last := operation.output_projection()):
             last.weight.mul_(_QUIET)

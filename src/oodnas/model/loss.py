@@ -18,9 +18,9 @@ class Loss(NamedTuple):
     nll: Tensor  # what is reported; carries no gradient
 
 
-def token_loss(hidden: Tensor, embedding: Tensor, targets: Tensor, real: Tensor, smoothing: float) -> Loss:
-    """`hidden` is [tokens, width], `embedding` [vocabulary, width], `targets` and `real` [tokens]."""
-    shares = real.to(embedding.dtype) / real.sum()
+def token_loss(hidden: Tensor, embedding: Tensor, targets: Tensor, mask: Tensor, smoothing: float) -> Loss:
+    """`hidden` is [tokens, width], `embedding` [vocabulary, width], `targets` and `mask` [tokens]."""
+    shares = mask.to(embedding.dtype) / mask.sum()
     if second_order.get():
         return _plain_loss((hidden @ embedding.T).log_softmax(-1), targets, shares, smoothing)
     if not torch.is_grad_enabled():

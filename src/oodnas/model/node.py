@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from oodnas.model.dropout import Dropout
 from oodnas.model.operations import OPERATIONS
-from oodnas.model.operations.base import Context, Operation, Shape, State
+from oodnas.model.operations.base import Context, Operation, OperationState, Shape
 from oodnas.settings import ModelSettings
 
 
@@ -26,8 +26,8 @@ class Node(nn.Module):
         shape = Shape(settings.width, settings.ffn, settings.heads, causal)
         self.causal = causal
         self.norm_first = settings.norm == "before"
-        self.hands_on = self.norm_first and tuple(candidates) == ("identity",)
-        self.norm = nn.Identity() if self.hands_on else nn.LayerNorm(settings.width)
+        self.is_skip = self.norm_first and tuple(candidates) == ("identity",)
+        self.norm = nn.Identity() if self.is_skip else nn.LayerNorm(settings.width)
         self.operations = nn.ModuleDict({name: OPERATIONS[name](shape) for name in candidates})
         self.dropout = Dropout(settings.dropout)
 
@@ -37,7 +37,7 @@ class Node(nn.Module):
 
     def forward(self, x: Tensor, context: Context, weights: Tensor | None = None, compiled: bool = False) -> Tensor:
         """`weights` has one entry per candidate. A node with one candidate needs none."""
-        if self.hands_on:
+        if self.is_skip:
             return x
         # Dropout stays outside compiled code, so that a replay without it draws the same masks.
         transform = _compiled_transform() if compiled else Node._transform
@@ -46,18 +46,18 @@ class Node(nn.Module):
     def _transform(self, x: Tensor, context: Context, weights: Tensor | None) -> Tensor:
         inputs = self._enter(x)
         if not self.causal and any(operation.needs_zero_padding for operation in self.candidates):
-            inputs = inputs * context.real.unsqueeze(-1)
+            inputs = inputs * context.mask.unsqueeze(-1)
         if weights is None:
             (operation,) = self.candidates
             return cast(Tensor, operation(inputs, context))
         return self._mix(inputs, context, weights)
 
-    def start(self, context: Context) -> State:
+    def start(self, context: Context) -> OperationState:
         (operation,) = self.candidates
         return operation.start(context)
 
-    def step(self, x: Tensor, state: State, context: Context) -> tuple[Tensor, State]:
-        if self.hands_on:
+    def step(self, x: Tensor, state: OperationState, context: Context) -> tuple[Tensor, OperationState]:
+        if self.is_skip:
             return x, state
         (operation,) = self.candidates
         output, state = operation.step(self._enter(x), state, context)

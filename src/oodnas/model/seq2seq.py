@@ -16,7 +16,7 @@ from oodnas.model.dropout import Dropout
 from oodnas.model.linear import project
 from oodnas.model.loss import Loss, token_loss
 from oodnas.model.node import Node
-from oodnas.model.operations.base import Context, State
+from oodnas.model.operations.base import Context, OperationState
 from oodnas.model.precision import autocast, second_order
 from oodnas.settings import ComputeSettings, ModelSettings
 from oodnas.tokens import BOS, PAD
@@ -33,11 +33,11 @@ class DecoderState:
 
     position: int
     context: Context
-    nodes: list[State]
+    nodes: list[OperationState]
 
     def select(self, hypotheses: Tensor, sentences: Tensor | None = None) -> DecoderState:
         """Reorder or drop hypotheses, and drop finished sentences, whichever operations made the state."""
-        context = self.context if sentences is None else Context(self.context.real[sentences])
+        context = self.context if sentences is None else Context(self.context.mask[sentences])
         return DecoderState(self.position, context, [state.select(hypotheses, sentences) for state in self.nodes])
 
 
@@ -109,8 +109,8 @@ class Seq2Seq(nn.Module):
     def encode(self, source: Tensor, mixture: Mixture | None = None, shift: Tensor | None = None) -> Context:
         """`shift` is the perturbation delta, added to E(x)."""
         embedded = self.embed(source) if shift is None else self.embed(source) + shift
-        real = source != PAD
-        return Context(real, self.encoder(self._place(embedded), Context(real), mixture))
+        mask = source != PAD
+        return Context(mask, self.encoder(self._place(embedded), Context(mask), mixture))
 
     def decode(self, target: Tensor, context: Context, mixture: Mixture | None = None) -> Tensor:
         """Teacher forcing: the hidden state from which each target token is predicted."""
@@ -133,7 +133,7 @@ class Seq2Seq(nn.Module):
     def start(self, source: Tensor) -> DecoderState:
         context = self.encode(source)
         states = [node.start(context) for _, node in self.decoder.nodes()]
-        return DecoderState(0, Context(context.real), states)
+        return DecoderState(0, Context(context.mask), states)
 
     def step(self, previous: Tensor, state: DecoderState) -> tuple[Tensor, DecoderState]:
         """From each hypothesis's last token, [hypotheses], to its next token's logits."""

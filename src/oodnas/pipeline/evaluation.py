@@ -4,8 +4,8 @@ from typing import Any
 
 from oodnas.data.text import Pair
 from oodnas.decoding.translator import Translator
-from oodnas.evaluation.testing import translate_and_score
-from oodnas.pipeline.phase import Job
+from oodnas.evaluation.evaluate import translate_and_score
+from oodnas.phases.phase import Job
 from oodnas.settings import IN_DOMAIN
 
 _VALIDATION_PAIRS = 1000

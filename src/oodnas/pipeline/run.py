@@ -9,21 +9,21 @@ from oodnas.data.prepare import PreparedData
 from oodnas.devices import choose_device, describe_device
 from oodnas.errors import StorageError
 from oodnas.model.architecture import SHIPPED, Architecture, find_architecture, random_architecture
-from oodnas.pipeline.blueprints import data_for
+from oodnas.phases.blueprints import data_for
+from oodnas.phases.forecast import Forecast
+from oodnas.phases.phase import Job
+from oodnas.phases.retraining import Retraining
+from oodnas.phases.search import Search
 from oodnas.pipeline.evaluation import evaluate
-from oodnas.pipeline.forecast import Forecast
 from oodnas.pipeline.identity import check_settings, record_run, record_steps
-from oodnas.pipeline.phase import Job
 from oodnas.pipeline.preflight import check_against_data, check_before_data
-from oodnas.pipeline.retraining import Retraining
-from oodnas.pipeline.search import Search
 from oodnas.pipeline.shortlist import choose_from_shortlist
 from oodnas.progress import log
 from oodnas.report.page import write_page
-from oodnas.runs.files import write_json
 from oodnas.runs.folder import RESULTS_FORMAT, RunFolder, write_pairs
 from oodnas.search.selection import OperationWeights, derive, likeliest
 from oodnas.settings import Settings
+from oodnas.storage.files import write_json
 
 
 def run(settings: Settings, elsewhere: Settings | None = None, wait: bool = False) -> RunFolder:

@@ -6,14 +6,14 @@ from dataclasses import replace
 from typing import Any
 
 from oodnas.model.architecture import SHIPPED, Architecture, find_architecture
+from oodnas.phases.phase import Job
+from oodnas.phases.retraining import Retraining
 from oodnas.pipeline.evaluation import validate
-from oodnas.pipeline.phase import Job
-from oodnas.pipeline.retraining import Retraining
 from oodnas.progress import log
-from oodnas.runs.files import write_json
 from oodnas.runs.folder import SHORTLIST_FORMAT, RunFolder
 from oodnas.search.selection import without_equivalents
 from oodnas.settings import SelectSettings
+from oodnas.storage.files import write_json
 
 Trial = dict[str, Any]  # an entry of shortlist.json
 

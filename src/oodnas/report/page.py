@@ -14,8 +14,8 @@ from oodnas.report import contents
 from oodnas.report.charts import Chart, Interval, Series, interval_chart, line_chart
 from oodnas.report.comparison import Comparison, compare
 from oodnas.report.study import Run, Study, read_study
-from oodnas.runs.files import write_text
 from oodnas.runs.metrics import Record
+from oodnas.storage.files import write_text
 
 _MARK = b'<meta name="generator" content="oodnas">'
 _NAMED_OPERATIONS = 3

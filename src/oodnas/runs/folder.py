@@ -9,9 +9,9 @@ import yaml
 from filelock import FileLock, Timeout
 
 from oodnas.errors import OtherRunError, StorageError
-from oodnas.runs.files import check_format, read_versioned_json, write_text
 from oodnas.runs.metrics import MetricsLog
 from oodnas.settings import ComputeSettings
+from oodnas.storage.files import check_format, read_versioned_json, write_text
 
 CONFIG_FORMAT = 1
 RESULTS_FORMAT = 1

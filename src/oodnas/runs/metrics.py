@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from oodnas.runs.files import flush_to_disk, to_json, write_text
+from oodnas.storage.files import flush_to_disk, to_json, write_text
 
 FORMAT = 1
 

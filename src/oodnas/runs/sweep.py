@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from oodnas.runs.files import read_versioned_json, write_json
+from oodnas.storage.files import read_versioned_json, write_json
 
 FORMAT = 1
 SWEEP_FILE = "sweep.json"

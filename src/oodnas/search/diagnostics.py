@@ -27,14 +27,15 @@ def describe_shift(
     with model.evaluating():
         gaps, tokens = [], []
         for batch, shift in zip(batches, shifts, strict=True):
-            for part in range(len(batch.shares)):
-                source, target, own = map(batch._replace(part=part).own, (batch.source, batch.target, shift))
+            for index in range(len(batch.weights)):
+                rows_of = batch._replace(micro_batch=index).micro_batch_rows
+                source, target, own = map(rows_of, (batch.source, batch.target, shift))
                 clean_nll, shifted_nll = (model(source, target, 0.0, mixture, s).nll for s in (None, own))
                 gaps.append(shifted_nll - clean_nll)
                 tokens.append((target != PAD).sum())
         clean, offsets = _pooled(model, batches, shifts)
-        embedded = torch.cat([model.embed(batch.source[batch.source != PAD]) for batch in batches])
-        moves = torch.cat([shift[batch.source != PAD] for batch, shift in zip(batches, shifts, strict=True)])
+        embedded = torch.cat([model.embed(batch.source[batch.source_mask]) for batch in batches])
+        moves = torch.cat([shift[batch.source_mask] for batch, shift in zip(batches, shifts, strict=True)])
         values = {
             "nll_gap": (torch.stack(gaps) * torch.stack(tokens)).sum() / sum(tokens),
             "mmd": mmd.between(clean, clean + offsets, skip_partners=True),
@@ -75,7 +76,7 @@ def analyse_shift(
 def analyse_domains(
     model: Seq2Seq,
     mixture: Mixture | None,
-    home: TokenPairs,
+    training: TokenPairs,
     domains: dict[str, TokenPairs],
     mmd: MaximumMeanDiscrepancy,
     batch_tokens: int,
@@ -88,10 +89,10 @@ def analyse_domains(
         points = torch.cat([pool(model.embed(source), source != PAD) for source in sources])
         return mean_nll(model, pairs, batch_tokens, mixture), points
 
-    home_nll, home_points = measured(home)
+    training_nll, training_points = measured(training)
     found = {name: measured(pairs) for name, pairs in domains.items() if len(pairs)}
     return {
-        name: {"nll_gap": nll - home_nll, "mmd": mmd.between(home_points, points).item()}
+        name: {"nll_gap": nll - training_nll, "mmd": mmd.between(training_points, points).item()}
         for name, (nll, points) in found.items()
     }
 
@@ -105,6 +106,6 @@ def local_angles(points: Tensor, clean: Tensor) -> Tensor:
 
 
 def _pooled(model: Seq2Seq, batches: list[Batch], shifts: list[Tensor]) -> tuple[Tensor, Tensor]:
-    clean = [pool(model.embed(batch.source), batch.source != PAD) for batch in batches]
-    offsets = [pool(shift, batch.source != PAD) for batch, shift in zip(batches, shifts, strict=True)]
+    clean = [pool(model.embed(batch.source), batch.source_mask) for batch in batches]
+    offsets = [pool(shift, batch.source_mask) for batch, shift in zip(batches, shifts, strict=True)]
     return torch.cat(clean), torch.cat(offsets)

@@ -15,14 +15,14 @@ Discrepancy = Callable[[Tensor, Tensor, Tensor], Tensor]
 _SAME_POINT = 1e-5  # a squared distance below this share of the squared norm is rounding error
 
 
-def pool(vectors: Tensor, real: Tensor) -> Tensor:
+def pool(vectors: Tensor, mask: Tensor) -> Tensor:
     """The mean over each sentence's real tokens: [sentences, width]."""
-    return (vectors * real[..., None]).sum(1) / real.sum(1, keepdim=True)
+    return (vectors * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
 
 
-def l2_distance(embedded: Tensor, shift: Tensor, real: Tensor) -> Tensor:
+def l2_distance(embedded: Tensor, shift: Tensor, mask: Tensor) -> Tensor:
     """The mean distance between each pooled sentence and its own perturbed copy."""
-    return (pool(shift, real).square().sum(1) + 1e-12).sqrt().mean()
+    return (pool(shift, mask).square().sum(1) + 1e-12).sqrt().mean()
 
 
 class MaximumMeanDiscrepancy:
@@ -34,13 +34,13 @@ class MaximumMeanDiscrepancy:
         self.kernel = KERNELS[settings.name]
         self.settings = settings
 
-    def __call__(self, embedded: Tensor, shift: Tensor, real: Tensor) -> Tensor:
-        clean = pool(embedded, real)
-        return self.between(clean, clean + pool(shift, real))
+    def __call__(self, embedded: Tensor, shift: Tensor, mask: Tensor) -> Tensor:
+        clean = pool(embedded, mask)
+        return self.between(clean, clean + pool(shift, mask))
 
-    def centred(self, embedded: Tensor, shift: Tensor, real: Tensor) -> Tensor:
+    def centred(self, embedded: Tensor, shift: Tensor, mask: Tensor) -> Tensor:
         """The same with the sentences' common offset taken out, so that only a change of shape counts."""
-        clean, offsets = pool(embedded, real), pool(shift, real)
+        clean, offsets = pool(embedded, mask), pool(shift, mask)
         return self.between(clean, clean + offsets - offsets.mean(0))
 
     def between(self, clean: Tensor, other: Tensor, skip_partners: bool = False) -> Tensor:

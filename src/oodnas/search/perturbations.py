@@ -7,12 +7,11 @@ from oodnas.data.batching import Batch
 from oodnas.model.seq2seq import Seq2Seq
 from oodnas.search.discrepancy import pool
 from oodnas.settings import PerturbationSettings
-from oodnas.tokens import PAD
 from oodnas.training.optimizers import BETAS, EPSILON, adam
 
 
 def _without_padding(shift: Tensor, batch: Batch) -> Tensor:
-    return shift * (batch.source != PAD)[..., None]
+    return shift * batch.source_mask[..., None]
 
 
 def gaussian_noise(batch: Batch, embedding: Tensor, settings: PerturbationSettings) -> Tensor:
@@ -96,7 +95,7 @@ class ExamplePerturbation(Perturbation):
         self.table.grad = None
         self._selected.data = self.selected_part(self.table)
         if self.settings.max_size:
-            mean_square = pool(model.embed(batch.source).square(), batch.source != PAD).sum(1)
+            mean_square = pool(model.embed(batch.source).square(), batch.source_mask).sum(1)
             self._bound(self._selected, mean_square.sqrt())
             self.table[self._rows] = self._selected.cpu()
 

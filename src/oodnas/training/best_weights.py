@@ -6,7 +6,7 @@ from pathlib import Path
 
 from oodnas.model.seq2seq import Seq2Seq
 from oodnas.progress import log
-from oodnas.runs.checkpoints import DamagedError, State, load_state, save_state
+from oodnas.storage.checkpoints import DamagedError, StateDict, load_state, save_state
 
 
 class BestWeights:
@@ -43,23 +43,23 @@ class BestWeights:
         model.load_state_dict(best)
         return best_loss, sorted(steps[:best_count])
 
-    def _whole_snapshots(self) -> Iterator[tuple[float, int, State]]:
+    def _whole_snapshots(self) -> Iterator[tuple[float, int, StateDict]]:
         for loss, step in self.ranking:
             try:
                 yield loss, step, load_state(self._path(step))
             except DamagedError:
                 log.warning("%s is missing or damaged, so the final model is made without it.", self._path(step))
 
-    def prune(self, states: list[State]) -> None:
+    def prune(self, states: list[StateDict]) -> None:
         """Delete the snapshots that none of these states of ours refers to."""
         needed = {self._path(step) for state in states for _, step in state["ranking"]}
         for path in set(self.folder.glob("weights-*.safetensors")) - needed:
             path.unlink()
 
-    def state_dict(self) -> State:
+    def state_dict(self) -> StateDict:
         return {"ranking": list(self.ranking), "since_best": self.since_best, "last_step": self.last_step}
 
-    def load_state_dict(self, state: State) -> None:
+    def load_state_dict(self, state: StateDict) -> None:
         self.ranking, self.since_best, self.last_step = (
             state["ranking"],
             state["since_best"],

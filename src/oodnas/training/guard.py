@@ -16,13 +16,13 @@ class StepGuard:
         self._counts = torch.zeros(3, dtype=torch.int64)  # steps, skipped, skipped in a row
 
     def screen(self, optimizer: torch.optim.Optimizer, loss: Tensor, gradient_norm: Tensor) -> Tensor:
-        """Whether the next step is unsound. A fused optimiser is told so, and skips it; others must be held back."""
-        unsound = ~(loss.detach() + gradient_norm).isfinite()
-        steps, skipped, in_a_row = self._counts.to(unsound.device)
-        self._counts = torch.stack([steps + 1, skipped + unsound, (in_a_row + 1) * unsound])
+        """Whether the next step is non_finite. A fused optimiser is told so, and skips it; others must be held back."""
+        non_finite = ~(loss.detach() + gradient_norm).isfinite()
+        steps, skipped, in_a_row = self._counts.to(non_finite.device)
+        self._counts = torch.stack([steps + 1, skipped + non_finite, (in_a_row + 1) * non_finite])
         if optimizer.defaults.get("fused"):
-            optimizer.found_inf = unsound.float()  # type: ignore[attr-defined]  # as under GradScaler
-        return unsound
+            optimizer.found_inf = non_finite.float()  # type: ignore[attr-defined]  # as under GradScaler
+        return non_finite
 
     def check(self, step: int, final: bool) -> int:
         """The number of steps skipped so far. Raises if they have become the rule."""

@@ -8,12 +8,12 @@ from torch import nn
 
 from oodnas.data.batching import Batch, BatchStream
 from oodnas.model.seq2seq import Seq2Seq
-from oodnas.runs.checkpoints import State
 from oodnas.runs.metrics import Record
 from oodnas.settings import TrainSettings
+from oodnas.storage.checkpoints import StateDict
 from oodnas.training.guard import StepGuard
 from oodnas.training.optimizers import adam, weight_rate
-from oodnas.training.passes import Metrics, Vector, mean_over_parts
+from oodnas.training.passes import Metrics, Vector, mean_over_micro_batches
 
 
 class Learner(Protocol):
@@ -25,9 +25,9 @@ class Learner(Protocol):
     def measure(self) -> Record:
         """What the last step did. Must leave the run's course unchanged."""
 
-    def state_dict(self) -> State: ...
+    def state_dict(self) -> StateDict: ...
 
-    def load_state_dict(self, state: State) -> None: ...
+    def load_state_dict(self, state: StateDict) -> None: ...
 
 
 class PlainLearner:
@@ -45,7 +45,7 @@ class PlainLearner:
     def step(self) -> None:
         self.count += 1
         self.optimizer.param_groups[0]["lr"] = self.rate(self.count)
-        self._metrics, gradient = mean_over_parts(next(self.batches), self._differentiate)
+        self._metrics, gradient = mean_over_micro_batches(next(self.batches), self._differentiate)
         for parameter, part in zip(self.parameters, gradient, strict=True):
             parameter.grad = part
         norm = nn.utils.clip_grad_norm_(self.parameters, self.settings.clip_norm or math.inf, foreach=True)
@@ -54,14 +54,16 @@ class PlainLearner:
         self.optimizer.zero_grad()
 
     def _differentiate(self, batch: Batch) -> tuple[Metrics, Vector]:
-        loss = self.model(batch.own(batch.source), batch.own(batch.target), self.settings.label_smoothing)
+        loss = self.model(
+            batch.micro_batch_rows(batch.source), batch.micro_batch_rows(batch.target), self.settings.label_smoothing
+        )
         gradient = torch.autograd.grad(loss.smoothed, self.parameters)
         return {"weights/loss": loss.smoothed.detach(), "weights/nll": loss.nll}, [g.contiguous() for g in gradient]
 
     def measure(self) -> Record:
         return {name: value.item() for name, value in self._metrics.items()} | {"lr": self.rate(self.count)}
 
-    def state_dict(self) -> State:
+    def state_dict(self) -> StateDict:
         return {
             "model": self.model.state_dict(),
             "optimizer": self.optimizer.state_dict(),
@@ -70,7 +72,7 @@ class PlainLearner:
             "guard": self.guards[0].state_dict(),
         }
 
-    def load_state_dict(self, state: State) -> None:
+    def load_state_dict(self, state: StateDict) -> None:
         self.model.load_state_dict(state["model"])
         self.optimizer.load_state_dict(state["optimizer"])
         self.batches.load_state_dict(state["batches"])

@@ -17,8 +17,8 @@ from oodnas.data.sources.local import Files, find_files
 from oodnas.data.streams import InputFile, archive_members
 from oodnas.data.text import Languages, Pair
 from oodnas.errors import DataError
-from oodnas.runs.files import cache_folder
 from oodnas.settings import Source
+from oodnas.storage.files import cache_folder
 
 _SIDE = "{lang}"
 

@@ -18,8 +18,8 @@ from oodnas.data.streams import InputFile, archive_members
 from oodnas.data.text import Pair, tidy
 from oodnas.errors import DataError
 from oodnas.progress import log
-from oodnas.runs.files import cache_folder
 from oodnas.settings import Source, Wheel
+from oodnas.storage.files import cache_folder
 
 
 def wheel_corpus(source: Source) -> Corpus:

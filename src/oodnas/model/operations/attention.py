@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
 from oodnas.model.linear import linear
-from oodnas.model.operations.base import Context, Operation, Shape, State
+from oodnas.model.operations.base import Context, Operation, OperationState, Shape
 
 _FIRST_STEPS = 16  # of decoding, that there is room for at once
 _SMALL = 256  # keys times head width, up to which the CPU's fused kernel spends its time on overhead
@@ -26,7 +26,7 @@ class _Attention(Operation):
         self.shape = shape
         self.output = linear(shape.width, shape.width)
 
-    def last_map(self) -> nn.Linear:
+    def output_projection(self) -> nn.Linear:
         return self.output
 
     def _heads(self, projected: Tensor) -> list[Tensor]:
@@ -35,10 +35,10 @@ class _Attention(Operation):
         return [part.transpose(1, 2) for part in split.unbind(2)]
 
     def _attend(
-        self, query: Tensor, keys: Tensor, values: Tensor, real: Tensor | None = None, causal: bool = False
+        self, query: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None = None, causal: bool = False
     ) -> Tensor:
-        """`real` marks the keys to attend to: [batch, keys], or [batch, queries, keys]."""
-        mask = None if real is None else real.view(len(real), 1, -1, real.size(-1))
+        """`mask` marks the keys to attend to: [batch, keys], or [batch, queries, keys]."""
+        mask = None if mask is None else mask.view(len(mask), 1, -1, mask.size(-1))
         eager_cpu = query.is_cpu and not torch.compiler.is_compiling()
         small = eager_cpu and query.size(2) > 1 and keys.size(2) * keys.size(3) <= _SMALL
         attend = _attend_by_products if small else scaled_dot_product_attention
@@ -56,15 +56,15 @@ class SelfAttention(_Attention):
         query, keys, values = self._heads(self.query_key_value(x))
         if self.shape.causal:  # padding trails the sentence, so the causal mask hides it too
             return self._attend(query, keys, values, causal=True)
-        return self._attend(query, keys, values, context.real)
+        return self._attend(query, keys, values, context.mask)
 
-    def start(self, context: Context) -> State:
+    def start(self, context: Context) -> OperationState:
         assert context.memory is not None
-        count, heads = len(context.real), self.shape.heads
+        count, heads = len(context.mask), self.shape.heads
         log = context.memory.new_empty(count, 2, heads, 0, self.shape.width // heads)
-        return State(per_hypothesis=(context.real.new_empty(count, 0),), per_sentence=(log,))
+        return OperationState(per_hypothesis=(context.mask.new_empty(count, 0),), per_sentence=(log,))
 
-    def step(self, x: Tensor, state: State, context: Context) -> tuple[Tensor, State]:
+    def step(self, x: Tensor, state: OperationState, context: Context) -> tuple[Tensor, OperationState]:
         """A sentence's keys and values go into one log, and each hypothesis has a mask of its own entries there.
 
         Reordering a beam then moves only the masks. Moving the keys would cost more than attending to them.
@@ -79,7 +79,9 @@ class SelfAttention(_Attention):
         log[:, 0, :, used : used + beam], log[:, 1, :, used : used + beam] = keys, values
         own = torch.cat([own, torch.eye(beam, dtype=own.dtype, device=own.device).repeat(len(log), 1)], dim=1)
         keys, values = log[:, :, :, : used + beam].unbind(1)
-        return self._attend(query, keys, values, own.view(len(log), beam, -1)).view(x.shape), State((own,), (log,))
+        return self._attend(query, keys, values, own.view(len(log), beam, -1)).view(x.shape), OperationState(
+            (own,), (log,)
+        )
 
 
 class CrossAttention(_Attention):
@@ -88,7 +90,7 @@ class CrossAttention(_Attention):
         self.query = linear(shape.width, shape.width)
         self.key_value = linear(shape.width, shape.width, maps=2)
 
-    def hand_on_values(self) -> None:
+    def pass_values_through(self) -> None:
         """Make the output map undo the value map. A random rotation gives each head a share of every dimension."""
         nn.init.orthogonal_(self.output.weight)
         self.key_value.weight.detach()[self.shape.width :] = self.output.weight.detach().T
@@ -96,14 +98,14 @@ class CrossAttention(_Attention):
     def forward(self, x: Tensor, context: Context) -> Tensor:
         (query,) = self._heads(self.query(x))
         keys, values = self._heads(self.key_value(context.memory))
-        return self._attend(query, keys, values, context.real)
+        return self._attend(query, keys, values, context.mask)
 
-    def start(self, context: Context) -> State:
+    def start(self, context: Context) -> OperationState:
         keys, values = self._heads(self.key_value(context.memory))
-        return State(per_sentence=(keys.contiguous(), values.contiguous()))
+        return OperationState(per_sentence=(keys.contiguous(), values.contiguous()))
 
-    def step(self, x: Tensor, state: State, context: Context) -> tuple[Tensor, State]:
+    def step(self, x: Tensor, state: OperationState, context: Context) -> tuple[Tensor, OperationState]:
         keys, values = state.per_sentence
         # A sentence's hypotheses attend as its positions would, so its keys are stored once, not per hypothesis.
         (query,) = self._heads(self.query(x).view(len(keys), -1, self.shape.width))
-        return self._attend(query, keys, values, context.real).view(x.shape), state
+        return self._attend(query, keys, values, context.mask).view(x.shape), state

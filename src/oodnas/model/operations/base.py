@@ -25,22 +25,22 @@ class Shape:
 class Context:
     """The source side, as operations see it."""
 
-    real: Tensor  # [sentences, source length]; false at padding
+    mask: Tensor  # [sentences, source length]; false at padding
     memory: Tensor | None = None  # [sentences, source length, width]; the encoder's output, in the decoder
 
 
-class State(NamedTuple):
+class OperationState(NamedTuple):
     """What an operation remembers between decoding steps. Every tensor is batch first."""
 
     per_hypothesis: tuple[Tensor, ...] = ()
     per_sentence: tuple[Tensor, ...] = ()  # shared by the hypotheses of one beam
 
-    def select(self, hypotheses: Tensor, sentences: Tensor | None) -> State:
+    def select(self, hypotheses: Tensor, sentences: Tensor | None) -> OperationState:
         """Keep these rows. `sentences` is None while every sentence stays."""
         own = tuple(tensor.index_select(0, hypotheses) for tensor in self.per_hypothesis)
         if sentences is None:
-            return State(own, self.per_sentence)
-        return State(own, tuple(tensor.index_select(0, sentences) for tensor in self.per_sentence))
+            return OperationState(own, self.per_sentence)
+        return OperationState(own, tuple(tensor.index_select(0, sentences) for tensor in self.per_sentence))
 
 
 class Term(NamedTuple):
@@ -61,15 +61,15 @@ class Operation(nn.Module):
     def forward(self, x: Tensor, context: Context) -> Tensor:
         raise NotImplementedError
 
-    def start(self, context: Context) -> State:
+    def start(self, context: Context) -> OperationState:
         """The state before the first target token, with one hypothesis for each sentence."""
-        return State()
+        return OperationState()
 
-    def step(self, x: Tensor, state: State, context: Context) -> tuple[Tensor, State]:
+    def step(self, x: Tensor, state: OperationState, context: Context) -> tuple[Tensor, OperationState]:
         """Decode one position: `x` is [hypotheses, 1, width]."""
         return self(x, context), state
 
-    def last_map(self) -> nn.Linear | None:
+    def output_projection(self) -> nn.Linear | None:
         """The map whose scale sets the output's, if there is one."""
         return None
 

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from oodnas.model.linear import linear
-from oodnas.model.operations.base import Context, Operation, Shape, State, Term
+from oodnas.model.operations.base import Context, Operation, OperationState, Shape, Term
 
 
 class _Convolution(Operation):
@@ -34,14 +34,14 @@ class _Convolution(Operation):
     def forward(self, x: Tensor, context: Context) -> Tensor:
         return self.convolve(self.window(x), x)
 
-    def start(self, context: Context) -> State:
+    def start(self, context: Context) -> OperationState:
         assert context.memory is not None
         past = context.memory.new_zeros(len(context.memory), self.size - 1, self.shape.width)
-        return State(per_hypothesis=(past,))
+        return OperationState(per_hypothesis=(past,))
 
-    def step(self, x: Tensor, state: State, context: Context) -> tuple[Tensor, State]:
+    def step(self, x: Tensor, state: OperationState, context: Context) -> tuple[Tensor, OperationState]:
         window = torch.cat([*state.per_hypothesis, x], dim=1)
-        return self.convolve(window, x), State(per_hypothesis=(window[:, 1:],))
+        return self.convolve(window, x), OperationState(per_hypothesis=(window[:, 1:],))
 
 
 class StandardConvolution(_Convolution):
@@ -51,7 +51,7 @@ class StandardConvolution(_Convolution):
         super().__init__(shape, size)
         self.taps = linear(size * shape.width, shape.width)
 
-    def last_map(self) -> nn.Linear:
+    def output_projection(self) -> nn.Linear:
         return self.taps
 
     def convolve(self, window: Tensor, x: Tensor) -> Tensor:
@@ -68,7 +68,7 @@ class SeparableConvolution(_Convolution):
         self.depthwise = nn.Parameter(torch.randn(shape.width, size) * size**-0.5)
         self.pointwise = linear(shape.width, shape.width)
 
-    def last_map(self) -> nn.Linear:
+    def output_projection(self) -> nn.Linear:
         return self.pointwise
 
     def convolve(self, window: Tensor, x: Tensor) -> Tensor:

@@ -30,7 +30,7 @@ class FeedForward(Operation):
         self.expand = linear(shape.width, shape.ffn)
         self.contract = linear(shape.ffn, shape.width)
 
-    def last_map(self) -> nn.Linear:
+    def output_projection(self) -> nn.Linear:
         return self.contract
 
     def forward(self, x: Tensor, context: Context) -> Tensor:
@@ -44,7 +44,7 @@ class GatedLinearUnit(Operation):
         super().__init__()
         self.value_and_gate = linear(shape.width, shape.width, maps=2)
 
-    def last_map(self) -> nn.Linear:
+    def output_projection(self) -> nn.Linear:
         return self.value_and_gate
 
     def forward(self, x: Tensor, context: Context) -> Tensor:

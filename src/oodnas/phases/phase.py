@@ -12,15 +12,15 @@ import torch
 from oodnas.data.prepare import PreparedData
 from oodnas.devices import get_random_state, set_random_state
 from oodnas.interrupts import deferring_signals
-from oodnas.pipeline.blueprints import Blueprint
-from oodnas.pipeline.forecast import Forecast
-from oodnas.pipeline.workers import leading
+from oodnas.phases.blueprints import Blueprint
+from oodnas.phases.forecast import Forecast
+from oodnas.phases.workers import leading
 from oodnas.progress import log, progress_bar
 from oodnas.runs.board import Board
-from oodnas.runs.checkpoints import Checkpoints, State
 from oodnas.runs.folder import RunFolder
 from oodnas.runs.metrics import Record
 from oodnas.settings import Settings
+from oodnas.storage.checkpoints import Checkpoints, StateDict
 from oodnas.training.learner import Learner
 
 
@@ -52,11 +52,11 @@ class Phase:
         self._saved_at = self.seconds
 
     @property
-    def resumed(self) -> State | None:
+    def resumed(self) -> StateDict | None:
         """The subclass's own state, from the checkpoint that the phase starts at."""
         return self._resumed["phase"] if self._resumed else None
 
-    def own_state(self) -> State:
+    def own_state(self) -> StateDict:
         raise NotImplementedError
 
     def after_step(self) -> Record:

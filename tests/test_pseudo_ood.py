@@ -7,8 +7,8 @@ import pytest
 from oodnas.data.prepare import prepare
 from oodnas.errors import DataError
 from oodnas.model.architecture import NODES, SHIPPED, Architecture
+from oodnas.phases.retraining import Retraining
 from oodnas.pipeline import shortlist
-from oodnas.pipeline.retraining import Retraining
 from oodnas.problems.program import Program
 from oodnas.search.selection import derive, likeliest
 from tests.support import cli, run_toy, small_settings, training_pairs, write_corpus

@@ -11,7 +11,7 @@ from hydra.errors import MissingConfigException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from oodnas.cli.naming import digest, folder_name
+from oodnas.composition.naming import digest, folder_name
 from oodnas.errors import SettingsError, suggest
 from oodnas.runs.folder import FREE_KEYS, SOURCE_KEYS, RunFolder, flatten, is_under
 from oodnas.settings import Settings

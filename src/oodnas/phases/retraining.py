@@ -8,11 +8,11 @@ from oodnas.decoding.translator import Translator, TranslatorConfig
 from oodnas.devices import describe_device
 from oodnas.errors import SettingsError, TrainingError
 from oodnas.model.architecture import Architecture
-from oodnas.pipeline.blueprints import TrainingBlueprint
-from oodnas.pipeline.phase import Job, Phase
+from oodnas.phases.blueprints import TrainingBlueprint
+from oodnas.phases.phase import Job, Phase
 from oodnas.progress import log
-from oodnas.runs.checkpoints import Checkpoints, State
 from oodnas.runs.metrics import Record
+from oodnas.storage.checkpoints import Checkpoints, StateDict
 from oodnas.training.best_weights import BestWeights
 from oodnas.training.learner import Learner
 from oodnas.training.validation import mean_nll
@@ -35,7 +35,7 @@ class Retraining(Phase):
             self._take_up(self.resumed)
         self._saved_rankings = deque([self.best.state_dict()], maxlen=Checkpoints.KEPT)
 
-    def _take_up(self, state: State) -> None:
+    def _take_up(self, state: StateDict) -> None:
         if self.step > self.train.steps:
             raise SettingsError(
                 f"train.steps: {self.job.folder.path} has already trained for {self.step} steps, more than "
@@ -45,7 +45,7 @@ class Retraining(Phase):
         if self.train.steps > state["planned_steps"]:  # a longer schedule is a fresh chance to improve
             self.best.since_best = 0
 
-    def own_state(self) -> State:
+    def own_state(self) -> StateDict:
         return {"best": self.best.state_dict(), "planned_steps": self.train.steps}
 
     def after_step(self) -> Record:

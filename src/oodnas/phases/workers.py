@@ -10,43 +10,42 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import torch
-from torch import distributed
 
-from oodnas import team
+from oodnas import distributed
 from oodnas.devices import choose_device, get_random_state, set_random_state, tune_allocator
 from oodnas.errors import DataError, explain
 from oodnas.interrupts import SIGNALS
-from oodnas.pipeline.blueprints import Blueprint, data_for
+from oodnas.phases.blueprints import Blueprint, data_for
 from oodnas.progress import log
 from oodnas.training.learner import Learner
 
 
 def lead_or_follow(run: Callable[[], None]) -> None:
-    team.join()
+    distributed.join()
     try:
-        _follow() if team.rank() else run()
+        _follow() if distributed.rank() else run()
     finally:
         with _in_step():
-            if not team.rank():
-                team.from_leader(None)
+            if not distributed.rank():
+                distributed.broadcast(None)
             distributed.barrier()
-        distributed.destroy_process_group()
+        distributed.leave()
 
 
 @contextmanager
 def leading(blueprint: Blueprint, learner: Learner, fingerprints: dict[str, str]) -> Iterator[Callable[[], None]]:
     """Have every process hold a copy of `learner`. Gives the function that steps them all."""
-    if team.size() == 1:
+    if distributed.world_size() == 1:
         yield learner.step
         return
 
     def step() -> None:
         with _in_step():
-            team.from_leader(True)
+            distributed.broadcast(True)
             learner.step()
 
     with _in_step():
-        team.from_leader(
+        distributed.broadcast(
             (blueprint, fingerprints, _on_cpu(learner.state_dict()), get_random_state(learner.model.device))
         )
         distributed.barrier()
@@ -54,7 +53,7 @@ def leading(blueprint: Blueprint, learner: Learner, fingerprints: dict[str, str]
         yield step
     finally:
         with _in_step():
-            team.from_leader(False)
+            distributed.broadcast(False)
 
 
 def _follow() -> None:
@@ -62,7 +61,7 @@ def _follow() -> None:
         signal.signal(number, signal.SIG_IGN)
     log.setLevel(logging.ERROR)
     with _in_step():
-        while order := team.from_leader():
+        while order := distributed.broadcast():
             blueprint, fingerprints, state, random_state = order
             tune_allocator(lean=blueprint.settings.compute.checkpointing)
             device, data = choose_device(blueprint.settings.device), data_for(blueprint.settings)
@@ -72,7 +71,7 @@ def _follow() -> None:
             learner.load_state_dict(state)
             set_random_state(random_state, device)
             distributed.barrier()
-            while team.from_leader():
+            while distributed.broadcast():
                 learner.step()
             del learner, order, state
             gc.collect()
@@ -86,7 +85,7 @@ def _in_step() -> Iterator[None]:
     except BaseException as error:
         lost = isinstance(error, RuntimeError) and any(word in str(error) for word in ("gloo", "Connection", "NCCL"))
         cause = f"another worker has gone, or cannot be reached: {error}" if lost else explain(error)
-        print(f"Error in worker {team.rank()}: {cause or traceback.format_exc()}", file=sys.stderr, flush=True)
+        print(f"Error in worker {distributed.rank()}: {cause or traceback.format_exc()}", file=sys.stderr, flush=True)
         os._exit(1)
 
 

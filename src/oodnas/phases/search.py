@@ -4,16 +4,16 @@ import gc
 
 from oodnas.devices import describe_device
 from oodnas.model.architecture import search_space
-from oodnas.pipeline.blueprints import SearchBlueprint
-from oodnas.pipeline.phase import Job, Phase
+from oodnas.phases.blueprints import SearchBlueprint
+from oodnas.phases.phase import Job, Phase
 from oodnas.problems.program import Program
 from oodnas.progress import log
-from oodnas.runs.checkpoints import State
-from oodnas.runs.files import write_json
 from oodnas.runs.folder import SEARCH_FORMAT
 from oodnas.search.advice import describe_analysis, search_warnings
 from oodnas.search.selection import OperationWeights, prune
 from oodnas.search.stages import Stage, plan_stages
+from oodnas.storage.checkpoints import StateDict
+from oodnas.storage.files import write_json
 
 
 class Search(Phase):
@@ -25,7 +25,7 @@ class Search(Phase):
         # The operation weights at the end of each stage before the present one.
         self.tables: list[OperationWeights] = self.resumed["tables"] if self.resumed else []
 
-    def own_state(self) -> State:
+    def own_state(self) -> StateDict:
         return {"tables": self.tables}
 
     def run(self) -> None:

@@ -14,18 +14,18 @@ from torch import Tensor
 
 from oodnas.errors import StorageError
 from oodnas.progress import log
-from oodnas.runs.files import check_format, replacing
+from oodnas.storage.files import check_format, replacing
 
 FORMAT = 1
 
-State = dict[str, Any]
+StateDict = dict[str, Any]
 
 
 class DamagedError(StorageError):
     """As opposed to a file from a later release, which must be left alone."""
 
 
-def save_state(path: Path, state: State) -> None:
+def save_state(path: Path, state: StateDict) -> None:
     """`state` nests dicts, lists and tuples of tensors and JSON values. Nothing is pickled."""
     tensors: dict[str, Tensor] = {}
 
@@ -58,7 +58,7 @@ def _checksum(packed: Any, tensors: Iterable[Tensor]) -> int:
     return total
 
 
-def load_state(path: Path) -> State:
+def load_state(path: Path) -> StateDict:
     tensors: list[Tensor] = []
     try:
         with safe_open(path, framework="pt") as file:
@@ -96,13 +96,13 @@ class Checkpoints:
         """Oldest first."""
         return sorted(self.folder.glob(f"{self.phase}-*.safetensors"))
 
-    def save(self, step: int, state: State) -> None:
+    def save(self, step: int, state: StateDict) -> None:
         save_state(self.folder / f"{self.phase}-{step:09d}.safetensors", state)
         drafts = [*self.folder.glob(".*.partial"), *self.folder.glob(".tmp??????")]  # of a killed run
         for path in [*self.paths()[: -self.KEPT], *drafts]:
             path.unlink()
 
-    def latest(self) -> State | None:
+    def latest(self) -> StateDict | None:
         """The newest whole state. Damaged ones after it are set aside."""
         paths = self.paths()
         for index in reversed(range(len(paths))):

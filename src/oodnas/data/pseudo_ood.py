@@ -13,8 +13,8 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import Normalizer
 
 from oodnas.data.cleaning import Mask
+from oodnas.data.parallel import chunked, parallel_map
 from oodnas.data.text import WORD_OR_CHARACTER
-from oodnas.data.workers import chunked, parallel_map
 from oodnas.errors import DataError
 
 _CLUSTERS = 16
@@ -23,7 +23,7 @@ _FEWEST_SENTENCES = 200
 _SHARES = (0.02, 0.2)  # of the corpus: enough to measure on, and little enough to spare
 
 
-def find_stand_in(sample: Sequence[str], sentences: Iterable[str]) -> Mask:
+def find_pseudo_ood(sample: Sequence[str], sentences: Iterable[str]) -> Mask:
     """Cluster `sample` by its words, and mark those of `sentences` that fall in the most surprising cluster."""
     clustering = _cluster(sample)
     labels = clustering.predict(sample)

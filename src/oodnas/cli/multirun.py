@@ -16,9 +16,9 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.experimental.callback import Callback
 from omegaconf import DictConfig, OmegaConf
 
-from oodnas.cli.composition import AFTER_THE_SEARCH, RUNS, override_key
 from oodnas.cli.main import plain_errors
-from oodnas.cli.naming import folder_name
+from oodnas.composition.naming import folder_name
+from oodnas.composition.request import AFTER_THE_SEARCH, RUNS, override_key
 from oodnas.errors import OtherRunError, explain
 from oodnas.progress import log
 from oodnas.runs.folder import FREE_KEYS, is_under
@@ -82,7 +82,7 @@ class SweepJob:
 class SweepSummary(Callback):
     def on_multirun_end(self, config: DictConfig, **_: Any) -> None:
         from oodnas.report.page import write_page
-        from oodnas.report.sweep import sweep_summary
+        from oodnas.report.sweep_table import sweep_summary
 
         with plain_errors():
             outcomes = Path(config.hydra.sweep.dir).glob(f"*/{_OUTCOME}")

@@ -1,0 +1,60 @@
+"""The processes that share a run under torchrun. Without it there is one process, and nothing here costs anything."""
+
+from datetime import timedelta
+from functools import cache
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch import distributed as dist
+
+_LONGEST_WAIT = timedelta(days=7)  # for rank 0 to prepare data or evaluate; a dead peer is noticed at once
+
+_joined = False  # a process group that a calling program has set up for its own work is not ours
+
+
+def join() -> None:
+    """Join torchrun's process group. Messages travel by gloo, on the host, so that they never stall a GPU."""
+    global _joined
+    dist.init_process_group("gloo", timeout=_LONGEST_WAIT)
+    _joined = True
+
+
+def leave() -> None:
+    global _joined
+    dist.destroy_process_group()
+    _joined = False
+
+
+def world_size() -> int:
+    return dist.get_world_size() if _joined else 1
+
+
+def rank() -> int:
+    return dist.get_rank() if _joined else 0
+
+
+def barrier() -> None:
+    dist.barrier()
+
+
+def broadcast(message: Any = None) -> Any:
+    """Return the message of rank 0. Every process must call this."""
+    box = [message]
+    dist.broadcast_object_list(box, 0, device=torch.device("cpu"))
+    return box[0]
+
+
+@cache
+def _gpu_group() -> Any:
+    return dist.new_group(backend="nccl")
+
+
+def all_reduce_sum(tensors: list[Tensor]) -> list[Tensor]:
+    """Return each tensor's sum over all processes, in one exchange."""
+    if world_size() == 1:
+        return tensors
+    flat = torch.cat([tensor.reshape(-1) for tensor in tensors])
+    dist.all_reduce(flat, group=_gpu_group() if flat.is_cuda else None)
+    sums = flat.split([tensor.numel() for tensor in tensors])
+    return [total.view_as(tensor) for total, tensor in zip(sums, tensors, strict=True)]

@@ -1,0 +1,1 @@
+"""The resumable step loops of a run: the search and retraining."""

@@ -1,0 +1,83 @@
+"""The sections on how an architecture is searched for and chosen."""
+
+from __future__ import annotations
+
+from typing import Annotated, Literal
+
+from pydantic import Field, model_validator
+
+from oodnas.settings.base import Count, FileName, Natural, NonNegative, Positive, Section
+from oodnas.settings.model import WeightSchedule
+
+
+class SearchSettings(WeightSchedule):
+    name: str
+    stages: Count
+    layers: Count | None
+    prune: Natural
+    warmup_steps: Natural
+    share_pass: bool
+    architecture_lr: Positive
+    architecture_decay: NonNegative
+
+    @model_validator(mode="after")
+    def _every_stage_has_a_step(self) -> SearchSettings:
+        if self.steps < self.stages:
+            raise ValueError(f"search.steps: {self.name} has {self.stages} stages, and each needs a step.")
+        if self.warmup_steps >= self.steps // self.stages:
+            raise ValueError(
+                f"search.warmup_steps ({self.warmup_steps}) leaves the architecture no step in a stage of "
+                f"{self.steps // self.stages}. Lower it, or raise search.steps."
+            )
+        return self
+
+
+class SelectSettings(Section):
+    """How the architecture is chosen once the search is over."""
+
+    name: Literal["top", "shortlist"]
+    size: Count
+    also: tuple[str, ...]
+    steps: Count
+    penalty: NonNegative
+    cost: Literal["parameters", "decoding"]
+
+
+class MethodSettings(Section):
+    name: FileName
+    architecture: Literal["search", "random", "transformer", "convolutional"]
+    shift: Literal["learned", "gaussian", "none"]
+    distance: Literal["mmd", "centred_mmd", "l2", "none"]
+    raises_loss: bool
+    judge_on: Literal["train", "half", "ood_valid", "stand_in"]
+    trains_on_shift: bool
+
+
+class HypergradientSettings(Section):
+    name: str
+    weights: str | None
+    perturbation: str | None
+    radius: Positive
+    variant: Literal["scaled", "betty"]
+    iterations: Count
+    damping: NonNegative
+    neumann_step: Positive | None
+
+    def names(self) -> dict[str, str]:
+        """The choice for each lower level."""
+        return {"weights": self.weights or self.name, "perturbation": self.perturbation or self.name}
+
+
+class KernelSettings(Section):
+    name: str
+    bandwidths: Annotated[tuple[Positive, ...], Field(min_length=1)]
+    median: bool
+
+
+class PerturbationSettings(Section):
+    name: Literal["token", "example"]
+    lr: Positive
+    init_std: Positive
+    max_size: Positive | None
+    noise_mean: float
+    noise_std: Positive
