@@ -21,6 +21,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     options = argparse.Namespace(command="run", overrides=arguments[1:]) if runs else _parser().parse_args(arguments)
     with plain_errors():
         import_module("oodnas.progress").show_messages()
+        import_module("oodnas.plugins").load_plugins(getattr(options, "plugins", ()))
         import_module(f"oodnas.cli.{options.command}").main(options)
         sys.stdout.flush()
 
@@ -67,7 +68,17 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     commands.add_parser("run", help="search, retrain and evaluate; takes settings such as data=toy")
 
-    reading = argparse.ArgumentParser(add_help=False)
+    extensible = argparse.ArgumentParser(add_help=False)
+    extensible.add_argument(
+        "--plugin",
+        dest="plugins",
+        action="append",
+        default=[],
+        metavar="FILE.py",
+        help="import this file or module first, for the operations or formats that it registers",
+    )
+
+    reading = argparse.ArgumentParser(add_help=False, parents=[extensible])
     reading.add_argument("--encoding", type=_encoding, help="of the input, where it is not UTF-8 or UTF-16")
 
     decoding = argparse.ArgumentParser(add_help=False, parents=[reading])
@@ -90,7 +101,7 @@ def _parser() -> argparse.ArgumentParser:
     inspect.add_argument("--train", metavar="CORPUS", help="also say how far each corpus is from this one")
     inspect.add_argument("--original-only", action="store_true", help="leave out pairs translated the other way")
 
-    export = commands.add_parser("export", help="convert a model for another inference engine")
+    export = commands.add_parser("export", parents=[extensible], help="convert a model for another inference engine")
     export.add_argument("model", metavar="MODEL_DIR", help="a model folder, or the run folder that holds it")
     export.add_argument("--to", required=True, choices=["ctranslate2"])
     export.add_argument("--out", metavar="FOLDER", help="default: MODEL_DIR-ctranslate2")

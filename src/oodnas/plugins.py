@@ -1,0 +1,63 @@
+"""Importing the user's own code, which registers operations, strategies and other parts.
+
+Only the user's command and installed packages can name a plugin. Nothing that is stored in a model or a run can.
+"""
+
+import hashlib
+import sys
+import traceback
+from collections.abc import Iterable
+from functools import cache
+from importlib import import_module
+from importlib.metadata import entry_points
+from importlib.util import module_from_spec, spec_from_file_location
+from os import PathLike, fspath
+from pathlib import Path
+
+from oodnas.errors import SettingsError
+from oodnas.progress import log
+
+ENTRY_POINT_GROUP = "oodnas.plugins"
+
+
+def load_plugins(plugins: Iterable[str | PathLike[str]] = ()) -> None:
+    """Import every installed plugin, then `plugins`: Python files or module names. Each is imported once."""
+    _load_installed()
+    for name in map(fspath, [plugins] if isinstance(plugins, str | PathLike) else plugins):
+        is_file = name.endswith(".py")
+        try:
+            _import_file(Path(name).expanduser().resolve()) if is_file else import_module(name)
+        except Exception as error:
+            cure = "Correct it." if is_file else "Give an installed module's name, or the path of a .py file."
+            raise SettingsError(f"The plugin {name} cannot be imported: {_describe(error)}. {cure}") from error
+
+
+@cache
+def _load_installed() -> None:
+    for entry in entry_points(group=ENTRY_POINT_GROUP):
+        try:
+            entry.load()
+        except Exception as error:  # one broken package must not stop work that does not need it
+            log.warning("The installed plugin %s cannot be imported: %s.", entry.name, _describe(error))
+
+
+def _import_file(path: Path) -> None:
+    name = f"oodnas_plugin_{hashlib.sha256(bytes(path)).hexdigest()[:8]}"
+    if name in sys.modules:
+        return
+    spec = spec_from_file_location(name, path)
+    assert spec is not None
+    assert spec.loader is not None
+    sys.modules[name] = module = module_from_spec(spec)  # dataclasses and pickle look for it there
+    try:
+        spec.loader.exec_module(module)
+    except BaseException:
+        del sys.modules[name]
+        raise
+
+
+def _describe(error: Exception) -> str:
+    """Return the error, with the line of the plugin at which it was raised."""
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.name == "<module>"]
+    place = f" (line {frames[0].lineno})" if frames else ""
+    return f"{type(error).__name__}: {error}{place}"
