@@ -12,13 +12,13 @@ from benchmarks import peers
 from benchmarks.measure import Figure, seconds_in_turn
 from oodnas.composition import compose_settings
 from oodnas.decoding.beam_search import beam_search
-from oodnas.decoding.export import export_ctranslate2
+from oodnas.decoding.export import export_ctranslate2, position_table
 from oodnas.model.architecture import SHIPPED, Architecture
 from oodnas.model.operations import DECODER_ONLY, OPERATIONS
-from oodnas.model.seq2seq import Seq2Seq, sinusoids
-from oodnas.tokens import EOS
+from oodnas.model.seq2seq import Seq2Seq
+from oodnas.tokens import EOS, SPECIAL_PIECES
 
-PIECES = ["<pad>", "<unk>", "<s>", "</s>", *(f"w{number}" for number in range(4, 4000))]
+PIECES = [*SPECIAL_PIECES, *(f"w{number}" for number in range(len(SPECIAL_PIECES), 4000))]
 SENTENCES, LENGTH, BEAM = 32, 16, 4
 
 
@@ -28,7 +28,9 @@ def random_model(architecture: Architecture, size: str) -> Seq2Seq:
 
 
 def random_source(sentences: int) -> torch.Tensor:
-    return torch.randint(4, len(PIECES), (sentences, LENGTH)).index_fill(1, torch.tensor(LENGTH - 1), EOS)
+    return torch.randint(len(SPECIAL_PIECES), len(PIECES), (sentences, LENGTH)).index_fill(
+        1, torch.tensor(LENGTH - 1), EOS
+    )
 
 
 def decode(model: Seq2Seq, source: torch.Tensor, length: int) -> list[list[int]]:
@@ -38,7 +40,7 @@ def decode(model: Seq2Seq, source: torch.Tensor, length: int) -> list[list[int]]
 
 def write_task(folder: Path, model: Seq2Seq, source: torch.Tensor) -> None:
     export_ctranslate2(model, PIECES, folder / "ct2", {})
-    positions = sinusoids(torch.arange(2.0 * LENGTH), model.settings.width)
+    positions = position_table(model, 2 * LENGTH)
     save_file(model.state_dict() | {"positions": positions}, folder / "weights.safetensors")
     task = {"pieces": PIECES, "source": source.tolist(), "length": LENGTH, "beam": BEAM}
     task |= {"threads": torch.get_num_threads(), "joey_model": peers.joey_model(model.settings)}

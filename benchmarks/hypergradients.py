@@ -15,11 +15,11 @@ import torch
 from benchmarks.measure import in_new_process, machine, peak_memory
 from oodnas.composition import compose_settings
 from oodnas.data.prepare import prepare
-from oodnas.model.architecture import search_space
-from oodnas.model.seq2seq import Seq2Seq
+from oodnas.model.space import SearchSpace
+from oodnas.phases.blueprints import SearchBlueprint
 from oodnas.problems.program import Program
 from oodnas.report.tables import text_table
-from oodnas.search.selection import ArchitectureWeights
+from oodnas.search.stages import plan_stages
 from oodnas.storage.checkpoints import load_state, save_state
 
 METHODS = {
@@ -31,10 +31,9 @@ BATCHES = 3
 
 def build(*overrides: str) -> Program:
     settings = compose_settings(overrides)
-    data = prepare(settings.data)
-    torch.manual_seed(settings.seed)
-    model = Seq2Seq(search_space(), settings.model, len(data.tokenizer))
-    return Program.for_search(settings, model, ArchitectureWeights(search_space()), data.train, data.train)
+    space = SearchSpace.from_settings(settings.space, settings.model.layers)
+    (stage,) = plan_stages(settings.search, settings.model, space)
+    return SearchBlueprint(settings, space.candidates, stage).build(prepare(settings.data), torch.device("cpu"))
 
 
 def probe(overrides: list[str], states: list[Path]) -> dict[str, Any]:

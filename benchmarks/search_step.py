@@ -1,18 +1,13 @@
 """A search step. Its utilisation is its matrix work, over its time and the machine's matrix rate."""
 
 import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
-from unittest.mock import patch
 
 import torch
 
 from benchmarks.cases import CASES
 from benchmarks.measure import Figure, in_new_process, matrix_products, peak_memory, seconds_in_turn, seconds_of
 from oodnas.devices import choose_device, tune_allocator
-from oodnas.model import loss
-from oodnas.model.node import Node
+from oodnas.model import fast
 
 FIRST_ORDER = "hypergradient=first_order"
 
@@ -60,20 +55,6 @@ def checkpointing() -> list[Figure]:
     return figures
 
 
-@contextmanager
-def plain_supernet() -> Iterator[None]:
-    """Every operation by itself, and a loss that holds all the logits."""
-
-    def mix(node: Node, x: torch.Tensor, context: Any, weights: torch.Tensor) -> Any:
-        return sum(weight * operation(x, context) for weight, operation in zip(weights, node.candidates, strict=True))
-
-    def whole_loss(hidden: torch.Tensor, embedding: torch.Tensor, *rest: Any) -> Any:
-        return loss._plain_loss((hidden @ embedding.T).log_softmax(-1), *rest)
-
-    with patch.object(Node, "_mix", mix), patch.object(loss._ChunkedLoss, "apply", whole_loss):
-        yield
-
-
 def on_a_gpu() -> list[Figure]:
     """The paper case in bf16, fused and plain, against the card's bf16 matrix rate."""
     products, work = matrix_products(2000, device=choose_device("cuda"), dtype=torch.bfloat16)
@@ -87,5 +68,5 @@ def on_a_gpu() -> list[Figure]:
 
     figures = measured("fused", FIRST_ORDER)
     gc.collect()
-    with plain_supernet():
+    with fast.disabled():
         return figures + measured("plain", FIRST_ORDER)

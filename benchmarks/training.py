@@ -18,7 +18,7 @@ from oodnas.data.batching import BatchStream, single_pass
 from oodnas.data.token_store import Sentences, TokenPairs
 from oodnas.model.architecture import SHIPPED
 from oodnas.tokens import EOS
-from oodnas.training.learner import PlainLearner
+from oodnas.training.trainer import Trainer
 
 PAIRS, STEPS, CPU = 10_000, 100, torch.device("cpu")
 
@@ -38,7 +38,7 @@ def against_joeynmt() -> list[Figure]:
     pairs = TokenPairs(*(Sentences.from_lists([[*sentence, EOS] for sentence in side]) for side in sides))
     batches = sum(1 for _ in single_pass(pairs, settings.train.batch_tokens, CPU))
     stream = BatchStream(pairs, settings.train.batch_tokens, (0,), CPU)
-    learner = PlainLearner(random_model(SHIPPED["transformer"], "tiny").train(), stream, settings.train)
+    learner = Trainer(random_model(SHIPPED["transformer"], "tiny").train(), stream, settings.train)
 
     def our_rate() -> float:
         """Over a whole pass, so that the tokens are counted exactly."""

@@ -3,6 +3,7 @@ defaults:
   - _self_
   - scale: auto
   - data: demo
+  - space: paper
   - method: ood
   - search: darts
   - hypergradient: darts
@@ -17,6 +18,7 @@ defaults:
   - override hydra/hydra_logging: none
 
 seed: 0
+plugins: []             # Python files or modules to import, for the parts that they register
 out: null               # the run folder; null names one under runs/ from the settings
 device: auto            # auto, cpu, cuda or cuda:N
 until: null             # stop after: data, search or train
@@ -36,9 +38,10 @@ data:
   valid: null           # null splits it from the training corpus
   test: null            # the in-domain test; null splits it from the training corpus
   tests: {}             # out-of-domain tests: +data.tests.NAME=CORPUS
-  ood_valid: null       # a foreign corpus, or a test's name, for method=real_ood
+  ood_valid: null       # an out-of-domain corpus, or a test's name, for method=real_ood
   held_out: 1000        # pairs in each such split, up to 5% of the corpus
-  stand_in: false       # keep the stand-in domain out of the final training too, and score the model on it
+  pseudo_ood: false     # keep the pseudo out-of-domain split out of the final training too, and score the model on it
+  stand_in: null        # an older name for pseudo_ood
   max_pairs: null       # train on this many: the best-scored, or else a seeded subset; scale=quick sets it
   subset_seed: 0
   encoding: null        # of your own files, where it is not UTF-8 or UTF-16
@@ -60,21 +63,30 @@ model:
   dropout: 0.1
   norm: before          # before or after the residual
 
+space:                  # each space lists its operations, positions and output_heads
+  per_layer: false      # each layer has its own choice of operations; otherwise all layers of a side share one
+  include: []           # further registered operations, position schemes or output heads
+  exclude: []           # those to leave out
+
 method:                 # each method changes some of these
-  architecture: search  # where it comes from: search, random, transformer or convolutional
+  strategy: differentiable  # what proposes architectures; or random, transformer or convolutional
+  architecture: null    # an older name for strategy
+  draws: 1              # architectures that random proposes; null is select.size
   shift: learned        # what is added to the source at level III: learned, gaussian or none
   distance: mmd         # what level II maximises: mmd, centred_mmd (blind to a common offset), l2 or none
   raises_loss: false    # level II raises the translation loss, where the paper's lowers it
-  judge_on: train       # level III's text: train, half (the half that W does not see), ood_valid or stand_in
+  judge_on: train       # level III's text: train, half (the half that W does not see), ood_valid or pseudo_ood
   trains_on_shift: false  # the final training has three levels, and the third steps the weights
 
 search:
-  steps: null           # all stages together; scale
+  steps: null           # all stages together; scale; raising it continues a search of one stage
   batch_tokens: null    # scale
   lr: null              # the weights' peak rate; a scale that leaves it null means (width * lr_warmup) ** -0.5
   lr_warmup: null       # steps; scale
   lr_decay: null        # inverse_sqrt, linear or none; scale
   label_smoothing: 0.1
+  clip_norm: null       # as in train; the paper's search does not clip
+  use_recipe: false     # train the supernet under the recipe too
   warmup_steps: 0       # steps at the start of each stage in which only the weights move
   share_pass: false     # with first_order: levels II and III take their gradients from one pass
   architecture_lr: null # scale
@@ -101,13 +113,13 @@ perturbation:
   noise_std: 0.0026
 
 select:                 # for select=shortlist
-  size: 3               # the search's best architectures that are tried, beside the plain Transformer
+  size: 3               # the best proposals that are tried, beside the plain Transformer
   also: []              # further architectures to try, named as for `architecture`
   steps: null           # of each one's short retraining; scale
   penalty: 0.0          # chrF++ taken off for each doubling of the cost
   cost: parameters      # or decoding: the parameters that each output token passes through
 
-recipe:                 # for retraining; recipe=robust sets these, and two keys of decode
+recipe:                 # for retraining, and the search with search.use_recipe; recipe=robust sets these, and two keys of decode
   copying_start: false  # start with weights that pass source tokens through to the output
   invented_words: 0.0   # share of the pairs in which aligned words become one invented word on both sides
 
@@ -123,7 +135,7 @@ train:
   patience: 10          # validations without a gain before stopping; null never stops early
   average: 5            # the most checkpoints averaged into the final model
 
-decode:
+decode:                 # changing these rescores a finished run
   beam: 4
   length_penalty: 0.6
   repeat_penalty: 0.0   # nats taken off for each time that the translation has had a pair of tokens before

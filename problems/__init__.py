@@ -1,1 +1,1 @@
-"""The paper's three-level program (equation 6): the only part that knows Betty."""
+"""The paper's three-level program, and the only part that knows Betty. Start reading at `three_levels.py`."""

@@ -1,4 +1,4 @@
-"""Betty's Engine, set to run levels that are stacked one on another."""
+"""Betty's Engine, made to run one round at a time and to be saved."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -11,18 +11,7 @@ from oodnas.problems.level import Level
 from oodnas.progress import log
 from oodnas.storage.checkpoints import StateDict
 
-
-def dependencies(levels: Sequence[Level]) -> dict[str, dict[Level, list[Level]]]:
-    """Each level's result feeds every level above it, and the top level's variable enters every loss below.
-
-    For weights W, perturbation delta and architecture A, Betty then finds three paths from A's loss back to A:
-    through W, through delta, and through delta then W.
-    """
-    *lower, top = levels
-    return {
-        "l2u": {level: list(levels[index + 1 :]) for index, level in enumerate(lower)},
-        "u2l": {top: lower},
-    }
+Edges = dict[Level, list[Level]]
 
 
 class _QuietLogger:
@@ -33,11 +22,13 @@ class _QuietLogger:
 class LevelEngine(Engine):
     """`levels` go from the lowest to the top. Betty decides which steps when."""
 
-    def __init__(self, levels: Sequence[Level], device: torch.device) -> None:
+    def __init__(
+        self, levels: Sequence[Level], upper_to_lower: Edges, lower_to_upper: Edges, device: torch.device
+    ) -> None:
         self._device = device
         for level in levels:
             level.program = levels
-        super().__init__(list(levels), EngineConfig(), dependencies(levels))
+        super().__init__(list(levels), EngineConfig(), {"u2l": upper_to_lower, "l2u": lower_to_upper})
 
     @property
     def logger(self) -> _QuietLogger:
@@ -53,12 +44,12 @@ class LevelEngine(Engine):
         return systems
 
     def advance(self) -> None:
-        """One round: the lowest level takes its steps, then each level above takes one."""
+        """Run one round: the lowest level takes its steps, then each level above takes one."""
         self.train_iters = self.problems[0].config.unroll_steps
         self.run()
 
     def state_dict(self) -> StateDict:
-        """Whole between rounds, when no level is waiting for another."""
+        """Call this only between rounds: in the middle of one, the state is incomplete."""
         return {
             "step": self.global_step,
             "levels": {level.name: level.state_dict() for level in self.problems},

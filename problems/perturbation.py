@@ -10,9 +10,11 @@ from typing import TYPE_CHECKING
 from torch import Tensor
 
 from oodnas.data.batching import Batch, BatchStream
+from oodnas.model.seq2seq import Seq2Seq
 from oodnas.problems.level import Hypergradient, Level
-from oodnas.search.discrepancy import Discrepancy
-from oodnas.search.perturbations import Perturbation
+from oodnas.search.discrepancy import build_discrepancy
+from oodnas.search.perturbations import Perturbation, build_perturbation
+from oodnas.settings import Settings
 from oodnas.training.passes import Metrics
 
 if TYPE_CHECKING:
@@ -21,22 +23,18 @@ if TYPE_CHECKING:
 
 class PerturbationProblem(Level):
     module: Perturbation
+    batches: BatchStream
     weights: WeightProblem
 
     def __init__(
-        self,
-        delta: Perturbation,
-        batches: BatchStream,
-        discrepancy: Discrepancy | None,
-        trade_off: float,
-        hypergradient: Hypergradient | None,
-        raises_loss: bool = False,
+        self, settings: Settings, model: Seq2Seq, batches: BatchStream, hypergradient: Hypergradient | None
     ) -> None:
+        delta = build_perturbation(settings.perturbation, model, len(batches.pairs))
         super().__init__("perturbation", delta, delta.make_optimizer(), lambda _: delta.settings.lr, hypergradient)
         self.batches = batches
-        self.discrepancy = discrepancy
-        self.trade_off = trade_off
-        self.sign = -1.0 if raises_loss else 1.0  # of the translation loss in this level's own
+        self.discrepancy = build_discrepancy(settings.method.distance, settings.kernel)
+        self.trade_off = settings.lambda_mmd
+        self.sign = -1.0 if settings.method.raises_loss else 1.0  # of the translation loss in this level's own
 
     def get_batch(self) -> Batch:
         batch = next(self.batches)
@@ -49,7 +47,7 @@ class PerturbationProblem(Level):
         signed = self.sign * loss.smoothed
         if self.discrepancy is None:
             return {"loss": signed, "nll": loss.nll}
-        # Every part sees the whole batch's distance, which needs only the embeddings.
+        # Every micro-batch sees the whole batch's distance, which needs only the embeddings.
         distance = self.discrepancy(self.weights.module.embed(batch.source), shift, batch.source_mask)
         return {"loss": signed - self.trade_off * distance, "nll": loss.nll, "distance": distance}
 

@@ -28,7 +28,7 @@ def subtract(first: Vector, second: Vector) -> Vector:
 
 
 def gradient(output: Tensor, variables: Vector, create_graph: bool = False) -> Vector:
-    """Zero where `output` does not depend on a variable. Contiguous, as fused Adam takes for granted."""
+    """Return the gradient, with zeros for unused variables. It is contiguous, as fused Adam requires."""
     if not output.requires_grad:
         return [torch.zeros_like(variable) for variable in variables]
     grads = torch.autograd.grad(output, variables, create_graph=create_graph, allow_unused=True)

@@ -10,19 +10,24 @@ import torch
 
 from oodnas.cli.main import main
 from oodnas.composition import compose_settings
+from oodnas.data.batching import BatchStream
 from oodnas.data.token_store import Sentences, TokenPairs
-from oodnas.model.architecture import NODES, search_space
-from oodnas.model.operations import DECODER_ONLY
+from oodnas.model.operations import DECODER_ONLY, OPERATIONS
+from oodnas.model.positions import POSITION_SCHEMES
 from oodnas.model.seq2seq import Seq2Seq
+from oodnas.model.space import SearchSpace
 from oodnas.pipeline.run import run
-from oodnas.problems.program import Program
+from oodnas.problems.baselines import two_level_program
+from oodnas.problems.three_levels import three_level_program
 from oodnas.search.selection import ArchitectureWeights
 from oodnas.settings import ModelSettings
 from oodnas.tokens import EOS, PAD
+from oodnas.training.trainer import Trainer
 
 ROOT = Path(__file__).resolve().parents[1]
 OODNAS = Path(sys.executable).with_name("oodnas")
 VOCAB = 23
+NODES = ("encoder.0", "encoder.1", "decoder.0", "decoder.1")
 
 SMALL = {
     "scale": "quick",
@@ -51,6 +56,11 @@ def small(*overrides):
 def small_settings(*overrides):
     """Composing takes a quarter of a second, hence the cache."""
     return compose_settings(small("out=unused", *overrides))
+
+
+def space_of(*overrides):
+    settings = small_settings(*overrides)
+    return SearchSpace.from_settings(settings.space, settings.model.layers)
 
 
 def run_toy(out, *overrides):
@@ -90,9 +100,11 @@ def training_pairs(data):
     return list(zip(*sides, strict=True))
 
 
-def only(operation):
-    """Candidates that put `operation` in every node that can hold it."""
-    return {node: ("ffn" if operation in DECODER_ONLY and "encoder" in node else operation,) for node in NODES}
+def only(part):
+    """Candidates that put an operation in every node that can hold it, or use a position scheme or an output head."""
+    if part not in OPERATIONS:
+        return only("self_attention") | {"positions" if part in POSITION_SCHEMES else "output_head": (part,)}
+    return {node: ("ffn" if part in DECODER_ONLY and "encoder" in node else part,) for node in NODES}
 
 
 def make_model(candidates, norm="before", dropout=0.0, vocab=VOCAB, seed=0):
@@ -126,16 +138,22 @@ def token_pairs(count=40):
 
 def make_program(*overrides, dtype=torch.float64, device="cpu"):
     """The real three levels on a small supernet, with dropout on."""
-    settings = small_settings("search.batch_tokens=30", "model.width=8", "model.ffn=12", *overrides)
+    settings = small_settings("model.width=8", "model.ffn=12", *overrides)
+    candidates = SearchSpace.from_settings(settings.space, settings.model.layers).candidates
     torch.manual_seed(0)
     model, alphas = (
         _roughen(module.to(dtype)).to(device)
         for module in (
-            Seq2Seq(search_space(), settings.model, VOCAB, settings.compute),
-            ArchitectureWeights(search_space()),
+            Seq2Seq(candidates, settings.model, VOCAB, settings.compute),
+            ArchitectureWeights(candidates),
         )
     )
-    return Program.for_search(settings, model, alphas, token_pairs(), token_pairs())
+    lower, upper = (
+        BatchStream(token_pairs(), 30, (0, 0, level), model.device, pass_tokens=settings.compute.pass_tokens)
+        for level in (1, 2)
+    )
+    program = three_level_program if settings.method.shift == "learned" else two_level_program
+    return program(settings, Trainer(model, lower, settings.search), alphas, upper)
 
 
 def flat(vector):

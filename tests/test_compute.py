@@ -8,33 +8,50 @@ from torch.nn.functional import scaled_dot_product_attention
 from torch.testing import assert_close
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from benchmarks.search_step import plain_supernet
 from oodnas.data.batching import BatchStream
-from oodnas.model import node
+from oodnas.model import fast
 from oodnas.model.architecture import SHIPPED
-from oodnas.model.linear import linear, project
-from oodnas.model.operations.attention import _attend_by_products
+from oodnas.model.fast.attention import attention
+from oodnas.model.fast.compile import compiled as compile_once
+from oodnas.model.fast.linear import product, project
+from oodnas.model.linear import linear
 from oodnas.model.seq2seq import Seq2Seq
 from oodnas.phases.phase import Phase
 from oodnas.problems.hypergradients import HYPERGRADIENTS
-from oodnas.training.learner import PlainLearner
+from oodnas.problems.level import Level
+from oodnas.training.trainer import Trainer
 from tests.support import VOCAB, cli, cosine, flat, make_program, padded, small, small_settings, token_pairs
 
 CPU = torch.device("cpu")
 
 
 def after_a_step(*overrides):
+    """The gradients that the optimisers were given are compared too: Adam's first step hides their scale."""
     program = make_program(*overrides)
     program.step()
-    variables = [flat(level.module.parameters()) for level in program.engine.problems]
-    return variables, {key: value for key, value in program.measure().items() if key != "operations"}
+    levels = program.engine.problems
+    variables = [flat(level.module.parameters()) for level in levels]
+    gradients = [10 * flat(state["exp_avg"] for state in level.optimizer_state()) for level in levels]
+    return variables, gradients, {key: value for key, value in program.measure().items() if key != "operations"}
+
+
+@pytest.mark.parametrize("level", ["weights", "perturbation", "architecture"])
+def test_the_comparison_of_steps_sees_a_gradient_of_the_wrong_scale(monkeypatch, level):
+    right, set_grads = after_a_step("hypergradient=first_order"), Level.set_grads
+
+    def scaled(self, variables, gradient):
+        set_grads(self, variables, [part * (1.01 if self.name == level else 1) for part in gradient])
+
+    monkeypatch.setattr(Level, "set_grads", scaled)
+    with pytest.raises(AssertionError, match=r"item \[1\]"):
+        assert_close(after_a_step("hypergradient=first_order"), right, rtol=1e-5, atol=1e-7)
 
 
 @pytest.mark.parametrize(
     "line",
     [*(f"hypergradient={name}" for name in HYPERGRADIENTS), "perturbation=example", "hypergradient.variant=betty"],
 )
-def test_accumulating_over_parts_equals_one_pass(line):
+def test_accumulating_over_micro_batches_equals_one_pass(line):
     whole, parts = (after_a_step(line, "model.dropout=0", f"compute.pass_tokens={n}") for n in ("null", 16))
     assert len(make_program("compute.pass_tokens=16").weights.get_batch().weights) == 2
     assert_close(parts, whole, rtol=1e-5, atol=1e-7)
@@ -48,7 +65,7 @@ def test_checkpointing_changes_nothing_even_with_dropout(name):
 
 def test_the_fused_step_equals_the_plain_supernets():
     fused = after_a_step("hypergradient=first_order")
-    with plain_supernet():
+    with fast.disabled():
         assert_close(fused, after_a_step("hypergradient=first_order"), rtol=1e-5, atol=1e-7)
 
 
@@ -57,7 +74,7 @@ def test_attention_by_products_equals_the_fused_kernel(causal):
     query, keys, values = torch.randn(3, 2, 2, 5, 4, dtype=torch.float64)
     mask = None if causal else (padded([5, 3]) != 0)[:, None, None, :]
     expected = scaled_dot_product_attention(query, keys, values, mask, is_causal=causal)
-    assert_close(_attend_by_products(query, keys, values, mask, causal), expected)
+    assert_close(attention(query, keys, values, mask, causal), expected)
 
 
 def test_a_shared_pass_gives_level_threes_gradient_before_deltas_step():
@@ -97,17 +114,17 @@ class Reads(TorchDispatchMode):
         return function(*args, **(kwargs or {}))
 
 
-def plain_learner(*overrides, device=CPU):
+def make_trainer(*overrides, device=CPU):
     settings = small_settings(*overrides)
     torch.manual_seed(0)
     model = Seq2Seq(SHIPPED["transformer"].candidates(), settings.model, VOCAB, settings.compute).to(device)
-    return PlainLearner(model, BatchStream(token_pairs(), 30, (0,), device), settings.train)
+    return Trainer(model, BatchStream(token_pairs(), 30, (0,), device), settings.train)
 
 
 @pytest.mark.parametrize("name", ["darts", "sama", "cg", "retraining"])
 def test_no_step_reads_a_value_back(name):
     learner = (
-        plain_learner() if name == "retraining" else make_program(f"hypergradient={name}", "compute.pass_tokens=16")
+        make_trainer() if name == "retraining" else make_program(f"hypergradient={name}", "compute.pass_tokens=16")
     )
     with Reads() as reads:
         learner.step()
@@ -136,8 +153,8 @@ def test_compiling_happens_once_for_all_batch_shapes(monkeypatch):
     monkeypatch.setattr(
         torch, "compile", lambda function, **options: compile_with(function, backend=counting, **options)
     )
-    node._compiled_transform.cache_clear()
-    compiled, plain = plain_learner("compute.compile=true"), plain_learner()
+    compile_once.cache_clear()
+    compiled, plain = make_trainer("compute.compile=true"), make_trainer()
     counts = []
     for step in range(6):
         for learner in (compiled, plain):
@@ -145,7 +162,7 @@ def test_compiling_happens_once_for_all_batch_shapes(monkeypatch):
             learner.step()
         counts.append(len(graphs))
         assert compiled.measure() == pytest.approx(plain.measure(), rel=1e-4)
-    node._compiled_transform.cache_clear()
+    compile_once.cache_clear()
     assert counts[0] == counts[-1] > 0
 
 
@@ -161,5 +178,5 @@ def test_a_large_map_without_gradients_equals_the_plain_product(sentences, dtype
     layer, x = linear(512, 512).to(dtype), torch.randn(2, sentences, 512, dtype=dtype).transpose(0, 1)
     layer.bias.data.normal_()
     with torch.inference_mode():
-        assert_close(layer(x), x @ layer.weight.T + layer.bias)
-        assert_close(project(x, layer.weight), x @ layer.weight.T)
+        assert_close(project(layer, x), x @ layer.weight.T + layer.bias)
+        assert_close(product(x, layer.weight), x @ layer.weight.T)

@@ -6,7 +6,7 @@ import torch
 import oodnas
 from oodnas.problems.hypergradients import HYPERGRADIENTS
 from tests.support import cosine, flat, make_program, run_toy
-from tests.test_compute import plain_learner
+from tests.test_compute import make_trainer
 
 pytestmark = pytest.mark.cuda
 
@@ -23,7 +23,7 @@ def on_gpu(*overrides):
 
 @pytest.mark.parametrize("name", [*HYPERGRADIENTS, "retraining"])
 def test_a_step_never_waits_for_the_gpu(name):
-    learner = plain_learner(device=torch.device("cuda")) if name == "retraining" else on_gpu(f"hypergradient={name}")
+    learner = make_trainer(device=torch.device("cuda")) if name == "retraining" else on_gpu(f"hypergradient={name}")
     learner.step()
     torch.cuda.set_sync_debug_mode("error")
     try:

@@ -10,6 +10,7 @@ from oodnas.decoding.beam_search import beam_search, length_limits
 from oodnas.decoding.splitting import encode_in_parts
 from oodnas.errors import StorageError
 from oodnas.model.operations import OPERATIONS
+from oodnas.model.positions import POSITION_SCHEMES
 from oodnas.tokens import BOS, EOS, PAD, UNK
 from tests.support import make_model, only, padded
 
@@ -18,7 +19,7 @@ def log_probs(model, source, target):
     return (model.decode(target, model.encode(source)) @ model.embedding.T).log_softmax(-1)
 
 
-@pytest.mark.parametrize("operation", OPERATIONS)
+@pytest.mark.parametrize("operation", [*OPERATIONS, *POSITION_SCHEMES])
 def test_beam_search_gives_the_same_alone_and_in_a_batch(operation):
     model, lengths = make_model(only(operation), vocab=9), (6, 2, 4, 3)
     source = padded(lengths, vocab=9)

@@ -15,7 +15,7 @@ from oodnas.errors import Stopped, StorageError
 from oodnas.phases.phase import Phase
 from oodnas.runs.folder import RunFolder
 from oodnas.storage import checkpoints
-from oodnas.training.learner import PlainLearner
+from oodnas.training.trainer import Trainer
 from tests.support import cli, run_toy, small
 
 LINE = ("method=transformer", "train.steps=6", "checkpoint_every=2")
@@ -37,14 +37,14 @@ def test_the_seed_decides_the_run_and_zero_is_one(tmp_path, unbroken):
 
 
 def stop_during(monkeypatch, step, number):
-    take_step = PlainLearner.step
+    take_step = Trainer.step
 
     def signalled(learner):
         if learner.count + 1 == step:
             os.kill(os.getpid(), number)
         take_step(learner)
 
-    monkeypatch.setattr(PlainLearner, "step", signalled)
+    monkeypatch.setattr(Trainer, "step", signalled)
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

@@ -61,7 +61,8 @@ def make_engine(*overrides, unroll=1, warmup=0, lower_optimizer=torch.optim.SGD)
         optimizer = (torch.optim.SGD if name == "architecture" else lower_optimizer)(module.parameters())
         pace = (unroll, warmup) if name == "weights" else ()
         levels.append(Quadratic(name, module, optimizer, lambda _, name=name: RATES[name], through.get(name), *pace))
-    return LevelEngine(levels, torch.device("cpu"))
+    w, d, a = levels
+    return LevelEngine(levels, {a: [w, d]}, {w: [d, a], d: [a]}, torch.device("cpu"))
 
 
 def values(engine):

@@ -55,6 +55,7 @@ def descend_lower_levels(program):
     """One plain gradient step on W and on delta, as in equations 7-8. Gives level III's random state."""
     for level in (program.weights, program.perturbation):
         level.optimizer = torch.optim.SGD(level.trainable_parameters())
+    program.weights.trainer.optimizer = program.weights.optimizer
     program.architecture.one_step_descent = dict
     program.step()
     return get_random_state(CPU)
@@ -82,7 +83,7 @@ def autograd_terms(program, random_state):
         weights, table = stepped_weights(("perturbation", "weights")), second.start[0].clone().requires_grad_()
         nll, shift = loss(weights, ("perturbation",), second.batch, second.random_state, table)
         source = second.batch.source
-        distance = program.mmd(weights[0][source] * model.settings.width**0.5, shift, source != PAD)
+        distance = program.diagnostics.mmd(weights[0][source] * model.settings.width**0.5, shift, source != PAD)
         table = table - second.lr * torch.autograd.grad(nll - 1.5 * distance, table, create_graph=True)[0]
         assert_close(table, delta.table)  # the oracle retraces the steps that were really taken
         assert_close(flat(weights), flat(model.parameters()))

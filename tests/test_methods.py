@@ -12,18 +12,21 @@ from torch.testing import assert_close
 
 import oodnas
 from oodnas.composition import compose_settings
+from oodnas.data.batching import BatchStream
 from oodnas.data.prepare import prepare
 from oodnas.errors import SettingsError
-from oodnas.model.architecture import NODES, SHIPPED, Architecture, random_architecture, search_space
+from oodnas.model.architecture import SHIPPED, Architecture
 from oodnas.model.seq2seq import Seq2Seq
-from oodnas.phases.blueprints import SearchBlueprint, data_for
+from oodnas.phases.blueprints import SearchBlueprint
+from oodnas.problems.baselines import no_nas_program
 from oodnas.problems.hypergradients import HYPERGRADIENTS
-from oodnas.problems.program import Program
 from oodnas.search.advice import search_warnings
+from oodnas.search.convergence import assess_convergence
 from oodnas.search.diagnostics import local_angles
 from oodnas.search.stages import plan_stages
 from oodnas.tokens import PAD
-from tests.support import flat, make_model, make_program, run_toy, small, small_settings, token_pairs
+from oodnas.training.trainer import Trainer
+from tests.support import NODES, flat, make_model, make_program, run_toy, small, small_settings, space_of, token_pairs
 
 SEARCHING = ["ood", "bilevel", "no_mmd", "l2", "gaussian", "real_ood"]
 
@@ -44,10 +47,15 @@ def test_every_search_runs_with_every_hypergradient(tmp_path, method, hypergradi
 
 
 @pytest.mark.parametrize("method", [*SEARCHING, "transformer", "random", "no_nas"])
-def test_every_method_runs_to_its_scores(tmp_path, method):
-    results = run_toy(tmp_path, f"method={method}", "search=pdarts", "hypergradient=first_order").read_results()
+def test_every_method_ends_in_a_model_that_has_learned(tmp_path, method):
+    """An untrained model scores under 10 chrF++, and its loss is over 5.7, which is that of a uniform guess."""
+    training = ("train.steps=60", "train.lr=0.03", "train.lr_warmup=5", "log_every=100", "data.vocab_size=400")
+    results = run_toy(
+        tmp_path, f"method={method}", "search=pdarts", "hypergradient=first_order", *training
+    ).read_results()
     assert (results["search"] is not None) == (method in SEARCHING)
-    assert 0 <= results["tests"]["abroad"]["chrf"] < 100
+    assert results["training"]["valid_nll"] < 3.6
+    assert results["tests"]["in_domain"]["chrf"] > 12
 
 
 @pytest.mark.parametrize(
@@ -75,17 +83,35 @@ def rows_seen(level):
     return rows
 
 
+def searching(*overrides):
+    settings = small_settings(*overrides)
+    data, (stage,) = prepare(settings.data), plan_stages(settings.search, settings.model, space_of())
+    return data, SearchBlueprint(settings, space_of().candidates, stage).build(data, torch.device("cpu"))
+
+
+def test_the_supernet_trains_under_the_recipe_only_when_asked():
+    plain, robust = (searching("recipe=robust", f"search.use_recipe={on}")[1] for on in (False, True))
+    assert plain.weights.batches.rewrite is robust.perturbation.batches.rewrite is None
+    assert robust.weights.batches.rewrite is not None
+    sizes = [dict(one.model.encoder.nodes())["encoder.0"].operations["ffn"].contract.weight for one in (plain, robust)]
+    assert_close(sizes[1], 0.1 * sizes[0])
+
+
+def test_the_search_clips_the_weights_gradient_as_retraining_does():
+    program = make_program("search.clip_norm=0.01", "hypergradient=first_order")
+    program.step()
+    assert flat(state["exp_avg"] for state in program.weights.optimizer_state()).norm() == pytest.approx(1e-3, rel=1e-3)
+
+
 def test_bilevel_learns_on_disjoint_halves_of_clean_text():
-    program = make_program("method=bilevel")
+    _, program = searching("method=bilevel", "data.max_pairs=40")
     first, second = rows_seen(program.weights), rows_seen(program.architecture)
     assert (len(first), len(second), first | second) == (20, 20, set(range(40)))
     assert program.perturbation is program.architecture.shift is None
 
 
-def test_real_ood_judges_on_the_foreign_corpus():
-    settings = small_settings("method=real_ood")
-    data, (stage,) = data_for(settings), plan_stages(settings.search, settings.model)
-    program = SearchBlueprint(settings, search_space(), stage).build(data, torch.device("cpu"))
+def test_real_ood_judges_on_the_out_of_domain_corpus():
+    data, program = searching("method=real_ood")
     assert (
         program.architecture.batches.pairs.source.tokens.tolist() == data.encode(data.ood_valid).source.tokens.tolist()
     )
@@ -132,7 +158,7 @@ def test_only_the_worst_case_makes_text_harder(method, harder):
     )
     for _ in range(12):
         program.step()
-    found = program.analyse_shift()
+    found = program.diagnostics.shift()
     assert (found["nll_gap"] > 0) == harder
     assert found["size"] <= 0.5 + 1e-9
 
@@ -171,7 +197,9 @@ def test_gaussian_draws_the_papers_noise_and_has_no_level_two():
 
 def test_no_nas_steps_the_models_own_weights_on_perturbed_text(tmp_path):
     model = make_model(SHIPPED["transformer"].candidates())
-    program = Program.for_training(compose_settings(small("method=no_nas")), model, token_pairs())
+    settings = small_settings("method=no_nas")
+    lower, upper = (BatchStream(token_pairs(), 30, (level,), model.device) for level in (1, 2))
+    program = no_nas_program(settings, Trainer(model, lower, settings.train), upper)
     program.weights.optimizer_step = lambda: None
     before = flat(model.parameters())
     program.step()
@@ -180,6 +208,10 @@ def test_no_nas_steps_the_models_own_weights_on_perturbed_text(tmp_path):
     folder = run_toy(tmp_path, "method=no_nas")
     assert Architecture.read(folder.architecture) == SHIPPED["transformer"]
     assert [(record["phase"], "shift/mmd" in record) for record in folder.metrics.read()] == [("train", True)] * 4
+
+
+def random_architecture(seed):
+    return next(space_of().draws(seed))
 
 
 def test_random_is_a_seeded_uniform_draw(tmp_path):
@@ -258,11 +290,16 @@ def test_local_angles_are_measured_against_the_plane_of_three_neighbours():
 def test_warnings_come_only_with_their_causes():
     clear = {node: {"ffn": 0.7, "identity": 0.3} for node in NODES}
     bare = clear | {node: {"ffn": 0.3, "identity": 0.7} for node in NODES[:2]}
-    assert search_warnings(clear, {"nll_gap": 0.2}) == []
+
+    def warnings(table, gap):
+        records = [{"phase": "search", "step": 1, "operations": table}]
+        return search_warnings(table, assess_convergence(table, range(1, 9), records), {"nll_gap": gap})
+
+    assert warnings(clear, 0.2) == []
     for table, gap, words in (
         (bare, 0.2, "Identity has taken over the encoder,"),
         (clear | {"decoder.0": {"ffn": 0.51, "glu": 0.49}}, 0.2, "barely leads in decoder.0"),
         (clear, -0.2, "easier than the clean text"),
     ):
-        (warning,) = search_warnings(table, {"nll_gap": gap})
+        (warning,) = warnings(table, gap)
         assert words in warning

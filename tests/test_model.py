@@ -1,21 +1,25 @@
-"""Equivalences that must hold for every operation."""
+"""Equivalences that must hold for every operation, position scheme and output head."""
 
 import pytest
 import torch
 from torch.nn import functional
 from torch.testing import assert_close
 
-from oodnas.model.architecture import search_space
-from oodnas.model.dropout import Dropout
-from oodnas.model.loss import token_loss
+from oodnas.model import fast
+from oodnas.model.architecture import Architecture
+from oodnas.model.fast.dropout import Dropout
+from oodnas.model.fast.loss import tied_softmax_loss
+from oodnas.model.loss import smoothed_loss
 from oodnas.model.node import Node
-from oodnas.model.operations import OPERATIONS, operations_for
+from oodnas.model.operations import OPERATIONS
 from oodnas.model.operations.base import Context, Shape
-from oodnas.model.precision import twice_differentiable
+from oodnas.model.output_heads import OUTPUT_HEADS
+from oodnas.model.positions import POSITION_SCHEMES
 from oodnas.tokens import BOS, PAD
-from tests.support import flat, make_model, only, padded
+from tests.support import flat, make_model, only, padded, space_of
 
-every_operation = pytest.mark.parametrize("operation", OPERATIONS)
+PARTS = [*OPERATIONS, *POSITION_SCHEMES, *OUTPUT_HEADS]
+every_operation = pytest.mark.parametrize("operation", PARTS)
 both_norms = pytest.mark.parametrize("norm", ["before", "after"])
 
 SOURCE_LENGTHS, TARGET_LENGTHS = (18, 3, 7), (5, 19, 2)  # the longest outrun the widest kernel
@@ -26,27 +30,63 @@ def hidden(model, source=SOURCE, target=TARGET, mixture=None):
     return model.decode(target, model.encode(source, mixture), mixture)
 
 
-def test_the_search_space_is_the_papers():
-    assert len(operations_for("encoder")) == 15
-    assert set(operations_for("decoder")) - set(operations_for("encoder")) == {"cross_attention"}
-
-
 @every_operation
 @both_norms
 def test_one_hot_supernet_equals_derived_model(operation, norm):
-    supernet, derived = make_model(search_space(), norm, 0.1).train(), make_model(only(operation), norm, 0.1, seed=1)
+    everything, chosen = space_of(f"space.include=[{','.join(PARTS)}]").candidates, only(operation)
+    supernet, derived = make_model(everything, norm, 0.1), make_model(chosen, norm, 0.1, seed=1)
     derived.load_state_dict({name: supernet.state_dict()[name] for name in derived.state_dict()})
     mixture = {
-        node: torch.tensor([(name,) == only(operation)[node] for name in names]).double()
-        for node, names in search_space().items()
+        decision: torch.tensor([(name,) == chosen.get(decision, names[:1]) for name in names]).double()
+        for decision, names in everything.items()
     }
-    assert_close(hidden(supernet.eval(), mixture=mixture), hidden(derived))
+    assert_close(hidden(supernet, mixture=mixture), hidden(derived))
+    assert_close(supernet(SOURCE, TARGET, 0.1, mixture), derived(SOURCE, TARGET, 0.1))
+
+
+@every_operation
+def test_the_fast_paths_give_the_plain_loss_and_gradient(operation):
+    model = make_model(only(operation))
+
+    def loss_and_gradient():
+        loss = model(SOURCE, TARGET, 0.1)
+        return *loss, flat(torch.autograd.grad(loss.smoothed, model.parameters(), materialize_grads=True))
+
+    with fast.disabled():
+        plain = loss_and_gradient()
+    assert_close(loss_and_gradient(), plain)
+
+
+def test_each_layer_has_its_own_operations():
+    architecture = Architecture(("glu", "ffn", "conv_3", "identity"), ("ffn", "ffn"))
+    layers = make_model(architecture.candidates()).encoder.layers
+    assert [[name for node in layer for name in node.operations] for layer in layers] == [
+        ["self_attention", "glu", "ffn"],
+        ["self_attention", "conv_3", "identity"],
+    ]
+
+
+@pytest.mark.parametrize("head_width", [4, 5])
+def test_under_rotary_positions_a_score_depends_only_on_the_distance(head_width):
+    rotation = POSITION_SCHEMES["rotary"](Shape(2 * head_width, 12, 2, True)).rotation(torch.arange(6.0))
+    query, key = (rotation.apply(torch.randn(head_width).expand(6, -1)) for _ in range(2))
+    scores = query @ key.T
+    assert_close(scores[:-1, :-1], scores[1:, 1:])
+    assert not torch.allclose(scores[0, 0], scores[0, 1])
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::UserWarning")
+def test_torchs_quantiser_converts_every_projection():
+    model = make_model(Architecture(("dyn_conv_3", "sep_conv_3"), ("glu", "ffn")).candidates()).float()
+    quantised = torch.ao.quantization.quantize_dynamic(model, {torch.nn.Linear})
+    assert not any(isinstance(module, torch.nn.Linear) for module in quantised.modules())
+    assert quantised(SOURCE, TARGET).nll.item() == pytest.approx(model(SOURCE, TARGET).nll.item(), rel=0.02)
 
 
 @pytest.mark.parametrize("side", ["encoder", "decoder"])
 @pytest.mark.parametrize("subset", [slice(None), slice(1, None, 2), slice(9, 12)])
 def test_fused_node_equals_a_plain_sum(side, subset):
-    names = operations_for(side)[subset]
+    names = space_of().candidates[f"{side}.0"][subset]
     node = Node(names, make_model(only("ffn")).settings, causal=side == "decoder").double()
     mask = SOURCE != PAD
     x, memory = (torch.randn(*SOURCE.shape, 8, dtype=torch.float64, requires_grad=True) for _ in range(2))
@@ -70,10 +110,10 @@ def test_stepwise_decoding_equals_the_whole_pass(operation, norm):
     model = make_model(only(operation), norm)
     state, previous, steps = model.start(SOURCE), torch.full((len(SOURCE),), BOS), []
     for tokens in TARGET.T:
-        logits, state = model.step(previous, state)
-        steps.append(logits)
+        log_probs, state = model.step(previous, state)
+        steps.append(log_probs)
         previous = tokens
-    assert_close(torch.stack(steps, 1), hidden(model) @ model.embedding.T)
+    assert_close(torch.stack(steps, 1), model.log_probs(hidden(model), model.encode(SOURCE)))
 
 
 @every_operation
@@ -120,8 +160,10 @@ def test_convolutions_equal_a_loop_over_positions(name, causal):
 def test_loss_equals_torchs_cross_entropy(smoothing, plain):
     states, table = (torch.randn(rows, 8, dtype=torch.float64, requires_grad=True) for rows in (1300, 23))
     targets = torch.randint(0, 23, (1300,))
-    with twice_differentiable() if plain else torch.enable_grad():
-        loss = token_loss(states, table, targets, targets != PAD, smoothing)
+    if plain:
+        loss = smoothed_loss((states @ table.T).log_softmax(-1), targets, smoothing)
+    else:
+        loss = tied_softmax_loss(states, table, targets, smoothing)
     expected = functional.cross_entropy(states @ table.T, targets, ignore_index=PAD, label_smoothing=smoothing)
     assert_close(loss.smoothed, expected)
     assert_close(loss.nll, functional.cross_entropy(states @ table.T, targets, ignore_index=PAD))

@@ -1,24 +1,29 @@
-"""The stand-in domain, and the two choices that are made on it."""
+"""The pseudo out-of-domain split, and the two choices that are made on it."""
 
+import math
 import random
+from itertools import islice
 
 import pytest
 
 from oodnas.data.prepare import prepare
 from oodnas.errors import DataError
-from oodnas.model.architecture import NODES, SHIPPED, Architecture
+from oodnas.model.architecture import SHIPPED, Architecture
+from oodnas.phases import trials as trials_module
 from oodnas.phases.retraining import Retraining
-from oodnas.pipeline import shortlist
+from oodnas.phases.trials import Trial, read_trials
 from oodnas.problems.program import Program
-from oodnas.search.selection import derive, likeliest
-from tests.support import cli, run_toy, small_settings, training_pairs, write_corpus
+from oodnas.search.selection import derive, likeliest, without_equivalents
+from oodnas.selectors.shortlist import Shortlist
+from oodnas.storage.files import write_json
+from tests.support import NODES, cli, run_toy, small_settings, space_of, training_pairs, write_corpus
 
 SHORTLIST = ("select=shortlist", "select.size=2", "select.steps=2", "hypergradient=first_order", "data.max_pairs=300")
 
 
 def prepared(folder, sources):
     corpus = write_corpus(folder / "corpus", [(source, source[::-1]) for source in sources])
-    data = small_settings().with_stand_in().data
+    data = small_settings().data.with_pseudo_ood()
     return prepare(data.parse(data.model_dump() | {"train": str(corpus), "src": "en", "tgt": "de"}))
 
 
@@ -26,16 +31,16 @@ def sentences(words, count, rng):
     return [" ".join(rng.choices(words, k=6)) for _ in range(count)]
 
 
-def test_the_stand_in_is_the_strange_topic_and_neither_training_nor_the_vocabulary_sees_it(tmp_path):
+def test_the_split_is_the_strange_topic_and_neither_training_nor_the_vocabulary_sees_it(tmp_path):
     rng = random.Random(0)
-    home = ["".join(rng.choices("abcdefgh", k=5)) for _ in range(60)]
+    usual = ["".join(rng.choices("abcdefgh", k=5)) for _ in range(60)]
     strange = ["qwzx", "zxqy", "wyqz", "xyzzy"]
-    data = prepared(tmp_path, sentences(home, 900, rng) + sentences(strange, 70, rng))
-    assert len(data.stand_in) > 55
-    assert {word for source, _ in data.stand_in for word in source.split()} == set(strange)
+    data = prepared(tmp_path, sentences(usual, 900, rng) + sentences(strange, 70, rng))
+    assert len(data.pseudo_ood) > 55
+    assert {word for source, _ in data.pseudo_ood for word in source.split()} == set(strange)
     assert not any("q" in source for source, _ in training_pairs(data))
     assert not any("q" in piece for piece in data.tokenizer.pieces())
-    assert data.summary["dropped"]["stand_in"] == len(data.stand_in)
+    assert data.summary["dropped"]["stand_in"] == len(data.pseudo_ood)
 
 
 @pytest.mark.parametrize(
@@ -46,35 +51,53 @@ def test_the_stand_in_is_the_strange_topic_and_neither_training_nor_the_vocabula
         ([f"a b c d e f g h i j k l m n o p q {'!' * (n % 20)}{'?' * (n // 20)}" for n in range(300)], "much alike"),
     ],
 )
-def test_a_corpus_with_no_stand_in_is_refused(tmp_path, sources, cause):
+def test_a_corpus_with_no_split_is_refused(tmp_path, sources, cause):
     with pytest.raises(DataError, match=f"{cause}.*select=top"):
         prepared(tmp_path, sources)
 
 
-def test_held_out_judges_on_the_stand_in_and_retrains_on_everything(tmp_path, monkeypatch):
+def test_held_out_judges_on_the_split_and_retrains_on_everything(tmp_path, monkeypatch):
     programs, step = [], Program.step
     monkeypatch.setattr(Program, "step", lambda program: programs.append(program) or step(program))
     results = run_toy(tmp_path, "method=held_out").read_results()
-    aside = prepare(small_settings().with_stand_in().data)
+    aside = prepare(small_settings().data.with_pseudo_ood())
     lower, upper = (stream.pairs for stream in programs[0].streams)
-    assert upper.source.tokens.tolist() == aside.encode(aside.stand_in).source.tokens.tolist()
+    assert upper.source.tokens.tolist() == aside.encode(aside.pseudo_ood).source.tokens.tolist()
     assert len(lower) + len(upper) == results["data"]["kept"] > len(lower)
 
 
-def test_a_run_that_keeps_the_stand_in_out_is_scored_on_it(tmp_path, capsys):
-    folder = run_toy(tmp_path, "method=transformer", "data.stand_in=true", "data.max_pairs=300")
+def test_a_run_that_keeps_the_split_out_is_scored_on_it(tmp_path, capsys):
+    folder = run_toy(tmp_path, "method=transformer", "data.pseudo_ood=true", "data.max_pairs=300")
     results = folder.read_results()
     assert results["stand_in"]["pairs"] == results["data"]["dropped"]["stand_in"] == 300 - results["data"]["kept"]
-    assert len(folder.stand_in.read_text().splitlines()) == results["stand_in"]["pairs"]
-    assert "Stand-in domain" in folder.report.read_text()
+    assert len(folder.pseudo_ood.read_text().splitlines()) == results["stand_in"]["pairs"]
+    assert "Pseudo out-of-domain" in folder.report.read_text()
     assert cli("report", tmp_path, "--format", "csv") == 0
     assert f"stand_in_chrf,{results['stand_in']['chrf']}" in capsys.readouterr().out
+
+
+def first(count, table):
+    return list(islice(without_equivalents(likeliest(table)), count))
+
+
+def test_the_likeliest_come_in_order_even_from_a_space_too_large_to_list():
+    rng = random.Random(0)
+    table = {node: {name: rng.random() for name in ("ffn", "glu", "conv_3")} for node in NODES}
+
+    def likelihood(one):
+        return math.prod(table[node][name] for node, (name,) in one.candidates().items())
+
+    everything = list(likeliest(table))
+    assert len(set(everything)) == len(everything) == 3**4
+    assert everything == sorted(everything, key=likelihood, reverse=True)
+    wide = space_of("space.per_layer=true", "model.layers=6").candidates
+    assert len(first(50, {node: {name: rng.random() for name in names} for node, names in wide.items()})) == 50
 
 
 def test_the_likeliest_architectures_give_up_the_closest_calls_first():
     table = {node: {"ffn": 0.9, "glu": 0.06, "conv_3": 0.04} for node in NODES}
     table["decoder.0"] = {"glu": 0.25, "conv_3": 0.4, "ffn": 0.35}
-    found = likeliest(table, 3)
+    found = first(3, table)
     assert found[0] == derive(table)
     assert found == [Architecture(("ffn", "ffn"), (name, "ffn")) for name in ("conv_3", "ffn", "glu")]
 
@@ -82,7 +105,7 @@ def test_the_likeliest_architectures_give_up_the_closest_calls_first():
 def test_moving_an_identity_makes_no_new_candidate():
     close = {"ffn": 0.5, "identity": 0.49, "glu": 0.01}
     table = {node: close if node.startswith("encoder") else {"ffn": 1.0} for node in NODES}
-    assert [one.encoder for one in likeliest(table, 3)] == [("ffn", "ffn"), ("ffn", "identity"), ("identity",) * 2]
+    assert [one.encoder for one in first(3, table)] == [("ffn", "ffn"), ("ffn", "identity"), ("identity",) * 2]
 
 
 def test_the_best_trial_is_trained_in_full_and_a_broken_shortlist_resumes(
@@ -91,12 +114,12 @@ def test_the_best_trial_is_trained_in_full_and_a_broken_shortlist_resumes(
     scores, tried, run = iter([10.0, 30.0, OSError("power cut"), 20.0]), [], Retraining.run
 
     def validate(_, pairs, title):
-        assert pairs == prepare(small_settings(*SHORTLIST).with_stand_in().data).stand_in
+        assert pairs == prepare(small_settings(*SHORTLIST).data.with_pseudo_ood()).pseudo_ood
         if isinstance(score := next(scores), OSError):
             raise score
-        return {"chrf": score}
+        return score
 
-    monkeypatch.setattr(shortlist, "validate", validate)
+    monkeypatch.setattr(trials_module, "validation_chrf", validate)
     monkeypatch.setattr(
         Retraining, "run", lambda phase: tried.append((phase.step, len(phase.job.data.train))) or run(phase)
     )
@@ -107,7 +130,7 @@ def test_the_best_trial_is_trained_in_full_and_a_broken_shortlist_resumes(
 
     results, rest = folder.read_results(), tried[0][1]
     trials = results["shortlist"]["trials"]
-    expected = [SHIPPED["transformer"], *likeliest(results["search"]["stages"][-1]["operations"], 2)]
+    expected = [SHIPPED["transformer"], *first(2, results["search"]["stages"][-1]["operations"])]
     assert [trial["architecture"] for trial in trials] == [one.to_json() for one in expected]
     assert [trial["training"]["steps"] for trial in trials] == [2, 2, 2]
     assert tried == [(0, rest), (0, rest), (0, rest), (2, rest), (0, 300)]
@@ -124,8 +147,33 @@ def test_the_best_trial_is_trained_in_full_and_a_broken_shortlist_resumes(
 )
 def test_a_penalty_is_paid_for_each_doubling_of_the_cost(penalty, cost, best):
     trials = [
-        {"stand_in_chrf": 20.0, "costs": {"parameters": 64, "decoding": 32}},
-        {"stand_in_chrf": 22.0, "costs": {"parameters": 256, "decoding": 64}},
+        Trial(None, {"parameters": 64, "decoding": 32}, None, 20.0),
+        Trial(None, {"parameters": 256, "decoding": 64}, None, 22.0),
     ]
-    select = small_settings().select.model_copy(update={"penalty": penalty, "cost": cost})
-    assert shortlist.best_trial(trials, select) == best
+    selector = Shortlist(small_settings(f"select.penalty={penalty}", f"select.cost={cost}"))
+    assert max(trials, key=selector.merit) is trials[best]
+
+
+def test_an_edited_shortlist_inherits_no_score(tmp_path, monkeypatch):
+    mine, tried, run = tmp_path / "mine.json", [], Retraining.run
+    line = (*SHORTLIST, "method=convolutional", f"select.also=[{mine}]", "until=search")
+
+    def run_or_stop(phase):
+        tried.append(phase.architecture)
+        if len(tried) == 3:
+            raise OSError("power cut")
+        return run(phase)
+
+    monkeypatch.setattr(Retraining, "run", run_or_stop)
+    write_json(mine, SHIPPED["paper_darts"].to_json())
+    with pytest.raises(OSError, match="power cut"):
+        run_toy(tmp_path / "run", *line)
+    write_json(mine, SHIPPED["paper_pdarts"].to_json())
+    listed = [SHIPPED[name] for name in ("transformer", "paper_pdarts", "convolutional")]
+    assert [trial.architecture for trial in read_trials(run_toy(tmp_path / "run", *line))] == listed
+    assert tried[3:] == listed[1:]
+
+
+def test_random_can_fill_the_shortlist(tmp_path):
+    folder = run_toy(tmp_path, *SHORTLIST, "method=random", "method.draws=null", "until=search")
+    assert [trial.architecture for trial in read_trials(folder)][1:] == list(islice(space_of().draws(0), 2))

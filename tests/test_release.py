@@ -5,9 +5,12 @@ import shutil
 
 import pytest
 
-from oodnas.model.architecture import random_architecture
+import oodnas
+from oodnas.composition import compose_settings, presets, run_names
+from oodnas.errors import OtherRunError
 from oodnas.runs.folder import RunFolder
-from tests.support import ROOT, cli
+from oodnas.settings.keys import FREE_KEYS, LOCATION_KEYS, flatten, is_under
+from tests.support import ROOT, cli, small, space_of
 
 FIXTURES = ROOT / "tests/fixtures/release"
 EXPECTED = json.loads((FIXTURES / "expected.json").read_text())
@@ -28,7 +31,7 @@ def test_loss_curves_are_the_releases(tmp_path, name):
 
 
 def test_random_draws_what_it_drew():
-    drawn = map(random_architecture, range(8))
+    drawn = (next(space_of().draws(seed)) for seed in range(8))
     assert [" ".join(one.encoder + one.decoder) for one in drawn] == EXPECTED["draws"]
 
 
@@ -37,8 +40,12 @@ def test_a_stored_run_resumes_with_the_command_that_made_it(tmp_path, name):
     expected = EXPECTED["runs"][name]
     folder = RunFolder(shutil.copytree(FIXTURES / name, tmp_path / expected["folder"]))
     assert cli("run", *expected["command"].split()) == 0
+    assert_ended_as_expected(folder, expected)
+
+
+def assert_ended_as_expected(folder, expected):
     results = folder.read_results()
-    assert list(tmp_path.glob("runs/*/*")) == [folder.path]
+    assert list(folder.path.parents[1].glob("*/*")) == [folder.path]
     assert results["architecture"] == expected["architecture"]
     losses = [record["weights/loss"] for record in folder.metrics.read()]
     assert losses[-4:] == pytest.approx(expected["last_losses"], rel=1e-4)
@@ -46,3 +53,86 @@ def test_a_stored_run_resumes_with_the_command_that_made_it(tmp_path, name):
     assert [trial["training"]["valid_nll"] for trial in trials] == pytest.approx(
         expected.get("trial_nll", []), rel=1e-4
     )
+
+
+@pytest.fixture
+def change_defaults(tmp_path, monkeypatch):
+    """Gives a function that makes the shipped presets those of some later release."""
+
+    def change():
+        package = f"later_conf_{tmp_path.name}"
+        conf = shutil.copytree(ROOT / "conf", tmp_path / "later" / package)
+        for name, edits in {
+            "config.yaml": {"lambda_mmd: 1.5": "lambda_mmd: 0.5", "beam: 4": "beam: 2", "dropout: 0.1": "dropout: 0.3"},
+            "scale/quick.yaml": {"steps: 1200": "steps: 1500", "lr: 3.0e-3": "lr: 0.1", "lr: 4.0e-3": "lr: 0.1"},
+            "recipe/robust.yaml": {"invented_words: 0.3": "invented_words: 0.6"},
+            "experiment/best.yaml": {
+                "method: convolutional": "method: held_out",
+                "\nselect:": "\nspace: {include: [rotary]}\nselect:",
+            },
+        }.items():
+            text = (conf / name).read_text()
+            for old, new in edits.items():
+                assert old in text
+                text = text.replace(old, new)
+            (conf / name).write_text(text)
+        monkeypatch.syspath_prepend(conf.parent)
+        monkeypatch.setattr(presets, "PACKAGE", package)
+        run_names._shipped_preset.cache_clear()
+
+    yield change
+    run_names._shipped_preset.cache_clear()
+
+
+@pytest.mark.parametrize("name", EXPECTED["runs"])
+def test_it_does_so_after_the_defaults_have_changed(tmp_path, change_defaults, name):
+    change_defaults()
+    assert compose_settings([*EXPECTED["runs"][name]["command"].split(), "out=new"]).train.lr == 0.1
+    expected = EXPECTED["runs"][name]
+    folder = RunFolder(shutil.copytree(FIXTURES / name, tmp_path / expected["folder"]))
+    for _ in range(2):  # the first time may rewrite its config in today's format
+        assert oodnas.run(*expected["command"].split()).folder == folder.path
+    assert_ended_as_expected(folder, expected)
+
+
+def test_so_does_a_run_of_today_and_other_commands_are_still_refused(tmp_path, change_defaults):
+    line = small("experiment=best", "select=top", "seed=3")
+    first = oodnas.run(*line, "until=search")
+    change_defaults()
+    assert oodnas.run(*line).folder == first.folder
+    config = RunFolder(first.folder).read_config()
+    assert (config["method"]["name"], config["train"]["lr"], config["decode"]["beam"]) == ("convolutional", 0.004, 4)
+    for other, key in (([*line, "train.lr=0.1"], "train.lr"), (line[:-1], "seed"), ([*line, "recipe=plain"], "recipe")):
+        with pytest.raises(OtherRunError, match=key):
+            oodnas.run(*other, f"out='{first.folder}'")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "key"),
+    [
+        ("experiment=best", "", "method.name"),
+        ("model.heads=2", "", "model.heads"),
+        ("", "space.exclude=[glu] ", "space"),
+    ],
+)
+def test_a_released_run_is_refused_to_another_command(tmp_path, old, new, key):
+    shutil.copytree(FIXTURES / "best", tmp_path / "run")
+    with pytest.raises(OtherRunError, match=key):
+        oodnas.run(*EXPECTED["runs"]["best"]["command"].replace(old, new, 1).split(), "out=run")
+
+
+def test_every_setting_has_a_value_in_a_released_run():
+    """A new setting needs an entry in storage/migrations.py, or it would escape the check on resuming."""
+    keys = flatten(compose_settings(["data=toy", "out=unused"]).model_dump(mode="json"))
+    missing = keys.keys() - flatten(RunFolder(FIXTURES / "best").read_config()).keys()
+    assert {key for key in missing if not is_under(key, (*FREE_KEYS, *LOCATION_KEYS))} == set()
+
+
+def test_the_released_names_of_keys_mean_the_same_and_find_the_same_folder():
+    def composed(line):
+        return compose_settings(line.split()).model_copy(update={"command": ()})
+
+    assert composed("data.stand_in=true") == composed("data.pseudo_ood=true")
+    old = composed("method.shift=none method.judge_on=stand_in method.architecture=search").method
+    assert old.model_copy(update={"name": "held_out"}) == composed("method=held_out").method
+    assert composed("method.architecture=random").method.strategy == "random"

@@ -17,12 +17,13 @@ from oodnas.evaluation.failures import failure_rates, loops
 from oodnas.evaluation.likelihood import bits_per_character
 from oodnas.evaluation.scores import score
 from oodnas.evaluation.significance import t_test
+from oodnas.model.architecture import Architecture
 from oodnas.report.comparison import compare
 from oodnas.report.study import read_study
 from oodnas.runs.folder import RunFolder
 from oodnas.runs.sweep import JobRecord, add_jobs
 from oodnas.storage.files import write_json
-from tests.support import cli, numbered_pairs, run_toy
+from tests.support import cli, numbered_pairs, run_toy, small
 
 PAIRS = numbered_pairs(40)
 HOSTILE = "=1+1 <script>alert(1)</script> & 50% \\input{x} | *a*"
@@ -164,7 +165,7 @@ def test_every_run_writes_a_page_that_needs_nothing_else(searched):
     assert {*titles, "abroad", *searched.read_results()["architecture"]["decoder"]} <= set(page.texts)
 
 
-def test_the_lambda_curve_appears_where_lambda_varies_and_a_foreign_page_is_kept(add_run, tmp_path, capsys):
+def test_the_lambda_curve_appears_where_lambda_varies_and_the_users_own_page_is_kept(add_run, tmp_path, capsys):
     add_run("ood"), add_run("ood", lambda_mmd=0.5)
     (tmp_path / "report.html").write_text("mine")
     assert "Validation chrF++ by lambda" in report(capsys, tmp_path, "--format", "html")
@@ -209,3 +210,36 @@ def test_the_baseline_is_the_transformer_with_the_plainest_recipe(add_run, tmp_p
     assert compare(read_study([tmp_path]))[0].baseline.label == "transformer recipe=robust"
     add_run("transformer")
     assert compare(read_study([tmp_path]))[0].baseline.label == "transformer"
+
+
+def test_a_sweep_that_stops_after_the_search_gets_its_report(tmp_path, capsys):
+    line = small("hypergradient=first_order", "space.operations=[ffn,glu]", "seed=0,1", "until=search")
+    assert cli("run", "-m", *line, f"out={tmp_path}") == 0
+    folders = [RunFolder(tmp_path / f"seed-{seed}") for seed in (0, 1)]
+    capsys.readouterr()
+    output = report(capsys, tmp_path)
+    assert "unfinished" not in output
+    for seed, folder in enumerate(folders):
+        search = folder.read_search()
+        assert re.search(rf"seed {seed} +{re.escape(str(Architecture.read(folder.architecture)))}", output)
+        assert re.search(rf"seed {seed} +3 +{search['convergence']['distance_from_uniform']:.1%}", output)
+        assert f"{search['shift']['nll_gap']:+.3f}" in output
+    winners = [Architecture.read(folder.architecture).decoder[1] for folder in folders]
+    agreement = r"\+1.00 +\w+ \(2 of 2\)" if winners[0] == winners[1] else r"-1.00 +\w+ \(1 of 2\)"
+    assert re.search(f"decoder, node 2 +{agreement}", output)
+    for page in (tmp_path / "report.html", folders[0].report):
+        assert {"Operation weights: decoder, node 2", "Local angles", "Convergence"} <= set(
+            Page(page.read_text()).texts
+        )
+    assert "stable_since" in report(capsys, tmp_path, "--format", "csv")
+
+
+def test_a_test_that_only_some_seeds_have_is_compared_on_those(add_run, tmp_path):
+    for method in ("transformer", "ood"):
+        lacking = add_run(method, seed=0)
+        results = lacking.read_results()
+        del results["tests"]["abroad"]
+        write_json(lacking.results, results)
+        add_run(method, seed=1, right=30 if method == "ood" else 10)
+    (difference,) = abroad(tmp_path)
+    assert (difference.t_test_p, difference.bootstrap.low > 0) == (None, True)

@@ -1,9 +1,9 @@
 import pytest
 
 from oodnas.composition import compose_settings
-from oodnas.model.architecture import NODES
 from oodnas.search.selection import derive, prune
 from oodnas.search.stages import plan_stages
+from tests.support import NODES, space_of
 
 
 @pytest.mark.parametrize(
@@ -17,7 +17,7 @@ from oodnas.search.stages import plan_stages
 )
 def test_stages_have_the_right_depths_and_share_out_the_steps(search, model, depths):
     settings = compose_settings([f"search={search}", f"model={model}", "search.steps=50"])
-    stages = plan_stages(settings.search, settings.model)
+    stages = plan_stages(settings.search, settings.model, space_of())
     assert [stage.model.layers for stage in stages] == depths
     assert [step for stage in stages for step in stage.steps] == list(range(1, 51))
 

@@ -13,7 +13,7 @@ from oodnas.report.contents import spread
 Run = dict[str, Any]
 
 
-def abroad(run: Run, metric: str = "chrf") -> float:
+def out_of_domain(run: Run, metric: str = "chrf") -> float:
     return mean(test[metric] for test in run["tests"].values() if not test["in_domain"])
 
 
@@ -39,10 +39,14 @@ def _table(systems: dict[str, list[Run]]) -> str:
     for system, runs in systems.items():
         scores = [spread([run["tests"][test]["chrf"] for run in runs], 1) for test in tests]
         plain = systems.get("transformer", []) if system != "transformer" else []
-        leads = ", ".join(f"{abroad(ours) - abroad(theirs):+.1f}" for ours, theirs in zip(runs, plain, strict=False))
-        chrf, bleu = (spread([abroad(run, metric) for run in runs], 1) for metric in ("chrf", "bleu"))
+        leads = ", ".join(
+            f"{out_of_domain(ours) - out_of_domain(theirs):+.1f}" for ours, theirs in zip(runs, plain, strict=False)
+        )
+        chrf, bleu = (spread([out_of_domain(run, metric) for run in runs], 1) for metric in ("chrf", "bleu"))
         rows.append([f"`{' '.join(SYSTEMS[system])}`", *scores, chrf, leads, bleu])
-    copying = [*(first["tests"][test]["copy_chrf"] for test in tests), abroad(first, "copy_chrf")]
-    rows.append(["copying the source", *(f"{value:.1f}" for value in copying), "", f"{abroad(first, 'copy_bleu'):.1f}"])
-    headers = ["chrF++", *(f"`{test}`" for test in tests), "Foreign mean", "Lead, by seed", "Foreign BLEU"]
+    copying = [*(first["tests"][test]["copy_chrf"] for test in tests), out_of_domain(first, "copy_chrf")]
+    rows.append(
+        ["copying the source", *(f"{value:.1f}" for value in copying), "", f"{out_of_domain(first, 'copy_bleu'):.1f}"]
+    )
+    headers = ["chrF++", *(f"`{test}`" for test in tests), "Out-of-domain mean", "Lead, by seed", "Out-of-domain BLEU"]
     return tabulate(rows, headers, "github", disable_numparse=True)

@@ -1,5 +1,5 @@
 # @package _global_
-# Table 5: a real foreign corpus (GNOME) against the synthetic one, tested on Ubuntu.
+# Table 5: a real out-of-domain corpus (GNOME) against the synthetic one, tested on Ubuntu.
 hydra:
   mode: MULTIRUN
   sweeper:

@@ -1,3 +1,3 @@
 # The Transformer with a separable convolution ahead of each FFN, with no search.
 name: convolutional
-architecture: convolutional
+strategy: convolutional

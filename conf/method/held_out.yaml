@@ -1,4 +1,4 @@
-# A learns on the stand-in domain: the most distant cluster of the training corpus, which W never sees.
+# A learns on the pseudo out-of-domain split: the most distant cluster of the training corpus, which W never sees.
 name: held_out
 shift: none
-judge_on: stand_in
+judge_on: pseudo_ood

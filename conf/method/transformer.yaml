@@ -1,3 +1,3 @@
 # The plain Transformer, with no search.
 name: transformer
-architecture: transformer
+strategy: transformer

@@ -1,2 +1,2 @@
-# The best few architectures and the plain Transformer are trained briefly, and the stand-in domain decides.
+# The best few architectures and the plain Transformer are trained briefly, and the pseudo out-of-domain split decides.
 name: shortlist

@@ -13,7 +13,7 @@ HessianProduct = Callable[[Vector], Vector]
 
 class Implicit(Hypergradient):
     def solve(self, hessian: HessianProduct, vector: Vector, lr: float) -> Vector:
-        """Approximately, the inverse Hessian times `vector`."""
+        """Approximate the inverse Hessian times `vector`."""
         raise NotImplementedError
 
     def pull_back(self, level: Level, vector: Vector, inputs: Vector) -> Vector:

@@ -3,12 +3,13 @@
 import torch
 
 from oodnas.problems import vectors
-from oodnas.problems.level import Hypergradient, Level, Step
+from oodnas.problems.level import Hypergradient, Level
+from oodnas.problems.replay import Step
 from oodnas.training.passes import Vector
 
 
 def central_difference(level: Level, step: Step, direction: Vector, inputs: Vector, radius: float) -> Vector:
-    """How the step's gradient for `inputs` changes as the level's variables move along `direction`."""
+    """Estimate how the step's gradient for `inputs` changes as the level's variables move along `direction`."""
     size = vectors.norm(direction).clamp_min(torch.finfo(direction[0].dtype).tiny ** 0.5)
     sides = []
     for sign in (1, -1):
@@ -19,7 +20,7 @@ def central_difference(level: Level, step: Step, direction: Vector, inputs: Vect
 
 class Unrolling(Hypergradient):
     def second_derivative(self, level: Level, step: Step, direction: Vector, inputs: Vector) -> Vector:
-        """The gradient for `inputs` of `direction` dotted with the gradient that `step` descended."""
+        """Dot `direction` with the gradient that `step` descended, and return the gradient of that for `inputs`."""
         raise NotImplementedError
 
     def pull_back(self, level: Level, vector: Vector, inputs: Vector) -> Vector:

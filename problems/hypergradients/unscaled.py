@@ -17,11 +17,11 @@ class BettysDifference(Hypergradient):
     def pull_back(self, level: Level, vector: Vector, inputs: Vector) -> Vector:
         upper = SimpleNamespace(trainable_parameters=lambda: inputs)
 
-        def of_part(part: Batch) -> tuple[Metrics, Vector]:
+        def difference(micro_batch: Batch) -> tuple[Metrics, Vector]:
             lower = SimpleNamespace(
                 config=Config(darts_alpha=self.settings.radius),
                 _strategy="default",
-                cur_batch=part,
+                cur_batch=micro_batch,
                 meta_trainable_parameters=level.trainable_parameters,
                 training_step_exec=lambda batch: level.training_step(batch)["loss"],
             )
@@ -31,4 +31,4 @@ class BettysDifference(Hypergradient):
 
         level.track(inputs)
         with full_precision():
-            return mean_over_micro_batches(level.cur_batch, of_part)[1]
+            return mean_over_micro_batches(level.cur_batch, difference)[1]

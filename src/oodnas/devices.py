@@ -31,11 +31,34 @@ def choose_device(name: str) -> torch.device:
             f"device: '{name}' was asked for, but torch {torch.__version__} sees "
             f"{torch.cuda.device_count()} CUDA GPUs. Use cpu, or install a CUDA build of torch."
         )
-    if kind == "cuda":
-        torch.backends.cuda.enable_cudnn_sdp(False)  # it plans anew for each shape, and no two batches share one
-    if index:
-        torch.cuda.set_device(int(index))
     return torch.device(name)
+
+
+@contextmanager
+def running_on(device: torch.device) -> Iterator[None]:
+    """Set torch's options for work on `device`, and put them back afterwards."""
+    if device.type != "cuda":
+        yield
+        return
+    cudnn_attention = torch.backends.cuda.cudnn_sdp_enabled()
+    torch.backends.cuda.enable_cudnn_sdp(False)  # it plans anew for each shape
+    try:
+        with torch.cuda.device(device), torch.random.fork_rng([device]):
+            yield
+    finally:
+        torch.backends.cuda.enable_cudnn_sdp(cudnn_attention)
+
+
+@contextmanager
+def torch_defaults() -> Iterator[None]:
+    """Work with gradients on, in fp32 and on a random state of our own, whatever a calling program has set."""
+    dtype = torch.get_default_dtype()
+    torch.set_default_dtype(torch.float32)
+    try:
+        with torch.random.fork_rng(devices=[]), torch.inference_mode(False), torch.enable_grad():
+            yield
+    finally:
+        torch.set_default_dtype(dtype)
 
 
 def tune_allocator(lean: bool = False) -> None:
@@ -56,6 +79,13 @@ def tune_allocator(lean: bool = False) -> None:
 def describe_device(device: torch.device) -> str:
     name = torch.cuda.get_device_name(device) if device.type == "cuda" else f"CPU, {torch.get_num_threads()} threads"
     return name if distributed.world_size() == 1 else f"{distributed.world_size()} x {name}"
+
+
+def set_seed(seed: int, device: torch.device) -> None:
+    """Seed the CPU's generator, and that of `device` if it is the current GPU. Other GPUs are left alone."""
+    torch.default_generator.manual_seed(seed)
+    if device.type == "cuda":
+        torch.cuda.manual_seed(seed)
 
 
 def get_random_state(device: torch.device) -> RandomState:
@@ -86,7 +116,5 @@ def replaying(state: RandomState, device: torch.device) -> Iterator[None]:
 def seeded(seed: int, device: torch.device) -> Iterator[None]:
     """Draw from `seed` for a while, and leave the live sequence untouched."""
     with replaying(get_random_state(device), device):
-        torch.default_generator.manual_seed(seed)
-        if device.type == "cuda":
-            torch.cuda.manual_seed(seed)
+        set_seed(seed, device)
         yield

@@ -23,7 +23,8 @@ ENTRY_POINT_GROUP = "oodnas.plugins"
 def load_plugins(plugins: Iterable[str | PathLike[str]] = ()) -> None:
     """Import every installed plugin, then `plugins`: Python files or module names. Each is imported once."""
     _load_installed()
-    for name in map(fspath, [plugins] if isinstance(plugins, str | PathLike) else plugins):
+    for plugin in [plugins] if isinstance(plugins, str | PathLike) else plugins:
+        name: str = fspath(plugin)
         is_file = name.endswith(".py")
         try:
             _import_file(Path(name).expanduser().resolve()) if is_file else import_module(name)

@@ -13,6 +13,7 @@ class Registry(dict[str, Part]):
     def __init__(self, kind: str, parts: dict[str, Part]) -> None:
         super().__init__(parts)
         self.kind = kind
+        self.shipped = frozenset(parts)
 
     def find(self, name: str, where: object) -> Part:
         """Return the part called `name`. `where` is the setting or file that asks for it, for the error message."""

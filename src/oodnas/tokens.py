@@ -1,3 +1,5 @@
-"""The ids that the vocabulary, the model and the decoder agree on."""
+"""The special tokens, whose ids the vocabulary, the model and the decoder agree on."""
 
-PAD, UNK, BOS, EOS = range(4)
+SPECIAL_PIECES = ("<pad>", "<unk>", "<s>", "</s>")  # every vocabulary begins with these
+PAD, UNK, BOS, EOS = range(len(SPECIAL_PIECES))
+NEVER_GENERATED = (PAD, UNK, BOS)

@@ -18,17 +18,18 @@ from omegaconf import DictConfig, OmegaConf
 
 from oodnas.cli.main import plain_errors
 from oodnas.composition.naming import folder_name
-from oodnas.composition.request import AFTER_THE_SEARCH, RUNS, override_key
+from oodnas.composition.request import keys_after_the_search
+from oodnas.composition.run_names import RUNS
 from oodnas.errors import OtherRunError, explain
 from oodnas.progress import log
-from oodnas.runs.folder import FREE_KEYS, is_under
 from oodnas.runs.sweep import JobRecord, add_jobs, read_jobs, write_jobs
+from oodnas.settings.keys import FREE_KEYS, is_under, override_key
 
 _OUTCOME = "outcome.json"
 
 
 def _swept_keys(launch_folder: Path) -> list[str]:
-    """The keys that take several values, by the experiment preset or, winning over it, the command line."""
+    """Return the keys that take several values. The command line wins over the experiment preset."""
     hydra = OmegaConf.load(launch_folder / "multirun.yaml").hydra
     preset = OmegaConf.to_container(hydra.sweeper.params) if hydra.sweeper.get("params") else {}
     typed = OmegaConf.to_container(hydra.overrides.task)
@@ -52,20 +53,19 @@ class SweepJob:
         if "out" in self.varied:
             self.sweep, self.folder = Path(), Path(str(config.out)).expanduser()
         else:
-            fixed = {key: value for key, value in values.items() if key not in FREE_KEYS}
+            fixed = {key: value for key, value in values.items() if not is_under(key, FREE_KEYS)}
             name = folder_name(fixed.pop("experiment", None) or "-".join(["by", *sorted(self.varied)]), fixed)
             self.sweep = RUNS / "sweeps" / name if config.out is None else Path(str(config.out)).expanduser()
             self.folder = self.sweep / (folder_name(None, self.varied) or "job")
         # Jobs that differ only in how they retrain, and on what, share one search.
-        searched = {
-            key: value for key, value in self.varied.items() if key != "data" and not is_under(key, AFTER_THE_SEARCH)
-        }
+        after = keys_after_the_search(config.search.use_recipe is True)
+        searched = {key: value for key, value in self.varied.items() if key != "data" and not is_under(key, after)}
         self.search_folder = self.sweep / "searches" / folder_name("search", searched)
 
     @contextmanager
     def recording_outcome(self) -> Iterator[None]:
         log.info("\nJob %s", " ".join(f"{key}={value}" for key, value in self.varied.items()) or self.folder)
-        self._record("it ended without a word; it may have been killed")
+        self._record("the job exited with no error message; it may have been killed")
         try:
             yield
         except Exception as error:

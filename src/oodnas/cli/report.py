@@ -22,7 +22,7 @@ def main(options: Namespace) -> None:
         return
     sys.stdout.buffer.write(report.encode())
     sys.stdout.buffer.flush()
-    if options.format == "text" and comparisons:
+    if options.format == "text" and (comparisons or study.unscored):
         target = _home(folders) / "report.html"
         try:
             if save_page(as_html(study, comparisons), target):

@@ -4,6 +4,7 @@ import gc
 import os
 import sys
 from argparse import Namespace
+from collections.abc import Sequence
 from pathlib import Path
 
 import hydra
@@ -13,10 +14,12 @@ from omegaconf import DictConfig, OmegaConf
 
 from oodnas.cli.main import plain_errors
 from oodnas.cli.multirun import SweepJob
+from oodnas.composition.presets import PACKAGE, Composed, Presets
 from oodnas.composition.request import Request
 from oodnas.interrupts import stopping_on_signals
 from oodnas.progress import show_messages
 from oodnas.runs.folder import RunFolder
+from oodnas.settings import Settings
 from oodnas.storage.files import cache_folder
 
 OmegaConf.register_new_resolver("oodnas.cache", lambda: str(cache_folder()), replace=True)
@@ -24,7 +27,7 @@ OmegaConf.register_new_resolver("oodnas.cache", lambda: str(cache_folder()), rep
 
 def main(options: Namespace) -> None:
     sys.argv[1:] = options.overrides
-    launch = hydra.main(version_base="1.3", config_path="pkg://oodnas.conf", config_name="config")(_job)
+    launch = hydra.main(version_base="1.3", config_path=f"pkg://{PACKAGE}", config_name="config")(_job)
     if "RANK" in os.environ and int(os.environ.get("WORLD_SIZE", 1)) > 1:  # under torchrun
         from oodnas.phases.workers import lead_or_follow
 
@@ -40,24 +43,22 @@ def _job(config: DictConfig) -> None:
         if context.mode == RunMode.MULTIRUN:
             job = SweepJob(config, context)
             with job.recording_outcome():
-                _run(Request(config, context), job.folder, job.search_folder)
+                request = Request(Composed.of(config, context), Presets.of_job(context))
+                settings = request.settings(job.folder)
+                _run(settings, request.search_elsewhere(settings, job.search_folder))
             gc.collect()
         else:
-            request = Request(config, context)
-            folder = request.folder()
-            finished = _run(request, folder, folder / "search" if request.tree["out"] is not None else None)
+            request = Request(Composed.of(config, context), Presets.of_job(context))
+            finished = _run(*request.runs(), request.neighbours())
 
             from oodnas.report.terminal import run_summary
 
             print(f"\n{run_summary(finished)}")
 
 
-def _run(request: Request, folder: Path, search_folder: Path | None) -> RunFolder:
-    settings = request.settings(folder)
-    elsewhere = request.search_elsewhere(settings, search_folder)
-
+def _run(settings: Settings, elsewhere: Settings | None, neighbours: Sequence[Path] = ()) -> RunFolder:
     from oodnas.devices import tune_allocator  # torch loads only once the settings are known to be sound
     from oodnas.pipeline.run import run
 
     tune_allocator(lean=settings.compute.checkpointing)
-    return run(settings, elsewhere)
+    return run(settings, elsewhere, neighbours=neighbours)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import json
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -24,14 +23,14 @@ from oodnas.data.tokenizer import Tokenizer
 from oodnas.errors import DataError
 from oodnas.progress import log, progress_bar
 from oodnas.settings import IN_DOMAIN, DataSettings, Source
-from oodnas.storage.files import cache_folder, read_versioned_json, replacing, write_json
+from oodnas.storage.files import cache_folder, fingerprint, read_versioned_json, replacing, write_json
 
 FORMAT = 1  # part of the cache key: raise it whenever the same input would be prepared differently
-TRAIN, VALID, OOD_VALID, STAND_IN = ":train", ":valid", ":ood_valid", ":stand_in"  # no test can have these names
+TRAIN, VALID, OOD_VALID, PSEUDO_OOD = ":train", ":valid", ":ood_valid", ":pseudo_ood"  # no test can have these names
 
 _KEYS = {TRAIN: "train", VALID: "valid", OOD_VALID: "ood_valid", IN_DOMAIN: "test"}
 _VOCABULARY_SAMPLE = 500_000  # pairs
-_PSEUDO_OOD_SAMPLE = 50_000  # the most pairs that are clustered, and that are kept of the stand-in domain
+_PSEUDO_OOD_SAMPLE = 50_000  # the most pairs that are clustered, and that are kept of the split
 _HELD_OUT_SHARE = 0.05  # the most that one held-out split takes
 
 
@@ -42,7 +41,7 @@ class PreparedData:
     train: TokenPairs
     valid: list[Pair]
     ood_valid: list[Pair]
-    stand_in: list[Pair]  # empty unless `data.stand_in` is set; in no meaningful order
+    pseudo_ood: list[Pair]  # empty unless `data.pseudo_ood` is set; in no meaningful order
     tests: dict[str, list[Pair]]
     summary: dict[str, Any]  # pairs read, kept and dropped by each rule; each test's overlap with training
     fingerprints: dict[str, str]
@@ -51,7 +50,7 @@ class PreparedData:
         return TokenPairs.encode(pairs, self.tokenizer, self.settings.max_tokens)
 
     def reserving_ood_valid(self) -> PreparedData:
-        """For a run that learns from `ood_valid`: that corpus leaves the tests, and shares no source with them."""
+        """Return the data for learning from `ood_valid`, which is then no test and shares no source with one."""
         tests = {name: pairs for name, pairs in self.tests.items() if pairs != self.ood_valid}
         tested = {source for pairs in tests.values() for source, _ in pairs}
         data = replace(self, tests=tests, ood_valid=[pair for pair in self.ood_valid if pair[0] not in tested])
@@ -60,17 +59,24 @@ class PreparedData:
         return data
 
 
-def fingerprint(content: object) -> str:
-    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
+def open_corpus(settings: DataSettings, source: Source, name: str) -> Corpus:
+    """`name` is the set that it is for, whose key an error names."""
+    try:
+        return open_source(source, settings.src, settings.tgt, settings.encoding, settings.check_hashes)
+    except DataError as error:
+        raise DataError(f"data.{_KEYS.get(name, f'tests.{name}')}: {error}") from error
+
+
+def read_sets(corpora: dict[str, Corpus]) -> tuple[dict[str, list[Pair]], dict[str, int], dict[str, int]]:
+    """Return each evaluation set's pairs, and how many were left out of it for an empty side and as repeats."""
+    empty: dict[str, int] = {}
+    sets = {name: list(corpus.pairs(partial(empty.__setitem__, name))) for name, corpus in corpora.items()}
+    repeats = {name: len(sets[name]) - len(set(sets[name])) for name in sets if corpora[name].distinct}
+    return sets | {name: list(dict.fromkeys(sets[name])) for name in repeats}, empty, repeats
 
 
 def prepare(settings: DataSettings) -> PreparedData:
-    def opened(source: Source, name: str) -> Corpus:
-        try:
-            return open_source(source, settings.src, settings.tgt, settings.encoding, settings.check_hashes)
-        except DataError as error:
-            raise DataError(f"data.{_KEYS.get(name, f'tests.{name}')}: {error}") from error
-
+    opened = partial(open_corpus, settings)
     training = [opened(source, TRAIN) for source in settings.train if is_available(source)]
     if not training:
         raise DataError("data.train: there is nothing to train on until that manual download has been made.")
@@ -102,13 +108,13 @@ def prepare(settings: DataSettings) -> PreparedData:
 def _open(folder: Path, settings: DataSettings) -> PreparedData:
     index = read_versioned_json(folder / "index.json", FORMAT)
     sets = {name: [(source, target) for source, target in pairs] for name, pairs in index["sets"].items()}
-    valid, ood_valid, stand_in = sets.pop(VALID), sets.pop(OOD_VALID, []), sets.pop(STAND_IN, [])
+    valid, ood_valid, pseudo_ood = sets.pop(VALID), sets.pop(OOD_VALID, []), sets.pop(PSEUDO_OOD, [])
     fingerprints = {"train": index["train"], "valid": fingerprint(valid), "ood_valid": fingerprint(ood_valid)}
     fingerprints |= {f"tests.{name}": fingerprint(pairs) for name, pairs in sets.items()}
-    fingerprints |= {"stand_in": fingerprint(stand_in)} if stand_in else {}
+    fingerprints |= {"stand_in": fingerprint(pseudo_ood)} if pseudo_ood else {}
     tokenizer, train = Tokenizer.load(folder, _moses(settings)), TokenPairs.open(folder)
     fingerprints["vocabulary"] = fingerprint(tokenizer.pieces())
-    return PreparedData(settings, tokenizer, train, valid, ood_valid, stand_in, sets, index["summary"], fingerprints)
+    return PreparedData(settings, tokenizer, train, valid, ood_valid, pseudo_ood, sets, index["summary"], fingerprints)
 
 
 def _moses(settings: DataSettings) -> Languages | None:
@@ -116,10 +122,7 @@ def _moses(settings: DataSettings) -> Languages | None:
 
 
 def _build(folder: Path, settings: DataSettings, training: list[Corpus], evaluation: dict[str, Corpus]) -> None:
-    empty: dict[str, int] = {}
-    sets = {name: list(corpus.pairs(partial(empty.__setitem__, name))) for name, corpus in evaluation.items()}
-    repeats = {name: len(sets[name]) - len(set(sets[name])) for name in sets if evaluation[name].distinct}
-    sets |= {name: list(dict.fromkeys(sets[name])) for name in repeats}
+    sets, empty, repeats = read_sets(evaluation)
     with TemporaryFile(dir=folder) as spool:
         survey = Survey(training, settings.max_tokens, spool)
         survey.clean(settings.clean)
@@ -131,8 +134,8 @@ def _build(folder: Path, settings: DataSettings, training: list[Corpus], evaluat
         if settings.max_pairs and len(survey) > settings.max_pairs:
             survey.drop("max_pairs", ~choose_subset(survey, training, settings.max_pairs, settings.subset_seed))
         _require_pairs(len(survey), survey, training)
-        if settings.stand_in:
-            sets[STAND_IN] = _hold_out_pseudo_ood(survey, spool)
+        if settings.pseudo_ood:
+            sets[PSEUDO_OOD] = _hold_out_pseudo_ood(survey, spool)
         for name, values in hashes.items():
             overlap[name]["left"] = survey.count_shared(values)
 
@@ -171,10 +174,10 @@ def _hold_out(survey: Survey, spool: IO[bytes], names: list[str], settings: Data
 
 
 def _hold_out_pseudo_ood(survey: Survey, spool: IO[bytes]) -> list[Pair]:
-    """It leaves before the vocabulary is learned, so that its own words are as unknown as a foreign domain's."""
+    """The split leaves before the vocabulary is learned, so that its words are as unknown as another domain's."""
     from oodnas.data.pseudo_ood import find_pseudo_ood  # scikit-learn is slow to import
 
-    log.info("Clustering the corpus for a stand-in domain; what remains gets a vocabulary of its own")
+    log.info("Clustering the corpus for a pseudo out-of-domain split; what remains gets a vocabulary of its own")
     hashes = survey.facts["pair"]
     sample = [source for source, _ in read_spool(spool, lowest(hashes, survey.kept, _PSEUDO_OOD_SAMPLE))]
     distant = np.zeros_like(survey.kept)

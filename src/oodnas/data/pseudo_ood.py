@@ -1,4 +1,4 @@
-"""A stand-in for a foreign domain: the cluster of a corpus that lies furthest from the rest."""
+"""A pseudo out-of-domain split: the cluster of a corpus that lies furthest from the rest."""
 
 import warnings
 from collections.abc import Iterable, Sequence
@@ -69,6 +69,6 @@ def _surprise(sample: Sequence[str], labels: NDArray[np.int32]) -> dict[int, flo
 
 def _refusal(cause: str) -> DataError:
     return DataError(
-        f"No stand-in domain can be cut from this corpus: {cause}. Bring more text, or add select=top to skip "
-        "the shortlist, and do without method=held_out and data.stand_in."
+        f"No pseudo out-of-domain split can be cut from this corpus: {cause}. Bring more text, or add select=top to "
+        "skip the shortlist, and do without method=held_out and data.pseudo_ood."
     )

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from oodnas.model.seq2seq import Seq2Seq
-from oodnas.tokens import BOS, EOS, PAD, UNK
+from oodnas.tokens import BOS, EOS, NEVER_GENERATED, PAD
 
 
 def length_limits(source: Tensor) -> Tensor:
@@ -47,11 +47,10 @@ def beam_search(
 
     while len(sentences):
         length, held = tokens.size(1), scores.size(1)
-        logits, state = model.step(tokens[:, -1], state)
-        log_probs = logits.log_softmax(-1, dtype=dtype)
+        log_probs, state = model.step(tokens[:, -1], state)
         if repeat_penalty:
             _penalise_repeats(log_probs, tokens, source[sentences].repeat_interleave(held, 0), repeat_penalty)
-        log_probs[:, [PAD, UNK, BOS, EOS] if length <= shortest else [PAD, UNK, BOS]] = -torch.inf
+        log_probs[:, [*NEVER_GENERATED, EOS] if length <= shortest else [*NEVER_GENERATED]] = -torch.inf
         ending = log_probs[:, EOS].view(-1, held) + scores
         log_probs[:, EOS] = -torch.inf
         scores, parents, words = _best_extensions(log_probs, scores, beam)

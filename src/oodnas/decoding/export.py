@@ -12,8 +12,11 @@ import torch
 from torch import Tensor, nn
 
 from oodnas.errors import SettingsError, StorageError
+from oodnas.model.architecture import DEFAULTS
 from oodnas.model.node import Node
-from oodnas.model.seq2seq import Seq2Seq, Stack, sinusoids
+from oodnas.model.operations import IDENTITY
+from oodnas.model.seq2seq import Seq2Seq
+from oodnas.model.stack import Stack
 from oodnas.storage.files import replacing
 from oodnas.tokens import BOS, EOS, UNK
 
@@ -28,6 +31,11 @@ def export_ctranslate2(model: Seq2Seq, pieces: list[str], folder: Path, extras: 
     """`extras` are files to put beside it, by name."""
     if model.settings.norm != "before":
         raise SettingsError("CTranslate2's layers cannot express model.norm=after, in which identity has a norm too.")
+    for name in {*model.positions, *model.heads} - set(DEFAULTS.values()):
+        raise SettingsError(
+            f"CTranslate2 has no layer for {name}, which this model uses. Use oodnas translate for this model, or "
+            "retrain with method=transformer."
+        )
     encoder, decoder = _lay_out(model.encoder, "encoder"), _lay_out(model.decoder, "decoder")
     if not find_spec("ctranslate2"):
         raise SettingsError("ctranslate2 is not installed. Run: pip install ctranslate2")
@@ -38,7 +46,7 @@ def export_ctranslate2(model: Seq2Seq, pieces: list[str], folder: Path, extras: 
     spec = TransformerSpec.from_config((len(encoder), len(decoder)), model.settings.heads)
     width, table = model.settings.width, _array(model.embedding)
     for side, stack, layers in ((spec.encoder, model.encoder, encoder), (spec.decoder, model.decoder, decoder)):
-        side.position_encodings.encodings = _array(sinusoids(torch.arange(float(_POSITIONS)), width))
+        side.position_encodings.encodings = _array(position_table(model, _POSITIONS))
         _set_norm(side.layer_norm, stack.norm)
         for theirs, ours in zip(side.layer, layers, strict=True):
             _set_attention(theirs.self_attention, ours.get("self_attention"), width)
@@ -60,12 +68,18 @@ def export_ctranslate2(model: Seq2Seq, pieces: list[str], folder: Path, extras: 
             (draft / name).write_bytes(content)
 
 
+def position_table(model: Seq2Seq, length: int) -> Tensor:
+    """Return what the model adds to the embeddings at each position: [length, width]."""
+    with model.evaluating():
+        return model.add_positions(model.embedding.new_zeros(1, length, model.settings.width))[0][0]
+
+
 def _lay_out(stack: Stack, side: str) -> list[Layer]:
     slots, last = _SLOTS[side], len(_SLOTS[side])
     layers: list[Layer] = []
     for _, node in stack.nodes():
         (name,) = node.operations
-        if name == "identity":
+        if name == IDENTITY:
             continue
         if name not in _SLOT_OF:
             raise SettingsError(
@@ -87,9 +101,9 @@ def _set_norm(spec: Any, norm: Any) -> None:
     spec.gamma, spec.beta = _array(norm.weight), _array(norm.bias)
 
 
-def _set_maps(specs: list[Any], maps: list[Any]) -> None:
-    """A map is a layer, or a bare matrix."""
-    for spec, layer in zip(specs, maps, strict=True):
+def _set_projections(specs: list[Any], projections: list[Any]) -> None:
+    """Each projection is a layer, or a bare matrix."""
+    for spec, layer in zip(specs, projections, strict=True):
         if isinstance(layer, Tensor):
             spec.weight = _array(layer)
         else:
@@ -100,14 +114,16 @@ def _set_attention(spec: Any, node: Node | None, width: int) -> None:
     _set_norm(spec.layer_norm, node.norm if node else nn.LayerNorm(width))
     sizes = (3, 1) if len(spec.linear) == 2 else (1, 2, 1)
     if node is None:
-        return _set_maps(spec.linear, [torch.zeros(size * width, width) for size in sizes])
+        return _set_projections(spec.linear, [torch.zeros(size * width, width) for size in sizes])
     names = ("query_key_value", "output") if len(sizes) == 2 else ("query", "key_value", "output")
-    return _set_maps(spec.linear, [getattr(node.candidates[0], name) for name in names])
+    return _set_projections(spec.linear, [getattr(node.candidates[0], name) for name in names])
 
 
 def _set_ffn(spec: Any, node: Node | None, width: int) -> None:
     _set_norm(spec.layer_norm, node.norm if node else nn.LayerNorm(width))
-    maps: list[Any] = list(node.candidates[0].children()) if node else [torch.zeros(8, width), torch.zeros(width, 8)]
-    if len(maps) == 1:  # conv_1 is an FFN whose second map changes nothing
-        maps.append(torch.eye(width))
-    _set_maps([spec.linear_0, spec.linear_1], maps)
+    projections: list[Any] = (
+        list(node.candidates[0].children()) if node else [torch.zeros(8, width), torch.zeros(width, 8)]
+    )
+    if len(projections) == 1:  # conv_1 is an FFN whose second projection changes nothing
+        projections.append(torch.eye(width))
+    _set_projections([spec.linear_0, spec.linear_1], projections)

@@ -1,4 +1,4 @@
-"""A trained model with all that it needs to translate, and the folder that stores it."""
+"""A trained model with all that it needs to translate."""
 
 from __future__ import annotations
 
@@ -9,37 +9,19 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save
 
 from oodnas.data.token_store import Sentences
 from oodnas.data.tokenizer import Tokenizer
 from oodnas.decoding.beam_search import beam_search
+from oodnas.decoding.model_folder import TranslatorConfig, read_model, write_model
 from oodnas.decoding.splitting import encode_in_parts
-from oodnas.devices import choose_device
-from oodnas.errors import SettingsError, StorageError
+from oodnas.devices import choose_device, running_on
+from oodnas.errors import SettingsError
 from oodnas.model.architecture import Architecture
 from oodnas.model.seq2seq import Seq2Seq
 from oodnas.progress import progress_bar
-from oodnas.settings import DecodeSettings, ModelSettings
-from oodnas.settings.base import Count, Language, Section
-from oodnas.storage.files import read_versioned_json, replacing, write_json
 
-FORMAT = 1
 BATCH_SIZE = 64  # sentences
-
-_CONFIG, _WEIGHTS = "config.json", "model.safetensors"
-
-
-class TranslatorConfig(Section):
-    """What `config.json` holds beside the architecture."""
-
-    src: Language
-    tgt: Language
-    max_tokens: Count
-    moses: bool
-    model: ModelSettings
-    decode: DecodeSettings
 
 
 @dataclass(frozen=True)
@@ -52,35 +34,12 @@ class Translator:
     @classmethod
     def load(cls, folder: str | PathLike[str], device: str = "auto") -> Translator:
         """Open a model folder, or the run folder that holds it."""
-        target, path = choose_device(device), Path(folder).expanduser()
-        if (path / "model" / _CONFIG).is_file():
-            path /= "model"
-        if not (path / _CONFIG).is_file():
-            raise StorageError(f"{path} holds no trained model. Give the model folder of a finished run.")
-        content = read_versioned_json(path / _CONFIG, FORMAT)
-        architecture = Architecture.from_json(content, path / _CONFIG)
-        try:
-            config = TranslatorConfig.parse({k: v for k, v in content.items() if k in TranslatorConfig.model_fields})
-        except SettingsError as error:
-            raise StorageError(f"{path / _CONFIG} is damaged. Restore it from a copy.\n{error}") from error
-        tokenizer = Tokenizer.load(path, (config.src, config.tgt) if config.moses else None)
-        with torch.random.fork_rng(devices=[]):
-            model = Seq2Seq(architecture.candidates(), config.model, len(tokenizer))
-        try:
-            model.load_state_dict(load_file(path / _WEIGHTS))
-        except (OSError, SafetensorError, RuntimeError) as error:
-            raise StorageError(
-                f"{path / _WEIGHTS} is missing, damaged or from another model. Restore it from a copy."
-            ) from error
+        target = choose_device(device)
+        model, tokenizer, architecture, config = read_model(Path(folder).expanduser())
         return cls(model.to(target).eval(), tokenizer, architecture, config)
 
     def save(self, folder: Path) -> None:
-        with replacing(folder) as draft:
-            draft.mkdir()
-            content = {**self.architecture.to_json(), **self.config.model_dump(), "format": FORMAT}
-            write_json(draft / _CONFIG, content)
-            (draft / _WEIGHTS).write_bytes(save(self.model.state_dict()))
-            self.tokenizer.save(draft)
+        write_model(folder, self.model, self.tokenizer, self.architecture, self.config)
 
     def translate(
         self,
@@ -90,7 +49,7 @@ class Translator:
         batch_size: int = BATCH_SIZE,
         progress: str | None = None,
     ) -> list[str]:
-        """One translation for each line, in order. Blank lines stay blank, and over-long ones go in parts.
+        """Return one translation for each line, in order. Blank lines stay blank, and over-long ones go in parts.
 
         `beam` defaults to the model's own. `progress` is the title of a progress bar.
         """
@@ -108,7 +67,7 @@ class Translator:
         decode = self.config.decode
         sentences, outputs = Sentences.from_lists(parts), [""] * len(parts)
         longest_first = np.argsort(-np.diff(sentences.offsets), kind="stable")
-        with progress_bar(title, " sentences", len(parts)) as bar:
+        with running_on(self.model.device), progress_bar(title, " sentences", len(parts)) as bar:
             for start in range(0, len(parts), batch_size):
                 rows = longest_first[start : start + batch_size]
                 source = torch.from_numpy(sentences.padded(rows)).to(self.model.device)

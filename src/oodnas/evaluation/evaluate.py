@@ -1,4 +1,4 @@
-"""Putting a translator through one test."""
+"""Translating a corpus and scoring the result."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,6 +8,8 @@ from oodnas.decoding.translator import Translator
 from oodnas.evaluation.likelihood import bits_per_character
 from oodnas.evaluation.scores import score
 
+_VALIDATION_PAIRS = 1000  # the most that are translated to make a choice
+
 
 def translate_and_score(
     translator: Translator, pairs: Sequence[Pair], name: str, **decoding: Any
@@ -15,3 +17,13 @@ def translate_and_score(
     translations = translator.translate((source for source, _ in pairs), progress=f"Translating {name}", **decoding)
     scores = score(translations, pairs, translator.config.tgt)
     return translations, scores | {"bits_per_character": bits_per_character(translator, pairs)}
+
+
+def validation_scores(translator: Translator, pairs: Sequence[Pair], name: str) -> dict[str, Any]:
+    return translate_and_score(translator, pairs[:_VALIDATION_PAIRS], name)[1]
+
+
+def validation_chrf(translator: Translator, pairs: Sequence[Pair], name: str) -> float:
+    pairs = pairs[:_VALIDATION_PAIRS]
+    translations = translator.translate((source for source, _ in pairs), progress=f"Translating {name}")
+    return float(score(translations, pairs, translator.config.tgt)["chrf"])

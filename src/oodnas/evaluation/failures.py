@@ -1,4 +1,4 @@
-"""Two ways in which small models fail abroad that BLEU hides: they loop, and they lose what should be copied."""
+"""Two ways in which small models fail out of domain that BLEU hides: they loop, and they lose what should be copied."""
 
 import re
 from collections import Counter

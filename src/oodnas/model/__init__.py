@@ -1,1 +1,1 @@
-"""The supernet and the derived model, built from one set of parts."""
+"""The supernet and the final model, built from one set of parts."""

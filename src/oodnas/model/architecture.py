@@ -1,65 +1,140 @@
-"""Which operation, or which candidates, each searched node holds."""
+"""An architecture, the decisions that it is made of, and its JSON file.
+
+A decision is `positions`, `output_head`, or a searched node. `encoder.0` is the first node of every encoder layer, and
+`encoder.2.0` that of the third layer alone.
+"""
 
 from __future__ import annotations
 
-import random
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from oodnas.errors import SettingsError, StorageError, suggest
-from oodnas.model.operations import DECODER_ONLY, operations_for
-from oodnas.storage.files import read_versioned_json
+from oodnas.model.operations import DECODER_ONLY, IDENTITY, OPERATIONS
+from oodnas.model.output_heads import OUTPUT_HEADS
+from oodnas.model.positions import POSITION_SCHEMES
+from oodnas.storage.files import fingerprint, read_versioned_json
 
-FORMAT = 1
+FORMAT = 2
 SIDES = ("encoder", "decoder")
-NODES = ("encoder.0", "encoder.1", "decoder.0", "decoder.1")
+NODES_PER_LAYER = 2
+FIXED_NODES = {"encoder": ("self_attention",), "decoder": ("self_attention", "cross_attention")}  # come first
+POSITIONS, OUTPUT_HEAD = "positions", "output_head"
+DEFAULTS = {POSITIONS: "sinusoidal", OUTPUT_HEAD: "softmax"}  # of the decisions that may be left out
 
-Candidates = dict[str, tuple[str, ...]]  # by node
+Candidates = dict[str, tuple[str, ...]]  # by decision
 
 
-def search_space() -> Candidates:
-    return {node: operations_for(node.partition(".")[0]) for node in NODES}
+def node_names(side: str, layer: int | None = None) -> list[str]:
+    """Return the decisions for one layer's searched nodes, or without `layer` those that all layers share."""
+    return [f"{side}.{node}" if layer is None else f"{side}.{layer}.{node}" for node in range(NODES_PER_LAYER)]
+
+
+def is_node(decision: str) -> bool:
+    return decision.startswith(SIDES)
 
 
 @dataclass(frozen=True)
 class Architecture:
-    """The two searched operations of an encoder layer and of a decoder layer."""
+    """`encoder` and `decoder` hold two operations that every layer repeats, or two for each layer in turn."""
 
     encoder: tuple[str, ...]
     decoder: tuple[str, ...]
+    positions: str = DEFAULTS[POSITIONS]
+    output_head: str = DEFAULTS[OUTPUT_HEAD]
+
+    def __post_init__(self) -> None:
+        for side in SIDES:  # equal architectures have one spelling
+            layers = self.layers(side)
+            object.__setattr__(self, side, layers[0] if len(set(layers)) == 1 else sum(layers, ()))
 
     @classmethod
-    def from_choices(cls, choices: dict[str, str]) -> Architecture:
-        names = tuple(choices[node] for node in NODES)
-        return cls(encoder=names[:2], decoder=names[2:])
+    def from_choices(cls, choices: Mapping[str, str]) -> Architecture:
+        """`choices` names one candidate for each decision, with each side's nodes in order."""
+        encoder, decoder = (tuple(name for key, name in choices.items() if key.startswith(side)) for side in SIDES)
+        return cls(encoder, decoder, **{key: choices[key] for key in DEFAULTS if key in choices})
 
     @classmethod
-    def from_json(cls, content: dict[str, Any], origin: Path) -> Architecture:
+    def from_json(cls, content: Mapping[str, Any], origin: object) -> Architecture:
+        """Parse either format. The names need not be registered until `check` is called."""
+        sides = []
         for side in SIDES:
-            names = content.get(side)
-            if not isinstance(names, list) or len(names) != 2:
-                raise StorageError(f'{origin}: "{side}" must list two operations, as in ["ffn", "identity"].')
-            for name in map(str, names):
-                if side == "encoder" and name in DECODER_ONLY:
-                    raise StorageError(f"{origin}: '{name}' works only in the decoder. Choose another.")
-                if name not in operations_for(side):
-                    hint = suggest(name, operations_for(side))
-                    raise StorageError(f"{origin}: the {side} has no operation '{name}'. {hint}")
-        return cls(tuple(content["encoder"]), tuple(content["decoder"]))
+            listed = content.get(side)
+            layers: list[Any] = (
+                listed if isinstance(listed, list) and listed and isinstance(listed[0], list) else [listed]
+            )
+            if not all(isinstance(layer, list) and len(layer) == NODES_PER_LAYER for layer in layers):
+                raise StorageError(
+                    f'{origin}: "{side}" must list two operations, as in ["ffn", "identity"], or two for each layer, '
+                    'as in [["glu", "ffn"], ["ffn", "identity"]].'
+                )
+            sides.append(tuple(str(name) for layer in layers for name in layer))
+        encoder, decoder = sides
+        architecture = cls(encoder, decoder, **{key: str(content[key]) for key in DEFAULTS if key in content})
+        if content.get("format") == 1 and architecture.format > 1:
+            raise StorageError(f'{origin}: format 1 cannot hold {architecture}. Write "format": {FORMAT}.')
+        return architecture
 
     @classmethod
     def read(cls, path: Path) -> Architecture:
         return cls.from_json(read_versioned_json(path, FORMAT), path)
 
+    @property
+    def format(self) -> int:
+        """The oldest format that can hold it. It is written in that one, so that older programs can read it."""
+        return 1 if len(self.encoder + self.decoder) == 2 * NODES_PER_LAYER and not self._departures() else FORMAT
+
     def to_json(self) -> dict[str, Any]:
-        return {"format": FORMAT, "encoder": list(self.encoder), "decoder": list(self.decoder)}
+        content: dict[str, Any] = {"format": self.format}
+        for side in SIDES:
+            layers = [list(layer) for layer in self.layers(side)]
+            content[side] = layers if len(layers) > 1 else layers[0]
+        return content if self.format == 1 else content | {key: getattr(self, key) for key in DEFAULTS}
+
+    def fingerprint(self) -> str:
+        return fingerprint(self.to_json())
+
+    def layers(self, side: str) -> list[tuple[str, ...]]:
+        """Return each layer's searched operations: one entry, if all layers share it."""
+        names = tuple(getattr(self, side))
+        return [names[start : start + NODES_PER_LAYER] for start in range(0, len(names), NODES_PER_LAYER)]
 
     def candidates(self) -> Candidates:
-        return {node: (name,) for node, name in zip(NODES, self.encoder + self.decoder, strict=True)}
+        """Return the one candidate of each decision, from which `Seq2Seq` builds the model."""
+        choices: dict[str, str] = {}
+        for side in SIDES:
+            layers = self.layers(side)
+            for index, layer in enumerate(layers):
+                choices |= dict(zip(node_names(side, index if len(layers) > 1 else None), layer, strict=True))
+        return {decision: (name,) for decision, name in (choices | self._departures()).items()}
+
+    def without_identities(self) -> object:
+        """Return a value that is equal for architectures that differ only in where a layer's identity stands."""
+        sides = ([tuple(name for name in layer if name != IDENTITY) for layer in self.layers(side)] for side in SIDES)
+        return *(tuple(side[:1] if len(set(side)) == 1 else side) for side in sides), self.positions, self.output_head
+
+    def check(self, depth: int, origin: object) -> None:
+        """Raise `SettingsError` unless a model of `depth` layers a side can be built with the registered parts."""
+        for side in SIDES:
+            if (count := len(self.layers(side))) not in (1, depth):
+                raise SettingsError(
+                    f"{origin}: its {side} lists {count} layers, and the model has {depth}. Set model.layers={count}."
+                )
+            for name in getattr(self, side):
+                OPERATIONS.find(name, origin)
+                if side == "encoder" and name in DECODER_ONLY:
+                    raise SettingsError(f"{origin}: '{name}' works only in the decoder. Choose another.")
+        POSITION_SCHEMES.find(self.positions, origin)
+        OUTPUT_HEADS.find(self.output_head, origin)
+
+    def _departures(self) -> dict[str, str]:
+        return {key: getattr(self, key) for key, default in DEFAULTS.items() if getattr(self, key) != default}
 
     def __str__(self) -> str:
-        return f"encoder [{', '.join(self.encoder)}], decoder [{', '.join(self.decoder)}]"
+        sides = (f"{side} {' '.join('[' + ', '.join(layer) + ']' for layer in self.layers(side))}" for side in SIDES)
+        return ", ".join([*sides, *(f"{key.replace('_', ' ')} {name}" for key, name in self._departures().items())])
 
 
 SHIPPED = {
@@ -70,22 +145,18 @@ SHIPPED = {
 }
 
 
-def random_architecture(seed: int) -> Architecture:
-    """A uniform draw from the search space."""
-    rng = random.Random(seed)
-    return Architecture.from_choices({node: rng.choice(names) for node, names in search_space().items()})
-
-
-def find_architecture(name: str) -> Architecture:
-    """Resolve the `architecture` setting: a shipped name, a JSON file, or a run folder that holds one."""
+def find_architecture(name: str, depth: int, key: str = "architecture") -> Architecture:
+    """Resolve the setting `key`: a shipped name, a JSON file, or a run folder that holds one."""
     if name in SHIPPED:
         return SHIPPED[name]
     path = Path(name).expanduser()
     if path.is_dir():
         path /= "architecture.json"
     if not path.is_file():
-        raise SettingsError(f"architecture: '{path}' is neither a file nor a shipped name. {suggest(name, SHIPPED)}")
+        raise SettingsError(f"{key}: '{path}' is neither a file nor a shipped name. {suggest(name, SHIPPED)}")
     try:
-        return Architecture.read(path)
+        architecture = Architecture.read(path)
     except StorageError as error:
-        raise SettingsError(f"architecture: {error}") from error
+        raise SettingsError(f"{key}: {error}") from error
+    architecture.check(depth, f"{key}: {path}")
+    return architecture

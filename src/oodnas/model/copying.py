@@ -6,18 +6,18 @@ from oodnas.model.operations.attention import CrossAttention
 from oodnas.model.operations.base import Operation
 from oodnas.model.seq2seq import Seq2Seq
 
-_QUIET = 0.1
+_SMALL_SCALE = 0.1
 
 
 @torch.no_grad()
 def start_as_copier(model: Seq2Seq) -> None:
     """Let a source embedding reach the output unchanged, where the tied table turns it back into its own token.
 
-    Cross-attention hands on what it attends to, and the other operations start too quiet to drown that. What is left
-    to learn is where to attend.
+    Cross-attention passes on what it attends to, and the other operations start too small to drown that. What is
+    left to learn is where to attend.
     """
     for operation in model.modules():
         if isinstance(operation, CrossAttention):
             operation.pass_values_through()
-        elif isinstance(operation, Operation) and (last := operation.output_projection()):
-            last.weight.mul_(_QUIET)
+        elif isinstance(operation, Operation) and (projection := operation.output_projection()):
+            projection.weight.mul_(_SMALL_SCALE)

@@ -1,30 +1,27 @@
-"""The encoder-decoder. With several candidates in a node it is the supernet; with one, a derived model."""
+"""The encoder-decoder. With several candidates for a decision it is the supernet; with one for each, a final model."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import cast
+from dataclasses import dataclass, replace
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
-from torch.utils.checkpoint import checkpoint
 
-from oodnas.model.architecture import Candidates
-from oodnas.model.dropout import Dropout
-from oodnas.model.linear import project
-from oodnas.model.loss import Loss, token_loss
-from oodnas.model.node import Node
-from oodnas.model.operations.base import Context, OperationState
-from oodnas.model.precision import autocast, second_order
+from oodnas.model.architecture import DEFAULTS, OUTPUT_HEAD, POSITIONS, Candidates
+from oodnas.model.fast.dropout import Dropout
+from oodnas.model.loss import Loss
+from oodnas.model.operations.base import Context, OperationState, Rotation, Shape
+from oodnas.model.output_heads import OUTPUT_HEADS, OutputHead
+from oodnas.model.positions import POSITION_SCHEMES, PositionScheme
+from oodnas.model.precision import autocast
+from oodnas.model.stack import Mixture, Stack
 from oodnas.settings import ComputeSettings, ModelSettings
 from oodnas.tokens import BOS, PAD
 
-Mixture = Mapping[str, Tensor]  # by searched node: the softmax weights of its candidates
-
 _PLAIN = ComputeSettings(precision="fp32", pass_tokens=None, checkpointing=False, compile=False)
-_FIXED_NODES = {"encoder": ("self_attention",), "decoder": ("self_attention", "cross_attention")}
 
 
 @dataclass(frozen=True)
@@ -37,41 +34,15 @@ class DecoderState:
 
     def select(self, hypotheses: Tensor, sentences: Tensor | None = None) -> DecoderState:
         """Reorder or drop hypotheses, and drop finished sentences, whichever operations made the state."""
-        context = self.context if sentences is None else Context(self.context.mask[sentences])
+        context = self.context if sentences is None else self.context.select(sentences)
         return DecoderState(self.position, context, [state.select(hypotheses, sentences) for state in self.nodes])
 
 
-class Stack(nn.Module):
-    """One side's layers. Each is its fixed attention followed by the two searched nodes."""
-
-    def __init__(self, side: str, candidates: Candidates, settings: ModelSettings, compute: ComputeSettings) -> None:
-        super().__init__()
-        self.compute = compute
-        layout: Candidates = {name: (name,) for name in _FIXED_NODES[side]}
-        layout |= {node: names for node, names in candidates.items() if node.startswith(side)}
-        self.node_names = list(layout)
-        self.layers = nn.ModuleList(
-            nn.ModuleList(Node(names, settings, causal=side == "decoder") for names in layout.values())
-            for _ in range(settings.layers)
-        )
-        self.norm = nn.LayerNorm(settings.width) if settings.norm == "before" else nn.Identity()
-
-    def nodes(self) -> Iterator[tuple[str, Node]]:
-        for layer in self.layers:
-            yield from zip(self.node_names, cast(list[Node], layer), strict=True)
-
-    def forward(self, x: Tensor, context: Context, mixture: Mixture | None) -> Tensor:
-        training = self.training and torch.is_grad_enabled()
-        compiled = self.compute.compile and training and not second_order.get()
-        for name, node in self.nodes():
-            arguments = (x, context, mixture.get(name) if mixture else None, compiled)
-            recomputed = self.compute.checkpointing and training
-            x = checkpoint(node, *arguments, use_reentrant=False) if recomputed else node(*arguments)
-        return cast(Tensor, self.norm(x))
-
-
 class Seq2Seq(nn.Module):
-    """Source, target and output share one embedding table. Token tensors are [sentences, length]."""
+    """Source and target share one embedding table. Token tensors are [sentences, length].
+
+    A supernet's `mixture` arrives as an argument, because those weights belong to level III.
+    """
 
     def __init__(
         self, candidates: Candidates, settings: ModelSettings, vocab_size: int, compute: ComputeSettings = _PLAIN
@@ -79,10 +50,14 @@ class Seq2Seq(nn.Module):
         super().__init__()
         self.compute = compute
         self.settings = settings
+        candidates = {decision: (name,) for decision, name in DEFAULTS.items()} | candidates
+        shape = Shape(settings.width, settings.ffn, settings.heads, causal=True)
         self.embedding = nn.Parameter(torch.randn(vocab_size, settings.width) * settings.width**-0.5)
         self.dropout = Dropout(settings.dropout)
         self.encoder = Stack("encoder", candidates, settings, compute)
         self.decoder = Stack("decoder", candidates, settings, compute)
+        self.positions = nn.ModuleDict({name: POSITION_SCHEMES[name](shape) for name in candidates[POSITIONS]})
+        self.heads = nn.ModuleDict({name: OUTPUT_HEADS[name](shape, vocab_size) for name in candidates[OUTPUT_HEAD]})
 
     @property
     def device(self) -> torch.device:
@@ -91,9 +66,13 @@ class Seq2Seq(nn.Module):
     def count_parameters(self) -> int:
         return sum(parameter.numel() for parameter in self.parameters())
 
+    def count_decoding_parameters(self) -> int:
+        """Count the parameters that each output token passes through."""
+        return self.count_parameters() - sum(parameter.numel() for parameter in self.encoder.parameters())
+
     @contextmanager
     def evaluating(self) -> Iterator[None]:
-        """No dropout and no gradients, for a while."""
+        """Turn off dropout and gradients for a while."""
         was_training = self.training
         self.eval()
         try:
@@ -103,19 +82,21 @@ class Seq2Seq(nn.Module):
             self.train(was_training)
 
     def embed(self, tokens: Tensor) -> Tensor:
-        """The paper's E(x): scaled embeddings, before positions are added."""
+        """Return the paper's E(x): scaled embeddings, before positions are added."""
         return nn.functional.embedding(tokens, self.embedding).mul(self.settings.width**0.5)
 
     def encode(self, source: Tensor, mixture: Mixture | None = None, shift: Tensor | None = None) -> Context:
-        """`shift` is the perturbation delta, added to E(x)."""
+        """`shift` is the perturbation delta, which is added to E(x)."""
         embedded = self.embed(source) if shift is None else self.embed(source) + shift
+        x, rotation = self.add_positions(embedded, mixture)
         mask = source != PAD
-        return Context(mask, self.encoder(self._place(embedded), Context(mask), mixture))
+        return Context(mask, self.encoder(x, Context(mask, None, source, rotation), mixture), source)
 
     def decode(self, target: Tensor, context: Context, mixture: Mixture | None = None) -> Tensor:
-        """Teacher forcing: the hidden state from which each target token is predicted."""
+        """Return the hidden state from which each target token is predicted, under teacher forcing."""
         previous = nn.functional.pad(target[:, :-1], (1, 0), value=BOS)
-        return cast(Tensor, self.decoder(self._place(self.embed(previous)), context, mixture))
+        x, rotation = self.add_positions(self.embed(previous), mixture)
+        return cast(Tensor, self.decoder(x, replace(context, rotation=rotation), mixture))
 
     def forward(
         self,
@@ -125,35 +106,51 @@ class Seq2Seq(nn.Module):
         mixture: Mixture | None = None,
         shift: Tensor | None = None,
     ) -> Loss:
+        """Return the translation loss. With several output heads, it is the weighted sum of theirs."""
         with autocast(self.compute.precision, self.device):
-            hidden = self.decode(target, self.encode(source, mixture, shift), mixture)
-            targets = target.flatten()
-            return token_loss(hidden.flatten(0, 1), self.embedding, targets, targets != PAD, smoothing)
+            context = self.encode(source, mixture, shift)
+            hidden = self.decode(target, context, mixture)
+            heads = cast(list[OutputHead], self.heads.values())
+            losses = [head.loss(hidden, self.embedding, context, target, smoothing) for head in heads]
+        smoothed, nll = (_blend(parts, mixture, OUTPUT_HEAD) for parts in zip(*losses, strict=True))
+        return Loss(smoothed, nll.detach())
+
+    def log_probs(self, hidden: Tensor, context: Context) -> Tensor:
+        """Map a final model's `hidden`, [sentences, rows, width], to [sentences, rows, vocabulary]."""
+        (head,) = cast(list[OutputHead], self.heads.values())
+        return head.log_probs(hidden, self.embedding, context)
 
     def start(self, source: Tensor) -> DecoderState:
         context = self.encode(source)
-        states = [node.start(context) for _, node in self.decoder.nodes()]
-        return DecoderState(0, Context(context.mask), states)
+        return DecoderState(0, context, [node.start(context) for _, node in self.decoder.nodes()])
 
     def step(self, previous: Tensor, state: DecoderState) -> tuple[Tensor, DecoderState]:
-        """From each hypothesis's last token, [hypotheses], to its next token's logits."""
-        x = self._place(self.embed(previous[:, None]), state.position)
-        states = []
+        """From each hypothesis's last token, [hypotheses], compute its next token's log-probabilities."""
+        x, rotation = self.add_positions(self.embed(previous[:, None]), first=state.position)
+        context, states = replace(state.context, rotation=rotation), []
         for (_, node), node_state in zip(self.decoder.nodes(), state.nodes, strict=True):
-            x, node_state = node.step(x, node_state, state.context)
+            x, node_state = node.step(x, node_state, context)
             states.append(node_state)
-        logits = project(self.decoder.norm(x[:, 0]), self.embedding)
-        return logits, DecoderState(state.position + 1, state.context, states)
+        hidden = self.decoder.norm(x).view(len(context.mask), -1, x.size(-1))
+        return self.log_probs(hidden, context).flatten(0, 1), DecoderState(state.position + 1, state.context, states)
 
-    def _place(self, embedded: Tensor, first: int = 0) -> Tensor:
-        """Add sinusoidal positions, counted from `first`."""
-        _, length, width = embedded.shape
-        places = torch.arange(first, first + length, dtype=embedded.dtype, device=embedded.device)
-        return cast(Tensor, self.dropout(embedded + sinusoids(places, width)))
+    def add_positions(
+        self, embedded: Tensor, mixture: Mixture | None = None, first: int = 0
+    ) -> tuple[Tensor, Rotation | None]:
+        """Return a stack's input, with positions counted from `first`, and the rotation for its self-attention."""
+        positions = torch.arange(first, first + embedded.size(1), dtype=embedded.dtype, device=embedded.device)
+        schemes = cast(list[PositionScheme], self.positions.values())
+        x = self.dropout(_blend([scheme.add_positions(embedded, positions) for scheme in schemes], mixture, POSITIONS))
+        rotations = [scheme.rotation(positions) for scheme in schemes]
+        if not any(rotations):
+            return x, None
+        cosines, sines = zip(*(rotation or (1.0, 0.0) for rotation in rotations), strict=True)
+        return x, Rotation(_blend(cosines, mixture, POSITIONS), _blend(sines, mixture, POSITIONS))
 
 
-def sinusoids(places: Tensor, width: int) -> Tensor:
-    """[places, width]: the sines, then the cosines."""
-    exponents = torch.arange(0, width, 2, dtype=places.dtype, device=places.device) / width
-    angles = places[:, None] * 10000.0**-exponents
-    return torch.cat([angles.sin(), angles.cos()], dim=1)[:, :width]
+def _blend(values: Sequence[Any], mixture: Mixture | None, decision: str) -> Tensor:
+    """Return the weighted sum of what a decision's candidates gave."""
+    if len(values) == 1:
+        return cast(Tensor, values[0])
+    assert mixture is not None
+    return cast(Tensor, sum(weight * value for weight, value in zip(mixture[decision], values, strict=True)))

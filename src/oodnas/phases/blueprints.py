@@ -2,24 +2,24 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 
 from oodnas.data.batching import BatchStream, Rewrite
-from oodnas.data.prepare import PreparedData, prepare
+from oodnas.data.prepare import PreparedData
+from oodnas.data.token_store import Indices, TokenPairs
+from oodnas.devices import set_seed
 from oodnas.model.architecture import Candidates
 from oodnas.model.copying import start_as_copier
 from oodnas.model.seq2seq import Seq2Seq
+from oodnas.problems.baselines import no_nas_program, two_level_program
 from oodnas.problems.program import Program
+from oodnas.problems.three_levels import three_level_program
 from oodnas.search.selection import ArchitectureWeights
 from oodnas.search.stages import Stage
-from oodnas.settings import Settings
-from oodnas.training.learner import Learner, PlainLearner
-
-
-def data_for(settings: Settings) -> PreparedData:
-    data = prepare(settings.data)
-    learns_abroad = settings.searches and settings.runs_levels and settings.method.judge_on == "ood_valid"
-    return data.reserving_ood_valid() if learns_abroad else data
+from oodnas.settings import ModelSettings, RecipeSettings, Settings, WeightSchedule
+from oodnas.training.learner import Learner
+from oodnas.training.trainer import Trainer
 
 
 @dataclass(frozen=True)
@@ -27,51 +27,113 @@ class Blueprint:
     settings: Settings
     candidates: Candidates
 
+    @property
+    def sizes(self) -> ModelSettings:
+        raise NotImplementedError
+
+    @property
+    def schedule(self) -> WeightSchedule:
+        raise NotImplementedError
+
+    @property
+    def recipe(self) -> RecipeSettings | None:
+        raise NotImplementedError
+
+    @property
+    def passes(self) -> int:
+        """About how many forward passes a step is worth."""
+        return 3
+
     def build(self, data: PreparedData, device: torch.device) -> Learner:
         raise NotImplementedError
+
+    def count_parameters(self, vocab_size: int) -> int:
+        with torch.device("meta"):
+            return Seq2Seq(self.candidates, self.sizes, vocab_size).count_parameters()
+
+    def trainer(
+        self, data: PreparedData, device: torch.device, seed: tuple[int, ...], rows: Indices | None = None
+    ) -> Trainer:
+        """Build the model and its batches under the recipe, if there is one. `seed` orders the batches."""
+        model = Seq2Seq(self.candidates, self.sizes, len(data.tokenizer), self.settings.compute)
+        if self.recipe and self.recipe.copying_start:
+            start_as_copier(model)
+        return Trainer(
+            model.to(device), self.batches(data.train, device, seed, rows, self._rewrite(data)), self.schedule
+        )
+
+    def batches(
+        self,
+        pairs: TokenPairs,
+        device: torch.device,
+        seed: tuple[int, ...],
+        rows: Indices | None = None,
+        rewrite: Rewrite | None = None,
+    ) -> BatchStream:
+        pass_tokens = self.settings.compute.pass_tokens
+        return BatchStream(pairs, self.schedule.batch_tokens, seed, device, rows, pass_tokens, rewrite)
+
+    def _rewrite(self, data: PreparedData) -> Rewrite | None:
+        if not (self.recipe and self.recipe.invented_words):
+            return None
+        from oodnas.training.invented_words import InventedWords  # scikit-learn is slow to import
+
+        return InventedWords(self.recipe.invented_words, data.train, data.tokenizer, data.settings.max_tokens)
 
 
 @dataclass(frozen=True)
 class SearchBlueprint(Blueprint):
     stage: Stage
 
+    @property
+    def sizes(self) -> ModelSettings:
+        return self.stage.model
+
+    @property
+    def schedule(self) -> WeightSchedule:
+        return self.settings.search.model_copy(update={"steps": len(self.stage.steps)})
+
+    @property
+    def recipe(self) -> RecipeSettings | None:
+        return self.settings.recipe if self.settings.search.use_recipe else None
+
+    @property
+    def passes(self) -> int:
+        return 7 if self.settings.hypergradient.name == "first_order" else 18  # the others take at least as many
+
     def build(self, data: PreparedData, device: torch.device) -> Program:
-        settings, stage = self.settings, self.stage
-        torch.manual_seed(settings.seed + 7919 * (stage.index + 1))
-        model = Seq2Seq(self.candidates, stage.model, len(data.tokenizer), settings.compute).to(device)
+        settings, method, seed = self.settings, self.settings.method, (self.settings.seed, self.stage.index)
+        set_seed(settings.seed + 7919 * (self.stage.index + 1), device)
+        halves = _halves(len(data.train), settings.seed) if method.judge_on == "half" else (None, None)
+        held_out = {"pseudo_ood": data.pseudo_ood, "ood_valid": data.ood_valid}.get(method.judge_on)
+        trainer = self.trainer(data, device, (*seed, 1), halves[0])
+        upper = self.batches(data.train if held_out is None else data.encode(held_out), device, (*seed, 2), halves[1])
         alphas = ArchitectureWeights(self.candidates).to(device)
-        search = settings.search.model_copy(update={"steps": len(stage.steps)})
-        settings = settings.model_copy(update={"search": search})
-        foreign = {"stand_in": data.stand_in, "ood_valid": data.ood_valid}.get(settings.method.judge_on)
-        judged = data.train if foreign is None else data.encode(foreign)
-        return Program.for_search(settings, model, alphas, data.train, judged, stage.index)
+        program = three_level_program if method.shift == "learned" else two_level_program
+        return program(settings, trainer, alphas, upper)
 
 
 class TrainingBlueprint(Blueprint):
+    @property
+    def sizes(self) -> ModelSettings:
+        return self.settings.model
+
+    @property
+    def schedule(self) -> WeightSchedule:
+        return self.settings.train
+
+    @property
+    def recipe(self) -> RecipeSettings:
+        return self.settings.recipe
+
     def build(self, data: PreparedData, device: torch.device) -> Learner:
-        settings, train = self.settings, self.settings.train
-        torch.manual_seed(settings.seed)
-        model = Seq2Seq(self.candidates, settings.model, len(data.tokenizer), settings.compute)
-        if settings.recipe.copying_start:
-            start_as_copier(model)
-        model.to(device)
-        rewrite = _rewriter(settings, data)
-        if settings.method.trains_on_shift:
-            return Program.for_training(settings, model, data.train, rewrite)
-        batches = BatchStream(
-            data.train,
-            train.batch_tokens,
-            (settings.seed,),
-            device,
-            pass_tokens=settings.compute.pass_tokens,
-            rewrite=rewrite,
-        )
-        return PlainLearner(model, batches, train)
+        seed = self.settings.seed
+        set_seed(seed, device)
+        if not self.settings.method.trains_on_shift:
+            return self.trainer(data, device, (seed,))
+        trainer = self.trainer(data, device, (seed, 0, 1))
+        return no_nas_program(self.settings, trainer, self.batches(data.train, device, (seed, 0, 2)))
 
 
-def _rewriter(settings: Settings, data: PreparedData) -> Rewrite | None:
-    if not settings.recipe.invented_words:
-        return None
-    from oodnas.training.invented_words import InventedWords  # scikit-learn is slow to import
-
-    return InventedWords(settings.recipe.invented_words, data.train, data.tokenizer, settings.data.max_tokens)
+def _halves(count: int, seed: int) -> list[Indices]:
+    return np.array_split(np.random.default_rng(seed).permutation(count), 2)

@@ -5,34 +5,18 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, nullcontext
-from dataclasses import dataclass
 
-import torch
-
-from oodnas.data.prepare import PreparedData
 from oodnas.devices import get_random_state, set_random_state
+from oodnas.errors import SettingsError
 from oodnas.interrupts import deferring_signals
 from oodnas.phases.blueprints import Blueprint
-from oodnas.phases.forecast import Forecast
+from oodnas.phases.job import Job
 from oodnas.phases.workers import leading
 from oodnas.progress import log, progress_bar
 from oodnas.runs.board import Board
-from oodnas.runs.folder import RunFolder
 from oodnas.runs.metrics import Record
-from oodnas.settings import Settings
 from oodnas.storage.checkpoints import Checkpoints, StateDict
 from oodnas.training.learner import Learner
-
-
-@dataclass(frozen=True)
-class Job:
-    """What every phase of a run works with."""
-
-    settings: Settings
-    data: PreparedData
-    folder: RunFolder
-    device: torch.device
-    forecast: Forecast
 
 
 class Phase:
@@ -56,11 +40,18 @@ class Phase:
         """The subclass's own state, from the checkpoint that the phase starts at."""
         return self._resumed["phase"] if self._resumed else None
 
+    def refuse_fewer_steps(self, key: str, steps: int, done: str) -> None:
+        if self.step > steps:
+            raise SettingsError(
+                f"{key}: {self.job.folder.path} has already {done} for {self.step} steps, more than {steps}. Ask for "
+                "at least that many, or start a new run with out=FOLDER."
+            )
+
     def own_state(self) -> StateDict:
         raise NotImplementedError
 
     def after_step(self) -> Record:
-        """Metrics that must be logged at this step, if any."""
+        """Return the metrics that must be logged at this step, if any."""
         return {}
 
     def stops_early(self) -> bool:
@@ -73,7 +64,7 @@ class Phase:
         self._restore(learner, last)
         with (
             deferring_signals() as stop_requests,
-            leading(blueprint, learner, self.job.data.fingerprints) as take_step,
+            leading(blueprint, learner, self.job.data) as take_step,
             progress_bar(title, " steps", last, self.step) as bar,
             self._metrics_writer() as write,
         ):

@@ -2,20 +2,38 @@
 
 import math
 from collections import deque
-from typing import Any
+from dataclasses import dataclass
 
-from oodnas.decoding.translator import Translator, TranslatorConfig
+from oodnas.decoding.model_folder import TranslatorConfig
+from oodnas.decoding.translator import Translator
 from oodnas.devices import describe_device
-from oodnas.errors import SettingsError, TrainingError
+from oodnas.errors import TrainingError
 from oodnas.model.architecture import Architecture
 from oodnas.phases.blueprints import TrainingBlueprint
-from oodnas.phases.phase import Job, Phase
+from oodnas.phases.job import Job
+from oodnas.phases.phase import Phase
 from oodnas.progress import log
 from oodnas.runs.metrics import Record
 from oodnas.storage.checkpoints import Checkpoints, StateDict
 from oodnas.training.best_weights import BestWeights
 from oodnas.training.learner import Learner
 from oodnas.training.validation import mean_nll
+
+
+@dataclass(frozen=True)
+class TrainingSummary:
+    steps: int
+    planned_steps: int  # more than `steps` if training stopped early
+    seconds: float
+    device: str
+    averaged_steps: list[int]  # of the snapshots in the final model
+    valid_nll: float
+
+
+@dataclass(frozen=True)
+class TrainedModel:
+    translator: Translator
+    summary: TrainingSummary
 
 
 class Retraining(Phase):
@@ -36,11 +54,7 @@ class Retraining(Phase):
         self._saved_rankings = deque([self.best.state_dict()], maxlen=Checkpoints.KEPT)
 
     def _take_up(self, state: StateDict) -> None:
-        if self.step > self.train.steps:
-            raise SettingsError(
-                f"train.steps: {self.job.folder.path} has already trained for {self.step} steps, more than "
-                f"{self.train.steps}. Ask for at least that many, or start a new run with out=FOLDER."
-            )
+        self.refuse_fewer_steps("train.steps", self.train.steps, "trained")
         self.best.load_state_dict(state["best"])
         if self.train.steps > state["planned_steps"]:  # a longer schedule is a fresh chance to improve
             self.best.since_best = 0
@@ -63,8 +77,7 @@ class Retraining(Phase):
         self._saved_rankings.append(self.best.state_dict())
         self.best.prune(list(self._saved_rankings))
 
-    def run(self) -> tuple[Translator, dict[str, Any]]:
-        """The trained translator, and a summary of its training."""
+    def run(self) -> TrainedModel:
         settings, data = self.settings, self.job.data
         self.run_steps(self.blueprint, self.learner, self.train.steps, self.title)
         if self.step < self.train.steps:
@@ -85,15 +98,10 @@ class Retraining(Phase):
             model=settings.model,
             decode=settings.decode,
         )
-        summary = {
-            "steps": self.step,
-            "planned_steps": self.train.steps,
-            "seconds": self.seconds,
-            "device": describe_device(self.job.device),
-            "averaged_steps": averaged,
-            "valid_nll": nll,
-        }
-        return Translator(self.model.eval(), data.tokenizer, self.architecture, config), summary
+        summary = TrainingSummary(
+            self.step, self.train.steps, self.seconds, describe_device(self.job.device), averaged, nll
+        )
+        return TrainedModel(Translator(self.model.eval(), data.tokenizer, self.architecture, config), summary)
 
     def _validate(self) -> float:
         return mean_nll(self.model, self.valid, self.settings.compute.pass_tokens or self.train.batch_tokens)

@@ -12,11 +12,15 @@ from contextlib import contextmanager
 import torch
 
 from oodnas import distributed
-from oodnas.devices import choose_device, get_random_state, set_random_state, tune_allocator
+from oodnas.data.prepare import PreparedData, prepare
+from oodnas.devices import RandomState, choose_device, get_random_state, running_on, set_random_state, tune_allocator
 from oodnas.errors import DataError, explain
 from oodnas.interrupts import SIGNALS
-from oodnas.phases.blueprints import Blueprint, data_for
+from oodnas.phases.blueprints import Blueprint
+from oodnas.plugins import load_plugins
 from oodnas.progress import log
+from oodnas.settings import DataSettings
+from oodnas.storage.checkpoints import StateDict
 from oodnas.training.learner import Learner
 
 
@@ -33,8 +37,8 @@ def lead_or_follow(run: Callable[[], None]) -> None:
 
 
 @contextmanager
-def leading(blueprint: Blueprint, learner: Learner, fingerprints: dict[str, str]) -> Iterator[Callable[[], None]]:
-    """Have every process hold a copy of `learner`. Gives the function that steps them all."""
+def leading(blueprint: Blueprint, learner: Learner, data: PreparedData) -> Iterator[Callable[[], None]]:
+    """Have every process hold a copy of `learner`. Yield the function that steps them all."""
     if distributed.world_size() == 1:
         yield learner.step
         return
@@ -45,9 +49,8 @@ def leading(blueprint: Blueprint, learner: Learner, fingerprints: dict[str, str]
             learner.step()
 
     with _in_step():
-        distributed.broadcast(
-            (blueprint, fingerprints, _on_cpu(learner.state_dict()), get_random_state(learner.model.device))
-        )
+        state, random_state = _on_cpu(learner.state_dict()), get_random_state(learner.model.device)
+        distributed.broadcast((blueprint, data.settings, data.fingerprints, state, random_state))
         distributed.barrier()
     try:
         yield step
@@ -62,19 +65,27 @@ def _follow() -> None:
     log.setLevel(logging.ERROR)
     with _in_step():
         while order := distributed.broadcast():
-            blueprint, fingerprints, state, random_state = order
-            tune_allocator(lean=blueprint.settings.compute.checkpointing)
-            device, data = choose_device(blueprint.settings.device), data_for(blueprint.settings)
-            if data.fingerprints != fingerprints:
-                raise DataError("The data here differs from the first worker's. Give every machine the same files.")
-            learner = blueprint.build(data, device)
-            learner.load_state_dict(state)
-            set_random_state(random_state, device)
-            distributed.barrier()
-            while distributed.broadcast():
-                learner.step()
-            del learner, order, state
+            _join_phase(*order)
+            del order
             gc.collect()
+
+
+def _join_phase(
+    blueprint: Blueprint, wanted: DataSettings, expected: dict[str, str], state: StateDict, random_state: RandomState
+) -> None:
+    settings = blueprint.settings
+    load_plugins(settings.plugins)
+    tune_allocator(lean=settings.compute.checkpointing)
+    device, data = choose_device(settings.device), prepare(wanted)
+    if not data.fingerprints.items() <= expected.items():
+        raise DataError("The data here differs from the first worker's. Give every machine the same files.")
+    with running_on(device):
+        learner = blueprint.build(data.reserving_ood_valid() if settings.learns_from_ood_valid else data, device)
+        learner.load_state_dict(state)
+        set_random_state(random_state, device)
+        distributed.barrier()
+        while distributed.broadcast():
+            learner.step()
 
 
 @contextmanager

@@ -1,1 +1,1 @@
-"""A run from end to end: data, search, retraining, evaluation."""
+"""A run, as a chain of stages: data, the choice of an architecture, training and scoring."""

@@ -1,52 +1,100 @@
 """What makes a run the run it is: the content of `config.yaml`, and the check against it on resuming."""
 
 import platform
+from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from oodnas import __version__
-from oodnas.errors import StorageError
-from oodnas.runs.folder import SOURCE_KEYS, RunFolder, flatten, is_under
+from oodnas.errors import OtherRunError, StorageError
+from oodnas.runs.folder import RunFolder
 from oodnas.settings import Settings
+from oodnas.settings.keys import FREE_KEYS, LOCATION_KEYS, flatten, is_under, override_key
 
-# These name files. Files may move, so their content is compared instead, by fingerprint.
-_LOCATIONS = ("architecture", *SOURCE_KEYS)
+Changes = dict[str, tuple[Any, Any]]  # by key: the stored value, and the new one
 
 
-def _binding_config(folder: RunFolder) -> dict[str, Any] | None:
-    """A run that failed before it had anything to show, say for want of memory, binds its folder to nothing."""
-    stored = folder.read_config()
-    return stored if stored and (folder.products() or stored["until"] == "data") else None
+def changed_settings(stored: dict[str, Any], settings: Settings) -> Changes:
+    """Return the settings that shape a run's results and differ from the stored ones."""
+    old, new = flatten(stored), flatten(settings.model_dump(mode="json"))
+    keys = (key for key in sorted(old.keys() & new.keys()) if not is_under(key, (*FREE_KEYS, *LOCATION_KEYS)))
+    return {key: (old[key], new[key]) for key in keys if old[key] != new[key]}
 
 
 def check_settings(folder: RunFolder, settings: Settings) -> None:
-    logs = (folder.metrics.path, folder.stand_in)
-    if not folder.config.exists() and (foreign := [*folder.products(), *filter(Path.exists, logs)]):
+    """Refuse settings under which the run in `folder` cannot go on."""
+    logs = (folder.metrics.path, folder.pseudo_ood)
+    if not folder.config.exists() and (theirs := [*folder.products(), *filter(Path.exists, logs)]):
         raise StorageError(
-            f"{folder.path} is not a run folder, and a run would overwrite {foreign[0]}. Choose another out=."
+            f"{folder.path} is not a run folder, and a run would overwrite {theirs[0]}. Choose another out=."
         )
-    if stored := _binding_config(folder):
-        old, new = flatten(stored), flatten(settings.model_dump(mode="json"))
-        # A key that the stored run lacks was added by a later release.
-        keys = [key for key in old.keys() & new.keys() if not is_under(key, _LOCATIONS)]
-        folder.require_same("settings", {key: old[key] for key in keys}, {key: new[key] for key in keys})
+    if not (stored := folder.read_binding_config()):
+        return
+    changes = changed_settings(stored, settings)
+    obstacles = {key: _obstacle(key, folder, settings, *values) for key, values in changes.items()}
+    refused = {key: changes[key] for key, obstacle in obstacles.items() if obstacle is not None}
+    _refuse(folder, "settings", refused, dict.fromkeys(filter(None, obstacles.values())))
+
+
+def _obstacle(key: str, folder: RunFolder, settings: Settings, old: Any, new: Any) -> str | None:
+    """Return None if the run can go on under the new value. Otherwise say why not, where that is not obvious."""
+    if is_under(key, ["decode"]):
+        choosing = folder.shortlist.is_file() and not folder.architecture.is_file()
+        return (
+            "Its shortlist must judge every trial alike. Let it finish, and then change decode." if choosing else None
+        )
+    if key != "search.steps" or not settings.searches:
+        return ""
+    if settings.search.stages > 1:
+        return "A search of several stages cannot go on, since search.steps decides when each stage is pruned."
+    return None if new > old else "A search can go on for more steps, but cannot go back to fewer."
+
+
+def check_data(folder: RunFolder, fingerprints: dict[str, str]) -> None:
+    if stored := folder.read_binding_config():
+        old, new = stored["fingerprints"], fingerprints
+        values = {key: (old.get(key), new.get(key)) for key in sorted(old.keys() | new.keys())}
+        changes = {key: pair for key, pair in values.items() if pair[0] != pair[1]}
+        reason = "A run's first tests were cleaned out of its training text, so they stay. Add others under new names."
+        _refuse(folder, "data", changes, [reason] if any(is_under(key, ["tests"]) for key in changes) else [])
+
+
+def _refuse(folder: RunFolder, what: str, changes: Changes, reasons: Iterable[str]) -> None:
+    if changes:
+        lines = [f"  {key}: {old} then, {new} now" for key, (old, new) in changes.items()]
+        cure = "Go back to those, or start a new run with out=FOLDER. Nothing was changed."
+        if folder.search.is_file() and "search.steps" not in changes:
+            cure += f" A new run can keep this one's search: add architecture={folder.path}"
+        raise OtherRunError("\n".join([f"{folder.path} holds a run with other {what}:", *lines, *reasons, cure]))
 
 
 def record_run(folder: RunFolder, settings: Settings, fingerprints: dict[str, str]) -> None:
-    """Write `config.yaml`, unless the folder holds a different run."""
+    """Write `config.yaml`, unless the folder already holds this run. Call this with the folder locked."""
     check_settings(folder, settings)
-    if stored := _binding_config(folder):
-        folder.require_same("data", stored["fingerprints"], fingerprints)
-    else:
+    check_data(folder, fingerprints)
+    if not folder.read_binding_config():
         content = settings.model_dump(mode="json") | {"versions": _versions(), "fingerprints": fingerprints}
         folder.metrics.path.unlink(missing_ok=True)
         folder.write_config(content)
+    elif not folder.architecture.is_file():  # nothing has been decided under the old values
+        record_settings(folder, settings, "search.steps", "decode")
 
 
-def record_steps(folder: RunFolder, steps: int) -> None:
-    stored: dict[str, Any] = folder.read_config() or {}
-    folder.write_config(stored | {"train": stored["train"] | {"steps": steps}})
+def record_settings(folder: RunFolder, settings: Settings, *keys: str) -> None:
+    """Bring these keys of `config.yaml` up to date, once the folder's other files agree with them."""
+    stored, content, new = folder.read_config(), folder.read_config(), settings.model_dump(mode="json")
+    assert stored is not None
+    assert content is not None
+    for key in keys:
+        section, _, name = key.partition(".")
+        content[section] |= {name: new[section][name]} if name else new[section]
+    if content != stored:
+        # A later command that leaves `decode` out asks for the defaults, and not for what this one set.
+        decoding = [override for override in settings.command if is_under(override_key(override), ["decode"])]
+        made_it = stored.get("command", settings.command)
+        command = [override for override in made_it if not is_under(override_key(override), ["decode"])]
+        folder.write_config(content | {"command": [*command, *decoding]})
 
 
 def _versions() -> dict[str, str]:

@@ -6,11 +6,12 @@ import psutil
 
 from oodnas.data.prepare import PreparedData
 from oodnas.errors import DataError, SettingsError
-from oodnas.model.architecture import find_architecture
+from oodnas.model.architecture import SHIPPED
+from oodnas.model.operations import OPERATIONS
 from oodnas.problems.hypergradients import build_hypergradients
 from oodnas.progress import log
 from oodnas.search.discrepancy import MaximumMeanDiscrepancy
-from oodnas.search.stages import plan_stages
+from oodnas.search.result import resolve_architecture
 from oodnas.settings import Settings
 
 _ENOUGH_VISITS = 10
@@ -21,12 +22,14 @@ def check_before_data(settings: Settings) -> None:
     if settings.tensorboard and not find_spec("tensorboard"):
         raise SettingsError("tensorboard: that package is not installed. Run: pip install tensorboard")
     for name in settings.select.also:
-        find_architecture(name)
-    if settings.select.name == "shortlist" and not settings.shortlists:
-        log.info("There is no shortlist, as this run asks for the plain Transformer.")
+        resolve_architecture(name, settings.model.layers, "select.also")
+    unlisted = OPERATIONS.keys() - OPERATIONS.shipped - set(settings.space.operations)
+    draws_on_space = settings.architecture is None and settings.method.strategy not in SHIPPED
+    if unlisted and draws_on_space and not settings.space.include:
+        names = ",".join(sorted(unlisted))
+        log.warning("space=%s lacks your own operations. To add them: space.include=[%s]", settings.space.name, names)
     if not settings.runs_levels:
         return
-    plan_stages(settings.search, settings.model)
     build_hypergradients(settings.hypergradient)
     MaximumMeanDiscrepancy(settings.kernel)
     maximises_mmd = settings.method.shift == "learned" and settings.method.distance.endswith("mmd")

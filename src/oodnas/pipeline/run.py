@@ -1,162 +1,82 @@
-"""One run, from its settings to its results. Each phase is skipped or resumed according to the folder."""
+"""One run, from its settings to its results. Each stage is skipped or resumed according to the folder."""
 
-import gc
-from dataclasses import replace
+from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 
-from oodnas.data.corpus import warn_of_empty_pairs
-from oodnas.data.prepare import PreparedData
-from oodnas.devices import choose_device, describe_device
-from oodnas.errors import StorageError
-from oodnas.model.architecture import SHIPPED, Architecture, find_architecture, random_architecture
-from oodnas.phases.blueprints import data_for
+from oodnas.devices import choose_device, describe_device, running_on
 from oodnas.phases.forecast import Forecast
-from oodnas.phases.phase import Job
-from oodnas.phases.retraining import Retraining
-from oodnas.phases.search import Search
-from oodnas.pipeline.evaluation import evaluate
-from oodnas.pipeline.identity import check_settings, record_run, record_steps
-from oodnas.pipeline.preflight import check_against_data, check_before_data
-from oodnas.pipeline.shortlist import choose_from_shortlist
+from oodnas.phases.job import Job
+from oodnas.pipeline.choosing import choose_architecture, is_chosen
+from oodnas.pipeline.data import describe_data, load_data
+from oodnas.pipeline.identity import check_data, check_settings, record_run
+from oodnas.pipeline.plan import Plan, make_plan
+from oodnas.pipeline.preflight import check_against_data
+from oodnas.pipeline.revisions import start_from_relative
+from oodnas.pipeline.scoring import is_scored, score_model
+from oodnas.pipeline.training import is_trained, train_model
 from oodnas.progress import log
 from oodnas.report.page import write_page
-from oodnas.runs.folder import RESULTS_FORMAT, RunFolder, write_pairs
-from oodnas.search.selection import OperationWeights, derive, likeliest
+from oodnas.runs.folder import RunFolder, write_pairs
+from oodnas.search.result import SearchResult
 from oodnas.settings import Settings
-from oodnas.storage.files import write_json
 
 
-def run(settings: Settings, elsewhere: Settings | None = None, wait: bool = False) -> RunFolder:
-    """`elsewhere` is the run on other data that does this one's search. `wait` queues for a busy folder."""
+def run(
+    settings: Settings, elsewhere: Settings | None = None, wait: bool = False, neighbours: Iterable[Path] = ()
+) -> RunFolder:
+    """Take the run as far as `until` says, and return its folder.
+
+    `elsewhere` is the run on other data that does this one's search. `wait` queues for a busy folder. A new run that
+    only revises one of `neighbours` starts from a copy of it.
+    """
     device = choose_device(settings.device)
-    given = _given_architecture(settings)
-    for planned in filter(None, (settings, elsewhere)):
-        check_before_data(planned)
+    plan = make_plan(settings, partial(_search_elsewhere, elsewhere) if elsewhere else None)
+    if elsewhere:
+        make_plan(elsewhere)  # so that its settings too are refused before any data is read
     folder = RunFolder(Path(settings.out).expanduser())
     check_settings(folder, settings)
     log.info("Run folder: %s (scale=%s, on %s)", folder.path, settings.scale, describe_device(device))
+    start_from_relative(folder, plan, neighbours)
 
-    data = data_for(settings)
-    _describe(data)
-    fingerprints = data.fingerprints | {"architecture": str(given or "searched")}
-    aside = data_for(settings.with_stand_in()) if settings.shortlists or settings.searches_on_stand_in else data
-    if aside.stand_in:
-        log.info("Stand-in domain: %s pairs, listed in %s", f"{len(aside.stand_in):,}", folder.stand_in)
-        fingerprints["stand_in"] = aside.fingerprints["stand_in"]
-    if _is_finished(folder, settings):  # the lock is not taken, so a read-only folder will do
-        record_run(folder, settings, fingerprints)
+    data = load_data(plan, folder)
+    describe_data(data, folder)
+    check_data(folder, data.fingerprints)
+    job = Job(settings, data.main, folder, device, Forecast(plan.work(), len(data.main.tokenizer)), data.pseudo_ood)
+    if _is_finished(job):  # the lock is not taken, so a read-only folder will do
         if not folder.report.exists():
             write_page([folder.path], folder.report)
         log.info("This run is already finished. To train it further, raise train.steps.")
         return folder
 
-    check_against_data(settings, data)
-    with folder.locked(wait):
-        record_run(folder, settings, fingerprints)
-        if aside.stand_in:
-            write_pairs(folder.stand_in, aside.stand_in)
-        if settings.until != "data" and not _is_finished(folder, settings):  # another process may have done it
-            job = Job(settings, data, folder, device, Forecast(settings, len(data.tokenizer)))
-            choosing = replace(job, settings=settings.with_stand_in(), data=aside) if aside.stand_in else job
-            _advance(job, choosing, given, elsewhere)
+    check_against_data(settings, data.main)
+    with folder.locked(wait), running_on(device):
+        record_run(folder, settings, data.fingerprints)
+        if data.pseudo_ood:
+            write_pairs(folder.pseudo_ood, data.pseudo_ood.pseudo_ood)
+        if settings.until != "data" and not _is_finished(job):  # another process may have finished it meanwhile
+            _run_stages(job, plan)
     return folder
 
 
-def _advance(job: Job, choosing: Job, given: Architecture | None, elsewhere: Settings | None) -> None:
-    """`choosing` is the same job with the stand-in domain, if there is one, held out of its training text."""
-    settings, folder = job.settings, job.folder
-    if not folder.architecture.is_file():
-        searching = choosing if settings.searches_on_stand_in else job
-        found = [given] if given else likeliest(_search(searching, elsewhere), settings.select.size)
-        gc.collect()  # frees the supernet
-        chosen = choose_from_shortlist(choosing, found) if settings.shortlists else found[0]
-        write_json(folder.architecture, chosen.to_json())
-    architecture = Architecture.read(folder.architecture)
-    log.info("Architecture: %s", architecture)
-    if settings.until != "search":
-        _train_and_evaluate(job, architecture)
+def _run_stages(job: Job, plan: Plan) -> None:
+    choice = choose_architecture(job, plan.strategy, plan.selector)
+    log.info("Architecture: %s", choice.architecture)
+    if job.settings.until != "search":
+        trained = train_model(job, choice.architecture)
+        if job.settings.until == "train":
+            return
+        score_model(job, choice, trained)
+    write_page([job.folder.path], job.folder.report)
 
 
-def _is_finished(folder: RunFolder, settings: Settings) -> bool:
-    results = folder.read_results()
-    planned = results and results["training"]["planned_steps"]
-    return planned == settings.train.steps and folder.model.is_dir() and folder.architecture.is_file()
+def _is_finished(job: Job) -> bool:
+    return is_chosen(job) and is_trained(job) and is_scored(job)
 
 
-def _given_architecture(settings: Settings) -> Architecture | None:
-    if settings.architecture is not None:
-        earlier = RunFolder(Path(settings.architecture).expanduser())
-        if settings.architecture not in SHIPPED and earlier.search.is_file() and not earlier.architecture.is_file():
-            return derive(_operation_weights(earlier))  # that run stopped in its shortlist
-        return find_architecture(settings.architecture)
-    if settings.method.architecture == "random":
-        return random_architecture(settings.seed)
-    return None if settings.searches else SHIPPED[settings.method.architecture]
-
-
-def _search(job: Job, elsewhere: Settings | None) -> OperationWeights:
-    folder = job.folder
-    if elsewhere:  # several runs may want the same search: the first does it, and the others wait for it
-        log.info("The search is on %s, as search_data says", elsewhere.data.name)
-        write_json(folder.search, (run(elsewhere, wait=True).read_search() or {}) | {"data": elsewhere.data.name})
-    elif not folder.search.is_file():
-        Search(job).run()
-    return _operation_weights(folder)
-
-
-def _operation_weights(folder: RunFolder) -> OperationWeights:
-    """Those that its search ended with."""
-    table: OperationWeights = (folder.read_search() or {})["stages"][-1]["operations"]
-    return table
-
-
-def _describe(data: PreparedData) -> None:
-    summary = data.summary
-    dropped = ", ".join(f"{rule.replace('_', ' ')} {count:,}" for rule, count in summary["dropped"].items() if count)
-    log.info(
-        "Data: %s of %s training pairs kept (%s), %s pieces",
-        f"{summary['kept']:,}",
-        f"{summary['read']:,}",
-        dropped or "none dropped",
-        f"{len(data.tokenizer):,}",
-    )
-    for name, count in summary["empty"].items():
-        warn_of_empty_pairs(name.lstrip(":"), count)
-    for name, pairs in data.tests.items():
-        facts = [f"{len(pairs):,} pairs"]
-        if repeats := summary["repeats"].get(name):
-            facts.append(f"after leaving out {repeats:,} repeats")
-        if overlap := summary["overlap"].get(name):
-            facts.append(f"{overlap['found']:,} with a source that is in the training corpus")
-            if overlap["found"]:
-                facts.append(f"{overlap['left']:,} after cleaning that")
-        log.info("Test %s: %s", name, ", ".join(facts))
-
-
-def _train_and_evaluate(job: Job, architecture: Architecture) -> None:
-    settings, folder = job.settings, job.folder
-    retraining = Retraining(job, architecture)
-    if folder.model.is_dir() and not retraining.resumed:
-        raise StorageError(
-            f"{folder.path} has a model but no checkpoint to go on from, and starting over would replace that model. "
-            "Start a new run with out=FOLDER."
-        )
-    record_steps(folder, settings.train.steps)
-    translator, training = retraining.run()
-    folder.results.unlink(missing_ok=True)  # they describe the model that is about to be replaced
-    folder.report.unlink(missing_ok=True)
-    translator.save(folder.model)
-    if settings.until == "train":
-        return
-    results = {
-        "format": RESULTS_FORMAT,
-        "architecture": architecture.to_json(),
-        "parameters": translator.model.count_parameters(),
-        "data": job.data.summary,
-        "search": folder.read_search(),
-        "shortlist": folder.read_shortlist(),
-        "training": training,
-        **evaluate(job, translator),
-    }
-    write_json(folder.results, results)
-    write_page([folder.path], folder.report)
+def _search_elsewhere(settings: Settings) -> SearchResult:
+    """Several runs may want the same search. The first does it, and the others wait for it."""
+    log.info("The search is on %s, as search_data says", settings.data.name)
+    result = SearchResult.read(run(settings, wait=True))
+    assert result is not None
+    return result.model_copy(update={"data": settings.data.name})

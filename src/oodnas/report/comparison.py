@@ -10,8 +10,8 @@ from typing import Any
 from oodnas.data.text import Pair
 from oodnas.errors import SettingsError, suggest
 from oodnas.evaluation.significance import Bootstrap, Resampler, paired_bootstrap, t_test
-from oodnas.report.study import Study, System
-from oodnas.runs.folder import is_under
+from oodnas.report.study import Run, Study, System
+from oodnas.settings.keys import is_under
 
 LEVEL = 0.05
 TESTED_METRICS = ("chrf", "bleu")
@@ -28,9 +28,13 @@ class Test:
     name: str
     facts: dict[str, Any]  # the entry in the results of the first run that has it
 
+    def runs(self, system: System) -> list[Run]:
+        """Return the seeds that were scored on it. A test may have been added to only some."""
+        found = [(run, run.results["tests"].get(self.name, {})) for run in system.runs]
+        return [run for run, entry in found if entry.get("fingerprint") == self.facts["fingerprint"]]
+
     def entries(self, system: System) -> list[dict[str, Any]]:
-        found = [run.results["tests"].get(self.name) for run in system.runs]
-        return [entry for entry in found if entry and entry["fingerprint"] == self.facts["fingerprint"]]
+        return [run.results["tests"][self.name] for run in self.runs(system)]
 
     def scores(self, system: System, metric: str) -> list[float]:
         return [entry[metric] for entry in self.entries(system) if entry.get(metric) is not None]
@@ -69,8 +73,8 @@ class Comparison:
         self.baseline = min(systems, key=lambda system: (system.label != baseline, *_oddness(system)))
         self.systems = [self.baseline, *(system for system in systems if system is not self.baseline)]
         self.tests: list[Test] = []
-        for system in self.systems:
-            for name, facts in system.runs[0].results["tests"].items():
+        for run in (run for system in self.systems for run in system.runs):
+            for name, facts in run.results["tests"].items():
                 namesakes = [test for test in self.tests if test.name == name]
                 if all(test.facts["fingerprint"] != facts["fingerprint"] for test in namesakes):
                     self.tests.append(Test(f"{name} #{len(namesakes) + 1}" if namesakes else name, name, facts))
@@ -84,10 +88,10 @@ class Comparison:
         if not rivals or not (theirs := test.scores(self.baseline, metric)):
             return []
         resampler = Resampler(
-            [reference for _, reference in self.baseline.runs[0].folder.read_test(test.name)[0]], metric
+            [reference for _, reference in test.runs(self.baseline)[0].folder.read_test(test.name)[0]], metric
         )
         baseline, *resampled = (
-            resampler.scores([run.folder.read_test(test.name)[1] for run in system.runs])
+            resampler.scores([run.folder.read_test(test.name)[1] for run in test.runs(system)])
             for system in (self.baseline, *rivals)
         )
         found = []
@@ -99,7 +103,7 @@ class Comparison:
         return found
 
     def verdicts(self) -> list[str]:
-        """A sentence for each rival, at home and abroad."""
+        """Return a sentence for each rival, out of domain and in domain."""
         sentences = []
         for where, in_domain in (("Out of domain", False), ("In domain", True)):
             for system in self.systems[1:]:
@@ -123,7 +127,7 @@ class Comparison:
         """Evenly spaced lines, as each system's first seed translated them."""
         samples = []
         for test in self.tests:
-            read = {s.label: s.runs[0].folder.read_test(test.name) for s in self.systems if test.entries(s)}
+            read = {s.label: test.runs(s)[0].folder.read_test(test.name) for s in self.systems if test.entries(s)}
             pairs = next(iter(read.values()))[0]
             for row in range(0, len(pairs), -(-len(pairs) // _SAMPLES_PER_TEST)):
                 samples.append(Sample(test, row + 1, pairs[row], {label: r[1][row] for label, r in read.items()}))
@@ -131,7 +135,7 @@ class Comparison:
 
 
 def _oddness(system: System) -> tuple[bool, bool]:
-    """Least for the plain Transformer, and then for the Transformer with another recipe."""
+    """This sorts the plain Transformer first, and then the Transformer with another recipe."""
     run = system.runs[0]
     return not run.is_transformer, run.config["recipe"]["name"] != "plain"
 

@@ -1,12 +1,13 @@
 """A report's tables, as plain text cells that every format then escapes in its own way."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from statistics import mean, stdev
-from typing import Any
 
+from oodnas.model.architecture import Architecture
 from oodnas.report.comparison import LEVEL, Comparison
+from oodnas.report.searches import search_tables
 from oodnas.report.study import Run, Study, System
+from oodnas.report.tables import Table
 
 # By key in results.json: the name, and the decimals to show.
 METRICS = {
@@ -17,23 +18,14 @@ METRICS = {
     "lost_numbers": ("Numbers lost, %", 1),
     "lost_placeholders": ("Placeholders lost, %", 1),
 }
-FOR_CHOICES = {"validation": "Validation", "stand_in": "Stand-in domain"}
+FOR_CHOICES = {"validation": "Validation", "stand_in": "Pseudo out-of-domain"}
 COSTS: dict[str, Callable[[Run], float | None]] = {
     "parameters": lambda run: run.results["parameters"],
-    "search_seconds": lambda run: run.results["search"] and run.results["search"]["seconds"],
+    "search_seconds": lambda run: run.search.seconds if run.search else None,
     "shortlist_seconds": lambda run: sum(trial["training"]["seconds"] for trial in run.trials) or None,
     "training_steps": lambda run: run.results["training"]["steps"],
     "training_seconds": lambda run: run.results["training"]["seconds"],
 }
-
-
-@dataclass(frozen=True)
-class Table:
-    title: str
-    headers: list[str]
-    rows: list[list[str]]
-    note: str = ""
-    prose: bool = False  # its cells are sentences, not figures
 
 
 def spread(values: Sequence[float], decimals: int) -> str:
@@ -44,10 +36,6 @@ def spread(values: Sequence[float], decimals: int) -> str:
 
 def costs(system: System, name: str) -> list[float]:
     return [value for run in system.runs if (value := COSTS[name](run)) is not None]
-
-
-def describe_architecture(content: dict[str, Any]) -> str:
-    return ", ".join(f"{side} [{', '.join(content[side])}]" for side in ("encoder", "decoder"))
 
 
 def score_tables(comparison: Comparison) -> list[Table]:
@@ -74,6 +62,9 @@ def _score_note(comparison: Comparison) -> str:
         notes.append("One seed gives no deviation and no t-test: both need at least two. Sweep with -m seed=0,1,2.")
     if any(test.label != test.name for test in comparison.tests):
         notes.append("Tests of one name with different text are numbered, and never averaged.")
+    for test in comparison.tests:
+        if overlap := max(entry.get("overlap", 0) for system in comparison.systems for entry in test.entries(system)):
+            notes.append(f"Up to {overlap:,} sources of {test.label} were trained on, which flatters its scores.")
     return " ".join(notes)
 
 
@@ -117,36 +108,38 @@ def choice_table(comparison: Comparison) -> Table:
 def cost_table(comparison: Comparison) -> Table:
     def cells(system: System) -> list[str]:
         means = (f"{mean(values):,.0f}" if (values := costs(system, name)) else "-" for name in COSTS)
-        devices = {(run.results["search"] or run.results["training"])["device"] for run in system.runs}
+        devices = {run.search.device if run.search else run.results["training"]["device"] for run in system.runs}
         return [system.label, *means, "; ".join(sorted(devices))]
 
     headers = ["System", "Parameters", "Search, s", "Shortlist, s", "Training steps", "Training, s", "Device"]
     return Table("Size and cost", headers, [cells(system) for system in comparison.systems])
 
 
-def architecture_table(comparison: Comparison) -> Table:
-    rows = [
-        [f"{system.label}, seed {run.config['seed']}", describe_architecture(run.results["architecture"])]
-        for system in comparison.systems
-        for run in system.runs
-    ]
+def architecture_table(systems: list[System]) -> Table:
+    rows = [[system.label_of(run), str(run.architecture)] for system in systems for run in system.runs]
     return Table("Architectures", ["Run", "Operations"], rows, prose=True)
 
 
-def shortlist_tables(comparison: Comparison) -> list[Table]:
+def shortlist_tables(systems: list[System]) -> list[Table]:
     rows = [
         [
-            f"{system.label}, seed {run.config['seed']}",
-            describe_architecture(trial["architecture"]),
+            system.label_of(run),
+            str(architecture := Architecture.from_json(trial["architecture"], run.name)),
             f"{trial['costs']['parameters']:,}",
             f"{trial['stand_in_chrf']:.1f}",
-            "chosen" if trial["architecture"] == run.results["architecture"] else "",
+            "chosen" if architecture == run.architecture else "",
         ]
-        for system in comparison.systems
+        for system in systems
         for run in system.runs
         for trial in run.trials
     ]
-    return [Table("Shortlists", ["Run", "Operations", "Parameters", "Stand-in chrF++", ""], rows)] if rows else []
+    headers = ["Run", "Operations", "Parameters", "Pseudo out-of-domain chrF++", ""]
+    return [Table("Shortlists", headers, rows)] if rows else []
+
+
+def architecture_tables(systems: list[System]) -> list[Table]:
+    """Return the tables on which architectures were chosen, and how."""
+    return [architecture_table(systems), *search_tables(systems), *shortlist_tables(systems)]
 
 
 def sample_tables(comparison: Comparison) -> list[Table]:
@@ -163,7 +156,7 @@ def sample_tables(comparison: Comparison) -> list[Table]:
 
 def all_tables(comparison: Comparison) -> list[Table]:
     scores = score_tables(comparison)
-    about = [cost_table(comparison), architecture_table(comparison), *shortlist_tables(comparison)]
+    about = [cost_table(comparison), *architecture_tables(comparison.systems)]
     return [
         *scores[:2],
         choice_table(comparison),

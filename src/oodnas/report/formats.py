@@ -10,8 +10,18 @@ from typing import Any
 from tabulate import tabulate
 
 from oodnas.report.comparison import Comparison
-from oodnas.report.contents import COSTS, FOR_CHOICES, METRICS, Table, all_tables, choice_scores, costs, left_out_tables
-from oodnas.report.study import Study
+from oodnas.report.contents import (
+    COSTS,
+    FOR_CHOICES,
+    METRICS,
+    all_tables,
+    architecture_tables,
+    choice_scores,
+    costs,
+    left_out_tables,
+)
+from oodnas.report.study import Study, System
+from oodnas.report.tables import Table
 
 _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
@@ -60,6 +70,8 @@ def _document(
         for comparison in comparisons:
             parts += [section.format(escape(comparison.languages)), *blocks(all_tables(comparison))]
             parts += map(escape, comparison.verdicts())
+        for languages, systems in study.unscored.items():
+            parts += [section.format(escape(f"{languages}, not trained")), *blocks(architecture_tables(systems))]
         return "\n\n".join(filter(None, [*parts, *blocks(left_out_tables(study))])) + "\n"
 
     return render
@@ -89,7 +101,22 @@ def _records(study: Study, comparisons: list[Comparison]) -> Iterator[dict[str, 
             place = {"languages": comparison.languages, "test": sample.test.label, "line": sample.line}
             for who, text in (("source", sample.pair[0]), ("reference", sample.pair[1]), *sample.translations.items()):
                 yield place | {"system": who, "metric": "sample", "text": text}
+    for languages, systems in study.unscored.items():
+        yield from ({"languages": languages} | record for system in systems for record in _search_records(system))
     yield from ({"system": name, "metric": "left_out", "text": reason} for name, reason in study.left_out)
+
+
+def _search_records(system: System) -> Iterator[dict[str, Any]]:
+    for run in system.runs:
+        own = {"system": system.label_of(run)}
+        yield own | {"metric": "architecture", "text": str(run.architecture)}
+        if run.search:
+            convergence, shift = run.search.convergence, run.search.shift or {}
+            figures = {
+                key: getattr(convergence, key) + 0 for key in ("distance_from_uniform", "stable_since", "converged")
+            }
+            figures |= {f"shift_{key}": value for key, value in shift.items() if isinstance(value, float)}
+            yield from (own | {"metric": metric, "value": value} for metric, value in figures.items())
 
 
 def as_csv(study: Study, comparisons: list[Comparison]) -> str:

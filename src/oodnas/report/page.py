@@ -9,12 +9,15 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
+from oodnas.model.architecture import FIXED_NODES
 from oodnas.progress import log
 from oodnas.report import contents
 from oodnas.report.charts import Chart, Interval, Series, interval_chart, line_chart
 from oodnas.report.comparison import Comparison, compare
+from oodnas.report.searches import decision_label, search_tables
 from oodnas.report.study import Run, Study, read_study
 from oodnas.runs.metrics import Record
+from oodnas.search.result import SearchResult
 from oodnas.storage.files import write_text
 
 _MARK = b'<meta name="generator" content="oodnas">'
@@ -31,7 +34,8 @@ def _template() -> Template:
 
 def as_html(study: Study, comparisons: list[Comparison]) -> str:
     charts = {"lead_chart": _lead_chart, "lambda_charts": _lambda_charts, "run_charts": _run_charts}
-    return _template().render(study=study, comparisons=comparisons, contents=contents, **charts)
+    others = {"contents": contents, "search_tables": search_tables, "fixed_nodes": FIXED_NODES}
+    return _template().render(study=study, comparisons=comparisons, **others, **charts)
 
 
 def write_page(folders: Sequence[Path], target: Path) -> None:
@@ -90,15 +94,14 @@ def _curve(records: list[Record], *keys: str) -> list[tuple[float, float]]:
 
 
 def _run_charts(run: Run) -> list[Chart]:
-    records, summary = run.folder.metrics.read(), run.results["search"] or {}
+    records = run.folder.metrics.read()
     search, train = ([record for record in records if record["phase"] == phase] for phase in ("search", "train"))
     charts = []
     for node, final in (search[-1]["operations"] if search else {}).items():
         leaders = sorted(final, key=final.__getitem__, reverse=True)[:_NAMED_OPERATIONS]
         names = dict.fromkeys([*leaders, *search[0]["operations"][node]])
         series = [Series(name if name in leaders else None, _curve(search, "operations", node, name)) for name in names]
-        side, _, place = node.partition(".")
-        charts.append(line_chart(f"Operation weights: {side}, node {int(place) + 1}", series, "search step"))
+        charts.append(line_chart(f"Operation weights: {decision_label(node)}", series, "search step"))
     losses = [Series(name, _curve(search, f"{level}/loss")) for level, name in _LEVELS.items()]
     learning = [
         Series("training batch", _curve(train, "weights/nll")),
@@ -108,12 +111,12 @@ def _run_charts(run: Run) -> list[Chart]:
         line_chart("Each level's loss", losses, "search step"),
         line_chart("NLL in retraining", learning, "step"),
     ]
-    return list(filter(None, [*charts, *_shift_charts(summary)]))
+    return list(filter(None, [*charts, *(_shift_charts(run.search) if run.search else [])]))
 
 
-def _shift_charts(summary: dict[str, Any]) -> list[Chart | None]:
-    shift = summary.get("shift") or {}
-    domains = [("perturbed text", "synthetic", shift), *((n, "real", d) for n, d in summary.get("domains", {}).items())]
+def _shift_charts(search: SearchResult) -> list[Chart | None]:
+    shift = search.shift or {}
+    domains = [("perturbed text", "synthetic", shift), *((n, "real", d) for n, d in search.domains.items())]
     note = "Both by the supernet at the end of the search, against training text."
     charts = [
         interval_chart(

@@ -10,8 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from oodnas.errors import StorageError
-from oodnas.runs.folder import FREE_KEYS, SOURCE_KEYS, RunFolder, flatten, is_under
+from oodnas.model.architecture import SHIPPED, Architecture
+from oodnas.runs.folder import RunFolder
 from oodnas.runs.sweep import SWEEP_FILE, read_jobs
+from oodnas.search.result import SearchResult
+from oodnas.settings.keys import FREE_KEYS, SOURCE_KEYS, flatten, is_under
 
 _IGNORED = ("format", "seed", "versions", "fingerprints.architecture", *FREE_KEYS, *SOURCE_KEYS)
 _OF_THE_LEVELS = ("search", "search_data", "hypergradient", "kernel", "perturbation", "lambda_mmd", "unroll_steps")
@@ -20,32 +23,40 @@ _TELLING = ("data.name", "scale", "lambda_mmd", "model.width", "train.steps")  #
 
 @dataclass(frozen=True)
 class Run:
+    """A run that has been scored, or has stopped once its architecture was chosen."""
+
     name: str
     folder: RunFolder
     config: dict[str, Any]
-    results: dict[str, Any]
+    architecture: Architecture
+    search: SearchResult | None
+    trials: list[dict[str, Any]]  # of its shortlist, if it had one
+    results: dict[str, Any]  # empty if it has not been scored
 
     @property
     def is_transformer(self) -> bool:
         return str(self.config["architecture"] or self.config["method"]["name"]) == "transformer"
 
-    @property
-    def trials(self) -> list[dict[str, Any]]:
-        """Of its shortlist, if it had one."""
-        return self.results["shortlist"]["trials"] if self.results.get("shortlist") else []
-
     def settings(self) -> dict[str, Any]:
-        """Those that shaped its result, other than the seed."""
-        has_levels = self.results["search"] or self.config["method"]["trains_on_shift"]
-        unused = [*_IGNORED, *(() if has_levels else _OF_THE_LEVELS), *(() if self.trials else ("select",))]
+        """Return those that shaped its result, other than the seed."""
+        has_levels = self.search or self.config["method"]["trains_on_shift"]
+        is_given = self.config["architecture"] or self.config["method"]["strategy"] in SHIPPED
+        unused = [*_IGNORED, *(() if has_levels else _OF_THE_LEVELS), *(["space"] if is_given else ())]
+        unused += ["select"] if self.selector == "top" else []
         settings = {key: value for key, value in flatten(self.config).items() if not is_under(key, unused)}
-        return settings | {"train.steps": self.results["training"]["planned_steps"]}
+        return settings | ({"train.steps": self.results["training"]["planned_steps"]} if self.results else {})
+
+    @property
+    def selector(self) -> str:
+        return "top" if self.is_transformer else str(self.config["select"]["name"])
 
     def kind(self) -> str:
-        config = self.config
-        method = config["method"]["name"] + (f" ({config['search']['name']})" if self.results["search"] else "")
-        words = [f"architecture={config['architecture']}" if config["architecture"] else method]
-        words += ["select=shortlist"] if self.trials else []
+        config, method = self.config, self.config["method"]
+        name = method["name"] + (f" ({config['search']['name']})" if self.search else "")
+        if method["strategy"] not in ("differentiable", method["name"]) and not method["trains_on_shift"]:
+            name = f"strategy={method['strategy']}"
+        words = [f"architecture={config['architecture']}" if config["architecture"] else name]
+        words += [f"select={self.selector}"] if self.selector != "top" else []
         words += [f"recipe={config['recipe']['name']}"] if config["recipe"]["name"] != "plain" else []
         return " ".join(words)
 
@@ -59,11 +70,15 @@ class System:
     def settings(self) -> dict[str, Any]:
         return self.runs[0].settings()
 
+    def label_of(self, run: Run) -> str:
+        return f"{self.label}, seed {run.config['seed']}"
+
 
 @dataclass
 class Study:
     title: str
     systems: dict[str, list[System]] = field(default_factory=dict)  # by language pair
+    unscored: dict[str, list[System]] = field(default_factory=dict)  # likewise, those that stopped after the search
     left_out: list[tuple[str, str]] = field(default_factory=list)  # each run's name, and why
 
 
@@ -89,14 +104,16 @@ def read_study(paths: Sequence[Path]) -> Study:
             group.append(run)
     for runs in groups.values():
         languages = "{src} to {tgt}".format(**runs[0].config["data"])
-        study.systems.setdefault(languages, []).append(System(runs[0].kind(), runs))
-    for systems in study.systems.values():
+        (study.systems if runs[0].results else study.unscored).setdefault(languages, []).append(
+            System(runs[0].kind(), runs)
+        )
+    for systems in (*study.systems.values(), *study.unscored.values()):
         _tell_apart(systems)
     return study
 
 
 def _find_runs(path: Path) -> Iterator[tuple[Path, str | None]]:
-    """Each run's folder, with the error that its sweep recorded."""
+    """Yield each run's folder, with the error that its sweep recorded."""
     if RunFolder(path).config.is_file():
         yield path, None
         return
@@ -110,13 +127,14 @@ def _find_runs(path: Path) -> Iterator[tuple[Path, str | None]]:
 
 
 def _open(name: str, folder: RunFolder, error: str | None) -> Run | str:
-    """The finished run, or why it is none."""
+    """Return the run, or why it cannot be reported."""
     try:
         config, results = folder.read_config(), folder.read_results()
-        if config and results:
-            run = Run(name, folder, config, results)
+        is_training = folder.model.is_dir() or any(record["phase"] == "train" for record in folder.metrics.read())
+        if config and (results or (folder.architecture.is_file() and not is_training and not error)):
+            run = _read_run(name, folder, config, results or {})
             run.settings()
-            for test, scores in results["tests"].items():
+            for test, scores in run.results.get("tests", {}).items():
                 if {len(lines) for lines in folder.read_test(test)} != {scores["pairs"]}:
                     return f"unreadable: its translations or references of {test} have been changed"
             return run
@@ -128,6 +146,22 @@ def _open(name: str, folder: RunFolder, error: str | None) -> Run | str:
         return "unfinished: it has reached its shortlist"
     last = folder.metrics.read()[-1:]
     return "unfinished: " + (f"it has reached step {last[0]['step']} of {last[0]['phase']}" if last else "no step yet")
+
+
+def _read_run(name: str, folder: RunFolder, config: dict[str, Any], results: dict[str, Any]) -> Run:
+    if results:
+        architecture = Architecture.from_json(results["architecture"], folder.results)
+        search, shortlist = results["search"], results.get("shortlist")
+    else:
+        architecture, search, shortlist = (
+            Architecture.read(folder.architecture),
+            folder.read_search(),
+            folder.read_shortlist(),
+        )
+    trials = shortlist["trials"] if shortlist else []
+    return Run(
+        name, folder, config, architecture, SearchResult.from_json(search, folder) if search else None, trials, results
+    )
 
 
 def _tell_apart(systems: list[System]) -> None:

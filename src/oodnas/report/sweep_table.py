@@ -37,12 +37,14 @@ def _row(job: JobRecord) -> dict[str, Any]:
     row["status"] = "finished" if results else "stopped as asked"
     if search:
         row["search time"] = f"{search['seconds']:,.0f} s"
+        if convergence := search.get("convergence"):
+            row["converged"] = "yes" if convergence["converged"] else "no"
         if search["shift"]:
             row |= {"MMD": f"{search['shift']['mmd']:.3f}", "NLL gap": f"{search['shift']['nll_gap']:+.3f}"}
     if results:
         row |= {"parameters": f"{results['parameters']:,}", "valid chrF++": f"{results['validation']['chrf']:.1f}"}
         if "stand_in" in results:
-            row["stand-in chrF++"] = f"{results['stand_in']['chrf']:.1f}"
+            row["pseudo out-of-domain chrF++"] = f"{results['stand_in']['chrf']:.1f}"
         row |= {f"test {name}": f"{test['bleu']:.1f} / {test['chrf']:.1f}" for name, test in results["tests"].items()}
     return row
 

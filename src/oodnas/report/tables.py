@@ -1,8 +1,18 @@
-"""Tables for the terminal."""
+"""Tables of plain text cells, and their layout for the terminal."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from tabulate import tabulate
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    headers: list[str]
+    rows: list[list[str]]
+    note: str = ""
+    prose: bool = False  # its cells are sentences, not figures
 
 
 def text_table(rows: Sequence[Sequence[object]], headers: Sequence[str]) -> str:

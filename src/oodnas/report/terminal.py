@@ -23,13 +23,19 @@ def _test_label(name: str, test: dict[str, Any]) -> str:
 
 
 def run_summary(folder: RunFolder) -> str:
-    """The scores, or how far the run has come, and where its products are."""
+    """Return the scores, or how far the run has come, and where its products are."""
     if results := folder.read_results():
         whereabouts = f"The model ({results['parameters']:,} parameters) is in {folder.model}"
-        held_out = {"stand-in domain": results["stand_in"]} if "stand_in" in results else {}
-        return f"{score_table(results['tests'] | held_out)}\n\nThe report is {folder.report}\n{whereabouts}"
+        held_out = {"pseudo out-of-domain": results["stand_in"]} if "stand_in" in results else {}
+        overlaps = [
+            f"{test['overlap']:,} of the {test['pairs']:,} sources of {name} were trained on, which flatters its score."
+            for name, test in results["tests"].items()
+            if test.get("overlap")
+        ]
+        table = score_table(results["tests"] | held_out)
+        return "\n".join([table, *overlaps, "", f"The report is {folder.report}", whereabouts])
     if folder.model.is_dir():
         return f"The model is in {folder.model}"
     if folder.architecture.is_file():
-        return f"The architecture is in {folder.architecture}"
+        return f"The report is {folder.report}\nThe architecture is in {folder.architecture}"
     return f"The data is ready. The run is in {folder.path}"

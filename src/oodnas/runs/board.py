@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from oodnas.runs.folder import flatten
 from oodnas.runs.metrics import Record
+from oodnas.settings.keys import flatten
 
 
 class Board:

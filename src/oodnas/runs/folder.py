@@ -1,4 +1,4 @@
-"""A run's folder, and the check that what it holds belongs to the settings at hand."""
+"""The files in a run's folder."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -8,51 +8,15 @@ from typing import Any
 import yaml
 from filelock import FileLock, Timeout
 
-from oodnas.errors import OtherRunError, StorageError
+from oodnas.errors import StorageError
 from oodnas.runs.metrics import MetricsLog
-from oodnas.settings import ComputeSettings
 from oodnas.storage.files import check_format, read_versioned_json, write_text
+from oodnas.storage.migrations import upgrade_config
 
-CONFIG_FORMAT = 1
+CONFIG_FORMAT = 2
 RESULTS_FORMAT = 1
 SEARCH_FORMAT = 1
 SHORTLIST_FORMAT = 1
-
-# Settings that may change while a run keeps its folder.
-FREE_KEYS = (
-    "out",
-    "device",
-    "until",
-    "checkpoint_every",
-    "checkpoint_minutes",
-    "log_every",
-    "tensorboard",
-    "train.steps",
-    "data.check_hashes",
-    *(f"compute.{key}" for key in ComputeSettings.model_fields),
-)
-# Settings that say where a corpus is.
-SOURCE_KEYS = ("data.train", "data.valid", "data.test", "data.tests", "data.ood_valid")
-# What a run did if its config.yaml lacks these keys.
-_IMPLIED: dict[str, dict[str, Any]] = {
-    "data": {"stand_in": False},
-    "method": {"raises_loss": False},
-    "select": {"name": "top"},
-    "recipe": {"name": "plain", "copying_start": False, "invented_words": 0.0},
-    "decode": {"repeat_penalty": 0.0},
-}
-
-
-def is_under(key: str, sections: Iterable[str]) -> bool:
-    return any(key == section or key.startswith(f"{section}.") for section in sections)
-
-
-def flatten(tree: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    """Nested sections as dotted keys."""
-    flat: dict[str, Any] = {}
-    for key, value in tree.items():
-        flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
-    return flat
 
 
 def write_pairs(path: Path, pairs: Iterable[tuple[str, str]]) -> None:
@@ -66,8 +30,9 @@ class RunFolder:
         self.architecture = path / "architecture.json"
         self.search = path / "search.json"
         self.shortlist = path / "shortlist.json"
-        self.stand_in = path / "stand_in.tsv"
+        self.pseudo_ood = path / "stand_in.tsv"
         self.trials = path / "trials"
+        self.superseded = path / "superseded"
         self.model = path / "model"
         self.checkpoints = path / "checkpoints"
         self.tensorboard = path / "tensorboard"
@@ -78,7 +43,7 @@ class RunFolder:
         self.metrics = MetricsLog(path / "metrics.jsonl")
 
     def products(self) -> list[Path]:
-        """Whatever is here that a run would write, other than its settings and its logs."""
+        """Return whatever is here that a run would write, other than its settings and its logs."""
         paths = (
             self.architecture,
             self.search,
@@ -112,12 +77,17 @@ class RunFolder:
             stored = check_format(yaml.safe_load(self.config.read_bytes()), CONFIG_FORMAT, self.config)
         except yaml.YAMLError as error:
             raise StorageError(f"{self.config} is not valid YAML. Restore it, or set out=.") from error
-        return stored | {section: implied | stored.get(section, {}) for section, implied in _IMPLIED.items()}
+        return upgrade_config(stored, self._searched_operations() if stored["format"] == 1 else ())
 
     def write_config(self, content: dict[str, Any]) -> None:
-        content = {"format": CONFIG_FORMAT, **content}
+        content = {"format": None, **content} | {"format": CONFIG_FORMAT}
         if content != self.read_config():
             write_text(self.config, yaml.safe_dump(content, sort_keys=False, allow_unicode=True))
+
+    def read_binding_config(self) -> dict[str, Any] | None:
+        """Return the config, unless the run failed before it had anything to show and so is free to be replaced."""
+        stored = self.read_config()
+        return stored if stored and (self.products() or stored.get("until") == "data") else None
 
     def read_results(self) -> dict[str, Any] | None:
         return read_versioned_json(self.results, RESULTS_FORMAT) if self.results.is_file() else None
@@ -133,23 +103,14 @@ class RunFolder:
         write_text(self.translations / f"{name}.txt", "".join(f"{line}\n" for line in translations))
 
     def read_test(self, name: str) -> tuple[list[tuple[str, str]], list[str]]:
-        """A test's pairs, and their translations."""
+        """Return a test's pairs, and their translations."""
         rows, translations = (
             path.read_bytes().decode().split("\n")[:-1]
             for path in (self.references / f"{name}.tsv", self.translations / f"{name}.txt")
         )
         return [row.partition("\t")[::2] for row in rows], translations
 
-    def require_same(self, what: str, stored: dict[str, Any], given: dict[str, Any]) -> None:
-        """Refuse to mix two runs in one folder, naming each key that differs."""
-        old, new = flatten(stored), flatten(given)
-        changes = [
-            f"  {key}: {old.get(key)} then, {new.get(key)} now"
-            for key in sorted(old.keys() | new.keys())
-            if key not in FREE_KEYS and old.get(key) != new.get(key)
-        ]
-        if changes:
-            cure = "Go back to those, or start a new run with out=FOLDER. Nothing was changed."
-            if self.search.is_file():
-                cure += f" A new run can keep this one's search: add architecture={self.path}"
-            raise OtherRunError("\n".join([f"{self.path} holds a run with other {what}:", *changes, cure]))
+    def _searched_operations(self) -> list[str]:
+        """Return the candidates that the supernet began with, in their order."""
+        first = self.metrics.first()
+        return list(first["operations"]["decoder.0"]) if first and "operations" in first else []

@@ -1,6 +1,7 @@
 """`metrics.jsonl`: one record per logged step."""
 
 import json
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -20,13 +21,20 @@ class MetricsLog:
             file.write(to_json({"format": FORMAT, "phase": phase, "step": step, **values}) + "\n")
 
     def flush(self) -> None:
-        """Before a checkpoint, so that a power cut cannot keep the checkpoint and lose its records."""
+        """Call this before a checkpoint, so that a power cut cannot keep the checkpoint and lose its records."""
         flush_to_disk(self.path)
 
     def read(self) -> list[Record]:
-        """Every whole record. A killed run may have left half of its last one."""
-        text = self.path.read_text(encoding="utf-8") if self.path.exists() else ""
-        return [json.loads(line) for line in text.split("\n")[:-1] if line.startswith("{") and line.endswith("}")]
+        return list(self._records())
+
+    def first(self) -> Record | None:
+        return next(self._records(), None)
+
+    def _records(self) -> Iterator[Record]:
+        """Yield every whole record. A killed run may have left half of its last one."""
+        if self.path.exists():
+            with self.path.open(encoding="utf-8") as lines:
+                yield from (json.loads(line) for line in lines if line.startswith("{") and line.endswith("}\n"))
 
     def rewind(self, phase: str, step: int) -> None:
         """Forget the steps of `phase` after `step`, which a resumed run takes again."""

@@ -3,9 +3,11 @@
 from typing import Any
 
 from oodnas.model.architecture import SIDES
+from oodnas.model.operations import IDENTITY
+from oodnas.search.convergence import Convergence
 from oodnas.search.selection import OperationWeights, derive, ranked
 
-_CLEAR_LEAD = 1.1  # the winner's weight over the runner-up's
+_MOST_CALLS_SHOWN = 4
 _EASIER = -0.005  # nats a token
 
 
@@ -19,26 +21,30 @@ def describe_analysis(shift: dict[str, Any]) -> str:
     return text
 
 
-def search_warnings(table: OperationWeights, shift: dict[str, Any] | None) -> list[str]:
+def search_warnings(
+    table: OperationWeights, convergence: Convergence, shift: dict[str, Any] | None, stages: int = 1
+) -> list[str]:
     warnings, architecture = [], derive(table)
-    if bare := [side for side in SIDES if set(getattr(architecture, side)) == {"identity"}]:
+    if bare := [side for side in SIDES if set(getattr(architecture, side)) == {IDENTITY}]:
         warnings.append(
             f"Identity has taken over the {' and the '.join(bare)}, leaving only attention there. Searches drift "
             "that way while the other operations are untrained: try search.warmup_steps."
         )
-    close = []
-    for node, weights in table.items():
-        first, second = ranked(weights)[:2]
-        if weights[first] < _CLEAR_LEAD * weights[second]:
-            close.append(f"{node} ({first} {weights[first]:.3f}, {second} {weights[second]:.3f})")
-    if close:
+    if not convergence.converged:
+        calls = [
+            f"{decision} ({', '.join(f'{name} {table[decision][name]:.3f}' for name in ranked(table[decision])[:2])})"
+            for decision in convergence.close_calls[:_MOST_CALLS_SHOWN]
+        ]
+        more = len(convergence.close_calls) - len(calls)
+        doubt = f"The winner barely leads in {', '.join(calls)}" if calls else "The choice changed late in the search"
+        cure = "Raise search.steps to go on with it" if stages == 1 else "Start a new run with more search.steps"
         warnings.append(
-            f"The winner barely leads in {', '.join(close)}, so another seed may well choose otherwise. "
-            "Raise search.steps, and compare with method=random."
+            f"{doubt}{f' and {more} more' if more else ''}, so another seed may well choose otherwise. {cure}, and "
+            "compare with method=random."
         )
     if shift and shift["nll_gap"] < _EASIER:
         warnings.append(
-            f"The perturbed text is easier than the clean text, by {-shift['nll_gap']:.3f} nats a token. Real foreign "
-            "text is harder, so this search may say little about it. Trust the test scores."
+            f"The perturbed text is easier than the clean text, by {-shift['nll_gap']:.3f} nats a token. Real "
+            "out-of-domain text is harder, so this search may say little about it. Trust the test scores."
         )
     return warnings

@@ -9,7 +9,8 @@ from torch import Tensor
 
 from oodnas.data.batching import Batch, group_by_length, make_batch, single_pass
 from oodnas.data.token_store import TokenPairs
-from oodnas.model.seq2seq import Mixture, Seq2Seq
+from oodnas.model.seq2seq import Seq2Seq
+from oodnas.model.stack import Mixture
 from oodnas.search.discrepancy import MaximumMeanDiscrepancy, pool
 from oodnas.tokens import PAD
 from oodnas.training.validation import mean_nll
@@ -23,7 +24,7 @@ _ANGLE_BINS = 45
 def describe_shift(
     model: Seq2Seq, mixture: Mixture | None, batches: list[Batch], shifts: list[Tensor], mmd: MaximumMeanDiscrepancy
 ) -> dict[str, float]:
-    """How much harder, how far, how large and how uniform the shift of these batches is."""
+    """Measure how much harder, how far, how large and how uniform the shift of these batches is."""
     with model.evaluating():
         gaps, tokens = [], []
         for batch, shift in zip(batches, shifts, strict=True):
@@ -54,7 +55,7 @@ def analyse_shift(
     mmd: MaximumMeanDiscrepancy,
     batch_tokens: int,
 ) -> dict[str, Any]:
-    """The same on a fixed sample of the corpus, with appendix G's angles."""
+    """Describe the shift of a fixed sample of the corpus, with appendix G's angles."""
     rows = np.random.default_rng(0).choice(len(pairs), min(_SAMPLE, len(pairs)), replace=False)
     batches = [make_batch(pairs, group).to(model.device) for group in group_by_length(pairs, rows, batch_tokens)]
     shifts = [shift(batch) for batch in batches]
@@ -81,7 +82,7 @@ def analyse_domains(
     mmd: MaximumMeanDiscrepancy,
     batch_tokens: int,
 ) -> dict[str, dict[str, float]]:
-    """How much harder and how far each real domain is, in the terms in which the synthetic one is described."""
+    """Measure how much harder and how far each real domain is, in the terms that describe the synthetic one."""
 
     def measured(pairs: TokenPairs) -> tuple[float, Tensor]:
         pairs = pairs.sample(_SAMPLE)
@@ -98,7 +99,7 @@ def analyse_domains(
 
 
 def local_angles(points: Tensor, clean: Tensor) -> Tensor:
-    """The degrees between each point, seen from its nearest clean one, and the plane through its nearest three."""
+    """Return each point's angle in degrees to the plane of its three nearest clean ones, seen from the nearest."""
     nearest = clean[torch.cdist(points, clean).topk(3, largest=False).indices]
     plane, offset = (nearest[:, 1:] - nearest[:, :1]).mT, (points - nearest[:, 0])[..., None]
     within = plane @ torch.linalg.pinv(plane, rtol=1e-6) @ offset

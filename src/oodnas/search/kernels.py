@@ -5,6 +5,8 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
+from oodnas.registry import Registry
+
 # From two sets of points, [m, width] and [n, width], and bandwidths, [k, 1, 1], to values: [k, m, n].
 Kernel = Callable[[Tensor, Tensor, Tensor], Tensor]
 
@@ -20,7 +22,7 @@ def rbf(x: Tensor, y: Tensor, bandwidth: Tensor) -> Tensor:
 
 
 def laplacian(x: Tensor, y: Tensor, bandwidth: Tensor) -> Tensor:
-    """On the Euclidean distance, rounded off at zero, where it has no derivative."""
+    """The Euclidean distance is smoothed at zero, where it has no derivative."""
     return torch.exp(-(squared_distances(x, y) / bandwidth**2 + _ROUNDING).sqrt())
 
 
@@ -33,4 +35,6 @@ def linear(x: Tensor, y: Tensor, bandwidth: Tensor) -> Tensor:
     return x @ y.T / bandwidth**2
 
 
-KERNELS: dict[str, Kernel] = {"rbf": rbf, "laplacian": laplacian, "imq": inverse_multiquadric, "linear": linear}
+KERNELS: Registry[Kernel] = Registry(
+    "kernel", {"rbf": rbf, "laplacian": laplacian, "imq": inverse_multiquadric, "linear": linear}
+)

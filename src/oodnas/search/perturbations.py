@@ -15,7 +15,7 @@ def _without_padding(shift: Tensor, batch: Batch) -> Tensor:
 
 
 def gaussian_noise(batch: Batch, embedding: Tensor, settings: PerturbationSettings) -> Tensor:
-    """Fresh noise at every position, in place of a learned perturbation."""
+    """Draw fresh noise for every position, in place of a learned perturbation."""
     noise = embedding.new_empty(*batch.source.shape, embedding.size(1))
     return _without_padding(noise.normal_(settings.noise_mean, settings.noise_std), batch)
 
@@ -33,11 +33,11 @@ class Perturbation(nn.Module):
         return adam([self.table])
 
     def select(self, batch: Batch) -> Tensor:
-        """Get ready for `batch`, and give the variable that its shift depends on."""
+        """Get ready for `batch`, and return the variable that its shift depends on."""
         return self.table
 
     def selected_part(self, whole: Tensor) -> Tensor:
-        """Of something shaped like the table, the part that goes with that variable."""
+        """Return the part of `whole`, which is shaped like the table, that goes with that variable."""
         return whole
 
     def descend(self, optimizer: torch.optim.Optimizer, model: Seq2Seq, batch: Batch) -> None:

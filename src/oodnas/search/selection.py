@@ -1,22 +1,22 @@
 """The architecture variables A, and the choices that are read from them."""
 
+import heapq
 import math
-from collections.abc import Iterable
-from itertools import product
+from collections.abc import Iterable, Iterator
 
 import torch
 from torch import nn
 
-from oodnas.model.architecture import Architecture, Candidates
-from oodnas.model.seq2seq import Mixture
+from oodnas.model.architecture import Architecture, Candidates, is_node
+from oodnas.model.stack import Mixture
 
-OperationWeights = dict[str, dict[str, float]]  # by node, then by operation
+OperationWeights = dict[str, dict[str, float]]  # by decision, then by candidate
 
 _INITIAL_SPREAD = 1e-3  # breaks ties
 
 
 class ArchitectureWeights(nn.Module):
-    """One logit for each candidate of each searched node. All layers of a side share them."""
+    """One logit for each candidate of each decision."""
 
     def __init__(self, candidates: Candidates) -> None:
         super().__init__()
@@ -24,12 +24,12 @@ class ArchitectureWeights(nn.Module):
         self.logits = nn.ParameterList(torch.randn(len(names)) * _INITIAL_SPREAD for names in candidates.values())
 
     def mixture(self) -> Mixture:
-        return {node: logits.softmax(0) for node, logits in zip(self.candidates, self.logits, strict=True)}
+        return {key: logits.softmax(0) for key, logits in zip(self.candidates, self.logits, strict=True)}
 
     def table(self) -> OperationWeights:
         return {
-            node: dict(zip(self.candidates[node], weights.tolist(), strict=True))
-            for node, weights in self.mixture().items()
+            decision: dict(zip(self.candidates[decision], weights.tolist(), strict=True))
+            for decision, weights in self.mixture().items()
         }
 
 
@@ -38,35 +38,44 @@ def ranked(weights: dict[str, float]) -> list[str]:
 
 
 def prune(table: OperationWeights, count: int) -> Candidates:
-    """Drop each node's `count` weakest candidates."""
-    return {
-        node: tuple(name for name in weights if name in ranked(weights)[: len(weights) - count])
-        for node, weights in table.items()
-    }
+    """Drop each node's `count` weakest candidates. The other decisions keep theirs."""
+    kept = {key: ranked(weights)[: len(weights) - (count if is_node(key) else 0)] for key, weights in table.items()}
+    return {key: tuple(name for name in weights if name in kept[key]) for key, weights in table.items()}
 
 
 def derive(table: OperationWeights) -> Architecture:
-    """Each node's heaviest operation, as in the paper."""
-    return Architecture.from_choices({node: ranked(weights)[0] for node, weights in table.items()})
+    """Take each decision's heaviest candidate, as in the paper."""
+    return Architecture.from_choices({decision: ranked(weights)[0] for decision, weights in table.items()})
 
 
-def likeliest(table: OperationWeights, count: int) -> list[Architecture]:
-    """The architectures with the largest product of operation weights, best first."""
-    choices = [
-        dict(zip(table, names, strict=True)) for names in product(*(ranked(w)[: count + 1] for w in table.values()))
-    ]
-    choices.sort(key=lambda choice: math.prod(table[node][name] for node, name in choice.items()), reverse=True)
-    return without_equivalents(map(Architecture.from_choices, choices))[:count]
+def likeliest(table: OperationWeights) -> Iterator[Architecture]:
+    """Yield the architectures in order of the product of their weights. Only those that are taken are worked out."""
+    names = {decision: ranked(weights) for decision, weights in table.items()}
+
+    def choices(ranks: tuple[int, ...]) -> dict[str, str]:
+        return {decision: options[rank] for (decision, options), rank in zip(names.items(), ranks, strict=True)}
+
+    # An entry's successors move one decision, the last that was moved or a later one, to its next candidate.
+    queue = [(-1.0, (0,) * len(names), 0)]
+    while queue:
+        _, ranks, last_moved = heapq.heappop(queue)
+        yield Architecture.from_choices(choices(ranks))
+        for place, options in list(enumerate(names.values()))[last_moved:]:
+            if ranks[place] + 1 < len(options):
+                moved = (*ranks[:place], ranks[place] + 1, *ranks[place + 1 :])
+                likelihood = math.prod(table[decision][name] for decision, name in choices(moved).items())
+                heapq.heappush(queue, (-likelihood, moved, place))
 
 
-def without_equivalents(architectures: Iterable[Architecture]) -> list[Architecture]:
-    """The first of those that differ only in where their identities stand."""
-    found: dict[object, Architecture] = {}
-    for one in architectures:
-        found.setdefault(tuple(tuple(n for n in side if n != "identity") for side in (one.encoder, one.decoder)), one)
-    return list(found.values())
+def without_equivalents(architectures: Iterable[Architecture]) -> Iterator[Architecture]:
+    """Yield the first of those that differ only in where their identities stand."""
+    seen = set()
+    for architecture in architectures:
+        if (key := architecture.without_identities()) not in seen:
+            seen.add(key)
+            yield architecture
 
 
 def entropy(weights: dict[str, float]) -> float:
-    """In nats: the logarithm of the number of candidates at first, and zero once one has all the weight."""
+    """Return the entropy in nats, which falls to zero as one candidate takes all the weight."""
     return -sum(weight * math.log(weight) for weight in weights.values() if weight > 0)

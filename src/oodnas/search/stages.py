@@ -4,7 +4,8 @@ import math
 from dataclasses import dataclass
 
 from oodnas.errors import SettingsError
-from oodnas.model.architecture import search_space
+from oodnas.model.architecture import is_node
+from oodnas.model.space import SearchSpace
 from oodnas.settings import ModelSettings, SearchSettings
 
 
@@ -15,19 +16,22 @@ class Stage:
     steps: range  # numbered from 1, across all stages
 
 
-def plan_stages(search: SearchSettings, model: ModelSettings) -> list[Stage]:
-    smallest = min(map(len, search_space().values()))
-    if smallest - search.prune * (search.stages - 1) < 2:
+def plan_stages(search: SearchSettings, model: ModelSettings, space: SearchSpace) -> list[Stage]:
+    """A space with a choice for each layer is searched at the final model's depth in every stage."""
+    if all(len(names) == 1 for names in space.candidates.values()):
+        raise SettingsError("space: it holds one architecture, so there is nothing to search. Exclude less.")
+    count, smallest = search.stages, min(len(names) for key, names in space.candidates.items() if is_node(key))
+    if search.prune and count > 1 and smallest - search.prune * (count - 1) < 2:
         raise SettingsError(
-            f"search.prune: dropping {search.prune} of {smallest} operations {search.stages - 1} times leaves the "
-            "last stage nothing to choose between. Lower it, or search.stages."
+            f"search.prune: dropping {search.prune} of {smallest} operations {count - 1} times leaves the last stage "
+            "nothing to choose between. Lower it, or search.stages."
         )
-    depth, count = search.layers or model.layers, search.stages
+    growing = [math.ceil((search.layers or model.layers) * (index + 1) / count) for index in range(count)]
     return [
         Stage(
             index,
-            model.model_copy(update={"layers": math.ceil(depth * (index + 1) / count)}),
+            model if space.per_layer else model.model_copy(update={"layers": depth}),
             range(search.steps * index // count + 1, search.steps * (index + 1) // count + 1),
         )
-        for index in range(count)
+        for index, depth in enumerate(growing)
     ]

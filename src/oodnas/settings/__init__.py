@@ -17,6 +17,7 @@ from oodnas.settings.search import (
     PerturbationSettings,
     SearchSettings,
     SelectSettings,
+    SpaceSettings,
 )
 from oodnas.settings.source import Source, Wheel
 
@@ -36,6 +37,7 @@ __all__ = [
     "SelectSettings",
     "Settings",
     "Source",
+    "SpaceSettings",
     "TrainSettings",
     "WeightSchedule",
     "Wheel",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from oodnas.errors import SettingsError
 
@@ -16,6 +16,7 @@ Rate = Annotated[float, Field(ge=0, lt=1, strict=True)]
 Share = Annotated[float, Field(ge=0, le=1, strict=True)]
 Language = Annotated[str, Field(pattern=r"^[\w-]+$")]
 FileName = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
+Names = Annotated[tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 
 AnySection = TypeVar("AnySection", bound="Section")
 
@@ -34,7 +35,7 @@ class Section(BaseModel):
 
 def _explain(fault: Any) -> str:
     key = ".".join(str(part) for part in fault["loc"])
-    if fault["type"] == "value_error":  # one of the checks below, which name their keys
+    if fault["type"] == "value_error":  # one of our own checks, which name their keys
         return str(fault["ctx"]["error"])
     if fault["type"] == "extra_forbidden":
         return f"{key}: there is no such setting."

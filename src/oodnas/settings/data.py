@@ -29,7 +29,7 @@ class DataSettings(Section):
     tests: dict[FileName, Source]
     ood_valid: Source | None
     held_out: Count
-    stand_in: bool
+    pseudo_ood: bool
     max_pairs: Count | None
     subset_seed: Natural
     encoding: Encoding | None
@@ -42,12 +42,15 @@ class DataSettings(Section):
     @model_validator(mode="before")
     @classmethod
     def _ood_valid_may_name_a_test(cls, tree: Any) -> Any:
-        """And a test that is set to null is left out, as is an `ood_valid` that names it."""
+        """A test that is set to null is left out, and so is an `ood_valid` that names it."""
         if not isinstance(tree, dict) or not isinstance(tests := tree.get("tests"), dict):
             return tree
         named = tree.get("ood_valid")
-        foreign = tests.get(named, named) if isinstance(named, str) else named
-        return tree | {"ood_valid": foreign, "tests": {name: test for name, test in tests.items() if test is not None}}
+        corpus = tests.get(named, named) if isinstance(named, str) else named
+        return tree | {"ood_valid": corpus, "tests": {name: test for name, test in tests.items() if test is not None}}
+
+    def with_pseudo_ood(self) -> DataSettings:
+        return self.model_copy(update={"pseudo_ood": True})
 
     @model_validator(mode="after")
     def _is_consistent(self) -> DataSettings:

@@ -33,17 +33,17 @@ class WeightSchedule(Section):
     lr_warmup: Natural
     lr_decay: Literal["inverse_sqrt", "linear", "none"]
     label_smoothing: Rate
+    clip_norm: Positive | None
 
 
 class TrainSettings(WeightSchedule):
-    clip_norm: Positive | None
     validate_every: Count
     patience: Count | None
     average: Count
 
 
 class RecipeSettings(Section):
-    """What retraining does for the sake of foreign text."""
+    """What training does for the sake of out-of-domain text."""
 
     name: FileName
     copying_start: bool
@@ -53,7 +53,7 @@ class RecipeSettings(Section):
 class DecodeSettings(Section):
     beam: Count
     length_penalty: NonNegative
-    repeat_penalty: NonNegative = 0.0  # a model stored without the key has none
+    repeat_penalty: NonNegative
 
 
 class ComputeSettings(Section):

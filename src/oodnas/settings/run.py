@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, model_validator
 
-from oodnas.settings.base import Count, Natural, NonNegative, Positive, Section
+from oodnas.settings.aliases import with_current_names
+from oodnas.settings.base import Count, Names, Natural, NonNegative, Positive, Section
 from oodnas.settings.data import DataSettings
 from oodnas.settings.model import ComputeSettings, DecodeSettings, ModelSettings, RecipeSettings, TrainSettings
 from oodnas.settings.search import (
@@ -16,12 +17,15 @@ from oodnas.settings.search import (
     PerturbationSettings,
     SearchSettings,
     SelectSettings,
+    SpaceSettings,
 )
 
 
 class Settings(Section):
     """One run."""
 
+    command: tuple[str, ...] = ()  # the overrides that these settings were composed from
+    plugins: Names
     scale: str
     seed: Annotated[Natural, Field(lt=2**32)]
     out: str
@@ -37,6 +41,7 @@ class Settings(Section):
     tensorboard: bool
     data: DataSettings
     model: ModelSettings
+    space: SpaceSettings
     method: MethodSettings
     search: SearchSettings
     hypergradient: HypergradientSettings
@@ -50,7 +55,8 @@ class Settings(Section):
 
     @property
     def searches(self) -> bool:
-        return self.architecture is None and self.method.architecture == "search"
+        """Whether the architecture comes from a differentiable search, here or on `search_data`."""
+        return self.architecture is None and self.method.strategy == "differentiable"
 
     @property
     def runs_levels(self) -> bool:
@@ -58,17 +64,13 @@ class Settings(Section):
         return (self.searches and not self.search_data) or self.method.trains_on_shift
 
     @property
-    def shortlists(self) -> bool:
-        """A run that asks for the plain Transformer gets it, whatever `select` says."""
-        plain = (self.architecture or self.method.architecture) == "transformer"
-        return self.select.name == "shortlist" and not plain
+    def learns_from_ood_valid(self) -> bool:
+        return self.searches and self.runs_levels and self.method.judge_on == "ood_valid"
 
-    @property
-    def searches_on_stand_in(self) -> bool:
-        return self.searches and self.runs_levels and self.method.judge_on == "stand_in"
-
-    def with_stand_in(self) -> Settings:
-        return self.model_copy(update={"data": self.data.model_copy(update={"stand_in": True})})
+    @model_validator(mode="before")
+    @classmethod
+    def _accepts_old_names(cls, tree: Any) -> Any:
+        return with_current_names(tree) if isinstance(tree, dict) else tree
 
     @model_validator(mode="after")
     def _method_has_what_it_needs(self) -> Settings:
@@ -89,7 +91,7 @@ class Settings(Section):
             )
         if method.judge_on == "ood_valid" and self.data.ood_valid is None:
             raise ValueError(
-                f"data.ood_valid: method={method.name} judges architectures on a real foreign corpus. "
+                f"data.ood_valid: method={method.name} judges architectures on a real out-of-domain corpus. "
                 "Give one, or the name of a test."
             )
         shares = self.search.share_pass and self.searches and method.shift == "learned"

@@ -6,8 +6,18 @@ from typing import Annotated, Literal
 
 from pydantic import Field, model_validator
 
-from oodnas.settings.base import Count, FileName, Natural, NonNegative, Positive, Section
+from oodnas.settings.base import Count, FileName, Names, Natural, NonNegative, Positive, Section
 from oodnas.settings.model import WeightSchedule
+
+
+class SpaceSettings(Section):
+    name: FileName
+    operations: tuple[str, ...]
+    positions: tuple[str, ...]
+    output_heads: tuple[str, ...]
+    per_layer: bool
+    include: Names
+    exclude: Names
 
 
 class SearchSettings(WeightSchedule):
@@ -17,6 +27,7 @@ class SearchSettings(WeightSchedule):
     prune: Natural
     warmup_steps: Natural
     share_pass: bool
+    use_recipe: bool
     architecture_lr: Positive
     architecture_decay: NonNegative
 
@@ -33,9 +44,9 @@ class SearchSettings(WeightSchedule):
 
 
 class SelectSettings(Section):
-    """How the architecture is chosen once the search is over."""
+    """How the architecture is chosen from the strategy's proposals."""
 
-    name: Literal["top", "shortlist"]
+    name: FileName
     size: Count
     also: tuple[str, ...]
     steps: Count
@@ -45,11 +56,12 @@ class SelectSettings(Section):
 
 class MethodSettings(Section):
     name: FileName
-    architecture: Literal["search", "random", "transformer", "convolutional"]
+    strategy: FileName
+    draws: Count | None
     shift: Literal["learned", "gaussian", "none"]
     distance: Literal["mmd", "centred_mmd", "l2", "none"]
     raises_loss: bool
-    judge_on: Literal["train", "half", "ood_valid", "stand_in"]
+    judge_on: Literal["train", "half", "ood_valid", "pseudo_ood"]
     trains_on_shift: bool
 
 
@@ -64,7 +76,7 @@ class HypergradientSettings(Section):
     neumann_step: Positive | None
 
     def names(self) -> dict[str, str]:
-        """The choice for each lower level."""
+        """Return the choice for each lower level."""
         return {"weights": self.weights or self.name, "perturbation": self.perturbation or self.name}
 
 

@@ -1,5 +1,6 @@
 """Writing files whole or not at all, and reading ours back."""
 
+import hashlib
 import json
 import os
 import shutil
@@ -78,6 +79,11 @@ def to_json(content: Any, indent: int | None = None) -> str:
     """Strict JSON, in which NaN and infinity become null."""
     finite = json.loads(json.dumps(content), parse_constant=lambda _: None)
     return json.dumps(finite, indent=indent, ensure_ascii=False)
+
+
+def fingerprint(content: object) -> str:
+    """Return a short hash of JSON data. Stored runs hold these, so the way that it is computed must not change."""
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
 
 
 def read_versioned_json(path: Path, newest: int) -> dict[str, Any]:

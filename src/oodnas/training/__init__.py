@@ -1,1 +1,1 @@
-"""Optimising a model's weights: schedules, the step loop, validation and retraining."""
+"""Training a model's weights: the trainer, its schedules, the recipe, validation and checkpoint averaging."""

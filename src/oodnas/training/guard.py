@@ -16,7 +16,7 @@ class StepGuard:
         self._counts = torch.zeros(3, dtype=torch.int64)  # steps, skipped, skipped in a row
 
     def screen(self, optimizer: torch.optim.Optimizer, loss: Tensor, gradient_norm: Tensor) -> Tensor:
-        """Whether the next step is non_finite. A fused optimiser is told so, and skips it; others must be held back."""
+        """Return whether the step is not finite. A fused optimiser then skips it; the caller must skip for others."""
         non_finite = ~(loss.detach() + gradient_norm).isfinite()
         steps, skipped, in_a_row = self._counts.to(non_finite.device)
         self._counts = torch.stack([steps + 1, skipped + non_finite, (in_a_row + 1) * non_finite])
@@ -25,7 +25,7 @@ class StepGuard:
         return non_finite
 
     def check(self, step: int, final: bool) -> int:
-        """The number of steps skipped so far. Raises if they have become the rule."""
+        """Return the number of steps skipped so far, or raise if skipping has become the rule."""
         steps, skipped, in_a_row = map(int, self._counts.tolist())
         if in_a_row >= _MOST_IN_A_ROW or (final and 2 * skipped > steps):
             raise TrainingError(

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple, TypeVar
 
+import torch
 from torch import Tensor, nn
 
 SameKind = TypeVar("SameKind", bound="Operation")
@@ -21,12 +22,37 @@ class Shape:
     causal: bool  # true in the decoder
 
 
+class Rotation(NamedTuple):
+    """Angles by which queries and keys are turned, two channels at a time. Both are [positions, head width // 2]."""
+
+    cosines: Tensor
+    sines: Tensor
+
+    def apply(self, x: Tensor) -> Tensor:
+        """Rotate `x`, [..., positions, head width]. An odd last channel is left as it is."""
+        pairs = self.cosines.size(-1)
+        first, second, rest = x.split([pairs, pairs, x.size(-1) - 2 * pairs], dim=-1)
+        cosines, sines = self.cosines.to(x.dtype), self.sines.to(x.dtype)
+        return torch.cat([first * cosines - second * sines, first * sines + second * cosines, rest], dim=-1)
+
+
 @dataclass(frozen=True)
 class Context:
-    """The source side, as operations see it."""
+    """What operations and output heads see beside their input."""
 
     mask: Tensor  # [sentences, source length]; false at padding
-    memory: Tensor | None = None  # [sentences, source length, width]; the encoder's output, in the decoder
+    memory: Tensor | None = None  # [sentences, source length, width]: the encoder's output, in the decoder
+    source: Tensor | None = None  # [sentences, source length]: the token ids
+    rotation: Rotation | None = None  # for the input's own positions, if the position scheme has one
+
+    @property
+    def real(self) -> Tensor:
+        """The name of `mask` in 0.1."""
+        return self.mask
+
+    def select(self, sentences: Tensor) -> Context:
+        memory, source = (None if tensor is None else tensor[sentences] for tensor in (self.memory, self.source))
+        return Context(self.mask[sentences], memory, source, self.rotation)
 
 
 class OperationState(NamedTuple):
@@ -41,6 +67,9 @@ class OperationState(NamedTuple):
         if sentences is None:
             return OperationState(own, self.per_sentence)
         return OperationState(own, tuple(tensor.index_select(0, sentences) for tensor in self.per_sentence))
+
+
+State = OperationState  # its name in 0.1
 
 
 class Term(NamedTuple):
@@ -58,11 +87,15 @@ class Operation(nn.Module):
 
     needs_zero_padding: ClassVar[bool] = False
 
+    def __init_subclass__(cls) -> None:
+        if "last_map" in vars(cls):
+            cls.output_projection = cls.last_map  # type: ignore[method-assign]
+
     def forward(self, x: Tensor, context: Context) -> Tensor:
         raise NotImplementedError
 
     def start(self, context: Context) -> OperationState:
-        """The state before the first target token, with one hypothesis for each sentence."""
+        """Return the state before the first target token, with one hypothesis for each sentence."""
         return OperationState()
 
     def step(self, x: Tensor, state: OperationState, context: Context) -> tuple[Tensor, OperationState]:
@@ -70,12 +103,16 @@ class Operation(nn.Module):
         return self(x, context), state
 
     def output_projection(self) -> nn.Linear | None:
-        """The map whose scale sets the output's, if there is one."""
+        """Return the projection whose scale sets the output's, if there is one."""
         return None
+
+    def last_map(self) -> nn.Linear | None:
+        """The name of `output_projection` in 0.1."""
+        return self.output_projection()
 
     @classmethod
     def mix(
         cls: type[SameKind], group: Sequence[SameKind], weights: Sequence[Tensor], x: Tensor, context: Context
     ) -> list[Term]:
-        """This class's share of a mixture. Override it where several can be computed as one."""
+        """Return this class's terms of a mixture. Override it where several operations can be computed as one."""
         return [Term(operation(x, context), weight) for operation, weight in zip(group, weights, strict=True)]

@@ -8,6 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from oodnas.model.fast.convolution import depthwise_convolution, dynamic_convolution
+from oodnas.model.fast.linear import project
 from oodnas.model.linear import linear
 from oodnas.model.operations.base import Context, Operation, OperationState, Shape, Term
 
@@ -61,7 +63,7 @@ class StandardConvolution(_Convolution):
 
 
 class SeparableConvolution(_Convolution):
-    """A convolution of each channel alone, a map across channels, then ReLU."""
+    """A convolution of each channel alone, a projection across channels, then ReLU."""
 
     def __init__(self, shape: Shape, size: int) -> None:
         super().__init__(shape, size)
@@ -72,16 +74,11 @@ class SeparableConvolution(_Convolution):
         return self.pointwise
 
     def convolve(self, window: Tensor, x: Tensor) -> Tensor:
-        return self._filter(window, 0, x.size(1))
+        return _rectified(self.pointwise, depthwise_convolution(window, self.depthwise))
 
     def forward(self, x: Tensor, context: Context) -> Tensor:
-        return self._filter(x, self.before, x.size(1))  # so that no padded copy is kept for the backward pass
-
-    def _filter(self, x: Tensor, padding: int, length: int) -> Tensor:
-        # Seen as a channels-last image, the input needs no copy on the way in or out.
-        image, taps = x.unsqueeze(1).permute(0, 3, 1, 2), self.depthwise[:, None, None, :]
-        filtered = functional.conv2d(image, taps, padding=(0, padding), groups=self.shape.width)
-        return _rectified(self.pointwise, filtered.permute(0, 2, 3, 1).squeeze(1)[:, :length])
+        # The convolution pads by itself, so that no padded copy is kept for the backward pass.
+        return _rectified(self.pointwise, depthwise_convolution(x, self.depthwise, self.before)[:, : x.size(1)])
 
 
 class DynamicConvolution(_Convolution):
@@ -92,12 +89,12 @@ class DynamicConvolution(_Convolution):
         self.predict = linear(shape.width, shape.heads * size)
 
     def kernels(self, x: Tensor) -> Tensor:
-        """[heads, size, batch, length]: a CPU's softmax is slow along a short last axis."""
-        logits = torch.addmm(self.predict.bias[:, None], self.predict.weight, x.flatten(0, 1).T)
+        """Return [heads, size, batch, length]. The taps come early, as a CPU's softmax is slow on a short last axis."""
+        logits = project(self.predict, x.flatten(0, 1)).T.contiguous()
         return logits.view(self.shape.heads, self.size, *x.shape[:2]).softmax(1)
 
     def convolve(self, window: Tensor, x: Tensor) -> Tensor:
-        return _apply_kernels(self.kernels(x), window)
+        return dynamic_convolution(window, self.kernels(x))
 
     @classmethod
     def mix(
@@ -110,20 +107,9 @@ class DynamicConvolution(_Convolution):
             functional.pad(one.kernels(x) * weight, (0, 0, 0, 0, widest.before - one.before, widest.after - one.after))
             for one, weight in zip(group, weights, strict=True)
         ]
-        return [Term(_apply_kernels(sum(aligned[1:], aligned[0]), widest.window(x)), None)]
+        return [Term(dynamic_convolution(widest.window(x), sum(aligned[1:], aligned[0])), None)]
 
 
 def _rectified(layer: nn.Linear, x: Tensor) -> Tensor:
-    output: Tensor = layer(x.flatten(0, 1)).relu_().unflatten(0, x.shape[:2])
+    output: Tensor = project(layer, x.flatten(0, 1)).relu_().unflatten(0, x.shape[:2])
     return output
-
-
-def _apply_kernels(kernels: Tensor, window: Tensor) -> Tensor:
-    """Lay each head's kernels along the diagonal of a band matrix, and multiply the window by it."""
-    heads, size, _, length = kernels.shape
-    span = length + size - 1
-    # Rows of span + 1 entries, reread as rows of span entries, each start one place further right.
-    rows = functional.pad(kernels.permute(2, 0, 3, 1), (0, length))
-    band: Tensor = rows.flatten(2)[..., : length * span].unflatten(2, (length, span))
-    values: Tensor = window.unflatten(-1, (heads, -1)).transpose(1, 2)
-    return (band @ values).transpose(1, 2).flatten(2)

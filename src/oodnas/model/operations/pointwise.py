@@ -6,12 +6,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from oodnas.model.fast.linear import project
 from oodnas.model.linear import linear
 from oodnas.model.operations.base import Context, Operation, Shape, Term
 
 
 class Identity(Operation):
-    """Adds nothing to the node's residual, so the node hands its input on."""
+    """Adds nothing to the node's residual, so the node passes its input through."""
 
     def __init__(self, shape: Shape) -> None:
         super().__init__()
@@ -34,9 +35,8 @@ class FeedForward(Operation):
         return self.contract
 
     def forward(self, x: Tensor, context: Context) -> Tensor:
-        hidden = self.expand(x.flatten(0, 1)).relu_()
-        output: Tensor = self.contract(hidden)
-        return output.view(x.shape)
+        hidden = project(self.expand, x.flatten(0, 1)).relu_()
+        return project(self.contract, hidden).view(x.shape)
 
 
 class GatedLinearUnit(Operation):
@@ -48,4 +48,4 @@ class GatedLinearUnit(Operation):
         return self.value_and_gate
 
     def forward(self, x: Tensor, context: Context) -> Tensor:
-        return functional.glu(self.value_and_gate(x))
+        return functional.glu(project(self.value_and_gate, x))

@@ -8,7 +8,10 @@ _LEVELS = 2**16
 
 
 class Dropout(nn.Module):
-    """On a CPU, drawing the mask is most of the cost, so each 64-bit draw serves four elements."""
+    """On a CPU, drawing the mask is most of the cost, so each 64-bit draw serves four elements.
+
+    Its masks differ from torch's, so it stays on when the other fast paths are disabled.
+    """
 
     def __init__(self, rate: float) -> None:
         super().__init__()

@@ -1,0 +1,43 @@
+"""The baselines and ablations that leave a level out of equation 6, or give it another variable."""
+
+from functools import partial
+
+from oodnas.data.batching import BatchStream
+from oodnas.problems.architecture import ArchitectureProblem, NoNasProblem
+from oodnas.problems.engine import Edges, LevelEngine
+from oodnas.problems.hypergradients import build_hypergradients
+from oodnas.problems.perturbation import PerturbationProblem
+from oodnas.problems.program import Program
+from oodnas.problems.weight import WeightProblem
+from oodnas.search.perturbations import gaussian_noise
+from oodnas.search.selection import ArchitectureWeights
+from oodnas.settings import Settings
+from oodnas.training.trainer import Trainer
+
+
+def two_level_program(
+    settings: Settings, trainer: Trainer, alphas: ArchitectureWeights, batches: BatchStream
+) -> Program:
+    """There is no level II. A learns on `batches` as they are, or with Gaussian noise added."""
+    search, through = settings.search, build_hypergradients(settings.hypergradient)
+    noise = partial(gaussian_noise, embedding=trainer.model.embedding, settings=settings.perturbation)
+
+    weights = WeightProblem(trainer, through["weights"], settings.unroll_steps, search.warmup_steps)
+    architecture = ArchitectureProblem(alphas, search, noise if settings.method.shift == "gaussian" else None, batches)
+
+    upper_to_lower: Edges = {architecture: [weights]}
+    lower_to_upper: Edges = {weights: [architecture]}
+    engine = LevelEngine([weights, architecture], upper_to_lower, lower_to_upper, trainer.model.device)
+    return Program(engine, settings.kernel)
+
+
+def no_nas_program(settings: Settings, trainer: Trainer, batches: BatchStream) -> Program:
+    """Appendix H's No-NAS. Level III steps level I's own variables, so no level is differentiated through."""
+    weights = WeightProblem(trainer, None, settings.unroll_steps)
+    perturbation = PerturbationProblem(settings, trainer.model, batches, None)
+    top = NoNasProblem(weights, perturbation)
+
+    upper_to_lower: Edges = {top: [weights, perturbation]}
+    lower_to_upper: Edges = {weights: [perturbation, top], perturbation: [top]}
+    engine = LevelEngine([weights, perturbation, top], upper_to_lower, lower_to_upper, trainer.model.device)
+    return Program(engine, settings.kernel)

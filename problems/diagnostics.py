@@ -1,0 +1,54 @@
+"""What the levels are doing, for the log and the report. Nothing here changes the course of a run."""
+
+from typing import Any
+
+import torch
+
+from oodnas.data.token_store import TokenPairs
+from oodnas.devices import get_random_state, replaying
+from oodnas.problems.architecture import ArchitectureProblem, TopLevel
+from oodnas.runs.metrics import Record
+from oodnas.search.diagnostics import analyse_domains, analyse_shift, describe_shift
+from oodnas.search.discrepancy import MaximumMeanDiscrepancy
+from oodnas.search.selection import OperationWeights, entropy
+from oodnas.settings import KernelSettings
+
+_FEWEST_TOKENS = 1024  # in a batch of the analysis; smaller ones would spend it on overhead
+
+
+class Diagnostics:
+    def __init__(self, top: TopLevel, kernel: KernelSettings) -> None:
+        self.top = top
+        self.mmd = MaximumMeanDiscrepancy(kernel)
+        self.model, stream = top.weights.module, top.weights.batches
+        self.pairs = stream.pairs
+        self.batch_tokens = stream.pass_tokens or max(stream.batch_tokens, _FEWEST_TOKENS)
+
+    def operation_weights(self) -> OperationWeights:
+        return self.top.module.table() if isinstance(self.top, ArchitectureProblem) else {}
+
+    @torch.no_grad()
+    def last_step(self) -> Record:
+        top, device = self.top, self.model.device
+        record = {f"{level.name}/{name}": x.item() for level in top.program for name, x in level.metrics.items()}
+        if top.metrics:  # it has none while the weights warm up
+            ratio = top.metrics["indirect_gradient"] / top.metrics["direct_gradient"]
+            record["architecture/indirect_ratio"] = ratio.item()
+            if top.shift:
+                with replaying(get_random_state(device), device):
+                    shifts = [top.shift(top.cur_batch)]
+                described = describe_shift(self.model, top.mixture(), [top.cur_batch], shifts, self.mmd)
+                record |= {f"shift/{name}": value for name, value in described.items()}
+        table = self.operation_weights()
+        record |= {f"entropy/{decision}": entropy(weights) for decision, weights in table.items()}
+        return {**record, "operations": table} if table else record
+
+    def shift(self) -> dict[str, Any] | None:
+        """Describe the shift on a fixed sample of the training corpus."""
+        if not self.top.shift:
+            return None
+        return analyse_shift(self.model, self.top.mixture(), self.pairs, self.top.shift, self.mmd, self.batch_tokens)
+
+    def domains(self, domains: dict[str, TokenPairs]) -> dict[str, dict[str, float]]:
+        """Describe real domains in the same terms."""
+        return analyse_domains(self.model, self.top.mixture(), self.pairs, domains, self.mmd, self.batch_tokens)

@@ -1,0 +1,56 @@
+"""The indirect part of an upper level's gradient (equations 9-13), summed over the paths that Betty found.
+
+Betty would backpropagate once for each path. One sweep from the top down serves them all: each lower level takes what
+has reached it, and passes that on to the levels that it depends on.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+from oodnas.problems import vectors
+from oodnas.training.passes import Vector
+
+if TYPE_CHECKING:
+    from oodnas.problems.level import Level
+
+LevelPath = Sequence["Level"]  # as Betty lists them: the upper level, the lower ones downwards, the upper again
+
+
+def reverse_sweep(upper: Level, paths: Sequence[LevelPath], partials: dict[Level, Vector]) -> Vector:
+    """Return the sum of the indirect gradients, which is empty if no path is open.
+
+    `partials` has the gradient of `upper`'s loss for each lower level's variables. It is emptied, to free memory.
+    """
+    lower = levels_on(paths, upper.program)
+    edges = {edge for path in _open(paths) for edge in pairwise(path)}
+    reached = {level: partials.pop(level) for level in lower if (upper, level) in edges}
+    for level in lower:
+        assert level.hypergradient
+        inputs = [other for other in upper.program if (level, other) in edges]
+        pulled = level.hypergradient.pull_back(level, reached.pop(level), variables_of(inputs))
+        for other, part in split_by_level(pulled, inputs).items():
+            reached[other] = vectors.add(reached[other], part) if other in reached else part
+    return reached.get(upper, [])
+
+
+def levels_on(paths: Sequence[LevelPath], program: Sequence[Level]) -> list[Level]:
+    """Return the levels that `paths` differentiate through, from the top down."""
+    passed = {level for path in _open(paths) for level in path[1:-1]}
+    return [level for level in reversed(program) if level in passed]
+
+
+def variables_of(levels: Sequence[Level]) -> Vector:
+    return [variable for level in levels for variable in level.trainable_parameters()]
+
+
+def split_by_level(vector: Vector, levels: Sequence[Level]) -> dict[Level, Vector]:
+    parts = iter(vector)
+    return {level: [next(parts) for _ in level.trainable_parameters()] for level in levels}
+
+
+def _open(paths: Sequence[LevelPath]) -> list[LevelPath]:
+    """A level without a hypergradient is taken as constant, which closes every path through it."""
+    return [path for path in paths if all(level.hypergradient for level in path[1:-1])]

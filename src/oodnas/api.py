@@ -1,0 +1,140 @@
+"""The Python interface, which the package's top level exports.
+
+Its functions raise `OodnasError` for whatever a user can put right, never exit, and leave the process as they found it.
+"""
+
+from __future__ import annotations
+
+import os
+import random
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from oodnas.errors import DataError, OodnasError, SettingsError, StorageError, explain
+
+# torch takes seconds to import, so each function imports what it needs.
+if TYPE_CHECKING:
+    from oodnas.decoding.translator import Translator
+    from oodnas.model.architecture import Architecture
+
+Location = str | PathLike[str]
+
+
+@dataclass(frozen=True)
+class Run:
+    """A run, as far as it had come when `oodnas.run` returned."""
+
+    folder: Path
+    architecture: Architecture | None  # None under until=data
+    search: dict[str, Any] | None  # the content of search.json, if there was a search
+    results: dict[str, Any] | None  # the content of results.json; None until the model is scored
+
+    def translator(self, device: str = "auto") -> Translator:
+        return load(self.folder, device)
+
+    def __repr__(self) -> str:
+        return f"<Run in {self.folder}: {self.architecture or 'no architecture yet'}>"
+
+
+def run(*overrides: str, config_dir: Location | None = None) -> Run:
+    """Do what `oodnas run` does with these overrides, such as `"data=toy", "search=pdarts"`.
+
+    `config_dir` is a folder of your own presets. A stopped run resumes, and a finished one is returned as it is.
+    """
+    if not all(isinstance(override, str) for override in overrides):
+        raise SettingsError('Give each override as a string of its own, as in run("data=toy", "seed=1") or run(*line).')
+    if flags := [override for override in overrides if override.startswith("-")]:
+        raise SettingsError(f"{flags[0]}: oodnas.run takes no flags. For a sweep, call it once for each run.")
+    if config_dir is not None and not Path(config_dir).expanduser().is_dir():
+        raise SettingsError(f"config_dir: {config_dir} is not a folder.")
+    with _as_a_guest():
+        from oodnas.composition.presets import Presets
+        from oodnas.composition.request import Request
+        from oodnas.model.architecture import Architecture
+        from oodnas.pipeline.run import run as run_pipeline
+
+        folders = () if config_dir is None else (f"file://{Path(config_dir).expanduser().resolve()}",)
+        request = Request.composed(overrides, Presets(folders))
+        if request.command.is_sweep:
+            raise SettingsError("That experiment is a sweep. Start it with oodnas run, or call this once for each run.")
+        settings, elsewhere = request.runs()
+        folder = run_pipeline(settings, elsewhere, neighbours=request.neighbours())
+        architecture = Architecture.read(folder.architecture) if folder.architecture.is_file() else None
+        return Run(folder.path.absolute(), architecture, folder.read_search(), folder.read_results())
+
+
+def load(folder: Location, device: str = "auto", *, plugins: Iterable[Location] = ()) -> Translator:
+    """Open a model folder, or the run folder that holds it. `plugins` register any parts of your own that it uses."""
+    with _as_a_guest():
+        from oodnas.decoding.translator import Translator
+        from oodnas.plugins import load_plugins
+
+        load_plugins(plugins)
+        return Translator.load(folder, device)
+
+
+def evaluate(
+    translator: Translator | Location,
+    corpus: Location | Iterable[tuple[str, str]],
+    *,
+    beam: int | None = None,
+    batch_size: int | None = None,
+    encoding: str | None = None,
+) -> dict[str, Any]:
+    """Return the scores that `oodnas evaluate --json` gives for one corpus: `bleu`, `chrf` and the rest.
+
+    `translator` may be a model's folder. `corpus` is named as on the command line, or is (source, reference) pairs.
+    """
+    with _as_a_guest():
+        from oodnas.data.corpus import Corpus
+        from oodnas.data.sources import open_source
+        from oodnas.decoding.translator import BATCH_SIZE
+        from oodnas.evaluation.evaluate import translate_and_score
+        from oodnas.settings import Source
+
+        model = load(translator) if isinstance(translator, str | PathLike) else translator
+        if isinstance(corpus, str | PathLike):
+            source = Source.parse({"path": os.fspath(corpus), "encoding": encoding})
+            opened = open_source(source, model.config.src, model.config.tgt)
+        else:
+            opened = Corpus("The corpus", _checked_pairs(corpus).copy, lambda: None)
+        decoding = {"beam": beam, "batch_size": BATCH_SIZE if batch_size is None else batch_size}
+        return translate_and_score(model, list(opened.pairs()), opened.label, **decoding)[1]
+
+
+def _checked_pairs(pairs: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
+    pairs = list(pairs)
+    for number, pair in enumerate(pairs):
+        if not (isinstance(pair, tuple | list) and len(pair) == 2 and all(isinstance(side, str) for side in pair)):
+            raise DataError(f"Item {number} of the corpus is not a (source, reference) pair of strings.")
+    return pairs
+
+
+@contextmanager
+def _as_a_guest() -> Iterator[None]:
+    """Work under torch's defaults, raise only our own errors, and then put the caller's state back.
+
+    Libraries draw random numbers, set environment variables and add warning filters as they are imported.
+    """
+    environment, random_state = set(os.environ), random.getstate()
+    try:
+        with warnings.catch_warnings():
+            from oodnas.devices import torch_defaults
+
+            with torch_defaults():
+                yield
+    except OodnasError:
+        raise
+    except Exception as error:
+        if (message := explain(error)) is None:
+            raise
+        raise (StorageError if isinstance(error, OSError) else OodnasError)(message) from error
+    finally:
+        random.setstate(random_state)
+        for name in set(os.environ) - environment:
+            del os.environ[name]

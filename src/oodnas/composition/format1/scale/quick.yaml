@@ -1,0 +1,28 @@
+# @package _global_
+defaults:
+  - /model/tiny@model
+scale: quick
+checkpoint_every: 200
+checkpoint_minutes: 0.5
+log_every: 5
+data:
+  vocab_size: 4000
+  max_pairs: 100000
+search:
+  steps: 50
+  batch_tokens: 1024
+  lr: 3.0e-3
+  lr_warmup: 5
+  lr_decay: none
+  architecture_lr: 1.0e-2
+perturbation:
+  lr: 1.0e-2
+select:
+  steps: 400
+train:
+  steps: 1200
+  batch_tokens: 1024
+  lr: 4.0e-3
+  lr_warmup: 200
+  lr_decay: linear
+  validate_every: 100

@@ -1,0 +1,110 @@
+"""Composing presets with a Hydra of our own, which leaves a calling program's Hydra as it was."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, cast
+
+import hydra
+import yaml
+from hydra.core.global_hydra import GlobalHydra
+from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.core.singleton import Singleton
+from hydra.core.utils import JobRuntime
+from hydra.errors import HydraException, MissingConfigException
+from hydra.types import RunMode
+from hydra.version import VersionBase
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.basecontainer import BaseContainer
+from omegaconf.errors import OmegaConfBaseException
+
+from oodnas.errors import SettingsError, suggest
+from oodnas.settings.keys import flatten
+
+PACKAGE = "oodnas.conf"
+_FORMAT_1 = Path(__file__).with_name("format1")
+
+
+@dataclass(frozen=True)
+class Composed:
+    """What Hydra makes of some overrides, as plain data."""
+
+    overrides: tuple[str, ...]
+    groups: dict[str, str | None]  # each group's option
+    tree: dict[str, Any]
+    unresolved: dict[str, Any]  # by dotted key, with interpolations left as they were written
+    is_sweep: bool
+
+    @classmethod
+    def of(cls, config: DictConfig, context: Any) -> Composed:
+        """`context` is the config's `hydra` node."""
+        config = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
+        groups = {group: option for group, option in context.runtime.choices.items() if not group.startswith("hydra/")}
+        try:
+            tree, unresolved = (cast(Any, OmegaConf.to_container(config, resolve=on)) for on in (True, False))
+        except OmegaConfBaseException as error:
+            raise SettingsError(f"{error.full_key}: {str(error).splitlines()[0]}") from None
+        return cls(tuple(context.overrides.task), groups, tree, flatten(unresolved), context.mode == RunMode.MULTIRUN)
+
+
+@dataclass(frozen=True)
+class Presets:
+    """The shipped presets, and those in the user's own config folders."""
+
+    folders: tuple[str, ...] = ()  # as Hydra's search path has them
+    of_format_1: bool = False  # with the defaults that runs of that format were made under
+
+    @classmethod
+    def of_job(cls, context: Any) -> Presets:
+        """Return those that Hydra's own entry point has used. `context` is the `hydra` node."""
+        added = [source for source in context.runtime.config_sources if "command-line" in source.provider]
+        return cls(tuple(f"{source.schema}://{source.path}" for source in added))
+
+    def compose(self, overrides: Sequence[str]) -> Composed:
+        folders = [f"pkg://{PACKAGE}", *self.folders] if self.of_format_1 else self.folders
+        search_path = ",".join(QuotedString(folder, Quote.single).with_quotes() for folder in folders)
+        arguments = [*overrides, f"hydra.searchpath=[{search_path}]"] if folders else list(overrides)
+        with _own_hydra():
+            if self.of_format_1:
+                hydra.initialize_config_dir(str(_FORMAT_1), version_base="1.3")
+            else:
+                hydra.initialize_config_module(PACKAGE, version_base="1.3")
+            try:
+                config = hydra.compose("config", arguments, return_hydra_config=True)
+            except MissingConfigException as error:
+                group, _, option = str(error.missing_cfg_file).rpartition("/")
+                raise SettingsError(
+                    f"{group}: there is no preset '{option}'. {suggest(option, error.options or [])}"
+                ) from error
+            except (HydraException, OmegaConfBaseException, yaml.YAMLError) as error:
+                raise SettingsError(str(error) or str(error.__cause__)) from error
+            return Composed.of(config, config.hydra)
+
+    def keys_of_own_presets(self, groups: dict[str, str | None]) -> list[str]:
+        """Return the keys that the user's own preset files set, among the options in `groups`."""
+        keys: list[str] = []
+        for folder in self.folders:
+            for group, option in groups.items():
+                if (path := Path(folder.removeprefix("file://"), group, f"{option}.yaml")).is_file():
+                    text = path.read_text(encoding="utf-8")
+                    keys += flatten(yaml.safe_load(text) or {}, "" if "@package _global_" in text else f"{group}.")
+        return keys
+
+
+@contextmanager
+def _own_hydra() -> Iterator[None]:
+    """Set aside the process-wide state that composing would use or change. Hydra has no public way to do that."""
+    instances, resolvers = Singleton._instances, dict(BaseContainer._resolvers)
+    theirs = {kind: instances.pop(kind, None) for kind in (GlobalHydra, JobRuntime, VersionBase)}
+    try:
+        yield
+    finally:
+        for kind, instance in theirs.items():
+            instances.pop(kind, None)
+            if instance is not None:
+                instances[kind] = instance
+        BaseContainer._resolvers.clear()
+        BaseContainer._resolvers.update(resolvers)

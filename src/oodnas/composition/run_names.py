@@ -1,0 +1,90 @@
+"""The folder of a run that is given no `out`: named from its settings, and found again when defaults change."""
+
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from oodnas.composition.naming import digest, folder_name
+from oodnas.composition.presets import Composed, Presets
+from oodnas.errors import SettingsError, StorageError
+from oodnas.runs.folder import RunFolder
+from oodnas.settings.aliases import RENAMED_KEYS, with_current_names
+from oodnas.settings.keys import FREE_KEYS, is_under, override_key
+
+RUNS = Path("runs")
+ALWAYS_QUICK = ("demo", "toy")  # the data presets for which scale=auto is quick on any device
+
+
+def neighbours(command: Composed) -> list[Path]:
+    """Return the runs under `runs/` that have the command's data preset."""
+    data = str(command.groups["data"])
+    folders = [folder for folder in RUNS.glob("*") if data in (folder.name, folder.name.rpartition("-")[0])]
+    return sorted(path.parent for folder in folders for path in folder.glob("[!.]*/config.yaml"))
+
+
+def find_folder(command: Composed, presets: Presets) -> Path:
+    """Return the folder that this command has made before, or else the one that it is to make.
+
+    A name leaves out what equals the defaults, so an earlier release may have named the same run otherwise.
+    """
+    name = _name(command, presets)
+    if RunFolder(name).config.is_file():
+        return name
+    unrecorded = []
+    for path in neighbours(command):
+        with suppress(StorageError):
+            made_by = (RunFolder(path).read_config() or {}).get("command")
+            if made_by is None:
+                unrecorded.append(path)
+            elif "out" not in map(override_key, made_by) and _essence(made_by) == _essence(command.overrides):
+                return path
+    with suppress(SettingsError):  # the command may use a setting that did not exist then
+        earlier = replace(presets, of_format_1=True)
+        if unrecorded and (old := _name(earlier.compose(_essence(command.overrides)), earlier)) in unrecorded:
+            return old
+    return name
+
+
+def _essence(overrides: Any) -> list[str]:
+    return sorted((text for text in overrides if not is_under(override_key(text), FREE_KEYS)), key=override_key)
+
+
+def _name(command: Composed, presets: Presets) -> Path:
+    """Return runs/DATA/METHOD-SEARCH, followed by whatever else differs from its default."""
+    changes = {key: value for key, value in _changes(command, presets).items() if key not in ("data", "method")}
+    old_names = {new: old for old, new in RENAMED_KEYS.items()}  # so that both spellings find one folder
+    corpus = {old_names.get(key, key): changes.pop(key) for key in list(changes) if key.startswith("data.")}
+    data = f"{command.groups['data']}-{digest(corpus)}" if corpus else str(command.groups["data"])
+    stem, tree = command.groups["method"], with_current_names(command.tree)
+    if tree["architecture"] is None and tree["method"]["strategy"] == "differentiable":
+        stem = f"{stem}-{changes.pop('search', command.groups['search'])}"
+    return RUNS / data / folder_name(stem, changes)
+
+
+def _changes(command: Composed, presets: Presets) -> dict[str, Any]:
+    """Return the groups and values that differ from their defaults, or from what the experiment makes of those."""
+    experiment = command.groups["experiment"]
+    defaults = _preset(presets, (f"experiment={experiment}",) if experiment else ()).groups | {"experiment": None}
+    groups = {group: option for group, option in command.groups.items() if option != defaults.get(group)}
+    choices = tuple(f"{group}={option}" for group, option in groups.items() if group in defaults)
+    preset = _preset(presets, choices).unresolved
+    values = {
+        key: float(value) if isinstance(preset.get(key), float) and isinstance(value, int) else value
+        for key, value in (dict.fromkeys(preset) | command.unresolved).items()
+        if value != preset.get(key) and not is_under(key, FREE_KEYS)
+    }
+    if command.groups["data"] in ALWAYS_QUICK and groups.get("scale") == "quick":
+        del groups["scale"]
+    return groups | values
+
+
+def _preset(presets: Presets, choices: tuple[str, ...]) -> Composed:
+    """Composing is slow, so the shipped presets are composed once. The user's own may be edited at any time."""
+    return presets.compose(choices) if presets.folders else _shipped_preset(presets, choices)
+
+
+@cache
+def _shipped_preset(presets: Presets, choices: tuple[str, ...]) -> Composed:
+    return presets.compose(choices)

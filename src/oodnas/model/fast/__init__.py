@@ -1,0 +1,23 @@
+"""Faster ways to compute what the model defines. Each gives its plain form's result, up to rounding."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+import torch
+
+_enabled = ContextVar("fast_paths", default=True)
+
+
+def enabled() -> bool:
+    return torch.compiler.is_compiling() or _enabled.get()  # the compiler cannot trace a context variable
+
+
+@contextmanager
+def disabled() -> Iterator[None]:
+    """Compute everything in its plain form, which is what tests and benchmarks compare the fast paths with."""
+    token = _enabled.set(False)
+    try:
+        yield
+    finally:
+        _enabled.reset(token)

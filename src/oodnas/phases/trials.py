@@ -1,0 +1,73 @@
+"""Short trainings of candidate architectures, scored on the pseudo out-of-domain split, and `shortlist.json`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from oodnas.evaluation.evaluate import validation_chrf
+from oodnas.model.architecture import Architecture
+from oodnas.phases.job import Job
+from oodnas.phases.retraining import Retraining, TrainingSummary
+from oodnas.progress import log
+from oodnas.runs.folder import SHORTLIST_FORMAT, RunFolder
+from oodnas.storage.files import write_json
+from oodnas.storage.migrations import upgrade_trial_folder
+
+
+@dataclass(frozen=True)
+class Trial:
+    architecture: Architecture
+    costs: dict[str, int]  # by the values of `select.cost`
+    training: TrainingSummary
+    chrf: float  # on the pseudo out-of-domain split
+
+    def to_json(self) -> dict[str, Any]:
+        described = {"architecture": self.architecture.to_json(), "costs": self.costs}
+        return described | {"training": asdict(self.training), "stand_in_chrf": self.chrf}
+
+
+def read_trials(folder: RunFolder) -> list[Trial]:
+    return [
+        Trial(
+            Architecture.from_json(entry["architecture"], folder.shortlist),
+            entry["costs"],
+            TrainingSummary(**entry["training"]),
+            entry["stand_in_chrf"],
+        )
+        for entry in (folder.read_shortlist() or {"trials": []})["trials"]
+    ]
+
+
+def trials_to_json(trials: Sequence[Trial]) -> dict[str, Any] | None:
+    return {"format": SHORTLIST_FORMAT, "trials": [trial.to_json() for trial in trials]} if trials else None
+
+
+class _ShortRetraining(Retraining):
+    name = "shortlist"
+    title = "Trying"
+
+
+def try_architecture(job: Job, architecture: Architecture, steps: int) -> Trial:
+    """Train `architecture` for `steps` steps under the run's recipe, without the split, and score it on the split.
+
+    A trial is stored under its architecture and steps, so a resumed run repeats none, whatever their order.
+    """
+    trials = read_trials(job.folder)
+    for trial in trials:
+        if (trial.architecture, trial.training.planned_steps) == (architecture, steps):
+            return trial
+    job = job.holding_out_pseudo_ood()
+    folder = RunFolder(job.folder.trials / f"{architecture.fingerprint()}-{steps}")
+    upgrade_trial_folder(folder.path, finished=len(trials))
+    folder.path.mkdir(parents=True, exist_ok=True)
+    settings = job.settings.model_copy(update={"train": job.settings.train.model_copy(update={"steps": steps})})
+    trained = _ShortRetraining(replace(job, settings=settings, folder=folder), architecture).run()
+    model = trained.translator.model
+    costs = {"parameters": model.count_parameters(), "decoding": model.count_decoding_parameters()}
+    chrf = validation_chrf(trained.translator, job.data.pseudo_ood, "the pseudo out-of-domain split")
+    log.info("It scores %.1f chrF++ on the pseudo out-of-domain split", chrf)
+    trial = Trial(architecture, costs, trained.summary, chrf)
+    write_json(job.folder.shortlist, trials_to_json([*trials, trial]))
+    return trial

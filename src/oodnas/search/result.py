@@ -1,0 +1,65 @@
+"""What a differentiable search found, and its file `search.json`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from oodnas.errors import StorageError
+from oodnas.model.architecture import SHIPPED, Architecture, find_architecture
+from oodnas.runs.folder import SEARCH_FORMAT, RunFolder
+from oodnas.search.convergence import Convergence, assess_convergence
+from oodnas.search.selection import OperationWeights, derive
+
+
+class StageResult(BaseModel):
+    layers: int
+    steps: int
+    operations: OperationWeights  # at the end of the stage
+
+
+class SearchResult(BaseModel):
+    steps: int
+    seconds: float
+    device: str
+    stages: list[StageResult]
+    convergence: Convergence
+    shift: dict[str, Any] | None  # the analysis of the perturbed text
+    domains: dict[str, dict[str, Any]] = {}  # the same of each test set
+    warnings: list[str]
+    data: str | None = None  # the preset that was searched on, if it is not the run's own
+
+    @property
+    def operation_weights(self) -> OperationWeights:
+        return self.stages[-1].operations
+
+    @classmethod
+    def from_json(cls, content: dict[str, Any], folder: RunFolder) -> SearchResult:
+        try:
+            if "convergence" not in content:  # 0.1 did not store it, but its metrics tell
+                last, end = content["stages"][-1], content["steps"] + 1
+                found = assess_convergence(last["operations"], range(end - last["steps"], end), folder.metrics.read())
+                content = content | {"convergence": found}
+            return cls.model_validate(content)
+        except (LookupError, TypeError, ValidationError) as error:
+            raise StorageError(f"The search's record in {folder.path} is damaged. Restore it from a copy.") from error
+
+    @classmethod
+    def read(cls, folder: RunFolder) -> SearchResult | None:
+        content = folder.read_search()
+        return cls.from_json(content, folder) if content else None
+
+    def to_json(self) -> dict[str, Any]:
+        return {"format": SEARCH_FORMAT, **self.model_dump(exclude=None if self.data else {"data"})}
+
+
+def resolve_architecture(name: str, depth: int, key: str = "architecture") -> Architecture:
+    """Like `find_architecture`, but a run that stopped in its shortlist gives its search's first choice."""
+    folder = RunFolder(Path(name).expanduser())
+    if name in SHIPPED or folder.architecture.is_file() or not (search := SearchResult.read(folder)):
+        return find_architecture(name, depth, key)
+    architecture = derive(search.operation_weights)
+    architecture.check(depth, f"{key}: {folder.search}")
+    return architecture

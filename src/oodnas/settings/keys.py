@@ -1,0 +1,50 @@
+"""Settings as dotted keys, and which of them may change while a run keeps its folder."""
+
+from collections.abc import Iterable
+from typing import Any
+
+# These do not make a run another run, so they stay out of its folder's name.
+FREE_KEYS = (
+    "command",
+    "out",
+    "device",
+    "until",
+    "plugins",
+    "checkpoint_every",
+    "checkpoint_minutes",
+    "log_every",
+    "tensorboard",
+    "train.steps",
+    "data.check_hashes",
+    "compute",
+)
+# These say where a corpus is. Files may move, so their content is compared instead, by fingerprint.
+SOURCE_KEYS = ("data.train", "data.valid", "data.test", "data.tests", "data.ood_valid")
+LOCATION_KEYS = ("architecture", *SOURCE_KEYS)
+
+
+def is_under(key: str, sections: Iterable[str]) -> bool:
+    """Return whether `key` is one of `sections`, or lies inside one."""
+    return any(key == section or key.startswith(f"{section}.") for section in sections)
+
+
+def flatten(tree: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in tree.items():
+        flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
+    return flat
+
+
+def with_values(tree: dict[str, Any], values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Return a copy of `tree` in which these dotted keys have these values."""
+    return {
+        key: with_values(value, values, f"{prefix}{key}.")
+        if isinstance(value, dict)
+        else values.get(f"{prefix}{key}", value)
+        for key, value in tree.items()
+    }
+
+
+def override_key(override: str) -> str:
+    """Return the key or group that a command-line override sets."""
+    return override.partition("=")[0].lstrip("+~")

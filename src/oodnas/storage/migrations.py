@@ -1,0 +1,67 @@
+"""Bringing what earlier releases stored up to today's form. Every migration lives here."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from oodnas.settings.aliases import with_current_names
+from oodnas.storage.files import fingerprint
+
+Content = dict[str, Any]
+
+_FORMAT_1_OPERATIONS = (
+    "ffn self_attention identity conv_1 conv_3 sep_conv_3 sep_conv_5 sep_conv_7 sep_conv_9 sep_conv_11 "
+    "dyn_conv_3 dyn_conv_7 dyn_conv_11 dyn_conv_15 glu cross_attention"
+)
+# What a run did if its config.yaml lacks these keys. A new setting needs an entry here.
+_IMPLIED: dict[str, Content] = {
+    "data": {"pseudo_ood": False},
+    "space": {
+        "name": "paper",
+        "operations": _FORMAT_1_OPERATIONS.split(),
+        "positions": ["sinusoidal"],
+        "output_heads": ["softmax"],
+        "per_layer": False,
+        "include": [],
+        "exclude": [],
+    },
+    "method": {"raises_loss": False, "draws": 1},
+    "search": {"clip_norm": None, "use_recipe": False},
+    "select": {"name": "top"},
+    "recipe": {"name": "plain", "copying_start": False, "invented_words": 0.0},
+    "decode": {"repeat_penalty": 0.0},
+}
+
+
+def upgrade_config(stored: Content, searched: Iterable[str] = ()) -> Content:
+    """Upgrade a run's `config.yaml`. Its `format` stays as it was stored.
+
+    Format 1 records no search space: every registered operation was in it. `searched` names those of its supernet.
+    """
+    config = with_current_names(stored)
+    config |= {section: implied | config.get(section, {}) for section, implied in _IMPLIED.items()}
+    if stored["format"] == 1:
+        config["space"]["include"] = [name for name in searched if name not in config["space"]["operations"]]
+        described = config.get("fingerprints", {}).get("architecture", "")
+        if sides := re.fullmatch(r"encoder \[(.*)\], decoder \[(.*)\]", described):
+            architecture = {"format": 1, "encoder": sides[1].split(", "), "decoder": sides[2].split(", ")}
+            config["fingerprints"]["architecture"] = fingerprint(architecture)
+    return config
+
+
+def upgrade_model(stored: Content) -> Content:
+    """Upgrade a model's `config.json`."""
+    decode = stored.get("decode")
+    return stored | {"decode": _IMPLIED["decode"] | decode} if isinstance(decode, dict) else stored
+
+
+def upgrade_results(stored: Content, config: Content) -> Content:
+    """Upgrade `results.json`, given the run's upgraded config."""
+    return {"shortlist": None, "decode": config["decode"]} | stored
+
+
+def upgrade_trial_folder(folder: Path, finished: int) -> None:
+    """Move the trial that was under way to `folder`. 0.1 numbered them, so it is the one after those finished."""
+    if (numbered := folder.with_name(str(finished + 1))).is_dir():
+        numbered.replace(folder)

@@ -1,0 +1,79 @@
+"""The one way in which a model's weights are trained, in the search and in retraining."""
+
+import torch
+from torch import Tensor
+
+from oodnas.data.batching import Batch, BatchStream
+from oodnas.model.loss import Loss
+from oodnas.model.seq2seq import Seq2Seq
+from oodnas.model.stack import Mixture
+from oodnas.runs.metrics import Record
+from oodnas.settings import WeightSchedule
+from oodnas.storage.checkpoints import StateDict
+from oodnas.training.guard import StepGuard
+from oodnas.training.optimizers import adam, weight_rate
+from oodnas.training.passes import Metrics, Vector, mean_over_micro_batches
+from oodnas.training.update import guarded_update, set_rate
+
+
+class Trainer:
+    """Holds a model's batches, loss, optimiser and learning rate.
+
+    Retraining calls `step`. In a search, Betty schedules the steps, and level I calls `loss` and `apply_gradient`.
+    """
+
+    def __init__(self, model: Seq2Seq, batches: BatchStream, schedule: WeightSchedule) -> None:
+        self.model = model
+        self.batches = batches
+        self.schedule = schedule
+        self.parameters: Vector = list(model.parameters())
+        self.optimizer: torch.optim.Optimizer = adam(self.parameters)
+        self.rate = weight_rate(schedule, model.settings.width)
+        self.guard = StepGuard("weights")
+        self.guards = [self.guard]
+        self.count = 0
+        self._metrics: Metrics = {}
+
+    def loss(self, batch: Batch, mixture: Mixture | None = None, shift: Tensor | None = None) -> Loss:
+        """Return the paper's l(f(E(x) + delta; W, A), y) on the current micro-batch."""
+        rows = batch.micro_batch_rows
+        shift = None if shift is None else rows(shift)
+        loss: Loss = self.model(rows(batch.source), rows(batch.target), self.schedule.label_smoothing, mixture, shift)
+        return loss
+
+    def apply_gradient(self, loss: Tensor) -> None:
+        """Update the weights from their `grad`, which is that of `loss`."""
+        guarded_update(self.optimizer, self.parameters, loss, self.guard, self.schedule.clip_norm)
+
+    def step(self) -> None:
+        self.count += 1
+        set_rate(self.optimizer, self.rate(self.count))
+        self._metrics, gradient = mean_over_micro_batches(next(self.batches), self._differentiate)
+        for parameter, part in zip(self.parameters, gradient, strict=True):
+            parameter.grad = part
+        self.apply_gradient(self._metrics["weights/loss"])
+        self.optimizer.zero_grad()
+
+    def _differentiate(self, batch: Batch) -> tuple[Metrics, Vector]:
+        loss = self.loss(batch)
+        gradient = torch.autograd.grad(loss.smoothed, self.parameters, materialize_grads=True)
+        return {"weights/loss": loss.smoothed.detach(), "weights/nll": loss.nll}, [g.contiguous() for g in gradient]
+
+    def measure(self) -> Record:
+        return {name: value.item() for name, value in self._metrics.items()} | {"lr": self.rate(self.count)}
+
+    def state_dict(self) -> StateDict:
+        return {
+            "model": self.model.state_dict(),
+            "optimizer": self.optimizer.state_dict(),
+            "batches": self.batches.state_dict(),
+            "count": self.count,
+            "guard": self.guard.state_dict(),
+        }
+
+    def load_state_dict(self, state: StateDict) -> None:
+        self.model.load_state_dict(state["model"])
+        self.optimizer.load_state_dict(state["optimizer"])
+        self.batches.load_state_dict(state["batches"])
+        self.count = state["count"]
+        self.guard.load_state_dict(state["guard"])
