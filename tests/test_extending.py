@@ -1,0 +1,176 @@
+"""The examples of docs/extending.md, run as they are written there, and the ways to load them."""
+
+import json
+import re
+import sys
+
+import pytest
+import torch
+
+import oodnas
+from oodnas import plugins
+from oodnas.model.architecture import SHIPPED
+from oodnas.model.copying import start_as_copier
+from oodnas.model.operations import OPERATIONS
+from oodnas.model.output_heads import OUTPUT_HEADS
+from oodnas.model.positions import POSITION_SCHEMES
+from oodnas.phases.trials import read_trials
+from oodnas.problems.hypergradients import HYPERGRADIENTS
+from oodnas.search.kernels import KERNELS
+from oodnas.selectors import SELECTORS
+from oodnas.strategies import STRATEGIES
+from tests import test_model
+from tests.support import ROOT, cli, command, make_model, make_program, only, padded, run_toy, space_of
+
+TABLES = (OPERATIONS, OUTPUT_HEADS, POSITION_SCHEMES, STRATEGIES, SELECTORS, KERNELS, HYPERGRADIENTS)
+EXAMPLES = {
+    re.search(r'^[A-Z_]+\["(\w+)"\] = ', code, re.MULTILINE)[1]: code
+    for code in re.findall(r"```python\n(.*?)```", (ROOT / "docs/extending.md").read_text(), re.DOTALL)
+}
+
+WRITTEN_FOR_THE_FIRST_RELEASE = """
+from oodnas.model.linear import linear
+from oodnas.model.operations import OPERATIONS
+from oodnas.model.operations.base import Context, Operation, Shape, State
+from oodnas.problems import vectors
+from oodnas.problems.hypergradients import HYPERGRADIENTS
+from oodnas.problems.level import Hypergradient, Level
+from oodnas.search.kernels import KERNELS, squared_distances
+from oodnas.training.passes import Vector, mean_over_parts
+
+class Masked(Operation):
+    def __init__(self, shape):
+        super().__init__()
+        self.causal, self.map = shape.causal, linear(shape.width, shape.width)
+    def forward(self, x, context):
+        return self.map(x) if self.causal else self.map(x) * context.real[..., None]
+    def start(self, context):
+        return State()
+    def last_map(self):
+        return self.map
+
+class Curved(Hypergradient):
+    def pull_back(self, level, vector, inputs):
+        return vectors.scale(level.curvature(level.history[-1], vector, inputs), -1.0)
+
+OPERATIONS["masked"], HYPERGRADIENTS["curved"] = Masked, Curved
+"""
+
+
+def forget_registrations():
+    for table in TABLES:
+        for name in table.keys() - table.shipped:
+            del table[name]
+
+
+@pytest.fixture(autouse=True)
+def examples_as_files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, code in EXAMPLES.items():
+        (tmp_path / f"{name}.py").write_text(code)
+    yield
+    forget_registrations()
+
+
+def load(*names):
+    plugins.load_plugins(f"{name}.py" for name in names)
+
+
+@pytest.mark.parametrize("name", ["swish", "cosine", "no_positions"])
+def test_a_part_of_the_model_passes_the_models_own_tests(name):
+    load(name)
+    test_model.test_stepwise_decoding_equals_the_whole_pass(name, "before")
+    test_model.test_a_sentence_alone_equals_the_same_in_a_padded_batch(name, "before")
+    test_model.test_no_future_token_leaks(name)
+
+
+def test_the_search_weighs_them_and_a_model_that_uses_them_needs_its_plugins(tmp_path):
+    load("swish", "cosine")
+    space = ["space.operations=[ffn]", "space.include=[swish,cosine,rotary]", "space.per_layer=true", "model.layers=2"]
+    searched = run_toy("searched", *space, "until=search").read_search()["stages"][-1]["operations"]
+    assert [list(weights) for weights in searched.values()] == [
+        *[["ffn", "swish"]] * 8,
+        ["sinusoidal", "rotary"],
+        ["softmax", "cosine"],
+    ]
+    assert all(abs(weight - 0.5) > 1e-3 for weights in searched.values() for weight in weights.values())
+
+    mine = {"encoder": [["swish", "ffn"], ["ffn", "glu"]], "decoder": ["swish", "ffn"], "positions": "rotary"}
+    mine = {"format": 2, **mine, "output_head": "cosine"}
+    (tmp_path / "mine.json").write_text(json.dumps(mine))
+    folder = run_toy("trained", "architecture=mine.json", "model.layers=2", "plugins=[swish.py,cosine.py]")
+    assert folder.read_results()["architecture"] == mine
+    pairs, translations = folder.read_test("abroad")
+    options = ("--plugin", "swish.py", "--plugin", "cosine.py")
+    assert command("translate", folder.model, *options, input=pairs[0][0], text=True).stdout == f"{translations[0]}\n"
+
+    forget_registrations()
+    (tmp_path / "swish.py").write_text("raise SystemExit('a stored file caused an import')")
+    with pytest.raises(oodnas.OodnasError, match=r"no operation 'swish'.*--plugin"):
+        oodnas.load(folder.path)
+    assert cli("report", folder.path) == 0
+
+
+def test_an_installed_plugin_is_found_by_its_entry_point(tmp_path, monkeypatch, caplog):
+    (tmp_path / "mine-1.dist-info").mkdir()
+    (tmp_path / "mine-1.dist-info/METADATA").write_text("Name: mine\nVersion: 1\n")
+    (tmp_path / "mine-1.dist-info/entry_points.txt").write_text("[oodnas.plugins]\nbroken = absent\nswish = swish\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    plugins._load_installed.cache_clear()
+    folder = run_toy("run", "method=random", "space.operations=[swish]")
+    del sys.modules["swish"]
+    assert oodnas.load(folder.model).architecture.encoder == ("swish", "swish")
+    assert "The installed plugin broken cannot be imported" in caplog.text
+
+
+def test_registering_changes_no_space_and_a_run_says_so(caplog):
+    before = space_of()
+    load("swish", "cosine", "no_positions")
+    assert space_of() == before
+    run_toy("run", "method=random", "until=data")
+    assert "space.include=[swish]" in caplog.text
+
+
+def test_a_strategy_and_a_selector_work_together_and_name_their_system(capsys):
+    line = ("method.strategy=smallest", "select.name=lowest_loss", "select.steps=2", "data.max_pairs=300")
+    folder = run_toy("run", "plugins=[smallest.py,lowest_loss.py]", *line)
+    trials = read_trials(folder)
+    sizes = [trial.costs["parameters"] for trial in trials]
+    assert (len(sizes), sizes) == (3, sorted(sizes))
+    best = min(trials, key=lambda trial: trial.training.valid_nll)
+    assert folder.read_results()["architecture"] == best.architecture.to_json()
+    assert cli("report", "run") == 0
+    assert "strategy=smallest select=lowest_loss" in capsys.readouterr().out
+
+
+def gradient_sizes(*overrides):
+    program = make_program(*overrides)
+    program.step()
+    return [program.measure()[key] for key in ("perturbation/distance", "architecture/indirect_gradient")]
+
+
+def test_a_kernel_and_a_hypergradient_are_really_used():
+    load("cauchy", "identity")
+    ours, usual = gradient_sizes("kernel.name=cauchy", "hypergradient.name=identity"), gradient_sizes()
+    assert ours[0] != pytest.approx(usual[0], rel=0.01)
+    assert ours[1] > 10 * usual[1]  # it lacks the learning rate
+
+
+def test_a_plugin_written_for_the_first_release_still_works(tmp_path):
+    (tmp_path / "old.py").write_text(WRITTEN_FOR_THE_FIRST_RELEASE)
+    load("old", "identity")
+    assert gradient_sizes("hypergradient.name=curved") == gradient_sizes("hypergradient.name=identity")
+    model = make_model(only("masked"))
+    projection = dict(model.encoder.nodes())["encoder.0"].operations["masked"].map
+    before = projection.weight.clone()
+    start_as_copier(model)
+    torch.testing.assert_close(projection.weight, 0.1 * before)
+    assert model(padded([4, 2]), padded([3, 5])).nll.isfinite()
+    ffn = dict(make_model(SHIPPED["transformer"].candidates()).encoder.nodes())["encoder.0"].operations["ffn"]
+    assert ffn.last_map() is ffn.contract
+
+
+def test_a_plugin_that_fails_is_named_with_its_line(tmp_path):
+    (tmp_path / "bad.py").write_text("\n\n1 / 0\n")
+    with pytest.raises(oodnas.OodnasError, match=r"bad.py cannot be imported: ZeroDivisionError.*line 3"):
+        load("bad")
