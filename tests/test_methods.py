@@ -42,7 +42,8 @@ def assert_indirect_gradients(folder, hypergradient):
 @pytest.mark.parametrize("hypergradient", HYPERGRADIENTS)
 @pytest.mark.parametrize("method", SEARCHING)
 def test_every_search_runs_with_every_hypergradient(tmp_path, method, hypergradient):
-    folder = run_toy(tmp_path, f"method={method}", f"hypergradient={hypergradient}", "search.steps=2", "until=search")
+    line = (f"method={method}", f"hypergradient={hypergradient}", "search.steps=2", "data.max_pairs=100")
+    folder = run_toy(tmp_path, *line, "until=search")
     assert_indirect_gradients(folder, hypergradient)
 
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from copy import deepcopy
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +19,12 @@ CONFIG_FORMAT = 2
 RESULTS_FORMAT = 1
 SEARCH_FORMAT = 1
 SHORTLIST_FORMAT = 1
+
+
+@lru_cache(maxsize=8)
+def _parse_yaml(content: bytes) -> Any:
+    """A run reads its config many times, and parsing is slow."""
+    return yaml.safe_load(content)
 
 
 def write_pairs(path: Path, pairs: Iterable[tuple[str, str]]) -> None:
@@ -74,7 +82,7 @@ class RunFolder:
         if not self.config.is_file():
             return None
         try:
-            stored = check_format(yaml.safe_load(self.config.read_bytes()), CONFIG_FORMAT, self.config)
+            stored = check_format(deepcopy(_parse_yaml(self.config.read_bytes())), CONFIG_FORMAT, self.config)
         except yaml.YAMLError as error:
             raise StorageError(f"{self.config} is not valid YAML. Restore it, or set out=.") from error
         return upgrade_config(stored, self._searched_operations() if stored["format"] == 1 else ())
