@@ -9,7 +9,9 @@ import lzma
 import unicodedata
 from xml.sax.saxutils import escape
 
+import openpyxl
 import polib
+import pyarrow.parquet
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -62,6 +64,30 @@ def wmt_xml(pairs):
     return '<dataset><doc><src lang="en">{}</src><ref lang="ig">{}</ref></doc></dataset>\n'.format(*sides)
 
 
+def xliff(pairs):
+    units = (
+        f"<unit><segment><source>{escape(a)}</source><target>{escape(b)}</target></segment></unit>" for a, b in pairs
+    )
+    root = 'xliff xmlns="urn:oasis:names:tc:xliff:document:2.0" version="2.0" srcLang="en" trgLang="ig"'
+    return f"<{root}><file>\n{''.join(units)}\n</file></xliff>\n"
+
+
+def workbook(**sheets):
+    book, content = openpyxl.Workbook(write_only=True), io.BytesIO()
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+    book.save(content)
+    return content.getvalue()
+
+
+def parquet(records, **options):
+    content = io.BytesIO()
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(records), content, **options)
+    return content.getvalue()
+
+
 def catalogue(pairs):
     entries = polib.POFile()
     entries.metadata = {"Language": "ig", "Content-Type": "text/plain; charset=UTF-8"}
@@ -82,6 +108,8 @@ WRITERS = {
     "list.json": lambda pairs: json.dumps([{"ig": b, "eng": a, "tags": []} for a, b in pairs], indent=1),
     "memory.tmx": tmx,
     "news.xml": wmt_xml,
+    "app.xlf": xliff,
+    "bars.en-ig.txt": lambda pairs: "".join(f"{a} ||| {b}\n" for a, b in pairs),
     "app.po": lambda pairs: str(catalogue(pairs)),
 }
 SAVERS = {
@@ -210,13 +238,13 @@ def test_real_samples(shared, name, language, count, first):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("a.tsv", "a\tb\ncafé\tc\n".encode("cp1252"), "line 2, is not valid UTF-8.*data.encoding"),
+        ("a.tsv", "a\tb\ncafé\tc\n".encode("cp1252"), 'line 2, is not valid UTF-8.*a.tsv"?,encoding:cp1252'),
         ("a.tsv", "a\tb\n\nc\td\te\n", "line 3, has 3 columns"),
         ("a.tsv", "en\tfr\na\tb\n", "has en, fr, where en and ig"),
         ("a.tsv", "en-GB\ten-US\tig\na\tb\tc\n", "several kinds of 'en'"),
         ("a.csv", "from,to,text\nen,ig,a\n", "line 1, has 3 columns"),
         ("a.json", '[{"utteranceID": 0, "speaker": "bot", "source": "a", "target": "b"}]', "record 1: the speaker"),
-        ("a.csv", "ref,source,target\n1,a,b\n", "has ref and target"),
+        ("a.csv", "ref,source,target\nc,a,b\n", "has ref and target"),
         ("a.csv", "a;b, c\nd;e, f\n", "splits as well at ',' as at ';'"),
         ("a.tsv", "", "holds no pair"),
         ("a.txt", "One language, with commas.\nAnd without.\n", "holds no pair"),
@@ -256,6 +284,12 @@ def test_a_pair_with_an_empty_side_is_dropped_whole_and_counted(tmp_path, caplog
 def test_language_codes():
     assert all(same_language(*codes.split()) for codes in ("ig ibo", "de de-DE", "ger DE_de", "ha hau_Latn", "xa XA"))
     assert not any(same_language(*codes.split()) for codes in ("pt-BR pt-PT", "ig ga", "xa xb", "en source"))
+
+
+def test_scripts_and_macrolanguages():
+    same = ("no nb", "no nob_Latn", "sw swh_Latn", "zh_Hant zh-TW", "zh cmn_Hans", "sr-Latn sr_RS@latin", "sr sr@latin")
+    other = ("zh_Hant zh-CN", "zh-Hans zh_HK", "sr-Cyrl sr@latin", "uz@cyrillic uzn_Latn", "no nn", "zh yue")
+    assert [codes for codes in same + other if same_language(*codes.split())] == list(same)
 
 
 def test_inspect_summarises_and_measures_distance(tmp_path, capsys):

@@ -1,9 +1,10 @@
 """A parallel corpus, wherever its text comes from."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
+from oodnas.data.notes import Notes
 from oodnas.data.text import Pair, tidy
 from oodnas.errors import DataError
 from oodnas.progress import log
@@ -16,6 +17,7 @@ class Corpus:
     identity: Callable[[], object]  # plain data that changes whenever the pairs would
     scores: Callable[[], Iterable[float]] | None = None  # of each raw pair's quality; higher is better
     distinct: bool = False  # whether it repeats itself so much that a test should take each pair once
+    notes: Notes = field(default_factory=Notes)  # filled in as it is read
 
     def pairs(self, on_empty: Callable[[int], None] | None = None) -> Iterator[Pair]:
         """Tidied pairs. One with an empty side is dropped whole; `on_empty`, or else a warning, gets their number."""

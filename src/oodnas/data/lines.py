@@ -6,10 +6,13 @@ import re
 from collections.abc import Generator, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, islice
+from typing import IO
 
 from oodnas.data.streams import BLOCK, InputFile
+from oodnas.data.unsupported import refuse_unsupported
 from oodnas.errors import DataError
+from oodnas.settings.source import check_encoding
 
 MAX_LINE = 2**22  # characters
 
@@ -22,21 +25,46 @@ _MARKS = {  # UTF-32 comes first, as its mark begins with UTF-16's
 }
 
 
+class EncodingError(DataError):
+    """Bytes are not text in the encoding used. `cure` says how to name another, which depends on the caller."""
+
+    def __init__(self, problem: str, origin: str = "", cure: str = "add --encoding cp1252") -> None:
+        super().__init__(
+            f"{problem}. Save it as UTF-8. Or, if all of it is in another encoding, such as cp1252, {cure}"
+        )
+        self.problem, self.origin = problem, origin
+
+
 def read_lines(file: InputFile) -> Iterator[str]:
     """The file's lines, without their ends."""
     return chain.from_iterable(split_lines(read_text(file), str(file)))
 
 
+def read_record_lines(file: InputFile) -> Iterator[str]:
+    """The lines of a file of records. If its only LF is at its end, CRs end them, provided that records lie between."""
+    lines = read_lines(file)
+    head = list(islice(lines, 2))
+    pieces = head[0].split("\r") if len(head) == 1 else []
+    if 2 * sum(bool(re.search(r"[\t,;|]", piece)) for piece in pieces) > len(pieces):
+        return iter(pieces)
+    return chain(head, lines)
+
+
 def read_text(file: InputFile) -> Generator[str, None, None]:
     """The file's text, in blocks."""
     with file.open() as stream:
-        yield from decode(iter(lambda: stream.read(BLOCK), b""), str(file), file.encoding)
+        yield from _decode_file(stream, file)
 
 
 def read_document(file: InputFile) -> str:
     """The file's text at once, for formats that are parsed whole."""
-    stream = io.BytesIO(file.read_whole())
-    return "".join(decode(iter(lambda: stream.read(BLOCK), b""), str(file), file.encoding))
+    return "".join(_decode_file(io.BytesIO(file.read_whole()), file))
+
+
+def _decode_file(stream: IO[bytes], file: InputFile) -> Iterator[str]:
+    head = stream.read(BLOCK)
+    refuse_unsupported(file, head=head)
+    return decode(chain([head], iter(lambda: stream.read(BLOCK), b"")), str(file), file.encoding)
 
 
 def with_declared_encoding(file: InputFile, declaration: bytes) -> InputFile:
@@ -44,8 +72,9 @@ def with_declared_encoding(file: InputFile, declaration: bytes) -> InputFile:
     with file.open() as stream:
         declared = re.search(declaration, stream.read(BLOCK))
     if declared and not file.encoding:
-        with suppress(LookupError, UnicodeError):
-            if b"<?".decode(name := declared[1].decode()) == "<?":  # or else the file has been saved in another
+        with suppress(ValueError):
+            name = check_encoding(declared[1].decode())
+            if b"<?".decode(name) == "<?":  # or else the file has been saved in another
                 return replace(file, encoding=name)
     return file
 
@@ -71,10 +100,7 @@ def decode(blocks: Iterator[bytes], origin: str, encoding: str | None = None) ->
         returns += 0 if line_feeds else text.count("\r")  # they end lines only in a file with no LF
         if fault:
             yield text  # the lines before the fault are good
-            raise DataError(
-                f"{origin}, line {(line_feeds or returns) + 1}, {fault}. Save it as UTF-8 text, "
-                "or name its encoding, as in data.encoding=cp1252 or --encoding cp1252."
-            )
+            raise EncodingError(f"{origin}, line {(line_feeds or returns) + 1}, {fault}", origin)
         yield text
 
 

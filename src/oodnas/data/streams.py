@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
+from oodnas.data.messages import excerpt
 from oodnas.errors import DataError
 
 COMPRESSED_SUFFIXES = (".gz", ".xz", ".bz2", ".zip")
@@ -23,6 +24,7 @@ MAX_NESTING = 3
 MAX_EXPANSION = 500  # times the size on disk; text reaches about 10
 FREE_EXPANSION = 32 * 2**20  # bytes that any file may expand to
 MAX_DOCUMENT = 512 * 2**20  # bytes, for formats that are parsed whole
+MAX_DOCUMENT_EXPANSION = 100  # for those too, since parsing takes many times their size in memory
 BLOCK = 2**20
 
 _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
@@ -52,23 +54,48 @@ class InputFile:
             name = name.rpartition(".")[0]
         return name
 
+    @property
+    def suffix(self) -> str:
+        return PurePosixPath(self.name).suffix.lower()
+
     @contextmanager
-    def open(self) -> Iterator[IO[bytes]]:
+    def open(self, unzip: bool = True) -> Iterator[IO[bytes]]:
+        """`unzip=False` is for a format that is itself a zip."""
         with ExitStack() as stack:
             with _reporting_damage(self):
                 stream: Any = stack.enter_context(self.path.open("rb"))
                 if self.member:
                     stream = self._open_member(stream, stack)
-                stream = self._decompress(stream, stack)
-                limit = max(FREE_EXPANSION, MAX_EXPANSION * self.path.stat().st_size)
-            yield io.BufferedReader(_GuardedStream(stream, self, limit), BLOCK)
+                stream = self._decompress(stream, stack, unzip)
+            yield io.BufferedReader(_GuardedStream(stream, self), BLOCK)
 
-    def read_whole(self) -> bytes:
-        with self.open() as stream:
-            content = stream.read(MAX_DOCUMENT + 1)
-        if len(content) > MAX_DOCUMENT:
+    def open_seekable(self) -> IO[bytes]:
+        """Open a binary format that is read out of order. One that is compressed is held in memory."""
+        if self.member or self.name != self.path.name:
+            return io.BytesIO(self.read_whole(unzip=not self.member and self.path.suffix.lower() == ".zip"))
+        with _reporting_damage(self):
+            return self.path.open("rb")
+
+    def read_whole(self, unzip: bool = True) -> bytes:
+        content = io.BytesIO()
+        with self.open(unzip) as stream:
+            while block := stream.read(BLOCK):
+                self.check_document(content.tell() + content.write(block))
+        return content.getvalue()
+
+    def check_document(self, size: int) -> None:
+        """Refuse content of `size` bytes, if that is too much for a format that is parsed whole."""
+        self.check_expansion(size, MAX_DOCUMENT_EXPANSION)
+        if size > MAX_DOCUMENT:
             raise DataError(f"{self} is over {MAX_DOCUMENT >> 20} MiB, the limit for its format. Save it as TSV.")
-        return content
+
+    def check_expansion(self, size: int, most: int = MAX_EXPANSION) -> None:
+        """Refuse a decompression bomb, of which `size` bytes are known."""
+        if size > FREE_EXPANSION and size > most * self.path.stat().st_size:
+            raise DataError(
+                f"{self} expands to over {most} times its size, which real text does not. "
+                "If you trust it, unpack it first, or save it as TSV."
+            )
 
     def _open_member(self, stream: IO[bytes], stack: ExitStack) -> Any:
         wanted = PurePosixPath(str(self.member))  # equal with or without a leading ./
@@ -90,14 +117,14 @@ class InputFile:
         except RuntimeError as error:  # a password, or a compression method that Python lacks
             raise DataError(f"Cannot open {self}: {error}. Unpack it first.") from error
 
-    def _decompress(self, stream: Any, stack: ExitStack) -> Any:
+    def _decompress(self, stream: Any, stack: ExitStack, unzip: bool) -> Any:
         """Compression is recognised by its signature, whatever the file is called."""
         for _ in range(MAX_NESTING + 1):
             head = stream.peek(16)
             opener = next((opener for magic, opener in _DECOMPRESSORS.items() if re.match(magic, head)), None)
             if opener:
                 stream = stack.enter_context(opener(stream))
-            elif _is_zip(stream):
+            elif unzip and _is_zip(stream):
                 archive = stack.enter_context(zipfile.ZipFile(stream))
                 names = _content_names(archive)
                 if len(names) != 1:
@@ -111,8 +138,8 @@ class InputFile:
 class _GuardedStream(io.RawIOBase):
     """Reports damage by the file's name, and stops a decompression bomb."""
 
-    def __init__(self, stream: IO[bytes], file: InputFile, limit: int) -> None:
-        self._stream, self._file, self._left = stream, file, limit
+    def __init__(self, stream: IO[bytes], file: InputFile) -> None:
+        self._stream, self._file, self._size = stream, file, 0
 
     def readable(self) -> bool:
         return True
@@ -120,12 +147,8 @@ class _GuardedStream(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         with _reporting_damage(self._file):
             block = self._stream.read(min(len(buffer), BLOCK))
-        self._left -= len(block)
-        if self._left < 0:
-            raise DataError(
-                f"{self._file} expands to over {MAX_EXPANSION} times its size, which real text does not. "
-                "If you trust it, unpack it first."
-            )
+        self._size += len(block)
+        self._file.check_expansion(self._size)
         buffer[: len(block)] = block
         return len(block)
 
@@ -137,7 +160,7 @@ def _reporting_damage(file: object) -> Iterator[None]:
     except _DAMAGE as error:
         if isinstance(error, OSError) and error.strerror:
             raise DataError(f"Cannot read {file}: {error.strerror}.") from error
-        raise DataError(f"{file} is damaged or cut short ({error}). Get a fresh copy.") from error
+        raise DataError(f"{file} is damaged or cut short ({excerpt(error, 200)}). Get a fresh copy.") from error
 
 
 def _is_zip(stream: Any) -> bool:
@@ -151,6 +174,23 @@ def _content_names(archive: zipfile.ZipFile) -> list[str]:
 
 def _is_hidden(name: str) -> bool:
     return PurePosixPath(name).name.startswith(".")
+
+
+def is_whole(path: Path) -> bool:
+    """Whether an archive or a compressed file can be read to its end. Of any other file, nothing can be told."""
+    file = InputFile(path)
+    try:
+        with _reporting_damage(path), path.open("rb") as raw:
+            if _is_zip(raw):
+                with zipfile.ZipFile(raw) as archive:
+                    file.check_expansion(sum(entry.file_size for entry in archive.infolist()))
+                    return archive.testzip() is None
+        with file.open() as stream:
+            while stream.read(BLOCK):
+                pass
+        return file.suffix != ".tar" or bool(archive_members(path))
+    except (DataError, RuntimeError) as error:  # what is not damage, such as a password, is the reader's to report
+        return not isinstance(error.__cause__, _DAMAGE)
 
 
 def archive_members(path: Path) -> list[str]:

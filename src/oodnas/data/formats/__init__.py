@@ -1,41 +1,67 @@
 """Readers for the file formats that parallel text comes in. One joins them by an entry in `READERS`."""
 
 from collections.abc import Callable, Iterator
-from pathlib import PurePosixPath
 
 from oodnas.data.formats.aligned import read_aligned
-from oodnas.data.formats.fields import Wanted
+from oodnas.data.formats.delimited import read_delimited
+from oodnas.data.formats.fields import Wanted, split_language_pair
 from oodnas.data.formats.gettext import read_gettext
 from oodnas.data.formats.json import read_json
+from oodnas.data.formats.parquet import read_parquet
 from oodnas.data.formats.sgml import read_sgml
-from oodnas.data.formats.table import read_table
+from oodnas.data.formats.xlsx import read_xlsx
 from oodnas.data.formats.xml import read_xml
+from oodnas.data.lines import MAX_LINE
 from oodnas.data.streams import InputFile
 from oodnas.data.text import Pair
+from oodnas.data.unsupported import refuse_unsupported
 from oodnas.errors import DataError
 
 READERS: dict[str, Callable[[InputFile, Wanted], Iterator[Pair]]] = {
-    **dict.fromkeys((".tsv", ".tab", ".csv", ".txt"), read_table),
+    **dict.fromkeys((".tsv", ".tab", ".csv", ".txt"), read_delimited),
     **dict.fromkeys((".jsonl", ".ndjson", ".json"), read_json),
-    **dict.fromkeys((".tmx", ".xml"), read_xml),
+    **dict.fromkeys((".tmx", ".xml", ".xliff", ".xlf", ".sdlxliff", ".mqxliff"), read_xml),
     **dict.fromkeys((".po", ".mo"), read_gettext),
+    **dict.fromkeys((".xlsx", ".xlsm"), read_xlsx),
+    ".parquet": read_parquet,
 }
 SGML_SUFFIXES = (".sgm", ".sgml")
 
 
-def suffix_of(file: InputFile) -> str:
-    return PurePosixPath(file.name).suffix.lower()
-
-
 def read_both_sides(file: InputFile, wanted: Wanted) -> Iterator[Pair]:
-    reader = read_table if wanted.columns else READERS.get(suffix_of(file))
+    reader = READERS.get(file.suffix)
+    if reader is None:
+        refuse_unsupported(file, file.suffix)
+    if wanted.columns and reader is not read_xlsx:
+        reader = read_delimited
+    if reader is None and (wanted.sides or split_language_pair(file.suffix[1:])):  # as in corpus.en-de
+        reader = read_delimited
     if reader is None:
         raise DataError(
-            f"{file} is not named as a file that holds both languages ({', '.join(READERS)}). Rename it, or, "
-            f"for one file a language, give the prefix P of P.{wanted.src} and P.{wanted.tgt}."
+            f"{file} is not named as a file that holds both languages ({', '.join(READERS)}). If it is one of those, "
+            f"rename it. For one file a language, give the prefix P of P.{wanted.src} and P.{wanted.tgt}."
         )
-    return reader(file, wanted)
+    return _within_limit(reader(file, wanted), file)
 
 
-def read_two_files(source: InputFile, target: InputFile) -> Iterator[Pair]:
-    return (read_sgml if suffix_of(source) in SGML_SUFFIXES else read_aligned)(source, target)
+def read_two_files(source: InputFile, target: InputFile, wanted: Wanted) -> Iterator[Pair]:
+    for file in (source, target):
+        if not wanted.includes(file.suffix[1:]):
+            refuse_unsupported(file, file.suffix)
+            if READERS.get(file.suffix, read_delimited) is not read_delimited:
+                raise DataError(
+                    f"{file} is not plain text, and oodnas does not pair two {file.suffix} files. Give one file that "
+                    "holds both languages, or two with one sentence a line."
+                )
+    wanted.notes.took(f"{wanted.src} from {source.name}, {wanted.tgt} from {target.name}")
+    if source.suffix in SGML_SUFFIXES:
+        return _within_limit(read_sgml(source, target), source)
+    return read_aligned(source, target, wanted.notes)
+
+
+def _within_limit(pairs: Iterator[Pair], file: InputFile) -> Iterator[Pair]:
+    """Hold every format to the limit on a line."""
+    for number, pair in enumerate(pairs, 1):
+        if len(pair[0]) > MAX_LINE or len(pair[1]) > MAX_LINE:
+            raise DataError(f"{file}, pair {number}, is over {MAX_LINE:,} characters long. Split it into sentences.")
+        yield pair

@@ -1,34 +1,23 @@
-"""Finding the two sides among a record's named fields, which are a table's columns or a JSON object's keys."""
+"""What a reader is asked for, and where the two sides are in a row of fields."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import pairwise
 
-from oodnas.data.languages import find_language, is_language, same_language
-from oodnas.data.text import Pair
+from oodnas.data.languages import is_language, same_language
+from oodnas.data.messages import listing
+from oodnas.data.notes import Notes
+from oodnas.data.streams import InputFile
+from oodnas.data.text import Languages, Pair
 from oodnas.errors import DataError
-from oodnas.progress import log
 
-_UNITS = ("segment", "string", "text", "sentence")
-# In lower case and without separators.
-_SOURCE = ("source", "src", *(f"source{unit}" for unit in _UNITS))
-_TARGET = (
-    "pesegment",
-    "reference",
-    "ref",
-    "target",
-    "tgt",
-    "trg",
-    "translation",
-    *(f"target{unit}" for unit in _UNITS),
-)
-_SOURCE_LANGUAGE = ("sourcelanguage", "sourcelang", "srclang")
-_OTHER_PAIR = re.compile(r"(?<![a-z])([a-z]{2})-([a-z]{2})(?=\.)")
-_TARGET_LANGUAGE = ("targetlanguage", "targetlang", "tgtlang")
+_BETWEEN_CODES = re.compile(r"\s*(?:[-=]*>|[→2/|]|[-_ ]to[-_ ]|[-_ ])\s*")
+_FILLER = re.compile(r"to|[A-Z]{2}|Latn|Cyrl|Arab|Deva|Han[st]")  # what may stand between the codes in a name
+_NAMED_PAIR = re.compile(r"(?<![a-z])([a-z]{2})-([a-z]{2})(?=\.)")
 
 
 @dataclass(frozen=True)
@@ -39,93 +28,85 @@ class Wanted:
     tgt: str
     original_only: bool = False  # leave out what was translated the other way
     columns: tuple[str, ...] = ()  # the header of a table that has none
+    sides: tuple[str, ...] = ()  # the source's and the target's columns, if the user has named them
+    notes: Notes = field(default_factory=Notes, compare=False)
 
-    def orient(self, pair: Pair, written_in: str, translated_to: str | None = None) -> Pair | None:
-        """The pair in the direction asked for; None if that is unwanted, and empty if it is in other languages."""
-        for languages, turned in (((self.src, self.tgt), False), ((self.tgt, self.src), True)):
-            if same_language(written_in, languages[0]) and same_language(translated_to or languages[1], languages[1]):
+    @property
+    def languages(self) -> Languages:
+        return self.src, self.tgt
+
+    def includes(self, label: str) -> bool:
+        return same_language(label, self.src) or same_language(label, self.tgt)
+
+    def orient(self, pair: Pair, written_in: str | None, translated_to: str | None = None) -> Pair | None:
+        """Return the pair in the direction asked for: None if that is unwanted, and empty if in other languages."""
+        for (first, second), turned in ((self.languages, False), (self.languages[::-1], True)):
+            if same_language(written_in or first, first) and same_language(translated_to or second, second):
                 return pair if not turned else None if self.original_only else (pair[1], pair[0])
         return "", ""
 
-    def is_reversed_in(self, file_name: str) -> bool:
-        """Whether a name such as `news.de-en.tsv` puts the target first."""
-        for first, second in pairwise(re.split(r"[-_.]", file_name)):
-            if same_language(first, self.tgt) and same_language(second, self.src):
-                return not same_language(self.src, self.tgt)
-        return False
+    def is_reversed_in(self, name: str) -> bool:
+        """Whether a name such as `news.de-en.tsv` or `German to English.csv` puts the target first."""
+        words = [word for word in re.findall(r"[^\W\d_]+", name) if self.includes(word) or not _FILLER.fullmatch(word)]
+        in_turn = any(same_language(a, self.tgt) and same_language(b, self.src) for a, b in pairwise(words))
+        return (in_turn or self.tgt + self.src in words) and not same_language(self.src, self.tgt)
 
-    def missing(self, origin: object, found: Sequence[str]) -> DataError:
+    def in_named_order(self, first: int, second: int, file: InputFile) -> Fields:
+        """For two fields that do not state their languages: the file's name decides, or else their order."""
+        if self.is_reversed_in(file.name):
+            return Fields(second, first)
+        stated = _NAMED_PAIR.search(file.name)
+        if stated and all(map(is_language, stated.groups())) and not all(map(self.includes, stated.groups())):
+            self.notes.warn(f"{file.name} is named as {stated[0]}, but is read as {self.src} and {self.tgt}.")
+        return Fields(first, second)
+
+    def missing(self, origin: object, found: Collection[str]) -> DataError:
         return DataError(
-            f"{origin} has {', '.join(found) or 'no languages'}, where {self.src} and {self.tgt} were asked for. "
+            f"{origin} has {listing(found) or 'no languages'}, where {self.src} and {self.tgt} were asked for. "
             "Check the language codes."
         )
 
 
 @dataclass(frozen=True)
 class Fields:
-    """The places of a record's source, its target and, if it states them, their languages."""
+    """The places of a row's source and target and, if it states its own direction, of that."""
 
     source: int
     target: int
     source_language: int | None = None
     target_language: int | None = None
+    language_pair: int | None = None
 
-    @classmethod
-    @lru_cache(maxsize=64)  # so that it speaks once
-    def unnamed(cls, wanted: Wanted, file_name: str) -> Fields:
-        """For two fields that do not say what they are: the file's name decides, or else their order."""
-        reverse = wanted.is_reversed_in(file_name)
-        if stated := _OTHER_PAIR.search(file_name):
-            codes = stated.groups()
-            if all(map(is_language, codes)) and wanted.orient(("a", "b"), *codes) == ("", ""):
-                log.warning(
-                    "%s is named as %s, but is read as %s and %s.", file_name, stated[0], wanted.src, wanted.tgt
-                )
-        first = wanted.tgt if reverse else wanted.src
-        log.info("%s does not name its languages inside, so its first side is taken as %s", file_name, first)
-        return cls(1, 0) if reverse else cls(0, 1)
-
-    @classmethod
-    def named(cls, labels: Sequence[str], wanted: Wanted, file_name: str) -> Fields | None:
-        names = [re.sub(r"[\s_-]", "", label.casefold()) for label in labels]
-        sources, targets, written_in, translated_to = (
-            [place for place, name in enumerate(names) if name in known]
-            for known in (_SOURCE, _TARGET, _SOURCE_LANGUAGE, _TARGET_LANGUAGE)
-        )
-        languages = [_language_in(label) for label in labels]
-        ours = [code for code in languages if same_language(code, wanted.src) or same_language(code, wanted.tgt)]
-        if len(ours) > 1:
-            source, target = (find_language(code, ours, file_name) for code in (wanted.src, wanted.tgt))
-            if source and target and source != target:
-                return cls(languages.index(source), languages.index(target))
-        if "pesegment" in names:  # WMT22 chat keeps its reference there, beside a machine translation
-            targets = [names.index("pesegment")]
-        if len(ours) == 1 and len(others := targets or sources) == 1:  # such as "German, Translation"
-            places = languages.index(ours[0]), others[0]
-            return cls(*places[:: 1 if same_language(ours[0], wanted.src) else -1])
-        if not sources or not targets:
-            return None
-        if rivals := [labels[place] for places in (sources, targets) if len(places) > 1 for place in places]:
-            raise DataError(
-                f"{file_name} has {' and '.join(rivals)}, which could each be a side. Name the right columns "
-                f"{wanted.src} and {wanted.tgt}."
-            )
-        if written_in:
-            return cls(sources[0], targets[0], written_in[0], *translated_to[:1])
-        places, order = (sources[0], targets[0]), cls.unnamed(wanted, file_name)
-        return cls(places[order.source], places[order.target])
+    @property
+    def direction(self) -> list[int]:
+        """The places that state the direction."""
+        return [n for n in (self.source_language, self.target_language, self.language_pair) if n is not None]
 
     def pair(self, values: Sequence[str], wanted: Wanted) -> Pair | None:
         pair = values[self.source], values[self.target]
-        if self.source_language is None:
+        if self.language_pair is not None:
+            stated: Sequence[str | None] = split_language_pair(values[self.language_pair]) or ()
+        elif self.source_language is None and self.target_language is None:
             return pair
-        translated_to = None if self.target_language is None else values[self.target_language]
-        return wanted.orient(pair, values[self.source_language], translated_to)
+        else:
+            stated = [None if n is None else values[n].strip() for n in (self.source_language, self.target_language)]
+        return wanted.orient(pair, *stated) if any(stated) else ("", "")
+
+    def report(self, labels: Sequence[str], wanted: Wanted) -> None:
+        """Note which columns were taken."""
+        source, target = (listing([labels[n]]) for n in (self.source, self.target))
+        if self.direction:
+            wanted.notes.took(f"{source} and {target}, turned as {listing([labels[n] for n in self.direction])} say")
+        else:
+            wanted.notes.took(f"{wanted.src} from {source}, {wanted.tgt} from {target}")
 
 
-def _language_in(label: str) -> str:
-    """`de` for such labels as `text_de` and `Source (de)`. Any other label comes back as it is."""
-    words = [word for word in re.findall(r"[^\W\d_]+", label) if word.casefold() not in (*_UNITS, *_SOURCE, *_TARGET)]
-    if is_language(label) or not words or not is_language(words[0]):
-        return label
-    return words[0] if all(same_language(words[0], word) for word in words) else label
+@lru_cache(maxsize=1024)
+def split_language_pair(text: str) -> Languages | None:
+    """Return the two codes of a direction such as `de-en`, `de2en` or `deu_Latn>eng_Latn`."""
+    for gap in _BETWEEN_CODES.finditer(text := text.strip()[:60]):
+        first, second = text[: gap.start()], text[gap.end() :]
+        is_locale = first.islower() and second.isupper() and len(second) == 2  # such as pt-BR
+        if not is_locale and is_language(first) and is_language(second) and not same_language(first, second):
+            return first, second
+    return None

@@ -1,42 +1,80 @@
 """Gettext catalogues."""
 
+import re
 import struct
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import polib
 
 from oodnas.data.formats.fields import Wanted
-from oodnas.data.languages import same_language
-from oodnas.data.lines import read_lines, with_declared_encoding
-from oodnas.data.streams import InputFile
+from oodnas.data.languages import is_major_language, same_language
+from oodnas.data.lines import MAX_LINE, read_document, split_lines, with_declared_encoding
+from oodnas.data.messages import excerpt
+from oodnas.data.streams import BLOCK, InputFile
 from oodnas.data.text import Pair, tidy
 from oodnas.errors import DataError
-from oodnas.progress import log
+
+_MOST_LINES_IN_AN_ENTRY = 10_000
 
 
 def read_gettext(file: InputFile, wanted: Wanted) -> Iterator[Pair]:
-    """The catalogue's `Language` says which side is the translation. Without one, it is the side not in English."""
+    """The catalogue's `Language`, or else its name, says which side is the translation.
+
+    Without either, it is the side that is not English.
+    """
     catalogue = open_catalogue(file)
-    language = catalogue.metadata.get("Language", "").partition("@")[0]
+    language = catalogue.metadata.get("Language") or language_in_name(file)
     language = language or (wanted.src if same_language(wanted.tgt, "en") else wanted.tgt)
-    if not any(same_language(code, "en") for code in (wanted.src, wanted.tgt)):
-        log.warning("%s: a catalogue's messages are usually English, and neither language asked for is.", file)
+    if not any(same_language(code, "en") for code in wanted.languages):
+        wanted.notes.warn(f"{file}: a catalogue's messages are usually English, and neither language asked for is.")
     if same_language(language, wanted.tgt):
+        wanted.notes.took(f"{wanted.src} from msgid, {wanted.tgt} from msgstr")
         return messages(catalogue)
     if same_language(language, wanted.src):
+        wanted.notes.took(f"{wanted.src} from msgstr, {wanted.tgt} from msgid")
         return ((translation, message) for message, translation in messages(catalogue))
     raise wanted.missing(file, [f"translations into {language}"])
 
 
+def language_in_name(file: InputFile) -> str | None:
+    """Return the language of a catalogue that is named after it, as `pt_BR.po` is."""
+    stem = file.name.rpartition(".")[0]
+    return stem if re.match(r"[a-z]{2}($|[-_@])", stem) and is_major_language(stem) else None
+
+
 def open_catalogue(file: InputFile) -> Any:
     try:
-        if file.name.lower().endswith(".mo"):
-            return polib.mofile(file.read_whole())  # type: ignore[call-overload]
-        lines = read_lines(with_declared_encoding(file, rb"Content-Type:[^\n]*charset=([\w-]+)"))
-        return polib.pofile("".join(f"{tidy(line)}\n" for line in lines))  # polib would end a line at U+2028
+        if file.suffix == ".mo":
+            return polib.mofile(_checked_binary(file.read_whole()))  # type: ignore[call-overload]
+        text = read_document(with_declared_encoding(file, rb"Content-Type:[^\n]{0,200}charset=([\w-]+)"))
+        return polib.pofile("".join(_checked_lines(text, file)))
     except (OSError, ValueError, LookupError, struct.error) as error:
-        raise DataError(f"{file} is not a valid gettext catalogue ({error}). Check it with msgfmt.") from error
+        reason = excerpt(error, 200)
+        raise DataError(f"{file} is not a valid gettext catalogue ({reason}). Check it with msgfmt.") from error
+
+
+def _checked_lines(text: str, file: InputFile) -> Iterator[str]:
+    """polib would end a line at U+2028, and takes quadratic time over a long entry."""
+    ended = text if "\n" in text.rstrip("\n") else text.rstrip("\n")  # CRs end the lines of a file with one final LF
+    blocks = (ended[start : start + BLOCK] for start in range(0, len(ended), BLOCK))
+    count = size = 0
+    for line in chain.from_iterable(split_lines(blocks, str(file))):
+        count, size = (0, 0) if "msgid" in line[:10] else (count + 1, size + len(line))
+        if count > _MOST_LINES_IN_AN_ENTRY or size > MAX_LINE:
+            raise ValueError(f"an entry is over {_MOST_LINES_IN_AN_ENTRY:,} lines or {MAX_LINE:,} characters long")
+        yield f"{tidy(line)}\n"
+
+
+def _checked_binary(content: bytes) -> bytes:
+    """Entries that share their bytes would take memory without limit."""
+    order = "<" if content.startswith(b"\xde") else ">"
+    count, *tables = struct.unpack_from(f"{order}3I", content, 8)
+    entries = (struct.iter_unpack(f"{order}2I", content[start : start + 8 * count]) for start in tables)
+    if sum(length for length, _ in chain.from_iterable(entries)) > 2 * len(content):
+        raise ValueError("its entries are longer than the file")
+    return content
 
 
 def messages(catalogue: Any) -> Iterator[Pair]:

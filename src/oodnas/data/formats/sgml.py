@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from xml.sax.saxutils import unescape
 
 from oodnas.data.lines import read_document
+from oodnas.data.messages import excerpt
 from oodnas.data.streams import InputFile
 from oodnas.data.text import Pair
 from oodnas.errors import DataError
@@ -32,7 +33,7 @@ def _segments(file: InputFile) -> dict[tuple[str, str], str]:
     in_document: set[str] = set()
     _, *parts = _TAG.split(read_document(file))
     for count, (tag, attributes, text) in enumerate(zip(parts[::3], parts[1::3], parts[2::3], strict=True)):
-        name = found[1].strip("\"'") if (found := _ID.search(attributes)) else str(count)
+        name = excerpt(found[1].strip("\"'"), 300) if (found := _ID.search(attributes)) else str(count)
         if tag.lower() == "doc":
             document, in_document = name, set()
         elif name in in_document:

@@ -1,5 +1,6 @@
 """Corpora that are files: the user's own, downloaded ones, and those that must be fetched by hand."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from fnmatch import fnmatch
@@ -9,18 +10,19 @@ from pathlib import Path, PurePosixPath
 from oodnas.data.corpus import Corpus
 from oodnas.data.digests import file_digest
 from oodnas.data.downloads import fetch
-from oodnas.data.formats import read_both_sides, read_two_files, suffix_of
+from oodnas.data.formats import read_both_sides, read_two_files
 from oodnas.data.formats.fields import Wanted
+from oodnas.data.formats.gettext import language_in_name
 from oodnas.data.languages import find_language
-from oodnas.data.lines import read_lines
-from oodnas.data.sources.local import Files, find_files
+from oodnas.data.lines import EncodingError, read_lines
+from oodnas.data.sources.local import SIDE, Files, expand, fill_in, find_files
 from oodnas.data.streams import InputFile, archive_members
 from oodnas.data.text import Languages, Pair
 from oodnas.errors import DataError
 from oodnas.settings import Source
 from oodnas.storage.files import cache_folder
 
-_SIDE = "{lang}"
+_READING = 2  # part of a corpus's identity: raise it whenever the same file would give other pairs
 
 
 def manual_files(source: Source) -> list[Path]:
@@ -33,56 +35,83 @@ def manual_folder() -> Path:
 
 def stored_corpus(source: Source, languages: Languages, check_hashes: bool = True) -> Corpus:
     """Nothing is downloaded until the corpus is used, but a missing local file is reported at once."""
-    wanted = Wanted(*languages, source.original_only, source.columns)
+    sides = (source.src_column, source.tgt_column) if source.src_column and source.tgt_column else ()
+    wanted = Wanted(*languages, source.original_only, source.columns, sides)
 
     @cache
     def parts() -> list[Files]:
-        found = _locate(source, languages, check_hashes)
-        return [tuple(replace(file, encoding=source.encoding) for file in files) for files in found]
+        return [_with_encodings(files, source, languages) for files in _locate(source, languages, check_hashes)]
 
     def pairs() -> Iterator[Pair]:
         for files in parts():
-            yield from read_both_sides(files[0], wanted) if len(files) == 1 else read_two_files(*files)
+            try:
+                if len(files) == 1:
+                    yield from read_both_sides(files[0], wanted)
+                else:
+                    yield from read_two_files(files[0], files[1], wanted)
+            except EncodingError as error:
+                side = languages[str(files[0]) != error.origin] if len(files) == 2 else None
+                raise EncodingError(error.problem, error.origin, _naming_an_encoding(source, side)) from None
 
+    @cache
     def identity() -> object:
-        digests = {path: file_digest(path) for path in {file.path for files in parts() for file in files}}
+        files = [file for part in parts() for file in part]
+        digests = {path: file_digest(path) for path in {file.path for file in files}}
         described = source.model_dump(exclude={"path", "url", "hash", "note", "manual"}, exclude_defaults=True)
         # A name counts only as far as it decides how the file is read.
-        read_as = [(suffix_of(file), wanted.is_reversed_in(file.name)) for files in parts() for file in files]
-        return [described, read_as, [(digests[file.path], file.member) for files in parts() for file in files]]
+        read_as = [(file.suffix, wanted.is_reversed_in(file.name), language_in_name(file)) for file in files]
+        return [_READING, described, read_as, [(digests[file.path], file.member) for file in files]]
 
     def scores() -> Iterator[float]:
         return _read_scores(InputFile(parts()[0][0].path, source.scores))
 
     if not source.url:
         parts()
-    label = (source.member or source.url or str(source.path)).replace(_SIDE, "*")
-    return Corpus(label, pairs, identity, scores if source.scores else None, source.distinct)
+    label = (source.member or source.locations[0]).replace(SIDE, "*")
+    return Corpus(label, pairs, identity, scores if source.scores else None, source.distinct, wanted.notes)
+
+
+def _with_encodings(files: Files, source: Source, languages: Languages) -> Files:
+    if isinstance(source.encoding, dict) and len(files) == 1:
+        raise DataError(f"{files[0]} holds both sides, so it has one encoding. Give one name, as in encoding:cp1252.")
+    encodings = (_for_language(source.encoding, language, source) for language in languages)
+    return tuple(replace(file, encoding=encoding) for file, encoding in zip(files, encodings, strict=False))
+
+
+def _naming_an_encoding(source: Source, side: str | None) -> str:
+    """Advise an encoding for the one file. `data.encoding` would garble every other file that is UTF-8."""
+    encoding = f"encoding:{{{side}:cp1252}}" if side else "encoding:cp1252"
+    if not source.path or source.member:
+        return f"add {encoding.replace(':', ': ')} to this corpus's keys"
+    path = source.path if re.fullmatch(r"[\w./-]+", source.path, re.ASCII) else f'"{source.path}"'
+    return f"give this corpus as '{{path:{path},{encoding}}}'"
+
+
+def _for_language(value: str | dict[str, str] | None, language: str, source: Source) -> str | None:
+    """Return a setting that is either given once, or by language."""
+    if isinstance(value, dict):
+        return value.get(find_language(language, value, source.locations[0]) or "")
+    return value
 
 
 def _locate(source: Source, languages: Languages, check_hashes: bool) -> list[Files]:
     if source.manual:
         return [(file,) for path in manual_files(source) for file in _members(path, source.member)]
-    location = source.url or str(source.path)
-    if _SIDE in location or _SIDE in (source.member or ""):
+    if SIDE in source.locations[0] or SIDE in (source.member or ""):
         return [tuple(_side(source, language, check_hashes) for language in languages)]
-    path = _obtain(source, location, str(source.hash or "") if check_hashes else "")
+    known_hash = str(source.hash) if source.hash and check_hashes else None
+    path = fetch(source.locations, known_hash) if source.url else expand(source.locations[0])
     return [(file,) for file in _members(path, source.member)] if source.member else [find_files(str(path), languages)]
 
 
 def _side(source: Source, language: str, check_hashes: bool) -> InputFile:
-    def for_language(values: dict[str, str]) -> str | None:
-        return values.get(find_language(language, values, source.url or source.path) or "")
-
-    code = for_language(source.codes) or language
-    known_hash = for_language(source.hash) if isinstance(source.hash, dict) else source.hash
-    location = (source.url or str(source.path)).replace(_SIDE, code)
-    path = _obtain(source, location, known_hash if check_hashes else None)
-    return InputFile(path, source.member and source.member.replace(_SIDE, code))
-
-
-def _obtain(source: Source, location: str, known_hash: str | None) -> Path:
-    return fetch(location, known_hash or None) if source.url else Path(location).expanduser()
+    code = _for_language(source.codes, language, source) or language
+    if source.url:
+        known_hash = _for_language(source.hash, language, source) if check_hashes else None
+        path = fetch([url.replace(SIDE, code) for url in source.locations], known_hash)
+    else:
+        path = fill_in(source.locations[0], code)
+    return InputFile(path, source.member and source.member.replace(SIDE, code))
 
 
 def _members(path: Path, pattern: str | None) -> list[InputFile]:

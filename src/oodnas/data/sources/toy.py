@@ -1,7 +1,7 @@
 """A small generated language pair, for tests and for machines with no network.
 
 The source says "adjective noun verb adjective noun". The target has its own words, puts adjectives after
-their nouns and the verb last. Foreign domains favour the words that are rare at home, and more adjectives.
+their nouns and the verb last. Other domains favour the words that are rare in training, and more adjectives.
 """
 
 import random

@@ -1,0 +1,180 @@
+"""Choosing the two sides among labelled columns, for tables and for records alike.
+
+A column is taken only if its label is unambiguous and its content is text. Anything else is refused.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from oodnas.data.formats.content import cells_of, find_text, is_prose
+from oodnas.data.formats.fields import Fields, Wanted, split_language_pair
+from oodnas.data.formats.labels import SOURCE, TARGET, Label
+from oodnas.data.languages import find_language, is_language, same_language, same_variety
+from oodnas.data.messages import excerpt, listing
+from oodnas.data.streams import InputFile
+from oodnas.errors import DataError
+
+MAX_COLUMNS = 1000
+
+# These also label row numbers, times and provenance.
+_TWO_MEANINGS = {"id", "no", "nr", "sr", "sl", "sn", "ts", "source", "src", "ref", "reference"}
+_PLAIN_TARGETS = {"target", "tgt", "trg", "pe"}  # beside one of these, "source" has one meaning
+_STATES_LANGUAGE_OF = {
+    **dict.fromkeys(("source", "src", "srclang", "from", "sl"), SOURCE),
+    **dict.fromkeys(("target", "tgt", "trg", "tgtlang", "trglang", "translation", "to", "tl"), TARGET),
+}
+
+
+@dataclass(frozen=True)
+class Column:
+    place: int
+    label: Label
+    cells: list[str]  # a sample
+    is_text: bool
+    is_prose: bool
+
+
+class _Unclear(Exception):
+    """The sides cannot be told, for the reason given."""
+
+
+def choose_fields(
+    labels: Sequence[str], rows: Sequence[Sequence[str]], wanted: Wanted, file: InputFile, subject: str | None = None
+) -> Fields:
+    """Find the sides from the labels and a sample of the rows. A refusal lists the labels after `subject`."""
+    if len(labels) > MAX_COLUMNS:
+        raise DataError(f"{file} has {len(labels):,} columns, and the limit is {MAX_COLUMNS:,}. Keep those you need.")
+    columns = _describe(labels, rows, wanted)
+    try:
+        if wanted.sides:
+            return _as_named(columns, wanted)
+        text = [column for column in columns if column.is_text]
+        source, target = (_in_language(code, text, file) for code in wanted.languages)
+        if source and target and source != target:
+            return Fields(source.place, target.place)
+        if known := source or target:
+            other = _only(_with_role(TARGET, text) or _with_role(SOURCE, text))
+            _require_no_rival([known, other], text)
+            return Fields(known.place, other.place) if source else Fields(other.place, known.place)
+        source, target = _only(_with_role(SOURCE, text)), _only(_with_role(TARGET, text))
+        if stated := _with_direction(source, target, columns, wanted):
+            return stated
+        if _PLAIN_TARGETS.isdisjoint(target.label.words):
+            _require_no_rival([source, target], text)
+        return wanted.in_named_order(source.place, target.place, file)
+    except _Unclear as reason:
+        found = f"{subject or f'{file} has'} {listing(labels)}" if any(labels) else f"{file} has no labels"
+        problem = f"{found}, where {wanted.src} and {wanted.tgt} were asked for"
+        raise refusal(f"{problem}, and {reason}", labels, rows, wanted) from None
+
+
+def refusal(problem: str, labels: Sequence[str], rows: Sequence[Sequence[str]], wanted: Wanted) -> DataError:
+    """Build the error that shows the columns, and how to name the right ones."""
+    examples = ([*cells_of(rows, place), ""][0] for place in range(min(len(labels), 8)))
+    shown = [f"  {n + 1}  {excerpt(labels[n], 24):24}  {excerpt(cell, 44)}".rstrip() for n, cell in enumerate(examples)]
+    cure = (
+        f"Check the language codes, label the columns {wanted.src} and {wanted.tgt}, or name them by label or number: "
+        "{path:FILE,src_column:A,tgt_column:B} in a run, or --src-column A --tgt-column B."
+    )
+    return DataError("\n".join([f"{problem}.", *shown, cure]))
+
+
+def _describe(texts: Sequence[str], rows: Sequence[Sequence[str]], wanted: Wanted) -> list[Column]:
+    labels = [Label.parse(text, wanted) for text in texts]
+    samples = [cells_of(rows, place) for place in range(len(labels))]
+    columns = [
+        Column(place, label, cells, text and not label.is_aside, text and not label.is_aside and is_prose(cells))
+        for place, (label, cells, text) in enumerate(zip(labels, samples, find_text(samples), strict=True))
+    ]
+    beside_prose = any(column.is_prose for column in columns)
+    has_target = any(label.role and not _PLAIN_TARGETS.isdisjoint(label.words) for label in labels)
+
+    def is_doubtful(column: Column) -> bool:
+        settled = column.is_prose or (has_target and column.label.role == SOURCE)
+        return beside_prose and not settled and column.label.text.casefold() in _TWO_MEANINGS
+
+    return [replace(c, is_text=False) if is_doubtful(c) or _holds_languages(c, wanted) else c for c in columns]
+
+
+def _holds_languages(column: Column, wanted: Wanted) -> bool:
+    """Whether the cells are language codes. Under a wanted language's label they are a glossary of names."""
+    if not column.cells or (column.label.language and wanted.includes(column.label.language)):
+        return False
+    if {"lang", "language", "srclang", "tgtlang"} & set(column.label.words):
+        return any(map(is_language, column.cells))
+    return all(map(is_language, column.cells)) and any(map(wanted.includes, column.cells)) and not column.is_prose
+
+
+def _holds_directions(column: Column, wanted: Wanted) -> bool:
+    pairs = [pair for cell in column.cells if (pair := split_language_pair(cell))]
+    return 2 * len(pairs) > len(column.cells) and any(wanted.includes(code) for pair in pairs for code in pair)
+
+
+def _in_language(code: str, columns: list[Column], file: InputFile) -> Column | None:
+    names = [column.label.language for column in columns if column.label.language]
+    if name := find_language(code, names, file):
+        alike = [c for c in columns if (other := c.label.language) and same_language(other, name)]
+        return _only([column for column in alike if same_variety(str(column.label.language), name)])
+    mentioning = [column for column in columns if column.label.mention == code]
+    return _only(mentioning) if mentioning else None
+
+
+def _with_role(role: str, columns: list[Column]) -> list[Column]:
+    found = [column for column in columns if column.label.role == role]
+    # WMT22 chat keeps its reference in pe_segment, beside a machine translation.
+    return [column for column in found if "pe" in column.label.words] or found
+
+
+def _only(candidates: list[Column]) -> Column:
+    if not candidates:
+        raise _Unclear("no two columns of text are labelled as those")
+    if len(candidates) > 1:
+        raise _Unclear(f"it has {_names(candidates)}, which could each be the same side")
+    return candidates[0]
+
+
+def _require_no_rival(chosen: list[Column], columns: list[Column]) -> None:
+    if rivals := [c for c in columns if c not in chosen and c.cells and (c.is_prose or c.label.language)]:
+        raise _Unclear(f"{_names(rivals)} could be a side as well as {_names(chosen)}")
+
+
+def _names(columns: list[Column]) -> str:
+    return " and ".join(excerpt(column.label.text, 30) or "a column with no label" for column in columns[:3])
+
+
+def _with_direction(source: Column, target: Column, columns: list[Column], wanted: Wanted) -> Fields | None:
+    """Return the fields, if other columns state each row's direction."""
+    others = [column for column in columns if column not in (source, target)]
+    places: dict[str | None, Column] = {}
+    for column in others:
+        if _holds_languages(column, wanted) and not column.label.text.casefold().startswith("orig"):
+            side = next((_STATES_LANGUAGE_OF[w] for w in column.label.words if w in _STATES_LANGUAGE_OF), None)
+            places.setdefault(side, column)
+    if SOURCE in places or TARGET in places:
+        languages = (places[side].place if side in places else None for side in (SOURCE, TARGET))
+        return Fields(source.place, target.place, *languages)
+    if pairs := [column for column in others if _holds_directions(column, wanted)]:
+        return Fields(source.place, target.place, language_pair=pairs[0].place)
+    if places and not wanted.sides:
+        raise _Unclear(f"{_names([places[None]])} does not say which side is in that language")
+    return None
+
+
+def _as_named(columns: list[Column], wanted: Wanted) -> Fields:
+    source, target = (_named(name, columns) for name in wanted.sides)
+    if source == target:
+        raise _Unclear("one column is named for both sides")
+    # Where rows go both ways, as in a chat, no column holds one language throughout.
+    first, second = sorted((source, target), key=lambda column: (column.label.role == TARGET, column.place))
+    stated = None if source.label.language else _with_direction(first, second, columns, wanted)
+    if stated and (first.label.role or any(len(set(columns[place].cells)) > 1 for place in stated.direction)):
+        return stated
+    return Fields(source.place, target.place)
+
+
+def _named(name: str, columns: list[Column]) -> Column:
+    found = [column for column in columns if column.label.text == name]
+    found = found or [column for column in columns if column.label.text.casefold() == name.casefold()]
+    if not (found := found or [column for column in columns if str(column.place + 1) == name]):
+        raise _Unclear(f"there is no column '{excerpt(name)}'")
+    return _only(found)

@@ -1,0 +1,87 @@
+"""What a column's label says: a language, a role such as "source", or nothing."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from oodnas.data.formats.fields import Wanted
+from oodnas.data.languages import is_language, is_major_language, same_language
+
+SOURCE, TARGET = "source", "target"
+
+_ROLES = {
+    **dict.fromkeys(("source", "src", "original"), SOURCE),
+    **dict.fromkeys(("target", "tgt", "trg", "translation", "translated", "reference", "ref", "pe"), TARGET),
+}
+_UNITS = {"text", "sentence", "segment", "string", "word", "phrase"}
+# Columns that may hold sentences, but never a side.
+_ASIDES = {"comment", "note", "remark", "context", "description", "mt", "hyp", "hypothesis", "prediction"}
+_MOST_WORDS = 6
+
+
+@dataclass(frozen=True)
+class Label:
+    text: str
+    words: tuple[str, ...] = ()  # in lower case and the singular, less units such as "text"
+    language: str | None = None  # set if the label is a language, with at most a role and a unit beside it
+    mention: str | None = None  # a wanted language that it names among other words
+    role: str | None = None
+
+    @property
+    def is_aside(self) -> bool:
+        return not _ASIDES.isdisjoint(self.words) and not self.language
+
+    @classmethod
+    def parse(cls, text: str, wanted: Wanted) -> Label:
+        text = text.strip('" ')
+        spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?i:(?<=source)|(?<=target))(?=[a-z]{4})", " ", text[:200])
+        words = re.findall(r"[^\W_]+", spaced)
+        if not words or len(words) > _MOST_WORDS or text.endswith((".", "!", "?")):
+            return cls(text)
+        kept = tuple(stem for stem in map(_stem, words) if stem not in _UNITS)
+        rest = [word for word in words if _stem(word) not in _UNITS and _stem(word) not in _ROLES]
+        if not rest:  # a bare "text" stands beside its translation
+            return cls(text, kept, role=_ROLES[kept[-1]] if kept else SOURCE)
+        if not _ASIDES.isdisjoint(kept[1:]):
+            return cls(text, kept)
+        spellings = [text] if len(rest) == len(words) else ["-".join(rest), " ".join(rest)]
+        spellings += rest[:1] if all(same_language(rest[0], word) for word in rest) else []
+        if language := next((name for name in spellings if wanted.includes(name) or is_major_language(name)), None):
+            return cls(text, kept, language)
+        # In a sentence, a code such as "de" or "it" may be an ordinary word.
+        names = [word for word in rest if len(word) > 3 or word.isupper() or " " not in text or f"({word})" in text]
+        mentions = [code for code in wanted.languages if any(same_language(code, name) for name in names)]
+        return cls(text, kept, mention=mentions[0] if len(mentions) == 1 else None)
+
+
+def _stem(word: str) -> str:
+    word = word.casefold()
+    return word.removesuffix("s") if len(word) > 4 and word != "hypothesis" else word
+
+
+def names_both_sides(labels: Sequence[Label], wanted: Wanted) -> bool:
+    """Whether a row is a header by its languages and roles. No pair of sentences is like that."""
+    ours = [label.language for label in labels if label.language and wanted.includes(label.language)]
+    roles = {label.role for label in labels if label.role}
+    both = any(same_language(a, wanted.src) and same_language(b, wanted.tgt) and a != b for a in ours for b in ours)
+    # "Text, Texte" is a pair, and so is "English, Englisch".
+    return both or len(roles) == 2 or bool(ours and roles)
+
+
+def mentions_both_sides(labels: Sequence[Label], wanted: Wanted) -> bool:
+    """Whether each language is named by another cell. A translation would name the same one as its source."""
+    named = [name for label in labels if (name := label.language or label.mention)]
+    return not same_language(*wanted.languages) and all(
+        any(same_language(code, name) for name in named) for code in wanted.languages
+    )
+
+
+def names_other_languages(labels: Sequence[Label], wanted: Wanted) -> bool:
+    """Whether a row is a header such as `en, fr`. `English, Englisch` and `No, Non` are text."""
+    names = [label.language or label.text for label in labels]
+    if len(names) < 2 or not all(map(is_language, names)) or same_language(names[0], names[1]):
+        return False
+    spelled_out = all(len(name) > 3 and is_major_language(name) for name in names)
+    return spelled_out or any(map(wanted.includes, names)) or all(re.fullmatch("[a-z]{2,3}", name) for name in names)

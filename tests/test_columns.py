@@ -1,0 +1,175 @@
+"""Which columns are the two sides: the true ones, or a refusal that shows how to name them."""
+
+import json
+import random
+
+import pytest
+
+from oodnas.errors import DataError
+from tests.support import cli
+from tests.test_formats import delimited, parquet, read, saved, tsv, workbook
+
+ENGLISH = ["Good morning.", "Where is my order?", "Thank you, Anna.", "It is green.", "See you soon."]
+GERMAN = ["Guten Morgen.", "Wo ist meine Bestellung?", "Danke, Anna.", "Es ist grün.", "Bis bald."]
+PAIRS = list(zip(ENGLISH, GERMAN, strict=True))
+NUMBERS = ["1", "2", "3", "4", "5"]
+KEYS = ["greeting", "order", "thanks", "colour", "farewell"]
+PROSE = [f"Seen in the {paper} last week" for paper in ("Times", "Post", "Herald", "Mail", "Sun")]
+FRENCH = ["Bonjour.", "Où est ma commande ?", "Merci, Anna.", "C'est vert.", "À bientôt."]
+
+
+def rows(columns):
+    """A header and five rows, from (label, cells) pairs. One string stands for a constant column."""
+    return list(zip(*([label, *([c] * 5 if isinstance(c, str) else c)] for label, c in columns), strict=True))
+
+
+def records(table):
+    return [dict(zip(table[0], row, strict=True)) for row in table[1:]]
+
+
+WRITERS = {
+    "a.tsv": tsv,
+    "a.csv": delimited,
+    "a.jsonl": lambda table: "".join(json.dumps(record) + "\n" for record in records(table)),
+    "a.json": lambda table: json.dumps({"data": records(table)}),
+    "a.xlsx": lambda table: workbook(Sheet=table),
+    "a.parquet": lambda table: parquet(records(table)),
+}
+EXTRAS = [
+    *((label, cells) for label in ("id", "No", "Sr", "Ref", "Index", "") for cells in (NUMBERS, KEYS)),
+    *((label, cells) for label in ("Source", "src", "reference") for cells in ("europarl", KEYS, PROSE, "The News")),
+    *((label, PROSE) for label in ("comment", "text", "context", "English notes", "headline")),
+    *((label, FRENCH) for label in ("fr", "French", "mt")),
+    ("url", [f"https://example.org/{key}" for key in KEYS]),
+    ("score", ["0.9", "1.2", "", "0.4", "1"]),
+    ("domain", "news"),
+]
+
+
+def test_any_table_gives_its_true_pairs_or_is_refused(tmp_path):
+    rng, refused, trials = random.Random(0), 0, 500
+    for _ in range(trials):
+        code, name = rng.choice([("de", "German"), ("id", "Indonesian"), ("no", "Norwegian"), ("sr", "Serbian")])
+        labels = rng.choice(
+            [
+                ("en", code),
+                ("English", name),
+                ("English (US)", f"{name} (formal)"),
+                ("text_en", f"text_{code}"),
+                ("Some English lines", f"Some {name} lines"),
+                ("English", "Translation"),
+                ("Source", name),
+                ("source", "target"),
+                ("src", "ref"),
+                ("text", "translation"),
+                ("first", "second"),
+            ]
+        )
+        extras = rng.sample(EXTRAS, rng.randint(1, 4))
+        columns = list((dict(extras) | dict(zip(labels, (ENGLISH, GERMAN), strict=True))).items())
+        rng.shuffle(columns)
+        (file,) = rng.choices(list(WRITERS), [10, 10, 10, 10, 1, 2])
+        try:
+            assert read(saved(tmp_path / file, WRITERS[file](rows(columns))), "en", code) == PAIRS, (file, columns)
+        except DataError as error:
+            assert "--src-column" in str(error) or "labels every column" in str(error), (file, columns)  # noqa: PT017
+            refused += 1
+    assert refused < 0.4 * trials
+
+
+@pytest.mark.parametrize(
+    ("code", "columns"),
+    [
+        ("id", [("id", NUMBERS), ("english", ENGLISH), ("indonesian", GERMAN)]),
+        ("no", [("No", KEYS), ("Norsk", GERMAN), ("English", ENGLISH)]),
+        ("id", [("id", GERMAN), ("en", ENGLISH), ("Source", PROSE)]),
+        ("de", [("Ref", NUMBERS), ("source", ENGLISH), ("target", GERMAN), ("remarks", PROSE)]),
+        ("de", [("text", ENGLISH), ("translation", GERMAN), ("source", "europarl")]),
+        ("de", [("German words/sentences", GERMAN), ("English words/sentences", ENGLISH)]),
+        ("de", [("Deutscher Satz", GERMAN), ("Englischer Satz", ENGLISH)]),
+        ("de", [("de_line", GERMAN), ("en_line", ENGLISH)]),
+        ("de", [("sentence_deu_Latn", GERMAN), ("sentence_eng_Latn", ENGLISH), ("de_mt", FRENCH)]),
+        ("de", [("lp", "de-en"), ("src", GERMAN), ("mt", FRENCH), ("ref", ENGLISH)]),
+        ("de", [("direction", "deu_Latn>eng_Latn"), ("source", GERMAN), ("target", ENGLISH)]),
+        ("de", [("targetLanguage", "English"), ("sourceString", GERMAN), ("targetString", ENGLISH)]),
+        ("de", [("from", "de"), ("to", "en"), ("source", GERMAN), ("target", ENGLISH)]),
+        ("de", [("source", "de"), ("target", "en"), ("text", GERMAN), ("translation", ENGLISH)]),
+        ("de", [("orig_lang", "de"), ("source", ENGLISH), ("target", GERMAN)]),
+        ("zh_Hant", [("English", ENGLISH), ("Chinese (Simplified)", FRENCH), ("Traditional Chinese", GERMAN)]),
+    ],
+)
+def test_labels_and_content_settle_the_sides(tmp_path, code, columns):
+    for name in ("a.csv", "a.jsonl"):
+        assert read(saved(tmp_path / name, WRITERS[name](rows(columns))), "en", code) == PAIRS
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        [("en", ENGLISH), ("fr", FRENCH), ("source", "europarl")],
+        [("en", ENGLISH), ("fr", FRENCH), ("translation", PROSE)],
+        [("en", ENGLISH), ("Source", KEYS)],
+        [("en", ENGLISH), ("de", NUMBERS)],
+        [("en", ENGLISH), ("de", GERMAN), ("German", PROSE)],
+        [("text", ENGLISH), ("translation", GERMAN), ("source", PROSE)],
+        [("source", GERMAN), ("target", ENGLISH), ("language", "de")],
+        [("Satz", GERMAN), ("English", ENGLISH)],
+        [("Number", NUMBERS), ("Line", ENGLISH)],
+    ],
+)
+def test_unclear_columns_are_shown(tmp_path, columns):
+    for name in ("a.csv", "a.jsonl"):
+        with pytest.raises(DataError, match=rf"(?s)\n  2  {columns[1][0]} .*--src-column"):
+            read(saved(tmp_path / name, WRITERS[name](rows(columns))), "en", "de")
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_the_user_can_name_the_columns(tmp_path, name):
+    path = saved(tmp_path / name, WRITERS[name](rows([("en", PROSE), ("B", GERMAN), ("A", ENGLISH)])))
+    assert read(path, "en", "de", src_column="a", tgt_column="B") == PAIRS
+    with pytest.raises(DataError, match="there is no column 'C'"):
+        read(path, "en", "de", src_column="A", tgt_column="C")
+
+
+def test_named_columns_follow_the_rows_directions(tmp_path):
+    mixed = saved(tmp_path / "a.csv", "lp,a,b\nen-de,Yes,Ja\nde-en,Nein,No\n")
+    assert read(mixed, "en", "de", src_column="a", tgt_column="b") == [("Yes", "Ja"), ("No", "Nein")]
+    one_way = saved(tmp_path / "a.csv", "lp,src,ref\nde-en,Ja,Yes\n")
+    assert read(one_way, "en", "de", src_column="ref", tgt_column="src") == [("Yes", "Ja")]
+
+
+def test_inspect_takes_columns_by_number_and_says_what_it_took(tmp_path, capsys):
+    path = saved(tmp_path / "a.tsv", tsv(zip(PROSE, GERMAN, ENGLISH, strict=True)))
+    assert cli("inspect", path, "--src", "en", "--tgt", "de", "--pairs", "--src-column", 3, "--tgt-column", 2) == 0
+    output = capsys.readouterr()
+    assert [tuple(json.loads(line)) for line in output.out.splitlines()] == PAIRS
+    assert "en from unlabelled column 3, de from unlabelled column 2\n  en  Good morning.\n  de  Guten" in output.err
+
+
+@pytest.mark.parametrize("name", ["a.de2en.tsv", "German to English.tsv", "deu_Latn-eng_Latn.tsv", "a.deen.tsv"])
+def test_a_files_name_may_state_the_direction(tmp_path, name):
+    assert read(saved(tmp_path / name, tsv(zip(GERMAN, ENGLISH, strict=True))), "en", "de") == PAIRS
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        {"source": "de", "target": "en", "pairs": [["Guten Tag", "Good day"]]},
+        {"meta": {"src_lang": "de"}, "data": [{"source": "Guten Tag", "target": "Good day"}]},
+        {"de-en": [["Guten Tag", "Good day"]]},
+        [["de", "en"], ["Guten Tag", "Good day"]],
+    ],
+)
+def test_what_surrounds_the_records_may_state_the_direction(tmp_path, document):
+    assert read(saved(tmp_path / "a.json", json.dumps(document)), "en", "de") == [("Good day", "Guten Tag")]
+
+
+def test_a_record_that_lacks_a_side_does_not_lend_another_field(tmp_path):
+    lines = '{"en": "Go on.", "de": "Weiter.", "source": "A book"}\n{"en": "Sit down.", "source": "A film"}\n'
+    with pytest.raises(DataError, match="line 2: its sides would be en, source"):
+        read(saved(tmp_path / "a.jsonl", lines), "en", "de")
+
+
+def test_sentences_that_mention_languages_are_no_header(tmp_path):
+    for pair, codes in [(("I speak English", "Ich spreche Englisch"), "en de"), (("casa de papel", "es ist"), "es de")]:
+        assert read(saved(tmp_path / "a.tsv", tsv([pair])), *codes.split()) == [pair]
