@@ -6,6 +6,8 @@ from argparse import Namespace
 
 from oodnas.data.cleaning import Survey
 from oodnas.data.corpus import Corpus
+from oodnas.data.messages import excerpt
+from oodnas.data.preview import announce
 from oodnas.data.profile import Profile, profile
 from oodnas.data.sources import open_source
 from oodnas.errors import SettingsError
@@ -18,8 +20,10 @@ def main(options: Namespace) -> None:
         raise SettingsError(f"--src and --tgt are both '{options.src}'. Give each side its own code.")
 
     def opened(name: str) -> Corpus:
-        source = Source.parse({"path": name, "encoding": options.encoding, "original_only": options.original_only})
-        return open_source(source, options.src, options.tgt)
+        keys = {key: getattr(options, key) for key in ("encoding", "original_only", "src_column", "tgt_column")}
+        corpus = open_source(Source.from_argument(name, **keys), options.src, options.tgt)
+        announce(corpus, (options.src, options.tgt))
+        return corpus
 
     corpora = [opened(name) for name in options.corpora]
     if options.pairs:
@@ -47,7 +51,10 @@ def _summaries(corpora: list[Corpus], training: Corpus | None, languages: tuple[
         dropped = ", ".join(f"{rule} {count:,}" for rule, count in survey.dropped.items() if count)
         lines.append(f"As training data, cleaning would keep {len(survey):,} and drop: {dropped or 'none'}")
         for pair in found.samples:
-            lines += ["", *(f"  {language}  {text}" for language, text in zip(languages, pair, strict=True))]
+            lines += [
+                "",
+                *(f"  {language}  {excerpt(text, 500)}" for language, text in zip(languages, pair, strict=True)),
+            ]
         summaries.append("\n".join(lines))
     return "\n\n".join(summaries)
 

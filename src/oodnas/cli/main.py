@@ -3,7 +3,7 @@
 import argparse
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 from importlib.metadata import version
@@ -11,7 +11,14 @@ from importlib.metadata import version
 from oodnas import __version__
 from oodnas.errors import Stopped, explain
 
-CORPUS_HELP = "a file that holds both sides, or a prefix P with P.en and P.de beside it; they may be compressed"
+CORPUS_HELP = (
+    "a file that holds both sides, a prefix P with P.en and P.de beside it, or a folder with one corpus; they may be "
+    "compressed. '{path:old.tsv,encoding:cp1252}' sets keys for one corpus alone"
+)
+MAX_BEAM = 256
+MAX_BATCH_SIZE = 65_536
+
+_SCREEN_LINES, _SCREEN_CHARACTERS = 22, 1700
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -40,14 +47,28 @@ def plain_errors() -> Iterator[None]:
     except Exception as error:
         if (message := explain(error)) is None:
             raise
-        print(f"Error: {message}", file=sys.stderr)
+        print(f"Error: {_fit_to_screen(message)}", file=sys.stderr)
         sys.exit(1)
 
 
-def _positive(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"'{text}' is not a whole number above zero")
-    return int(text)
+def _fit_to_screen(message: str) -> str:
+    """Cut the middle out of a long message. Its start names the cause, and its end the cure."""
+    lines = message.split("\n")
+    if len(lines) > _SCREEN_LINES:
+        message = "\n".join(
+            [*lines[: _SCREEN_LINES - 4], f"  ... and {len(lines) - _SCREEN_LINES + 1} more", *lines[-3:]]
+        )
+    half = _SCREEN_CHARACTERS // 2
+    return message if len(message) <= _SCREEN_CHARACTERS else f"{message[: half - 5]} ... {message[-half:]}"
+
+
+def _count_up_to(most: int) -> Callable[[str], int]:
+    def count(text: str) -> int:
+        if not text.isdecimal() or len(text) > 20 or not 1 <= int(text) <= most:
+            raise argparse.ArgumentTypeError(f"'{text[:20]}' is not a whole number above zero and at most {most:,}")
+        return int(text)
+
+    return count
 
 
 def _encoding(name: str) -> str:
@@ -79,21 +100,37 @@ def _parser() -> argparse.ArgumentParser:
     )
 
     reading = argparse.ArgumentParser(add_help=False, parents=[extensible])
-    reading.add_argument("--encoding", type=_encoding, help="of the input, where it is not UTF-8 or UTF-16")
+    reading.add_argument("--encoding", type=_encoding, help="of every input, where it is not UTF-8 or UTF-16")
+
+    tabular = argparse.ArgumentParser(add_help=False)
+    tabular.add_argument("--src-column", metavar="NAME", help="the source's column in a table, by label or number")
+    tabular.add_argument("--tgt-column", metavar="NAME", help="the target's")
 
     decoding = argparse.ArgumentParser(add_help=False, parents=[reading])
     decoding.add_argument("model", metavar="MODEL_DIR", help="a model folder, or the run folder that holds it")
-    decoding.add_argument("--beam", type=_positive, metavar="N", help="beam size (default: the model's, usually 4)")
-    decoding.add_argument("--batch-size", type=_positive, metavar="N", help="sentences decoded together")
+    decoding.add_argument(
+        "--beam",
+        type=_count_up_to(MAX_BEAM),
+        metavar="N",
+        help=f"beam size, up to {MAX_BEAM} (default: the model's, usually 4)",
+    )
+    decoding.add_argument(
+        "--batch-size",
+        type=_count_up_to(MAX_BATCH_SIZE),
+        metavar="N",
+        help=f"sentences decoded together, up to {MAX_BATCH_SIZE:,}",
+    )
     decoding.add_argument("--device", default="auto", help="auto (the default), cpu, cuda or cuda:N")
 
     commands.add_parser("translate", parents=[decoding], help="translate standard input to standard output")
 
-    evaluate = commands.add_parser("evaluate", parents=[decoding], help="score a model on parallel text")
+    evaluate = commands.add_parser("evaluate", parents=[decoding, tabular], help="score a model on parallel text")
     evaluate.add_argument("corpora", nargs="+", metavar="CORPUS", help=CORPUS_HELP)
     evaluate.add_argument("--json", action="store_true", help="print the scores and their signatures as JSON")
 
-    inspect = commands.add_parser("inspect", parents=[reading], help="describe a corpus as a run would read it")
+    inspect = commands.add_parser(
+        "inspect", parents=[reading, tabular], help="describe a corpus as a run would read it"
+    )
     inspect.add_argument("corpora", nargs="+", metavar="CORPUS", help=CORPUS_HELP)
     inspect.add_argument("--src", required=True, metavar="LANG", help="the source's language code")
     inspect.add_argument("--tgt", required=True, metavar="LANG", help="the target's")
