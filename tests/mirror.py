@@ -109,7 +109,7 @@ def build(root):
     czech = {f"test/newstest2018-encs-{n}.sgm": sgml(sentences("news18", n[-2:])) for n in ("src.en", "ref.cs")}
     place(root, "data.statmt.org/wmt18/translation-task/test.tgz", tarred(czech))
     medical = {f"khresmoi-summary-test-set-2.0/khresmoi-summary-test.{s}": text("biomedical", s) for s in european}
-    lindat = "lindat.mff.cuni.cz/repository/xmlui/bitstream/handle/11234/1-2122"
+    lindat = "lindat.mff.cuni.cz/repository/server/api/core/bitstreams/handle/11234/1-2122"
     place(root, f"{lindat}/khresmoi-summary-test-set-2.0.zip", zipped(medical))
     chats = f"{GITHUB}/WMT-Chat-task/data-and-baselines/18ed5ca0d04393f278bc6ee45ae0e5cd608e0c33/data/testsets"
     for language in ("de", "fr"):

@@ -1,5 +1,6 @@
 """Presets and downloads, against a server on this machine."""
 
+import gzip
 import hashlib
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -9,7 +10,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from oodnas.composition import compose_settings
-from oodnas.data import downloads
+from oodnas.data import transfer
 from oodnas.data.downloads import fetch
 from oodnas.data.prepare import prepare
 from oodnas.errors import DataError
@@ -24,6 +25,8 @@ class Handler(SimpleHTTPRequestHandler):
     def do_GET(self):
         self.server.requests.append(self.path)
         fault = self.server.faults.pop(0) if self.server.faults else None
+        if isinstance(fault, slice):
+            return self.send_part(fault.stop, fault.step or CONTENT)
         if fault is None:
             return super().do_GET()
         if isinstance(fault, int):
@@ -32,6 +35,17 @@ class Handler(SimpleHTTPRequestHandler):
         self.send_header("Content-Length", len(CONTENT) if fault == "cut" else len(fault))
         self.end_headers()
         return self.wfile.write(CONTENT[:100] if fault == "cut" else fault)
+
+    def send_part(self, count, content):
+        """Answer as a server that takes ranges does, and hang up after `count` bytes."""
+        start = int(self.headers.get("Range", "bytes=0-")[6:-1])
+        self.server.starts.append(start)
+        self.send_response(206 if start else 200)
+        self.send_header("Content-Length", len(content) - start)
+        self.send_header("Content-Range", f"bytes {start}-{len(content) - 1}/{len(content)}")
+        self.send_header("ETag", hashlib.md5(content).hexdigest())
+        self.end_headers()
+        self.wfile.write(content[start:][:count])
 
     def log_message(self, *_):
         pass
@@ -47,12 +61,12 @@ def internet(tmp_path_factory):
 @pytest.fixture
 def server(internet, tmp_path, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=internet)) as server:
-        server.requests, server.faults = [], []
+        server.requests, server.faults, server.starts = [], [], []
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         monkeypatch.setenv("OODNAS_MIRROR", f"http://127.0.0.1:{server.server_port}/")
         monkeypatch.setenv("OODNAS_CACHE", str(tmp_path / "cache"))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
-        monkeypatch.setattr(downloads, "FIRST_PAUSE", 0)
+        monkeypatch.setattr(transfer, "FIRST_PAUSE", 0)
         yield server
         server.shutdown()
 
@@ -143,11 +157,49 @@ def test_a_folder_serves_as_a_mirror_and_a_changed_file_is_noticed(server, inter
     monkeypatch.setenv("OODNAS_MIRROR", str(internet))
     known = f"sha256:{hashlib.sha256(CONTENT).hexdigest()}"
     fetch(URL, known).write_bytes(b"something else")
-    with pytest.raises(DataError, match="Delete it"):
-        fetch(URL, known)
+    assert fetch(URL, known).read_bytes() == CONTENT
     with pytest.raises(DataError, match="not the plain address"):
         fetch("https://corpora.test/../../text.txt")
     assert server.requests == []
+
+
+def test_a_broken_download_goes_on_where_it_stopped(server):
+    server.faults = [*[slice(1000)] * 5, 404]
+    with pytest.raises(DataError, match="goes on where it stopped"):
+        fetch(URL)
+    server.faults = [slice(None)]
+    assert fetch(URL).read_bytes() == CONTENT
+    assert server.starts == [0, 1000, 2000, 3000, 4000, 5000]
+
+
+def test_the_rest_of_a_changed_file_is_not_joined_to_the_start_of_the_old_one(server):
+    server.faults = [slice(1000), *[slice(None, None, CONTENT.upper())] * 2]
+    assert fetch(URL).read_bytes() == CONTENT.upper()
+
+
+def test_urls_are_tried_in_turn_and_a_copy_from_any_will_do(server):
+    dead = "https://corpora.test/old/text.txt"
+    assert fetch([dead, URL]).read_bytes() == CONTENT
+    assert fetch(["https://corpora.test/new/text.txt", dead]).read_bytes() == CONTENT
+    assert server.requests == ["/corpora.test/old/text.txt", "/corpora.test/v1/text.txt"]
+
+
+@pytest.mark.parametrize("name", ["a.zip", "a.gz", "a.tgz", "a.tar"])
+def test_a_truncated_archive_is_not_kept(server, tmp_path, name):
+    members, url = {"a": CONTENT}, f"https://corpora.test/{name}"
+    tars = {"a.tgz": mirror.tarred(members), "a.tar": mirror.tarred(members, "w")}
+    whole = {"a.zip": mirror.zipped(members), "a.gz": gzip.compress(CONTENT), **tars}[name]
+    server.faults = [whole[: len(whole) // 3], whole]
+    with pytest.raises(DataError, match="cut short"):
+        fetch(url)
+    mirror.place(tmp_path, f"cache/downloads/corpora.test/{name}", whole[: len(whole) // 3])
+    assert fetch(url).read_bytes() == whole
+
+
+def test_a_file_damaged_in_the_cache_is_set_aside_and_fetched_again(server):
+    fetch(URL).write_bytes(CONTENT[:50])
+    assert fetch(URL).read_bytes() == CONTENT
+    assert fetch(URL).with_name("text.txt.damaged").read_bytes() == CONTENT[:50]
 
 
 def test_a_presets_test_can_be_left_out(server):

@@ -1,4 +1,4 @@
-# The paper's English-Czech: WMT's training data, with its news sets as the home domain.
+# The paper's English-Czech: WMT's training data, with its news sets as the in-domain text.
 name: en_cs
 src: en
 tgt: cs
@@ -28,7 +28,9 @@ test:
   codes: {en: src.en, cs: ref.cs}
 tests:
   biomedical:
-    url: https://lindat.mff.cuni.cz/repository/xmlui/bitstream/handle/11234/1-2122/khresmoi-summary-test-set-2.0.zip
+    url:
+      - https://lindat.mff.cuni.cz/repository/server/api/core/bitstreams/handle/11234/1-2122/khresmoi-summary-test-set-2.0.zip
+      - https://lindat.mff.cuni.cz/repository/xmlui/bitstream/handle/11234/1-2122/khresmoi-summary-test-set-2.0.zip
     member: khresmoi-summary-test-set-2.0/khresmoi-summary-test.{lang}
     note: >-
       the biomedical test is Khresmoi Summary, a stand-in. WMT's Medline and chat sets have no Czech, so there is

@@ -1,4 +1,4 @@
-# The paper's English-German: WMT's training data, with its news sets as the home domain.
+# The paper's English-German: WMT's training data, with its news sets as the in-domain text.
 name: en_de
 src: en
 tgt: de
@@ -27,7 +27,9 @@ tests:
     hash: sha256:f10308daf83853f15be7a6212aeebfacd92f52662472398710fbdaf3a0ad87e8
     original_only: true
   biomedical:
-    url: https://lindat.mff.cuni.cz/repository/xmlui/bitstream/handle/11234/1-2122/khresmoi-summary-test-set-2.0.zip
+    url:
+      - https://lindat.mff.cuni.cz/repository/server/api/core/bitstreams/handle/11234/1-2122/khresmoi-summary-test-set-2.0.zip
+      - https://lindat.mff.cuni.cz/repository/xmlui/bitstream/handle/11234/1-2122/khresmoi-summary-test-set-2.0.zip
     member: khresmoi-summary-test-set-2.0/khresmoi-summary-test.{lang}
     note: >-
       the biomedical test is Khresmoi Summary, a stand-in. WMT's Medline sets can only be fetched by hand.

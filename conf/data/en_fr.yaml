@@ -1,4 +1,4 @@
-# The paper's English-French: WMT's training data, with its news sets as the home domain.
+# The paper's English-French: WMT's training data, with its news sets as the in-domain text.
 name: en_fr
 src: en
 tgt: fr
@@ -33,7 +33,9 @@ tests:
     hash: sha256:f29ba87d099528594839ea5d35cdca468a0952b7b90ae62e76f479badfa22e04
     original_only: true
   biomedical:
-    url: https://lindat.mff.cuni.cz/repository/xmlui/bitstream/handle/11234/1-2122/khresmoi-summary-test-set-2.0.zip
+    url:
+      - https://lindat.mff.cuni.cz/repository/server/api/core/bitstreams/handle/11234/1-2122/khresmoi-summary-test-set-2.0.zip
+      - https://lindat.mff.cuni.cz/repository/xmlui/bitstream/handle/11234/1-2122/khresmoi-summary-test-set-2.0.zip
     member: khresmoi-summary-test-set-2.0/khresmoi-summary-test.{lang}
     note: >-
       the biomedical test is Khresmoi Summary, a stand-in. WMT's Medline sets can only be fetched by hand.

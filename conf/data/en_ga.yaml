@@ -1,4 +1,4 @@
-# The paper's English-Irish: web text for training, Wikimedia articles as the foreign domain.
+# The paper's English-Irish: web text for training, Wikimedia articles as the out-of-domain test.
 name: en_ga
 src: en
 tgt: ga

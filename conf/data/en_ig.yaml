@@ -1,4 +1,4 @@
-# The paper's English-Igbo: web text for training, software strings as the foreign domains.
+# The paper's English-Igbo: web text for training, software strings as the out-of-domain tests.
 name: en_ig
 src: en
 tgt: ig

@@ -1,4 +1,4 @@
-# MAFAND-MT English-Hausa news, with software strings and Wikimedia articles as the foreign domains.
+# MAFAND-MT English-Hausa news, with software strings and Wikimedia articles as the out-of-domain tests.
 name: mafand_ha
 src: en
 tgt: ha

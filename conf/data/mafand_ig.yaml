@@ -1,4 +1,4 @@
-# MAFAND-MT English-Igbo news, with software strings and Wikimedia articles as the foreign domains.
+# MAFAND-MT English-Igbo news, with software strings and Wikimedia articles as the out-of-domain tests.
 name: mafand_ig
 src: en
 tgt: ig

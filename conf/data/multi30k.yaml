@@ -1,4 +1,4 @@
-# Image captions, with news as the foreign domain. data.tgt may also be fr or cs.
+# Image captions, with news as the out-of-domain test. data.tgt may also be fr or cs.
 name: multi30k
 src: en
 tgt: de
