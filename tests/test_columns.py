@@ -90,6 +90,7 @@ def test_any_table_gives_its_true_pairs_or_is_refused(tmp_path):
         ("de", [("de_line", GERMAN), ("en_line", ENGLISH)]),
         ("de", [("sentence_deu_Latn", GERMAN), ("sentence_eng_Latn", ENGLISH), ("de_mt", FRENCH)]),
         ("de", [("lp", "de-en"), ("src", GERMAN), ("mt", FRENCH), ("ref", ENGLISH)]),
+        ("de", [("langpair", "deen"), ("src", GERMAN), ("ref", ENGLISH)]),
         ("de", [("direction", "deu_Latn>eng_Latn"), ("source", GERMAN), ("target", ENGLISH)]),
         ("de", [("targetLanguage", "English"), ("sourceString", GERMAN), ("targetString", ENGLISH)]),
         ("de", [("from", "de"), ("to", "en"), ("source", GERMAN), ("target", ENGLISH)]),
@@ -156,6 +157,7 @@ def test_a_files_name_may_state_the_direction(tmp_path, name):
     [
         {"source": "de", "target": "en", "pairs": [["Guten Tag", "Good day"]]},
         {"meta": {"src_lang": "de"}, "data": [{"source": "Guten Tag", "target": "Good day"}]},
+        [{"lp": "de-en", "translation": {"source": "Guten Tag", "target": "Good day"}}],
         {"de-en": [["Guten Tag", "Good day"]]},
         [["de", "en"], ["Guten Tag", "Good day"]],
     ],
@@ -168,6 +170,15 @@ def test_a_record_that_lacks_a_side_does_not_lend_another_field(tmp_path):
     lines = '{"en": "Go on.", "de": "Weiter.", "source": "A book"}\n{"en": "Sit down.", "source": "A film"}\n'
     with pytest.raises(DataError, match="line 2: its sides would be en, source"):
         read(saved(tmp_path / "a.jsonl", lines), "en", "de")
+
+
+def test_a_stated_direction_that_cannot_be_followed_is_not_ignored(tmp_path):
+    for text, message in (
+        ("lp,source,target\nfr-it,Va,Vai\n", "holds no pair"),
+        ("# de-en\nGeh,Go\n", "puts de first"),
+    ):
+        with pytest.raises(DataError, match=message):
+            read(saved(tmp_path / "a.csv", text), "en", "de")
 
 
 def test_sentences_that_mention_languages_are_no_header(tmp_path):

@@ -16,6 +16,8 @@ from oodnas.settings.source import check_encoding
 
 MAX_LINE = 2**22  # characters
 
+_MOST_EMPTY_LINES = 500_000  # with nothing else in their block
+_NUL = "holds a NUL byte, so it is not plain text"
 _MARKS = {  # UTF-32 comes first, as its mark begins with UTF-16's
     codecs.BOM_UTF32_LE: "utf-32",
     codecs.BOM_UTF32_BE: "utf-32",
@@ -95,12 +97,13 @@ def decode(blocks: Iterator[bytes], origin: str, encoding: str | None = None) ->
         except UnicodeError:
             text, fault = "", f"is not valid {encoding.upper()}"
         if "\0" in text:
-            text, fault = text[: text.index("\0")], "holds a NUL byte, so it is not plain text"
+            text, fault = text[: text.index("\0")], _NUL
         line_feeds += text.count("\n")
         returns += 0 if line_feeds else text.count("\r")  # they end lines only in a file with no LF
         if fault:
             yield text  # the lines before the fault are good
-            raise EncodingError(f"{origin}, line {(line_feeds or returns) + 1}, {fault}", origin)
+            problem = f"{origin}, line {(line_feeds or returns) + 1}, {fault}"
+            raise DataError(f"{problem}. Save it as UTF-8 text.") if fault == _NUL else EncodingError(problem, origin)
         yield text
 
 
@@ -139,6 +142,8 @@ def split_lines(blocks: Iterator[str], origin: str) -> Iterator[list[str]]:
                         f"{origin}, line {count + 1 + number * (len(lines) - 1)}, is over {MAX_LINE:,} "
                         "characters long. Put one sentence on each line."
                     )
+            if len(lines) > _MOST_EMPTY_LINES and not any(lines):
+                raise DataError(f"{origin} has over {_MOST_EMPTY_LINES:,} empty lines in a row. Remove them.")
             count += len(lines)
             yield lines
     if rest:

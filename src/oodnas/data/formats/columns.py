@@ -19,6 +19,7 @@ MAX_COLUMNS = 1000
 # These also label row numbers, times and provenance.
 _TWO_MEANINGS = {"id", "no", "nr", "sr", "sl", "sn", "ts", "source", "src", "ref", "reference"}
 _PLAIN_TARGETS = {"target", "tgt", "trg", "pe"}  # beside one of these, "source" has one meaning
+_PAIR_LABELS = {"lp", "langpair", "languagepair"}
 _STATES_LANGUAGE_OF = {
     **dict.fromkeys(("source", "src", "srclang", "from", "sl"), SOURCE),
     **dict.fromkeys(("target", "tgt", "trg", "tgtlang", "trglang", "translation", "to", "tl"), TARGET),
@@ -49,7 +50,7 @@ def choose_fields(
         if wanted.sides:
             return _as_named(columns, wanted)
         text = [column for column in columns if column.is_text]
-        source, target = (_in_language(code, text, file) for code in wanted.languages)
+        source, target = (_in_language(code, text) for code in wanted.languages)
         if source and target and source != target:
             return Fields(source.place, target.place)
         if known := source or target:
@@ -106,13 +107,19 @@ def _holds_languages(column: Column, wanted: Wanted) -> bool:
 
 
 def _holds_directions(column: Column, wanted: Wanted) -> bool:
+    if "".join(column.label.words) in _PAIR_LABELS:
+        return bool(column.cells)
     pairs = [pair for cell in column.cells if (pair := split_language_pair(cell))]
     return 2 * len(pairs) > len(column.cells) and any(wanted.includes(code) for pair in pairs for code in pair)
 
 
-def _in_language(code: str, columns: list[Column], file: InputFile) -> Column | None:
+def _in_language(code: str, columns: list[Column]) -> Column | None:
     names = [column.label.language for column in columns if column.label.language]
-    if name := find_language(code, names, file):
+    try:
+        name = find_language(code, names, "it")
+    except DataError as error:
+        raise _Unclear(str(error).removesuffix(".")) from None
+    if name:
         alike = [c for c in columns if (other := c.label.language) and same_language(other, name)]
         return _only([column for column in alike if same_variety(str(column.label.language), name)])
     mentioning = [column for column in columns if column.label.mention == code]

@@ -8,6 +8,7 @@ import regex
 from oodnas.data.text import WORD_OR_CHARACTER
 
 SAMPLE = 200  # rows
+ATTRIBUTION = ("CC-BY", "CC0")  # how the third column of Tatoeba's export begins
 
 _LETTER = regex.compile(r"\p{L}")
 _IDENTIFIER = re.compile(r"(?=[!-~]+$).*?(\d|://|[a-z][_./][a-z])")  # doc_12, menu.open, or an address
@@ -41,7 +42,7 @@ def is_prose(cells: list[str]) -> bool:
 
 
 def _is_words(cell: str) -> bool:
-    return has_letters(cell) and not _IDENTIFIER.match(cell)
+    return has_letters(cell) and not _IDENTIFIER.match(cell) and not cell.startswith(ATTRIBUTION)
 
 
 def _is_category(cells: list[str], variety: int) -> bool:

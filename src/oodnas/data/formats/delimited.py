@@ -18,6 +18,7 @@ _TAB, _BARS = "\t", "|||"
 _MOST_LINES_IN_A_CELL = 50
 _CELL = r'(?:"[^"]*(?:""[^"]*)*"|[^"\t]*)'
 _SPREADSHEET_ROW = re.compile(rf"{_CELL}(?:\t{_CELL})*")
+_LONE_BAR = re.compile(r"[^|]\|[^|\s]")
 _CELLS = re.compile(rf"(?:^|\t)({_CELL})")
 
 
@@ -81,9 +82,13 @@ def _find_delimiter(file: InputFile, wanted: Wanted) -> str:
     """Return the one that reveals a header, or else the one that gives most rows two columns."""
     lines = list(islice(filter(str.strip, read_record_lines(file)), SAMPLE))
     usual, fitting = "," if file.name.lower().endswith(".csv") else _TAB, {}
-    for delimiter in (_TAB, _BARS) if usual == _TAB else (_BARS,):
-        if 2 * sum(delimiter in line for line in lines) >= len(lines) + (delimiter == _BARS):
-            return delimiter
+    tabs, bars = (sum(delimiter in line for line in lines) for delimiter in (_TAB, _BARS))
+    if bars > tabs and 4 * bars >= len(lines):
+        if all(_LONE_BAR.search(line) for line in lines):
+            raise DataError(f"{file} has both ||| and | between its columns. Use one of them, or tabs.")
+        return _BARS
+    if usual == _TAB and 2 * tabs >= len(lines):
+        return _TAB
     if wanted.columns and usual == _TAB:
         return _TAB
     for delimiter in dict.fromkeys(usual + "\t;,|"):
@@ -101,5 +106,6 @@ def _find_delimiter(file: InputFile, wanted: Wanted) -> str:
             f"{file}, from line 1, splits as well at {best!r} as at {second!r}. Add a header row, such as "
             f"{wanted.src}{second}{wanted.tgt}."
         )
-    # Prose has commas too, so a file that is not called CSV must have them in every row.
-    return best if usual == "," or fitting[best] == len(lines) else usual
+    # Prose has commas too, so a file that is not called CSV must have them in every row, and no likelier delimiter.
+    rivalled = best == "," and any(all(mark in line for line in lines) for mark in ";|")
+    return best if usual == "," or (fitting[best] == len(lines) and not rivalled) else usual

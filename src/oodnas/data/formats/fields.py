@@ -85,7 +85,10 @@ class Fields:
     def pair(self, values: Sequence[str], wanted: Wanted) -> Pair | None:
         pair = values[self.source], values[self.target]
         if self.language_pair is not None:
-            stated: Sequence[str | None] = split_language_pair(values[self.language_pair]) or ()
+            text = values[self.language_pair].strip()  # its codes may be joined, as in deen
+            stated: Sequence[str | None] = (
+                split_language_pair(text) or split_language_pair(f"{text[:2]}-{text[2:]}") or ()
+            )
         elif self.source_language is None and self.target_language is None:
             return pair
         else:

@@ -16,6 +16,7 @@ from oodnas.data.streams import BLOCK, InputFile
 from oodnas.data.text import Pair, tidy
 from oodnas.errors import DataError
 
+_MOST_ENTRIES = 500_000
 _MOST_LINES_IN_AN_ENTRY = 10_000
 
 
@@ -57,6 +58,8 @@ def open_catalogue(file: InputFile) -> Any:
 
 def _checked_lines(text: str, file: InputFile) -> Iterator[str]:
     """polib would end a line at U+2028, and takes quadratic time over a long entry."""
+    if text.count("msgid ") > _MOST_ENTRIES:
+        raise DataError(f"{file} has over {_MOST_ENTRIES:,} entries, the limit for its format. Save it as TSV.")
     ended = text if "\n" in text.rstrip("\n") else text.rstrip("\n")  # CRs end the lines of a file with one final LF
     blocks = (ended[start : start + BLOCK] for start in range(0, len(ended), BLOCK))
     count = size = 0

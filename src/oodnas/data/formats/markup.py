@@ -18,13 +18,15 @@ MAX_ELEMENTS = 100_000
 MAX_CHARACTERS = 4 * MAX_LINE
 
 _DEEPEST = 100
+_FEED = 2**17  # characters; the parser builds all their elements before we can count any
 _CODES = ("bpt", "ept", "it", "ut")  # the original file's formatting, such as bold
 _PLACEHOLDERS = ("ph", "x")  # for something that stood between the words, such as an image
 
 
 def read_units(file: InputFile, tags: tuple[str, ...]) -> Iterator[tuple[Element, list[Element]]]:
     """Yield each element with one of `tags`, and its ancestors. It is forgotten once it has been used."""
-    blocks = filter(None, read_text(with_declared_encoding(file, rb"""<\?xml[^>]{0,200}encoding=["']([\w-]+)""")))
+    texts = read_text(with_declared_encoding(file, rb"""<\?xml[^>]{0,200}encoding=["']([\w-]+)"""))
+    blocks = (text[start : start + _FEED] for text in texts for start in range(0, len(text), _FEED))
     head = [next(blocks, "").lstrip()]
     elements = characters = open_units = 0
 

@@ -54,7 +54,8 @@ def read_records(records: Iterator[Record], wanted: Wanted, file: InputFile, uni
 
 def _unwrap(record: dict[str, Any]) -> dict[str, Any]:
     """Return the object that holds the sides, with a chat's speaker turned into a direction."""
-    record = next((v for k, v in record.items() if k.casefold() == "translation" and isinstance(v, dict)), record)
+    if inner := next((v for k, v in record.items() if k.casefold() == "translation" and isinstance(v, dict)), None):
+        record = inner if len(record) == 1 else {k: v for k, v in record.items() if _states_direction(k)} | inner
     if _is_turn(record):
         speaker = str(record["speaker"]).strip().casefold()
         return record | {"speaker": _CHAT_DIRECTIONS.get(speaker, record["speaker"])}
@@ -63,7 +64,11 @@ def _unwrap(record: dict[str, Any]) -> dict[str, Any]:
 
 def _is_turn(record: dict[str, Any]) -> bool:
     """Whether this is a turn of a chat that states its direction only by its speaker."""
-    return {"speaker", "source", "target"} <= record.keys() and not any("lang" in key or key == "lp" for key in record)
+    return {"speaker", "source", "target"} <= record.keys() and not any(map(_states_direction, record))
+
+
+def _states_direction(key: str) -> bool:
+    return "lang" in key.casefold() or key in ("lp", "direction")
 
 
 def _sampled(value: Any) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 
 from oodnas.data.formats.columns import MAX_COLUMNS, choose_fields, refusal
-from oodnas.data.formats.content import SAMPLE, cells_of, find_text, has_letters
+from oodnas.data.formats.content import ATTRIBUTION, SAMPLE, cells_of, find_text, has_letters
 from oodnas.data.formats.fields import Fields, Wanted
 from oodnas.data.formats.labels import Label, mentions_both_sides, names_both_sides, names_other_languages
 from oodnas.data.languages import same_language
@@ -15,7 +15,6 @@ from oodnas.errors import DataError
 Row = tuple[int, list[str]]  # the line that it starts on, and its cells
 
 _MOST_TITLE_ROWS = 10
-_ATTRIBUTION = ("CC-BY", "CC0")  # Tatoeba's third column
 
 
 def read_rows(rows: Iterator[Row], wanted: Wanted, file: InputFile, unit: str = "line") -> Iterator[Pair]:
@@ -87,7 +86,7 @@ def _unlabelled(head: list[Row], wanted: Wanted, file: InputFile, unit: str) -> 
 
     places, credited = [0, 1], False
     if len(first) > 2:
-        credited = len(first) == 3 and all(cell.startswith(_ATTRIBUTION) for cell in cells_of(rows, 2))
+        credited = len(first) == 3 and all(cell.startswith(ATTRIBUTION) for cell in cells_of(rows, 2))
         if not credited:
             places = [n for n in range(min(len(first), MAX_COLUMNS)) if any(map(has_letters, cells_of(rows, n)))]
         if len(places) != 2:
@@ -104,6 +103,9 @@ def _unlabelled(head: list[Row], wanted: Wanted, file: InputFile, unit: str) -> 
     if credited and any(same_language(code, "en") for code in wanted.languages):  # Tatoeba puts English first
         return Fields(0, 1) if same_language(wanted.src, "en") else Fields(1, 0)
     fields = wanted.in_named_order(places[0], places[1], file)
+    titles = [cells[0][:200] for cells in rows[: rows.index(first)]] if first else []
+    if fields.source < fields.target and any(map(wanted.is_reversed_in, titles)):
+        raise unclear(f" has no header, and its title puts {wanted.tgt} first")
     named = [(place, label.language) for place, label in zip(places, labels, strict=False) if label.language]
     for place, language in named if len(named) == 1 else ():
         if same_language(language, wanted.tgt if place == fields.source else wanted.src):
