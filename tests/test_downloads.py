@@ -122,9 +122,10 @@ def test_a_manual_corpus_is_asked_for_and_then_used(server, tmp_path, caplog):
     assert (data.summary["read"], training_pairs(data)[-1]) == (without + 1, ("English 00train", "česká 00train"))
 
 
-def test_a_preset_checks_its_hashes(server):
-    with pytest.raises(DataError, match=r"sha256 hash is \w+, not d79cfa99"):
+def test_a_preset_checks_its_hashes_and_fetches_training_data_last(server):
+    with pytest.raises(DataError, match=r"sha256 hash is \w+, not 14f7d25d"):
         prepare(compose_settings(["data=multi30k", "scale=quick"]).data)
+    assert not any("train" in path for path in server.requests)
 
 
 def test_jobs_that_start_together_download_once(server):

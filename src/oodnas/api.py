@@ -92,6 +92,7 @@ def evaluate(
     """
     with _as_a_guest():
         from oodnas.data.corpus import Corpus
+        from oodnas.data.preview import announce
         from oodnas.data.sources import open_source
         from oodnas.decoding.translator import BATCH_SIZE
         from oodnas.evaluation.evaluate import translate_and_score
@@ -99,8 +100,9 @@ def evaluate(
 
         model = load(translator) if isinstance(translator, str | PathLike) else translator
         if isinstance(corpus, str | PathLike):
-            source = Source.parse({"path": os.fspath(corpus), "encoding": encoding})
-            opened = open_source(source, model.config.src, model.config.tgt)
+            languages = model.config.src, model.config.tgt
+            opened = open_source(Source.from_argument(os.fspath(corpus), encoding=encoding), *languages)
+            announce(opened, languages)
         else:
             opened = Corpus("The corpus", _checked_pairs(corpus).copy, lambda: None)
         decoding = {"beam": beam, "batch_size": BATCH_SIZE if batch_size is None else batch_size}

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from oodnas.data.prepare import PreparedData, open_corpus, read_sets
+from oodnas.data.prepare import PreparedData, key_of, open_corpus, read_sets
+from oodnas.data.preview import announce
 from oodnas.data.sources import is_available
 from oodnas.data.text import Pair
 from oodnas.settings import Source
@@ -16,6 +17,8 @@ def with_added_tests(
 ) -> PreparedData:
     """Return `data` with these tests too. Its summary says how many of their sources the run has learned from."""
     corpora = {name: open_corpus(data.settings, one, name) for name, one in sources.items() if is_available(one)}
+    for name, corpus in corpora.items():
+        announce(corpus, (data.settings.src, data.settings.tgt), key_of(name))
     tests, empty, repeats = read_sets(corpora)
     also_seen = {source for source, _ in data.ood_valid} if learns_from_ood_valid else set()
     counts = {name: _count_seen(data, pairs, also_seen) for name, pairs in tests.items()}

@@ -15,6 +15,7 @@ from filelock import FileLock
 from oodnas.data.cleaning import Survey, first_occurrences, read_spool, source_hashes, text_hash
 from oodnas.data.corpus import Corpus
 from oodnas.data.parallel import CHUNK, chunked, parallel_map
+from oodnas.data.preview import announce
 from oodnas.data.sources import is_available, open_source
 from oodnas.data.subsets import choose_subset, lowest
 from oodnas.data.text import Languages, Pair
@@ -59,12 +60,16 @@ class PreparedData:
         return data
 
 
+def key_of(name: str) -> str:
+    """Return the setting that gives the set called `name`."""
+    return f"data.{_KEYS.get(name, f'tests.{name}')}"
+
+
 def open_corpus(settings: DataSettings, source: Source, name: str) -> Corpus:
-    """`name` is the set that it is for, whose key an error names."""
     try:
         return open_source(source, settings.src, settings.tgt, settings.encoding, settings.check_hashes)
     except DataError as error:
-        raise DataError(f"data.{_KEYS.get(name, f'tests.{name}')}: {error}") from error
+        raise DataError(f"{key_of(name)}: {error}") from error
 
 
 def read_sets(corpora: dict[str, Corpus]) -> tuple[dict[str, list[Pair]], dict[str, int], dict[str, int]]:
@@ -75,13 +80,17 @@ def read_sets(corpora: dict[str, Corpus]) -> tuple[dict[str, list[Pair]], dict[s
     return sets | {name: list(dict.fromkeys(sets[name])) for name in repeats}, empty, repeats
 
 
-def prepare(settings: DataSettings) -> PreparedData:
+def prepare(settings: DataSettings, quiet: bool = False) -> PreparedData:
+    """`quiet` is for corpora whose sides the run has already announced."""
     opened = partial(open_corpus, settings)
     training = [opened(source, TRAIN) for source in settings.train if is_available(source)]
     if not training:
         raise DataError("data.train: there is nothing to train on until that manual download has been made.")
     named = {VALID: settings.valid, OOD_VALID: settings.ood_valid, IN_DOMAIN: settings.test, **settings.tests}
     evaluation = {name: opened(source, name) for name, source in named.items() if source and is_available(source)}
+    # Announcing a corpus fetches it, so a dead link to a small test fails before gigabytes of training data arrive.
+    for name, corpus in [] if quiet else [*evaluation.items(), *((TRAIN, corpus) for corpus in training)]:
+        announce(corpus, (settings.src, settings.tgt), key_of(name))
     key = fingerprint(
         [
             FORMAT,

@@ -76,7 +76,7 @@ def _join_phase(
     settings = blueprint.settings
     load_plugins(settings.plugins)
     tune_allocator(lean=settings.compute.checkpointing)
-    device, data = choose_device(settings.device), prepare(wanted)
+    device, data = choose_device(settings.device), prepare(wanted, quiet=True)
     if not data.fingerprints.items() <= expected.items():
         raise DataError("The data here differs from the first worker's. Give every machine the same files.")
     with running_on(device):

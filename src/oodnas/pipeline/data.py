@@ -28,7 +28,7 @@ def load_data(plan: Plan, folder: RunFolder) -> RunData:
     known = plan.strategy.known_architecture()
     fingerprints = main.fingerprints | {"architecture": known.fingerprint() if known else "searched"}
     if plan.uses_pseudo_ood:
-        pseudo_ood = main if wanted.pseudo_ood else prepare(wanted.with_pseudo_ood())
+        pseudo_ood = main if wanted.pseudo_ood else prepare(wanted.with_pseudo_ood(), quiet=True)
         fingerprints["stand_in"] = pseudo_ood.fingerprints["stand_in"]
     if settings.learns_from_ood_valid:
         main, pseudo_ood = main.reserving_ood_valid(), pseudo_ood and pseudo_ood.reserving_ood_valid()

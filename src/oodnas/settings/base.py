@@ -14,7 +14,7 @@ Positive = Annotated[float, Field(gt=0, strict=True)]
 NonNegative = Annotated[float, Field(ge=0, strict=True)]
 Rate = Annotated[float, Field(ge=0, lt=1, strict=True)]
 Share = Annotated[float, Field(ge=0, le=1, strict=True)]
-Language = Annotated[str, Field(pattern=r"^[\w-]+$")]
+Language = Annotated[str, Field(pattern=r"^[\w@-]+$")]
 FileName = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
 Names = Annotated[tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 
