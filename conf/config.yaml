@@ -26,6 +26,7 @@ architecture: null      # a JSON file or a shipped name; retrains it and skips t
 search_data: null       # search on this data preset, then retrain on `data`
 lambda_mmd: 1.5         # weight of the domain distance at level II
 unroll_steps: 1         # steps of the weights for each step of the levels above
+batching: auto          # ragged, or bucketed: padded to a few lengths. auto is bucketed on a GPU and in bf16
 checkpoint_every: null  # steps; scale
 checkpoint_minutes: 15  # and at least this often
 log_every: null         # steps; scale
@@ -95,6 +96,7 @@ search:
 hypergradient:
   weights: null         # another choice for differentiating through this level alone
   perturbation: null
+  every: 1              # take the indirect part only every this many steps, and multiply it by as many
   radius: 0.01          # darts, sama: length of the finite difference's offset
   variant: scaled       # darts: scaled (equations 12-13) or betty (Betty's own, unscaled)
   iterations: 3         # neumann, cg: Hessian products
@@ -141,10 +143,11 @@ decode:                 # changing these rescores a finished run
   repeat_penalty: 0.0   # nats taken off for each time that the translation has had a pair of tokens before
 
 compute:                # these may change while a run keeps its folder
-  precision: auto       # fp32, bf16, or auto: bf16 on a GPU that has it
+  precision: auto       # fp32, bf16, or auto: bf16 where the hardware has it. A stored run keeps its own
   pass_tokens: null     # the most tokens in one pass on one device; a larger batch accumulates its gradient
   checkpointing: false  # recompute activations in the backward pass, to save memory
   compile: false        # torch.compile the nodes
+  tf32: false           # on a GPU, let fp32 products use TF32: the hypergradient's extra passes, MMD and decoding
 
 hydra:                  # oodnas keeps its own run folders
   output_subdir: null

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import deque
 from collections.abc import Callable, Sequence
 from typing import ClassVar
@@ -68,6 +69,13 @@ class Level(ReplayableProblem):
         self.pass_sharers: list[Level] = []  # upper levels that take their gradient from this level's pass
         self._variables: Vector = list(module.parameters())
 
+    @property
+    def is_differentiated(self) -> bool:
+        """Whether upper levels differentiate through this one in the present round, or take it as constant."""
+        lowest = self.program[0]
+        rounds = math.ceil(lowest.count / lowest.config.unroll_steps)
+        return self.hypergradient is not None and rounds % self.hypergradient.settings.every == 0
+
     def trainable_parameters(self) -> Vector:
         return self._variables
 
@@ -78,7 +86,7 @@ class Level(ReplayableProblem):
         """Unlike Betty's, this differentiates at once, so that no micro-batch's graph is kept."""
         lr = self.rate(self.count)
         set_rate(self.optimizer, lr)
-        if self.hypergradient:
+        if self.is_differentiated:
             self.record_step(batch, lr)
         levels = [self, *levels_on(self.paths, self.program), *self.pass_sharers]
         self.metrics, gradient = self.differentiate(batch, variables_of(levels))

@@ -33,7 +33,13 @@ def reverse_sweep(upper: Level, paths: Sequence[LevelPath], partials: dict[Level
         pulled = level.hypergradient.pull_back(level, reached.pop(level), variables_of(inputs))
         for other, part in split_by_level(pulled, inputs).items():
             reached[other] = vectors.add(reached[other], part) if other in reached else part
-    return reached.get(upper, [])
+    if upper not in reached:
+        return []
+    assert lower[0].hypergradient
+    every = lower[0].hypergradient.settings.every
+    return (
+        reached[upper] if every == 1 else vectors.scale(reached[upper], every)
+    )  # it stands for the skipped rounds too
 
 
 def levels_on(paths: Sequence[LevelPath], program: Sequence[Level]) -> list[Level]:
@@ -52,5 +58,5 @@ def split_by_level(vector: Vector, levels: Sequence[Level]) -> dict[Level, Vecto
 
 
 def _open(paths: Sequence[LevelPath]) -> list[LevelPath]:
-    """A level without a hypergradient is taken as constant, which closes every path through it."""
-    return [path for path in paths if all(level.hypergradient for level in path[1:-1])]
+    """A level that is taken as constant closes every path through it."""
+    return [path for path in paths if all(level.is_differentiated for level in path[1:-1])]

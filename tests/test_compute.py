@@ -25,9 +25,9 @@ from tests.support import VOCAB, cli, cosine, flat, make_program, padded, small,
 CPU = torch.device("cpu")
 
 
-def after_a_step(*overrides):
+def after_a_step(*overrides, **options):
     """The gradients that the optimisers were given are compared too: Adam's first step hides their scale."""
-    program = make_program(*overrides)
+    program = make_program(*overrides, **options)
     program.step()
     levels = program.engine.problems
     variables = [flat(level.module.parameters()) for level in levels]

@@ -46,8 +46,7 @@ def data(tmp_path_factory):
 
 
 def rewritten(data, share, seed=0, max_tokens=256):
-    rows = np.arange(len(data.train))
-    pairs = InventedWords(share, data.train, data.tokenizer, max_tokens)(rows, np.random.default_rng(seed))
+    pairs = InventedWords(share, data.train, data.tokenizer, max_tokens)(data.train, np.random.default_rng(seed))
     return training_pairs(replace(data, train=pairs))
 
 

@@ -3,22 +3,34 @@
 import ctypes
 import os
 import platform
+import shutil
+import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import torch
 from torch import Tensor
 
 from oodnas import distributed
 from oodnas.errors import SettingsError
+from oodnas.progress import log
+from oodnas.threads import sharing_the_cores
 
 RandomState = dict[str, Tensor]
 
+_OR_THE_CPU = "To run on the CPU, use device=cpu or --device cpu."
+
+
+def device_type(name: str) -> str:
+    """`auto` is a CUDA GPU where there is one, and the CPU elsewhere."""
+    return name.partition(":")[0] if name != "auto" else "cuda" if torch.cuda.is_available() else "cpu"
+
 
 def choose_device(name: str) -> torch.device:
-    """`auto` is a CUDA GPU where there is one, and the CPU elsewhere."""
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
+    """Return the device that the setting names, once it is known to work."""
+    if name == "auto" or name.startswith("cuda"):
+        _refuse_unreachable_gpu(name)
+    name = device_type(name) if name == "auto" else name
     if name.startswith("cuda:") and int(os.environ.get("LOCAL_WORLD_SIZE", 1)) > 1:
         raise SettingsError(f"device: every process would take {name}. Use cuda, and choose with CUDA_VISIBLE_DEVICES.")
     if name == "cuda" and distributed.world_size() > 1:
@@ -31,22 +43,64 @@ def choose_device(name: str) -> torch.device:
             f"device: '{name}' was asked for, but torch {torch.__version__} sees "
             f"{torch.cuda.device_count()} CUDA GPUs. Use cpu, or install a CUDA build of torch."
         )
+    if kind == "cuda":
+        _try_a_kernel(torch.device(name))
     return torch.device(name)
 
 
+def _refuse_unreachable_gpu(name: str) -> None:
+    """torch counts GPUs without CUDA, so it can see one that its CUDA cannot start on."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        if torch.cuda.is_available():
+            return
+    if torch.cuda.device_count():
+        cause = f" ({str(caught[0].message).partition('.')[0]})" if caught else ""
+        raise SettingsError(
+            f"device: there is a GPU, but CUDA {torch.version.cuda} of torch {torch.__version__} cannot start{cause}. "
+            f"Update the NVIDIA driver, or install a torch built for the CUDA that nvidia-smi shows. {_OR_THE_CPU}"
+        )
+    hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
+    if name == "auto" and torch.version.cuda is None and not hidden and shutil.which("nvidia-smi"):
+        log.warning(
+            "This machine has NVIDIA's driver, but torch %s is for CPUs only, so no GPU is used.", torch.__version__
+        )
+
+
+def _try_a_kernel(device: torch.device) -> None:
+    try:
+        torch.ones(1, device=device).add_(1).item()
+    except RuntimeError as error:
+        cure = "Check with nvidia-smi that it is free and that its driver works."
+        if "kernel image" in str(error):
+            major, minor = torch.cuda.get_device_capability(device)
+            cure = (
+                f"It has compute capability {major}.{minor}, and this build is for "
+                f"{', '.join(torch.cuda.get_arch_list())}. Install one for it: an older card needs a CUDA 12.6 build."
+            )
+        cause = str(error).partition("\n")[0]
+        raise SettingsError(
+            f"device: torch {torch.__version__} cannot use {device} ({cause}). {cure} {_OR_THE_CPU}"
+        ) from error
+
+
 @contextmanager
-def running_on(device: torch.device) -> Iterator[None]:
+def running_on(device: torch.device, tf32: bool = False) -> Iterator[None]:
     """Set torch's options for work on `device`, and put them back afterwards."""
     if device.type != "cuda":
-        yield
+        with sharing_the_cores():
+            yield
         return
-    cudnn_attention = torch.backends.cuda.cudnn_sdp_enabled()
-    torch.backends.cuda.enable_cudnn_sdp(False)  # it plans anew for each shape
+    cuda, cudnn = torch.backends.cuda, torch.backends.cudnn
+    attention, products, convolutions = cuda.cudnn_sdp_enabled(), cuda.matmul.allow_tf32, cudnn.allow_tf32
+    cuda.enable_cudnn_sdp(False)  # it plans anew for each shape
+    cuda.matmul.allow_tf32 = cudnn.allow_tf32 = tf32
     try:
         with torch.cuda.device(device), torch.random.fork_rng([device]):
             yield
     finally:
-        torch.backends.cuda.enable_cudnn_sdp(cudnn_attention)
+        cuda.enable_cudnn_sdp(attention)
+        cuda.matmul.allow_tf32, cudnn.allow_tf32 = products, convolutions
 
 
 @contextmanager
@@ -55,7 +109,11 @@ def torch_defaults() -> Iterator[None]:
     dtype = torch.get_default_dtype()
     torch.set_default_dtype(torch.float32)
     try:
-        with torch.random.fork_rng(devices=[]), torch.inference_mode(False), torch.enable_grad():
+        with ExitStack() as stack:
+            for context in (torch.random.fork_rng(devices=[]), torch.inference_mode(False), torch.enable_grad()):
+                stack.enter_context(context)
+            for kind in filter(torch.is_autocast_enabled, ("cpu", "cuda")):
+                stack.enter_context(torch.autocast(kind, enabled=False))
             yield
     finally:
         torch.set_default_dtype(dtype)

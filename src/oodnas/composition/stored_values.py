@@ -13,7 +13,7 @@ from oodnas.settings.aliases import RENAMED_KEYS
 from oodnas.settings.keys import FREE_KEYS, LOCATION_KEYS, flatten, is_under, override_key
 from oodnas.storage.migrations import upgrade_config
 
-_NEVER_KEPT = (*(key for key in FREE_KEYS if key != "train.steps"), *LOCATION_KEYS)
+_NEVER_KEPT = (*(key for key in FREE_KEYS if key != "train.steps"), *LOCATION_KEYS, "batching")
 
 
 def values_to_keep(stored: dict[str, Any], command: Composed, presets: Presets) -> dict[str, Any]:

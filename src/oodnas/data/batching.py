@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,12 +13,12 @@ import torch
 from torch import Tensor
 
 from oodnas import distributed
+from oodnas.data.parallel import background_process
+from oodnas.data.pools import Pool, Rewrite, bucket_lengths, cut_pool, group_by_length
 from oodnas.data.token_store import Indices, TokenPairs
 from oodnas.tokens import PAD
 
 _POOL = 2**17  # sentences sorted together
-
-Rewrite = Callable[[Indices, np.random.Generator], TokenPairs]  # gives a new pair in place of each of these rows
 
 
 class Batch(NamedTuple):
@@ -43,30 +44,18 @@ class Batch(NamedTuple):
         return self._replace(source=source, target=target)
 
 
-def make_batch(pairs: TokenPairs, rows: Indices, pass_tokens: int | None = None) -> Batch:
+def make_batch(pairs: TokenPairs, rows: Indices, pass_tokens: int | None = None, bucketed: bool = False) -> Batch:
     """Build a batch on the CPU. Each process gets as many micro-batches as keep each near `pass_tokens`."""
-    source, target = (torch.from_numpy(side.padded(rows)) for side in (pairs.source, pairs.target))
+    source, target = (
+        torch.from_numpy(side.padded(rows, bucket_lengths(side.lengths(rows)).max() if bucketed else None))
+        for side in (pairs.source, pairs.target)
+    )
     passes = (
         math.ceil(max(source.numel(), target.numel()) / distributed.world_size() / pass_tokens) if pass_tokens else 1
     )
     count, lengths = min(passes * distributed.world_size(), len(rows)), pairs.target.lengths(rows)
     weights = tuple(float(lengths[index::count].sum() / lengths.sum()) for index in range(count))
     return Batch(source, target, torch.from_numpy(rows.astype(np.int64)), weights)
-
-
-def group_by_length(pairs: TokenPairs, rows: Indices, batch_tokens: int) -> list[Indices]:
-    """Cut `rows` into groups whose longer side, padded, has at most `batch_tokens` tokens or one sentence."""
-    source, target = pairs.source.lengths(rows), pairs.target.lengths(rows)
-    # Source lengths run up and down in turn, so a batch that spans two target lengths still pads little.
-    order = np.lexsort((np.where(target % 2, source, -source), target))
-    rows, lengths = rows[order], np.maximum(source, target)[order]
-    groups, start = [], 0
-    while start < len(rows):
-        longest = np.maximum.accumulate(lengths[start : start + batch_tokens // lengths[start] + 1])
-        size = max(1, int(np.count_nonzero(longest * np.arange(1, len(longest) + 1) <= batch_tokens)))
-        groups.append(rows[start : start + size])
-        start += size
-    return groups
 
 
 def single_pass(pairs: TokenPairs, batch_tokens: int, device: torch.device) -> Iterator[Batch]:
@@ -83,8 +72,8 @@ class Position(NamedTuple):
 class BatchStream:
     """Endless shuffled batches. The order follows from the seed, so three counters are the whole position.
 
-    `rows` restricts the stream to those pairs. `rewrite` changes each pool of them before it is cut into batches, so
-    those keep their size. For a GPU, a thread makes the next batch in pinned memory meanwhile.
+    `rows` restricts the stream to those pairs, and `rewrite` changes them afresh in every epoch. `bucketed` pads to a
+    few lengths. For a GPU, a thread makes the next batch in pinned memory, and a process rewrites the next pool.
     """
 
     def __init__(
@@ -96,19 +85,23 @@ class BatchStream:
         rows: Indices | None = None,
         pass_tokens: int | None = None,
         rewrite: Rewrite | None = None,
+        bucketed: bool = False,
     ) -> None:
         self.pairs = pairs
         self.rows = rows
         self.batch_tokens = batch_tokens
         self.pass_tokens = pass_tokens
         self.rewrite = rewrite
+        self.bucketed = bucketed
         self.seed = seed
         self.device = device
         self.prefetcher = ThreadPoolExecutor(1) if device.type == "cuda" else None
+        self.rewriter: Executor | None = background_process() if device.type == "cuda" and rewrite else None
         self._position = Position()
         self._coming: Future[tuple[Batch, Position]] | None = None
-        self._orders: dict[int, Indices] = {}  # only the present epoch's
-        self._pools: dict[tuple[int, int], tuple[TokenPairs, list[Indices]]] = {}  # and the present pool
+        self._orders: dict[int, Indices] = {}  # only the latest epoch's
+        self._pools: dict[Position, Pool] = {}  # only the present pool, by its first position
+        self._coming_pools: dict[Position, Future[Pool]] = {}
 
     def __iter__(self) -> Iterator[Batch]:
         return self
@@ -120,31 +113,34 @@ class BatchStream:
         return batch.to(self.device)
 
     def _make(self, position: Position) -> tuple[Batch, Position]:
-        """The batch at `position`, and the position after it."""
-        epoch, pool, index = position
-        if epoch not in self._orders:
-            rng = np.random.default_rng([*self.seed, epoch])
-            self._orders = {epoch: rng.permutation(len(self.pairs) if self.rows is None else self.rows)}
-        order = self._orders[epoch]
-        if (epoch, pool) not in self._pools:
-            rows = order[pool * _POOL : (pool + 1) * _POOL]
-            self._pools = {(epoch, pool): self._cut(rows, [*self.seed, epoch, pool + 1])}
-        pairs, groups = self._pools[epoch, pool]
-        batch = make_batch(pairs, groups[index], self.pass_tokens)
+        """Return the batch at `position`, and the position after it."""
+        start = position._replace(batch=0)
+        more_pools = (position.pool + 1) * _POOL < len(self.pairs if self.rows is None else self.rows)
+        following = Position(position.epoch, position.pool + 1) if more_pools else Position(position.epoch + 1)
+        if start not in self._pools:
+            coming = self._coming_pools.pop(start, None)
+            self._pools = {start: coming.result() if coming else self._cut(self.pairs, *self._rows_and_seed(start))}
+            if self.rewriter:  # it is sent only that pool's pairs
+                rows, seed = self._rows_and_seed(following)
+                future = self.rewriter.submit(self._cut, self.pairs.take(rows), np.arange(len(rows)), seed)
+                self._coming_pools = {following: future}
+        pairs, groups = self._pools[start]
+        batch = make_batch(pairs, groups[position.batch], self.pass_tokens, self.bucketed)
         if self.device.type == "cuda":
             with torch.cuda.device(self.device):
                 batch = batch._replace(source=batch.source.pin_memory(), target=batch.target.pin_memory())
-        if index + 1 < len(groups):
-            return batch, Position(epoch, pool, index + 1)
-        return batch, Position(epoch, pool + 1) if (pool + 1) * _POOL < len(order) else Position(epoch + 1)
+        return batch, position._replace(batch=position.batch + 1) if position.batch + 1 < len(groups) else following
 
-    def _cut(self, rows: Indices, seed: list[int]) -> tuple[TokenPairs, list[Indices]]:
-        """A pool's batches in shuffled order, and the pairs that their rows refer to."""
-        pairs, rng = self.pairs, np.random.default_rng(seed)
-        if self.rewrite:
-            pairs, rows = self.rewrite(rows, rng), np.arange(len(rows))
-        groups = group_by_length(pairs, rows, self.batch_tokens)
-        return pairs, [groups[place] for place in rng.permutation(len(groups))]
+    @property
+    def _cut(self) -> Callable[[TokenPairs, Indices, list[int]], Pool]:
+        return partial(cut_pool, batch_tokens=self.batch_tokens, bucketed=self.bucketed, rewrite=self.rewrite)
+
+    def _rows_and_seed(self, start: Position) -> tuple[Indices, list[int]]:
+        epoch, pool, _ = start
+        if epoch not in self._orders:
+            rng = np.random.default_rng([*self.seed, epoch])
+            self._orders = {epoch: rng.permutation(len(self.pairs) if self.rows is None else self.rows)}
+        return self._orders[epoch][pool * _POOL : (pool + 1) * _POOL], [*self.seed, epoch, pool + 1]
 
     def state_dict(self) -> dict[str, int]:
         return self._position._asdict()

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor
 from itertools import chain, islice
 from typing import Any, TypeVar
 
@@ -19,6 +20,12 @@ def chunked(items: Iterable[Item], size: int = CHUNK) -> Iterator[list[Item]]:
     iterator = iter(items)
     while chunk := list(islice(iterator, size)):
         yield chunk
+
+
+def background_process() -> Executor:
+    """Return one process for work that would hold the interpreter's lock, and so stall a GPU, in a thread."""
+    executor: Executor = loky.ProcessPoolExecutor(1, timeout=_IDLE_SECONDS)
+    return executor
 
 
 def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:

@@ -39,10 +39,16 @@ class Sentences:
     def lengths(self, rows: Indices) -> Indices:
         return self.offsets[rows + 1] - self.offsets[rows]
 
-    def padded(self, rows: Indices) -> Indices:
-        """[rows, longest length]"""
+    def take(self, rows: Indices) -> Sentences:
         lengths = self.lengths(rows)
-        positions = np.arange(lengths.max())
+        offsets = np.concatenate([[0], np.cumsum(lengths)])
+        places = np.arange(offsets[-1]) + np.repeat(self.offsets[rows] - offsets[:-1], lengths)
+        return Sentences(np.asarray(self.tokens[places]), offsets)
+
+    def padded(self, rows: Indices, length: int | None = None) -> Indices:
+        """Return [rows, length]. By default the length is the longest sentence's."""
+        lengths = self.lengths(rows)
+        positions = np.arange(length or lengths.max())
         mask = positions < lengths[:, None]
         table = np.full(mask.shape, PAD, dtype=np.int64)
         table[mask] = self.tokens[(self.offsets[rows, None] + positions)[mask]]
@@ -77,9 +83,11 @@ class TokenPairs:
         return len(self.source)
 
     def sample(self, count: int) -> TokenPairs:
-        """Up to `count` pairs, the same ones every time."""
-        rows = np.random.default_rng(0).choice(len(self), min(count, len(self)), replace=False)
-        return TokenPairs(*(Sentences.from_lists(side.lists(rows)) for side in (self.source, self.target)))
+        """Return up to `count` pairs, the same ones every time."""
+        return self.take(np.random.default_rng(0).choice(len(self), min(count, len(self)), replace=False))
+
+    def take(self, rows: Indices) -> TokenPairs:
+        return TokenPairs(self.source.take(rows), self.target.take(rows))
 
 
 def write_token_pairs(folder: Path, chunks: Iterable[TokenPairs]) -> int:

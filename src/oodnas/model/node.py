@@ -9,9 +9,11 @@ from torch import Tensor, nn
 from oodnas.model import fast
 from oodnas.model.fast.compile import compiled
 from oodnas.model.fast.dropout import Dropout
+from oodnas.model.fast.fused_mixture import fused_mix
 from oodnas.model.fast.mixture import mix
 from oodnas.model.operations import IDENTITY, OPERATIONS
 from oodnas.model.operations.base import Context, Operation, OperationState, Shape
+from oodnas.model.precision import compute_dtype
 from oodnas.settings import ModelSettings
 
 
@@ -63,7 +65,8 @@ class Node(nn.Module):
             return cast(Tensor, operations[0](x, context))
         assert weights is not None
         if fast.enabled():
-            return mix(operations, weights, x, context)
+            combine = fused_mix if fast.is_launch_bound(x) else mix
+            return combine(operations, weights, x.to(compute_dtype(x)), context)  # one cast serves every operation
         outputs = [weight * operation(x, context) for weight, operation in zip(weights, operations, strict=True)]
         return torch.stack(outputs).sum(0)
 

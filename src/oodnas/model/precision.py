@@ -6,7 +6,12 @@ from contextvars import ContextVar
 from typing import Any
 
 import torch
+from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
+
+from oodnas import capabilities
+
+_NARROWEST_FOR_BF16 = 128  # on a CPU, a narrower model's products are too small to repay the casts
 
 exact = ContextVar("exact", default=False)
 second_order = ContextVar("second_order", default=False)
@@ -21,25 +26,34 @@ def _switched_on(variable: ContextVar[bool]) -> Iterator[None]:
         variable.reset(token)
 
 
-@contextmanager
-def full_precision() -> Iterator[None]:
-    """For finite differences, whose offset is below what bf16 and cuDNN's TF32 can resolve."""
-    allowed, torch.backends.cudnn.allow_tf32 = torch.backends.cudnn.allow_tf32, False
-    try:
-        with _switched_on(exact):
-            yield
-    finally:
-        torch.backends.cudnn.allow_tf32 = allowed
+def full_precision() -> AbstractContextManager[None]:
+    """Compute in fp32. The offset of a finite difference is below what bf16 can resolve."""
+    return _switched_on(exact)
 
 
 @contextmanager
 def twice_differentiable() -> Iterator[None]:
-    """Compute attention and the loss in their plain forms: the fused ones have no second derivative."""
+    """Compute attention, products and the loss in their plain forms: the fused ones have no second derivative."""
     with full_precision(), _switched_on(second_order), sdpa_kernel(SDPBackend.MATH):
         yield
 
 
-def autocast(precision: str, device: torch.device) -> AbstractContextManager[Any]:
-    if precision == "auto":
-        precision = "bf16" if device.type == "cuda" and torch.cuda.get_device_capability(device) >= (8, 0) else "fp32"
-    return torch.autocast(device.type, torch.bfloat16) if precision == "bf16" and not exact.get() else nullcontext()
+def fastest_precision(device: torch.device, width: int) -> str:
+    """Return what `compute.precision=auto` means for a model of this width."""
+    if device.type == "cuda":
+        return "bf16" if torch.cuda.get_device_capability(device) >= (8, 0) else "fp32"
+    return "bf16" if capabilities.has_bf16_instructions() and width >= _NARROWEST_FOR_BF16 else "fp32"
+
+
+def autocast(precision: str, device: torch.device, width: int) -> AbstractContextManager[Any]:
+    precision = fastest_precision(device, width) if precision == "auto" else precision
+    if precision != "bf16" or exact.get():
+        return nullcontext()
+    # A pass uses each weight once. Inside a caller's own autocast, cached casts would outlive the weights' update.
+    return torch.autocast(device.type, torch.bfloat16, cache_enabled=False)
+
+
+def compute_dtype(x: Tensor) -> torch.dtype:
+    """Return the dtype in which a product with `x` would be computed."""
+    kind = x.device.type
+    return torch.get_autocast_dtype(kind) if kind != "meta" and torch.is_autocast_enabled(kind) else x.dtype

@@ -16,12 +16,12 @@ from oodnas.model.loss import Loss
 from oodnas.model.operations.base import Context, OperationState, Rotation, Shape
 from oodnas.model.output_heads import OUTPUT_HEADS, OutputHead
 from oodnas.model.positions import POSITION_SCHEMES, PositionScheme
-from oodnas.model.precision import autocast
+from oodnas.model.precision import autocast, compute_dtype
 from oodnas.model.stack import Mixture, Stack
 from oodnas.settings import ComputeSettings, ModelSettings
 from oodnas.tokens import BOS, PAD
 
-_PLAIN = ComputeSettings(precision="fp32", pass_tokens=None, checkpointing=False, compile=False)
+_PLAIN = ComputeSettings(precision="fp32", pass_tokens=None, checkpointing=False, compile=False, tf32=False)
 
 
 @dataclass(frozen=True)
@@ -107,8 +107,10 @@ class Seq2Seq(nn.Module):
         shift: Tensor | None = None,
     ) -> Loss:
         """Return the translation loss. With several output heads, it is the weighted sum of theirs."""
-        with autocast(self.compute.precision, self.device):
+        with autocast(self.compute.precision, self.device, self.settings.width):
             context = self.encode(source, mixture, shift)
+            assert context.memory is not None
+            context = replace(context, memory=context.memory.to(compute_dtype(context.memory)))  # one cast for all
             hidden = self.decode(target, context, mixture)
             heads = cast(list[OutputHead], self.heads.values())
             losses = [head.loss(hidden, self.embedding, context, target, smoothing) for head in heads]

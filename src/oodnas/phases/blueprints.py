@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from oodnas.data.batching import BatchStream, Rewrite
+from oodnas.data.batching import BatchStream
+from oodnas.data.pools import Rewrite
 from oodnas.data.prepare import PreparedData
 from oodnas.data.token_store import Indices, TokenPairs
 from oodnas.devices import set_seed
@@ -70,8 +71,8 @@ class Blueprint:
         rows: Indices | None = None,
         rewrite: Rewrite | None = None,
     ) -> BatchStream:
-        pass_tokens = self.settings.compute.pass_tokens
-        return BatchStream(pairs, self.schedule.batch_tokens, seed, device, rows, pass_tokens, rewrite)
+        pass_tokens, bucketed = self.settings.compute.pass_tokens, self.settings.batching == "bucketed"
+        return BatchStream(pairs, self.schedule.batch_tokens, seed, device, rows, pass_tokens, rewrite, bucketed)
 
     def _rewrite(self, data: PreparedData) -> Rewrite | None:
         if not (self.recipe and self.recipe.invented_words):

@@ -79,7 +79,7 @@ def _join_phase(
     device, data = choose_device(settings.device), prepare(wanted, quiet=True)
     if not data.fingerprints.items() <= expected.items():
         raise DataError("The data here differs from the first worker's. Give every machine the same files.")
-    with running_on(device):
+    with running_on(device, settings.compute.tf32):
         learner = blueprint.build(data.reserving_ood_valid() if settings.learns_from_ood_valid else data, device)
         learner.load_state_dict(state)
         set_random_state(random_state, device)

@@ -10,6 +10,7 @@ from oodnas.phases.job import Job
 from oodnas.pipeline.choosing import choose_architecture, is_chosen
 from oodnas.pipeline.data import describe_data, load_data
 from oodnas.pipeline.identity import check_data, check_settings, record_run
+from oodnas.pipeline.machine import settle_auto, within_memory
 from oodnas.pipeline.plan import Plan, make_plan
 from oodnas.pipeline.preflight import check_against_data
 from oodnas.pipeline.revisions import start_from_relative
@@ -31,12 +32,14 @@ def run(
     only revises one of `neighbours` starts from a copy of it.
     """
     device = choose_device(settings.device)
+    folder = RunFolder(Path(settings.out).expanduser())
+    settings = settle_auto(settings, device, folder.read_binding_config())
     plan = make_plan(settings, partial(_search_elsewhere, elsewhere) if elsewhere else None)
     if elsewhere:
         make_plan(elsewhere)  # so that its settings too are refused before any data is read
-    folder = RunFolder(Path(settings.out).expanduser())
     check_settings(folder, settings)
-    log.info("Run folder: %s (scale=%s, on %s)", folder.path, settings.scale, describe_device(device))
+    where = f"on {describe_device(device)}, in {settings.compute.precision}"
+    log.info("Run folder: %s (scale=%s, %s)", folder.path, settings.scale, where)
     start_from_relative(folder, plan, neighbours)
 
     data = load_data(plan, folder)
@@ -50,7 +53,7 @@ def run(
         return folder
 
     check_against_data(settings, data.main)
-    with folder.locked(wait), running_on(device):
+    with folder.locked(wait), running_on(device, settings.compute.tf32):
         record_run(folder, settings, data.fingerprints)
         if data.pseudo_ood:
             write_pairs(folder.pseudo_ood, data.pseudo_ood.pseudo_ood)
@@ -60,10 +63,12 @@ def run(
 
 
 def _run_stages(job: Job, plan: Plan) -> None:
-    choice = choose_architecture(job, plan.strategy, plan.selector)
+    search, train = job.settings.search, job.settings.train
+    choose = partial(choose_architecture, strategy=plan.strategy, selector=plan.selector)
+    choice = within_memory(choose, job, max(search.batch_tokens, train.batch_tokens))
     log.info("Architecture: %s", choice.architecture)
     if job.settings.until != "search":
-        trained = train_model(job, choice.architecture)
+        trained = within_memory(partial(train_model, architecture=choice.architecture), job, train.batch_tokens)
         if job.settings.until == "train":
             return
         score_model(job, choice, trained)

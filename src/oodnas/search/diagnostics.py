@@ -7,7 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from oodnas.data.batching import Batch, group_by_length, make_batch, single_pass
+from oodnas.data.batching import Batch, make_batch, single_pass
+from oodnas.data.pools import group_by_length
 from oodnas.data.token_store import TokenPairs
 from oodnas.model.seq2seq import Seq2Seq
 from oodnas.model.stack import Mixture

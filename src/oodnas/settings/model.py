@@ -63,3 +63,4 @@ class ComputeSettings(Section):
     pass_tokens: Count | None
     checkpointing: bool
     compile: bool
+    tf32: bool

@@ -35,6 +35,7 @@ class Settings(Section):
     search_data: str | None
     lambda_mmd: NonNegative
     unroll_steps: Count
+    batching: Literal["auto", "ragged", "bucketed"]
     checkpoint_every: Count
     checkpoint_minutes: Positive
     log_every: Count

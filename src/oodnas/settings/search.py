@@ -69,6 +69,7 @@ class HypergradientSettings(Section):
     name: str
     weights: str | None
     perturbation: str | None
+    every: Count
     radius: Positive
     variant: Literal["scaled", "betty"]
     iterations: Count

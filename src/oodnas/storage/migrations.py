@@ -27,6 +27,7 @@ _IMPLIED: dict[str, Content] = {
         "exclude": [],
     },
     "method": {"raises_loss": False, "draws": 1},
+    "hypergradient": {"every": 1},
     "search": {"clip_norm": None, "use_recipe": False},
     "select": {"name": "top"},
     "recipe": {"name": "plain", "copying_start": False, "invented_words": 0.0},
@@ -39,7 +40,7 @@ def upgrade_config(stored: Content, searched: Iterable[str] = ()) -> Content:
 
     Format 1 records no search space: every registered operation was in it. `searched` names those of its supernet.
     """
-    config = with_current_names(stored)
+    config = {"batching": "ragged"} | with_current_names(stored)
     config |= {section: implied | config.get(section, {}) for section, implied in _IMPLIED.items()}
     if stored["format"] == 1:
         config["space"]["include"] = [name for name in searched if name not in config["space"]["operations"]]

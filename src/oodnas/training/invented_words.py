@@ -19,17 +19,16 @@ class InventedWords:
 
     def __init__(self, share: float, pairs: TokenPairs, tokenizer: Tokenizer, max_tokens: int) -> None:
         self.share = share
-        self.pairs = pairs
         self.tokenizer = Tokenizer(tokenizer.model)  # without Moses, which the pairs have been through
         self.max_tokens = max_tokens
         sample = pairs.sample(_LEXICON_SAMPLE)
         self.lexicon = Lexicon(self._texts(sample, np.arange(len(sample))))
 
-    def __call__(self, rows: Indices, generator: np.random.Generator) -> TokenPairs:
-        rng = random.Random(int(generator.integers(2**63)))
-        sources, targets = self.pairs.source.lists(rows), self.pairs.target.lists(rows)
+    def __call__(self, pairs: TokenPairs, generator: np.random.Generator) -> TokenPairs:
+        rng, rows = random.Random(int(generator.integers(2**63))), np.arange(len(pairs))
+        sources, targets = pairs.source.lists(rows), pairs.target.lists(rows)
         places = np.flatnonzero(generator.random(len(rows)) < self.share)
-        changed = [self._change(pair, rng) for pair in self._texts(self.pairs, rows[places])]
+        changed = [self._change(pair, rng) for pair in self._texts(pairs, rows[places])]
         encoded = (self.tokenizer.encode(pair[side] for pair in changed) for side in (0, 1))
         for place, source, target in zip(places, *encoded, strict=True):
             if max(len(source), len(target)) <= self.max_tokens:

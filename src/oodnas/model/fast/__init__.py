@@ -13,6 +13,11 @@ def enabled() -> bool:
     return torch.compiler.is_compiling() or _enabled.get()  # the compiler cannot trace a context variable
 
 
+def is_launch_bound(x: torch.Tensor) -> bool:
+    """Return whether fewer, wider kernels are worth the extra copies. A compiler does its own fusing."""
+    return x.is_cuda and not torch.compiler.is_compiling()
+
+
 @contextmanager
 def disabled() -> Iterator[None]:
     """Compute everything in its plain form, which is what tests and benchmarks compare the fast paths with."""

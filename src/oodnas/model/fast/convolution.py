@@ -8,8 +8,8 @@ from oodnas.model import fast
 
 def depthwise_convolution(x: Tensor, filters: Tensor, padding: int = 0) -> Tensor:
     """Convolve each channel with its row of `filters`, [width, size]. `padding` zeros are added at both ends."""
-    if not fast.enabled():
-        return functional.conv1d(x.mT, filters[:, None], padding=padding, groups=len(filters)).mT
+    if x.is_cuda or not fast.enabled():  # channels-last would go to cuDNN, which plans anew for each shape
+        return functional.conv1d(x.mT.contiguous(), filters[:, None], padding=padding, groups=len(filters)).mT
     image = x.unsqueeze(1).permute(0, 3, 1, 2)  # as a channels-last image, it needs no copy on the way in or out
     filtered = functional.conv2d(image, filters[:, None, None, :], padding=(0, padding), groups=len(filters))
     return filtered.permute(0, 2, 3, 1).squeeze(1)

@@ -6,7 +6,9 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
+from oodnas.model.fast.linear import add_product, raw_product
 from oodnas.model.loss import Loss, token_weights
+from oodnas.model.precision import compute_dtype
 
 _ROWS_AT_ONCE = {"cpu": 512, "cuda": 4096}
 
@@ -31,7 +33,7 @@ class _ChunkedLoss(torch.autograd.Function):
         ctx: Any, hidden: Tensor, embedding: Tensor, targets: Tensor, weights: Tensor, smoothing: float
     ) -> tuple[Tensor, Tensor]:
         kind, hidden, weights = hidden.device.type, hidden.to(embedding.dtype), weights[:, None]
-        table = embedding.to(torch.get_autocast_dtype(kind)) if torch.is_autocast_enabled(kind) else embedding
+        table = embedding.to(compute_dtype(embedding))
         right = embedding[targets]
         wanted = right.lerp(embedding.mean(0), smoothing)  # the mean embedding under the smoothed target
         hidden_grad = -wanted * weights if ctx.needs_input_grad[0] else None
@@ -41,20 +43,18 @@ class _ChunkedLoss(torch.autograd.Function):
             embedding_grad = (weighted.sum(0) * (-smoothing / len(embedding))).expand_as(embedding).contiguous()
             embedding_grad.index_add_(0, targets, weighted, alpha=smoothing - 1)
         log_totals = hidden.new_empty(len(hidden), 1)
-        room, inputs = table.new_empty(min(_ROWS_AT_ONCE[kind], len(hidden)), len(table)), hidden.to(table.dtype)
-        for start in range(0, len(hidden), len(room)):
-            rows = slice(start, start + len(room))
-            logits = torch.mm(inputs[rows], table.T, out=room[: len(inputs[rows])]).to(embedding.dtype)
+        inputs = hidden.to(table.dtype)
+        for start in range(0, len(hidden), _ROWS_AT_ONCE[kind]):
+            rows = slice(start, start + _ROWS_AT_ONCE[kind])
+            logits = raw_product(inputs[rows], table).to(embedding.dtype)
             top = logits.amax(1, keepdim=True)
             total = logits.sub_(top).exp_().sum(1, keepdim=True)
             log_totals[rows] = top + total.log()
             odds, scale = logits.to(table.dtype), weights[rows] / total
             if hidden_grad is not None:
-                hidden_grad[rows].addcmul_(odds @ table, scale)
-            if embedding_grad is not None and table is embedding:
-                embedding_grad.addmm_(odds.T, hidden[rows] * scale)
-            elif embedding_grad is not None:  # the product in bf16, the sum in fp32
-                embedding_grad += odds.T @ (hidden[rows] * scale)
+                hidden_grad[rows].addcmul_(raw_product(odds, table.T), scale)
+            if embedding_grad is not None:
+                add_product(embedding_grad, odds.T, (hidden[rows] * scale).to(table.dtype).T)
         smoothed, nll = (((log_totals - (hidden * aim).sum(1, True)) * weights).sum() for aim in (wanted, right))
         ctx.save_for_backward(hidden_grad, embedding_grad)
         ctx.mark_non_differentiable(nll)

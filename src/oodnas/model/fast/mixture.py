@@ -30,6 +30,7 @@ class _WeightedSum(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, weights: Tensor, *outputs: Tensor) -> Tensor:
         ctx.save_for_backward(weights, *(outputs if ctx.needs_input_grad[0] else ()))
+        ctx.dtypes = [output.dtype for output in outputs]
         total = outputs[0].to(weights.dtype) * weights[0]
         for output, weight in zip(outputs[1:], weights[1:], strict=True):
             total.addcmul_(output, weight)
@@ -38,6 +39,7 @@ class _WeightedSum(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         weights, *outputs = ctx.saved_tensors
-        flat = grad.reshape(-1)
+        flat, cast_grads = grad.reshape(-1), {dtype: grad.to(dtype) for dtype in set(ctx.dtypes)}
         products = [flat.dot(output.reshape(-1).to(flat.dtype)) for output in outputs]
-        return torch.stack(products) if products else None, *(grad * weight for weight in weights)
+        scaled = (cast_grads[dtype] * weight for dtype, weight in zip(ctx.dtypes, weights, strict=True))
+        return torch.stack(products) if products else None, *scaled

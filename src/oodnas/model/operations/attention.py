@@ -23,14 +23,15 @@ class _Attention(Operation):
     def _heads(self, projected: Tensor) -> list[Tensor]:
         """Split [batch, length, n * width] into n tensors of [batch, heads, length, head width]."""
         split = projected.unflatten(-1, (-1, self.shape.heads, self.shape.width // self.shape.heads))
-        return [part.transpose(1, 2) for part in split.unbind(2)]
+        parts = split.unbind(2) if split.size(2) > 1 else [split.squeeze(2)]  # whose gradient needs no copy
+        return [part.transpose(1, 2) for part in parts]
 
     def _attend(
         self, query: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None = None, causal: bool = False
     ) -> Tensor:
-        """`mask` marks the keys to attend to: [batch, keys], or [batch, queries, keys]."""
+        """Return the heads' outputs side by side. `mask` marks the keys: [batch, keys] or [batch, queries, keys]."""
         mask = None if mask is None else mask.view(len(mask), 1, -1, mask.size(-1))
-        return project(self.output, attention(query, keys, values, mask, causal).transpose(1, 2).flatten(2))
+        return attention(query, keys, values, mask, causal).transpose(1, 2).flatten(2)
 
 
 class SelfAttention(_Attention):
@@ -38,14 +39,17 @@ class SelfAttention(_Attention):
         super().__init__(shape)
         self.query_key_value = linear(shape.width, shape.width, maps=3)
 
-    def _query_keys_values(self, x: Tensor, context: Context) -> list[Tensor]:
-        query, keys, values = self._heads(project(self.query_key_value, x))
+    def _query_keys_values(self, projected: Tensor, context: Context) -> list[Tensor]:
+        query, keys, values = self._heads(projected)
         if context.rotation:
             query, keys = context.rotation.apply(query), context.rotation.apply(keys)
         return [query, keys, values]
 
     def forward(self, x: Tensor, context: Context) -> Tensor:
-        query, keys, values = self._query_keys_values(x, context)
+        return project(self.output, self.attend(project(self.query_key_value, x), context))
+
+    def attend(self, projected: Tensor, context: Context) -> Tensor:
+        query, keys, values = self._query_keys_values(projected, context)
         if self.shape.causal:  # padding trails the sentence, so the causal mask hides it too
             return self._attend(query, keys, values, causal=True)
         return self._attend(query, keys, values, context.mask)
@@ -62,7 +66,8 @@ class SelfAttention(_Attention):
         Reordering a beam then moves only the masks. Moving the keys would cost more than attending to them.
         """
         (own,), (cache,) = state
-        query, keys, values = self._query_keys_values(x.view(len(cache), -1, self.shape.width), context)
+        projected = project(self.query_key_value, x.view(len(cache), -1, self.shape.width))
+        query, keys, values = self._query_keys_values(projected, context)
         used, beam = own.size(1), query.size(2)
         if used + beam > cache.size(3):
             grown = cache.new_empty(*cache.shape[:3], 2 * used + _FIRST_STEPS * beam, cache.size(4))
@@ -71,9 +76,8 @@ class SelfAttention(_Attention):
         cache[:, 0, :, used : used + beam], cache[:, 1, :, used : used + beam] = keys, values
         own = torch.cat([own, torch.eye(beam, dtype=own.dtype, device=own.device).repeat(len(cache), 1)], dim=1)
         keys, values = cache[:, :, :, : used + beam].unbind(1)
-        return self._attend(query, keys, values, own.view(len(cache), beam, -1)).view(x.shape), OperationState(
-            (own,), (cache,)
-        )
+        attended = self._attend(query, keys, values, own.view(len(cache), beam, -1))
+        return project(self.output, attended).view(x.shape), OperationState((own,), (cache,))
 
 
 class CrossAttention(_Attention):
@@ -89,8 +93,11 @@ class CrossAttention(_Attention):
 
     def forward(self, x: Tensor, context: Context) -> Tensor:
         assert context.memory is not None
-        (query,) = self._heads(project(self.query, x))
-        keys, values = self._heads(project(self.key_value, context.memory))
+        attended = self.attend(project(self.query, x), project(self.key_value, context.memory), context)
+        return project(self.output, attended)
+
+    def attend(self, queries: Tensor, keys_and_values: Tensor, context: Context) -> Tensor:
+        (query,), (keys, values) = self._heads(queries), self._heads(keys_and_values)
         return self._attend(query, keys, values, context.mask)
 
     def start(self, context: Context) -> OperationState:
@@ -102,4 +109,4 @@ class CrossAttention(_Attention):
         keys, values = state.per_sentence
         # A sentence's hypotheses attend as its positions would, so its keys are stored once, not per hypothesis.
         (query,) = self._heads(project(self.query, x).view(len(keys), -1, self.shape.width))
-        return self._attend(query, keys, values, context.mask).view(x.shape), state
+        return project(self.output, self._attend(query, keys, values, context.mask)).view(x.shape), state

@@ -1,0 +1,144 @@
+"""The routes that other machines take, forced on this one and compared with the plain forms."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import torch
+from torch.nn import functional
+from torch.testing import assert_close
+
+from oodnas import capabilities, threads
+from oodnas.data import batching
+from oodnas.data.batching import BatchStream
+from oodnas.data.pools import bucket_lengths
+from oodnas.data.token_store import Sentences, TokenPairs
+from oodnas.model import fast
+from oodnas.model.fast import linear
+from oodnas.model.fast.casts import cast_together
+from oodnas.tokens import PAD
+from tests.support import cosine, make_program, random_sentences
+from tests.test_compute import after_a_step
+
+CPU = torch.device("cpu")
+CLOSE = {"rtol": 1e-5, "atol": 1e-7}
+
+
+@pytest.fixture
+def onednn_calls(monkeypatch):
+    """Makes this a machine on which oneDNN is preferred, and counts the products that it gets."""
+    calls, onednn = [], linear._onednn
+    monkeypatch.setattr(capabilities, "prefers_onednn", lambda: True)
+    monkeypatch.setattr(linear, "_WORTH_ONEDNN", 0)
+    monkeypatch.setattr(linear, "_FEW_ROWS", 0)
+    monkeypatch.setattr(linear, "_onednn", lambda *operands: calls.append(1) or onednn(*operands))
+    return calls
+
+
+@pytest.mark.parametrize("has_private_call", [True, False])
+def test_a_step_through_onednn_equals_the_plain_one(onednn_calls, monkeypatch, has_private_call):
+    monkeypatch.setattr(linear, "_HAS_ONEDNN", has_private_call and linear._HAS_ONEDNN)
+    routed = after_a_step("hypergradient=first_order", dtype=torch.float32)[1]
+    assert bool(onednn_calls) == linear._HAS_ONEDNN
+    with fast.disabled():
+        assert_close(routed, after_a_step("hypergradient=first_order", dtype=torch.float32)[1], rtol=1e-3, atol=1e-5)
+
+
+def test_bf16_without_its_instructions_gives_what_they_would(monkeypatch):
+    monkeypatch.setattr(capabilities, "has_bf16_instructions", lambda: False)
+    operands = [torch.randn(shape, requires_grad=True) for shape in ((3, 7, 32), (16, 32), (16,))]
+    found = []
+    for multiply in (linear.product, functional.linear):
+        with torch.autocast("cpu", torch.bfloat16):
+            output = multiply(*operands).relu_()
+        found.append([output, *torch.autograd.grad(output.float().square().sum(), operands)])
+    assert_close(*found, rtol=0.02, atol=0.02)
+
+
+def test_casting_together_equals_casting_each():
+    tensors = [torch.randn(shape, requires_grad=True) for shape in ((4, 3), (3,))]
+    found = []
+    for copies in (cast_together(tensors, torch.bfloat16), [tensor.bfloat16() for tensor in tensors]):
+        found.append([*copies, *torch.autograd.grad((copies[0] @ copies[1]).sum(), tensors)])
+    assert_close(*found, rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("line", ["hypergradient=darts", "hypergradient=unrolled compute.checkpointing=true"])
+def test_the_gpus_fused_step_equals_the_plain_one(monkeypatch, line):
+    with fast.disabled():
+        plain = after_a_step(*line.split(), "space.include=[rotary]")
+    monkeypatch.setattr(fast, "is_launch_bound", lambda _: True)
+    assert_close(after_a_step(*line.split(), "space.include=[rotary]"), plain, **CLOSE)
+
+
+def test_the_fused_step_in_bf16_points_where_fp32_does(monkeypatch):
+    exact = after_a_step("hypergradient=first_order", dtype=torch.float32)[1]
+    monkeypatch.setattr(fast, "is_launch_bound", lambda _: True)
+    rounded = after_a_step("hypergradient=first_order", "compute.precision=bf16", dtype=torch.float32)[1]
+    assert all(0.97 < cosine(*pair) < 1 - 1e-6 for pair in zip(rounded, exact, strict=True))
+
+
+def test_the_indirect_part_every_few_steps_costs_nothing_between_and_makes_up_for_it():
+    program, passes, sizes = make_program("hypergradient.every=3", "space.operations=[ffn,glu]"), [], []
+    program.model.register_forward_hook(lambda *_: passes.append(program.weights.count))
+    for _ in range(3):
+        state, random_state = program.state_dict(), torch.get_rng_state()
+        state = torch.utils._pytree.tree_map_only(torch.Tensor, torch.clone, state)
+        program.step()
+        sizes.append(program.architecture.metrics["indirect_gradient"].item())
+    assert [passes.count(step) for step in (1, 2, 3)] == [3, 3, 7]
+    always = make_program("space.operations=[ffn,glu]")
+    always.load_state_dict(state)
+    torch.set_rng_state(random_state)
+    always.step()
+    assert sizes == [0, 0, pytest.approx(3 * always.architecture.metrics["indirect_gradient"].item())]
+
+
+def ragged_pairs(count):
+    lengths = np.random.default_rng(0).lognormal(2.8, 0.4, count).astype(int) + 2
+    sides = (random_sentences((lengths + spread).tolist()) for spread in (0, np.arange(count) % 7))
+    return TokenPairs(*map(Sentences.from_lists, sides))
+
+
+def test_bucketed_batches_have_few_shapes_and_every_pair_once():
+    assert sorted(set(bucket_lengths(np.arange(1, 34)))) == [2, 4, 6, 8, 10, 12, 14, 16, 20, 24, 28, 32, 40]
+    pairs, shapes = ragged_pairs(6000), {}
+    for bucketed in (False, True):
+        stream, batches = BatchStream(pairs, 512, (0,), CPU, bucketed=bucketed), []
+        while not stream.state_dict()["epoch"]:
+            batches.append(next(stream))
+        assert sorted(torch.cat([batch.rows for batch in batches]).tolist()) == list(range(len(pairs)))
+        assert sum((batch.source != PAD).sum() for batch in batches) == len(pairs.source.tokens)
+        assert max(side.numel() for batch in batches for side in (batch.source, batch.target)) <= 512
+        shapes[bucketed] = {(batch.source.shape, batch.target.shape) for batch in batches}
+    assert 3 * len(shapes[True]) < len(shapes[False])
+
+
+def reverse_some(pairs, generator):
+    return TokenPairs(pairs.target, pairs.source) if generator.random() < 0.5 else pairs
+
+
+def test_rewriting_the_next_pool_ahead_changes_no_batch(monkeypatch):
+    monkeypatch.setattr(batching, "_POOL", 25)
+    plain, ahead = (BatchStream(ragged_pairs(60), 200, (0,), CPU, rewrite=reverse_some) for _ in range(2))
+    with ThreadPoolExecutor(1) as ahead.rewriter:
+        while plain.state_dict()["epoch"] < 3:
+            assert_close(next(ahead)[:3], next(plain)[:3])
+            assert ahead.state_dict() == plain.state_dict()
+
+
+def test_idle_threads_are_held_only_while_the_cores_are_crowded(monkeypatch):
+    queued, held, done = iter([0, 0, 9, 18, 18, 18, 18, 18, 18, 18]), [], threading.Event()
+    before = set(threading.enumerate())
+
+    def seconds_queued():
+        held.append(bool(set(threading.enumerate()) - before))
+        if len(held) == 10:
+            done.set()
+        return next(queued)
+
+    monkeypatch.setattr(threads, "_PERIOD", 0)
+    monkeypatch.setattr(threads, "_seconds_queued", seconds_queued)
+    threads._watch(done, threads=2)
+    assert held == [False] * 3 + [True] * 6 + [False]
