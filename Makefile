@@ -48,8 +48,9 @@ gpu-check: install
 	$(BIN)/python -c "import sys, torch; torch.cuda.is_available() or sys.exit('torch sees no CUDA GPU.')"
 	OODNAS_TEST_GPUS=$${CUDA_VISIBLE_DEVICES:-0} $(BIN)/python -m pytest -m cuda
 	rm -rf build/gpu-check
-	$(BIN)/oodnas run data=toy device=cuda search=pdarts search.steps=30 train.steps=400 out=build/gpu-check
-	$(BIN)/python -m benchmarks gpu --json build/bench-gpu.json
+	$(BIN)/oodnas run data=demo device=cuda search=pdarts recipe=robust out=build/gpu-check
+	echo "Save the file." | $(BIN)/oodnas translate build/gpu-check/model --device cuda
+	$(BIN)/python -m benchmarks gpu gpu_precision --json build/bench-gpu.json
 
 # ROUTES=wheel, say, checks one way of installing.
 dist-check: install

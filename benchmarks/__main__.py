@@ -6,7 +6,7 @@ from pathlib import Path
 
 import torch
 
-from benchmarks import decoding, search_step, training
+from benchmarks import decoding, gpu, search_step, training
 from benchmarks.measure import machine
 from oodnas.devices import tune_allocator
 from oodnas.report.tables import text_table
@@ -15,29 +15,34 @@ from oodnas.storage.files import write_json
 PARTS = {
     "small": search_step.small_case,
     "paper": search_step.paper_case,
+    "retraining": training.against_the_release,
     "training": training.against_joeynmt,
+    "busy": search_step.beside_a_busy_program,
     "decoding": decoding.against_peers,
     "length": decoding.by_length,
     "memory": search_step.checkpointing,
-    "gpu": search_step.on_a_gpu,
+    "launches": gpu.launches,
 }
+ON_A_GPU = {"gpu": gpu.timings, "gpu_precision": gpu.hypergradient_precision}
 
 
 def main() -> None:
+    parts = PARTS | ON_A_GPU
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}; by default all but gpu")
+    parser.add_argument(
+        "parts", nargs="*", metavar="PART", help=f"of {', '.join(parts)}; by default all that need no GPU"
+    )
     parser.add_argument("--json", type=Path, default=Path("build/bench.json"))
     options = parser.parse_args()
-    if unknown := set(options.parts) - set(PARTS):
+    if unknown := set(options.parts) - set(parts):
         parser.error(f"there is no part named {min(unknown)}")
     tune_allocator()
-    figures = []
-    for name in options.parts or [name for name in PARTS if name != "gpu"]:
+    figures, card = [], torch.cuda.get_device_name() if ON_A_GPU.keys() & set(options.parts) else None
+    for name in options.parts or PARTS:
         print(f"Measuring: {name}", flush=True)
-        figures += PARTS[name]()
+        figures += parts[name]()
         content = [asdict(figure) | {"met": figure.met} for figure in figures]
-        gpu = torch.cuda.get_device_name() if name == "gpu" else None
-        write_json(options.json, {"format": 1, "machine": machine(), "gpu": gpu, "figures": content})
+        write_json(options.json, {"format": 1, "machine": machine(), "gpu": card, "figures": content})
     verdicts = {True: "met", False: "missed", None: None}
     rows = [[f.name, f"{f.value:.2f}", f.target, verdicts[f.met], f.detail] for f in figures]
     print(machine(), text_table(rows, ["What", "Figure", "Target", "", "From"]), f"Written to {options.json}", sep="\n")

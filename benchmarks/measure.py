@@ -1,19 +1,20 @@
 """Timing, and the machine's own speed to set it against."""
 
 import math
-import platform
 import re
 import statistics
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
 import torch
 
+from oodnas.capabilities import cpu_name, has_bf16_instructions, instruction_sets
 from oodnas.devices import tune_allocator
 
 
@@ -60,18 +61,19 @@ def peak_memory() -> int:
     return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
 
 
-def matrix_products(count: int, **options: Any) -> tuple[Callable[[], object], float]:
-    """The yardstick: `count` products of 4096 x 512 by 512 x 2048, and their FLOP."""
-    left, right = torch.randn(4096, 512, **options), torch.randn(512, 2048, **options)
-    product = left @ right
-    return lambda: [torch.mm(left, right, out=product) for _ in range(count)], count * 2 * 4096 * 512 * 2048
-
-
-def processor() -> str:
-    info = Path("/proc/cpuinfo")
-    lines = info.read_text().splitlines() if info.exists() else []
-    return next((line.split(": ")[1] for line in lines if line.startswith("model name")), platform.machine())
+def fastest_product() -> tuple[str, float]:
+    """Return the fastest way to multiply 4096 x 512 by 512 x 2048 here, and its FLOP a second at its best."""
+    left, right = torch.randn(4096, 512), torch.randn(2048, 512)
+    routes = {"fp32": lambda: left @ right.T}
+    if hasattr(torch.ops.mkldnn, "_linear_pointwise"):
+        routes["oneDNN fp32"] = lambda: torch.ops.mkldnn._linear_pointwise(left, right, None, "none", [], "")
+    if has_bf16_instructions():
+        routes["bf16"] = partial(torch.mm, left.bfloat16(), right.bfloat16().T)
+    seconds = {name: min(seconds_of(route) for _ in range(15)) for name, route in routes.items()}
+    best = min(seconds, key=seconds.__getitem__)
+    return best, 2 * 4096 * 512 * 2048 / seconds[best]
 
 
 def machine() -> str:
-    return f"{processor()}, {torch.get_num_threads()} threads, torch {torch.__version__}"
+    sets = " ".join(instruction_sets()) or "unknown instructions"
+    return f"{cpu_name()} ({sets}), {torch.get_num_threads()} threads, torch {torch.__version__}"

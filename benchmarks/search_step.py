@@ -1,72 +1,80 @@
-"""A search step. Its utilisation is its matrix work, over its time and the machine's matrix rate."""
+"""A search step on a CPU. Its utilisation is its matrix work, over its time and the machine's fastest product."""
 
-import gc
+import statistics
+import subprocess
+import sys
 
-import torch
+from benchmarks.cases import FIRST_ORDER, LARGEST, LAST_STAGE, PAPER, SMALL, Case
+from benchmarks.measure import Figure, fastest_product
+from benchmarks.steps import Steps, in_turn, median_seconds, stepper, steppers, time_ratio
 
-from benchmarks.cases import CASES
-from benchmarks.measure import Figure, in_new_process, matrix_products, peak_memory, seconds_in_turn, seconds_of
-from oodnas.devices import choose_device, tune_allocator
-from oodnas.model import fast
-
-FIRST_ORDER = "hypergradient=first_order"
-
-
-def _utilisation(case: str, seconds: float, rate: float, target: float | None, label: str = "") -> Figure:
-    work = CASES[case].first_order_work()
-    detail = f"{work / 1e9:,.0f} GFLOP in {seconds:.3g} s, at {rate / 1e9:,.0f} GFLOP/s"
-    return Figure(f"Utilisation, {case} case{label}", work / seconds / rate, detail, at_least=target)
+EVERY = 5
 
 
-def small_case() -> list[Figure]:
-    lines = [[FIRST_ORDER], [], [FIRST_ORDER, "search.share_pass=true"], [FIRST_ORDER, "method=bilevel"]]
-    products, work = matrix_products(10)
-    steps = [CASES["small"].program(*line).step for line in lines]
-    yardstick, first, darts, shared, bilevel = seconds_in_turn([products, *steps], rounds=5)
+def _against_the_release(name: str, case: Case, ours: list[Steps], release: list[Steps], target: float) -> list[Figure]:
+    route, rate = fastest_product()
+    achieved = statistics.median(case.first_order_work(steps) / steps.seconds for steps in ours)
+    times = f"{median_seconds(ours):.2f} s and {median_seconds(release):.2f} s"
     return [
-        _utilisation("small", first, work / yardstick, 0.55),
-        Figure("darts over first_order", darts / first, f"{darts:.2f} s and {first:.2f} s", at_most=2.8),
+        Figure(f"First-order step, {name} case, over the release", time_ratio(release, ours), times, at_least=target),
         Figure(
-            "ood, sharing a pass, over bilevel", shared / bilevel, f"{shared:.2f} s and {bilevel:.2f} s", at_most=1.1
+            f"Utilisation, {name} case", achieved / rate, f"{achieved / 1e9:.0f} of {rate / 1e9:.0f} GFLOP/s, {route}"
         ),
     ]
 
 
-def _second_step(case: str, *overrides: str) -> tuple[float, float, int]:
-    """Its seconds, the faster of the matrix rates before and after it, and the peak memory."""
-    program, (products, work) = CASES[case].program(FIRST_ORDER, *overrides), matrix_products(4)
-    tune_allocator(lean=program.model.compute.checkpointing)
-    program.step()
-    before, seconds, after = seconds_in_turn([products], 9), seconds_of(program.step), seconds_in_turn([products], 9)
-    return seconds, work / min(before + after), peak_memory()
+def small_case() -> list[Figure]:
+    lines = [[FIRST_ORDER], [], [f"hypergradient.every={EVERY}"]]
+    lines += [[FIRST_ORDER, "search.share_pass=true"], [FIRST_ORDER, "method=bilevel"]]
+    kinds = [([*SMALL.overrides, FIRST_ORDER], True), *(([*SMALL.overrides, *line], False) for line in lines)]
+    with steppers(*kinds) as takers:
+        release, first, darts, sometimes, shared, bilevel = in_turn(takers, EVERY, rounds=3)
+
+    def ratio(name: str, slow: list[Steps], quick: list[Steps], target: float) -> Figure:
+        times = f"{median_seconds(slow):.2f} s and {median_seconds(quick):.2f} s"
+        return Figure(name, time_ratio(slow, quick), times, at_most=target)
+
+    return [
+        *_against_the_release("small", SMALL, first, release, 2),
+        ratio("darts over first_order", darts, first, 2.8),
+        ratio(f"darts every {EVERY} steps, over first_order", sometimes, first, 1.4),
+        ratio("ood, sharing a pass, over bilevel", shared, bilevel, 1.1),
+    ]
 
 
 def paper_case() -> list[Figure]:
-    seconds, rate, memory = in_new_process(_second_step, "paper")
-    memory_figure = Figure("Peak GB, paper case", memory / 1e9, "resident, whole process", at_most=5)
-    return [_utilisation("paper", seconds, rate, 0.8), memory_figure]
+    line = [*PAPER.overrides, FIRST_ORDER]
+    with steppers((line, True), (line, False)) as takers:
+        release, ours = in_turn(takers, 1, rounds=2)
+    memory = f"{ours[-1].memory / 1e9:.2f} GB and {release[-1].memory / 1e9:.2f} GB, resident"
+    return [
+        *_against_the_release("paper", PAPER, ours, release, 2.5),
+        Figure("Peak memory, paper case, over the release", ours[-1].memory / release[-1].memory, memory, at_most=1),
+    ]
 
 
 def checkpointing() -> list[Figure]:
     figures = []
-    for case in ("paper", "last stage"):
-        seconds, _, memory = in_new_process(_second_step, case, "compute.checkpointing=true")
-        figures.append(Figure(f"Peak GB, checkpointing, {case}", memory / 1e9, f"{seconds:.0f} s a step", at_most=3.5))
+    for name, case, operations in (("paper case", PAPER, None), ("last stage", LAST_STAGE, LARGEST)):
+        with stepper(*case.overrides, FIRST_ORDER, "compute.checkpointing=true", operations=operations) as take:
+            steps = take(1)
+        detail = f"{steps.seconds:.0f} s a step"
+        figures.append(Figure(f"Peak GB, checkpointing, {name}", steps.memory / 1e9, detail, at_most=3.5))
     return figures
 
 
-def on_a_gpu() -> list[Figure]:
-    """The paper case in bf16, fused and plain, against the card's bf16 matrix rate."""
-    products, work = matrix_products(2000, device=choose_device("cuda"), dtype=torch.bfloat16)
-
-    def measured(label: str, *overrides: str) -> list[Figure]:
-        torch.cuda.reset_peak_memory_stats()
-        step = CASES["paper"].program(*overrides, device="cuda").step
-        yardstick, seconds = seconds_in_turn([products, step], rounds=10, warmup=3)
-        memory = Figure(f"Peak GPU GB, {label}", torch.cuda.max_memory_allocated() / 1e9, "allocated")
-        return [_utilisation("paper", seconds, work / yardstick, None, f", GPU, {label}"), memory]
-
-    figures = measured("fused", FIRST_ORDER)
-    gc.collect()
-    with fast.disabled():
-        return figures + measured("plain", FIRST_ORDER)
+def beside_a_busy_program() -> list[Figure]:
+    figures = []
+    for name, line, count in (("search", [], 1), ("retraining", ["method=transformer"], 20)):
+        with stepper("scale=quick", *line) as take:
+            idle, busy = [], []
+            for _ in range(3):
+                idle.append(take(count))
+                with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as rival:
+                    try:
+                        busy.append(take(count))
+                    finally:
+                        rival.kill()
+        times = f"{median_seconds(busy):.3f} s and {median_seconds(idle):.3f} s"
+        figures.append(Figure(f"Slowdown beside a busy core, {name}", time_ratio(busy, idle), times, at_most=2.5))
+    return figures

@@ -1,4 +1,4 @@
-"""Training a `tiny` Transformer here and in JoeyNMT, each with its own batching, on the same token sequences."""
+"""Training a Transformer here, in the release and in JoeyNMT, each with its own batching, on the same tokens."""
 
 import re
 import statistics
@@ -7,47 +7,39 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-import torch
 import yaml
 
 from benchmarks import peers
-from benchmarks.decoding import PIECES, random_model
-from benchmarks.measure import Figure, seconds_of
+from benchmarks.decoding import PIECES
+from benchmarks.measure import Figure
+from benchmarks.steps import in_turn, median_seconds, stepper, steppers, time_ratio
 from oodnas.composition import compose_settings
-from oodnas.data.batching import BatchStream, single_pass
-from oodnas.data.token_store import Sentences, TokenPairs
-from oodnas.model.architecture import SHIPPED
-from oodnas.tokens import EOS
-from oodnas.training.trainer import Trainer
+from oodnas.data.prepare import prepare
+from oodnas.tokens import SPECIAL_PIECES
 
-PAIRS, STEPS, CPU = 10_000, 100, torch.device("cpu")
+STEPS = 100
+TRANSFORMER = ("scale=quick", "method=transformer")
 
 
-def captions() -> list[list[list[int]]]:
-    """Both sides of a corpus with about the lengths of Multi30k: 15 pieces, give or take 5."""
-    rng = np.random.default_rng(0)
-    lengths = rng.lognormal(2.65, 0.33, PAIRS)
-    return [
-        [rng.integers(4, len(PIECES), max(1, round(n))).tolist() for n in lengths * rng.lognormal(0, 0.12, PAIRS)]
-        for _ in "st"
-    ]
+def against_the_release() -> list[Figure]:
+    line = (*TRANSFORMER, "model=small", "train.batch_tokens=4096", "data.vocab_size=8000")
+    with steppers((line, True), (line, False)) as takers:
+        release, ours = in_turn(takers, 2, rounds=5)
+    times = f"{median_seconds(ours):.2f} s and {median_seconds(release):.2f} s"
+    return [Figure("Retraining, model=small, over the release", time_ratio(release, ours), times, at_least=2.5)]
 
 
 def against_joeynmt() -> list[Figure]:
-    sides, settings = captions(), compose_settings(["data=toy"])
-    pairs = TokenPairs(*(Sentences.from_lists([[*sentence, EOS] for sentence in side]) for side in sides))
-    batches = sum(1 for _ in single_pass(pairs, settings.train.batch_tokens, CPU))
-    stream = BatchStream(pairs, settings.train.batch_tokens, (0,), CPU)
-    learner = Trainer(random_model(SHIPPED["transformer"], "tiny").train(), stream, settings.train)
-
-    def our_rate() -> float:
-        """Over a whole pass, so that the tokens are counted exactly."""
-        return len(pairs.target.tokens) / seconds_of(lambda: [learner.step() for _ in range(batches)])
-
-    before, theirs = our_rate(), _joeynmt_rate(sides, round(PAIRS / batches), peers.joey_model(settings.model))
-    ours = statistics.mean([before, our_rate()])
-    detail = f"{ours:,.0f} and {theirs:,.0f} target tokens/s, {len(pairs.target.tokens) / batches:.0f} a batch"
-    return [Figure("Training over JoeyNMT", ours / theirs, detail, at_least=5)]
+    settings = compose_settings(["data=demo", "out=unused", *TRANSFORMER])
+    pairs = prepare(settings.data).train
+    sides = [[ids[:-1] for ids in side.lists(np.arange(len(pairs)))] for side in (pairs.source, pairs.target)]
+    with stepper(*TRANSFORMER) as take:
+        before = take(STEPS)
+        sentences = round(before.tokens[1] * len(pairs) / len(pairs.target.tokens))
+        theirs = _joeynmt_rate(sides, sentences, peers.joey_model(settings.model))
+        ours = statistics.mean(1 / steps.seconds_per_token for steps in (before, take(STEPS)))
+    detail = f"{ours:,.0f} and {theirs:,.0f} target tokens/s, {before.tokens[1]:.0f} a batch"
+    return [Figure("Retraining, model=tiny, over JoeyNMT", ours / theirs, detail, at_least=7)]
 
 
 def _joeynmt_rate(sides: list[list[list[int]]], sentences: int, model: dict[str, object]) -> float:
@@ -58,7 +50,7 @@ def _joeynmt_rate(sides: list[list[list[int]]], sentences: int, model: dict[str,
             lines = [" ".join(PIECES[token] for token in sentence) + "\n" for sentence in side]
             (folder / f"train.{language}").write_text("".join(lines))
             (folder / f"dev.{language}").write_text("".join(lines[:4]))
-        (folder / "vocabulary").write_text("\n".join(PIECES[4:]))
+        (folder / "vocabulary").write_text("\n".join(PIECES[len(SPECIAL_PIECES) :]))
         text = {"level": "word", "voc_file": "vocabulary", "lowercase": False}
         data = {"dataset_type": "plain", "train": "train", "dev": "dev"}
         data |= {"src": text | {"lang": "xa"}, "trg": text | {"lang": "xb"}}

@@ -34,7 +34,8 @@ def python() -> Path:
 def decoder(name: str, folder: Path) -> Iterator[Callable[[], list[list[int]]]]:
     """A function that has the peer translate the batch in `folder` once."""
     command = [python(), HERE / "decode.py", name, folder]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1) as process:
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(command, text=True, bufsize=1, **pipes) as process:
 
         def translate() -> list[list[int]]:
             assert process.stdout

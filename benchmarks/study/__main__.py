@@ -10,9 +10,9 @@ from typing import Any
 
 import loky
 
-from benchmarks.measure import processor
 from benchmarks.study import COMMON, PARTS, RESULTS, SEEDS, SYSTEMS
 from benchmarks.study.tables import tables
+from oodnas.capabilities import cpu_name
 from oodnas.runs.folder import RunFolder
 from oodnas.storage.files import write_json
 
@@ -82,7 +82,7 @@ def main() -> None:
             if len(folders := [folder for run in runs if (folder := run.result())]) < len(SEEDS):
                 failed.append(part)
                 continue
-            about = {"format": 1, "machine": processor(), "overrides": [*COMMON, *SYSTEMS[part.partition("/")[2]]]}
+            about = {"format": 1, "machine": cpu_name(), "overrides": [*COMMON, *SYSTEMS[part.partition("/")[2]]]}
             write_json(options.results / f"{part}.json", about | {"runs": list(map(record_of, folders))})
     finally:
         pool.shutdown(cancel_futures=True)  # after Ctrl-C, start no further run

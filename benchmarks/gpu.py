@@ -1,0 +1,70 @@
+"""Steps at `scale=paper`: their launches, counted on a fake GPU, and their time and precision on a real one."""
+
+import torch
+
+from benchmarks.cases import FIRST_ORDER, LARGEST
+from benchmarks.measure import Figure
+from benchmarks.steps import median_seconds, stepper
+from oodnas.composition import compose_settings
+from oodnas.data.prepare import prepare
+from oodnas.devices import choose_device, running_on
+from oodnas.model.space import SearchSpace
+from oodnas.phases.blueprints import SearchBlueprint
+from oodnas.pipeline.machine import settle_auto
+from oodnas.search.stages import plan_stages
+
+
+def launches() -> list[Figure]:
+    def count(*line: str, release: bool = False) -> float:
+        with stepper("scale=paper", *line, device="fake", release=release) as take:
+            return take(1).launches
+
+    return [
+        Figure(f"Launches, {name}", count(*line), f"the release: {count(*line, release=True):,.0f}", at_most=target)
+        for name, line, target in (("default search step", [], 9000), ("retraining step", ["method=transformer"], None))
+    ]
+
+
+def timings() -> list[Figure]:
+    figures = []
+    for name, line, operations, target in (
+        ("default search step", [], None, 0.15),
+        ("the same with TF32", ["compute.tf32=true"], None, None),
+        ("first-order step", [FIRST_ORDER], None, None),
+        ("P-DARTS's last stage", ["search=pdarts"], LARGEST, None),
+        ("retraining step", ["method=transformer"], None, None),
+    ):
+        with stepper("scale=paper", *line, device="cuda", operations=operations) as take:
+            rounds = [take(10) for _ in range(3)]
+        detail = f"{rounds[-1].memory / 1e9:.1f} GB at the peak"
+        figures.append(Figure(f"Seconds, {name}", median_seconds(rounds), detail, at_most=target))
+    return figures
+
+
+def indirect_gradient(*overrides: str) -> torch.Tensor:
+    """Return the indirect part of the architecture's first gradient, in the precision that a run would use."""
+    settings = compose_settings(["data=demo", "out=unused", *overrides])
+    device = choose_device(settings.device)
+    settings, space = settle_auto(settings, device), SearchSpace.from_settings(settings.space, settings.model.layers)
+    blueprint = SearchBlueprint(settings, space.candidates, plan_stages(settings.search, settings.model, space)[0])
+    with running_on(device, settings.compute.tf32):
+        program = blueprint.build(prepare(settings.data), device)
+        top, found = program.architecture, []
+        top.backward = lambda paths, **_: found.extend(top.total_gradient(paths)[1])
+        top.optimizer_step = lambda: None
+        program.step()
+    return torch.cat(found)
+
+
+def hypergradient_precision(*overrides: str) -> list[Figure]:
+    line = overrides or ("scale=paper", "device=cuda")
+    exact = indirect_gradient(*line, "hypergradient=unrolled")
+    return [
+        Figure(
+            f"Cosine of darts with unrolled, compute.tf32={tf32}",
+            torch.cosine_similarity(indirect_gradient(*line, f"compute.tf32={tf32}"), exact, 0, 1e-30).item(),
+            "of the indirect part, at the first step",
+            at_least=target,
+        )
+        for tf32, target in (("false", 0.99), ("true", None))
+    ]

@@ -1,0 +1,103 @@
+"""A process that takes training steps on request, with this checkout's oodnas or with the release's.
+
+Each line of standard input asks for that many steps, and is answered with one line of JSON.
+"""
+
+import json
+import re
+import sys
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+sys.path.append(str(Path(__file__).resolve().parents[1]))
+
+
+def build(overrides: list[str], operations: list[str] | None, device_name: str):
+    import torch
+
+    from oodnas.data.prepare import prepare
+    from oodnas.devices import tune_allocator
+    from oodnas.model import architecture
+    from oodnas.search.stages import plan_stages
+
+    device = torch.device(device_name)
+    if hasattr(architecture, "search_space"):  # the release
+        from oodnas.cli.composition import compose_settings
+        from oodnas.pipeline import blueprints
+
+        settings, space = compose_settings(overrides), ()
+        candidates = architecture.search_space()
+    else:
+        from oodnas.composition import compose_settings
+        from oodnas.model.space import SearchSpace
+        from oodnas.phases import blueprints
+        from oodnas.pipeline.machine import settle_auto
+
+        settings = settle_auto(compose_settings(overrides), device)
+        space = (SearchSpace.from_settings(settings.space, settings.model.layers),)
+        candidates = space[0].candidates
+    tune_allocator(lean=settings.compute.checkpointing)
+    data = prepare(settings.data)
+    if settings.searches:
+        kept = {node: tuple(n for n in names if n in (operations or names)) for node, names in candidates.items()}
+        blueprint = blueprints.SearchBlueprint(settings, kept, plan_stages(settings.search, settings.model, *space)[-1])
+    else:
+        blueprint = blueprints.TrainingBlueprint(settings, architecture.SHIPPED["transformer"].candidates())
+    return settings, blueprint.build(data, device)
+
+
+def count_tokens(learner) -> list[int]:
+    """Return two counters of the real source and target tokens that the weights are trained on."""
+    stream, counts = getattr(learner, "weights", learner).batches, [0, 0]
+    make = stream._make
+
+    def counting(position):
+        batch, following = make(position)
+        counts[:] = counts[0] + int(batch.source.count_nonzero()), counts[1] + int(batch.target.count_nonzero())
+        return batch, following
+
+    stream._make = counting
+    return counts
+
+
+def main() -> None:
+    task = json.loads(sys.argv[1])
+    if task["device"] == "fake":
+        from benchmarks.fake_cuda import load_shim
+
+        load_shim()
+    import torch
+
+    from oodnas import devices
+
+    with ExitStack() as stack:
+        fake, on_gpu = None, task["device"] == "cuda"
+        if task["device"] == "fake":
+            from benchmarks.fake_cuda.device import fake_device
+
+            fake = stack.enter_context(fake_device())
+        settings, learner = build(task["overrides"], task["operations"], "cuda:0" if fake else task["device"])
+        if not fake and hasattr(devices, "running_on"):  # the release has none
+            stack.enter_context(devices.running_on(learner.model.device, settings.compute.tf32))
+        tokens = count_tokens(learner)
+        for line in sys.stdin:
+            tokens[:], launched, started = (0, 0), fake.launches.total() if fake else 0, time.perf_counter()
+            for _ in range(int(line)):
+                learner.step()
+            if on_gpu:
+                torch.cuda.synchronize()
+            seconds = time.perf_counter() - started
+            resident = 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
+            answer = {
+                "seconds": seconds / int(line),
+                "tokens": [count / int(line) for count in tokens],
+                "memory": torch.cuda.max_memory_allocated() if on_gpu else resident,
+                "launches": (fake.launches.total() - launched) / int(line) if fake else 0,
+                "vocab_size": len(learner.model.embedding),
+            }
+            print(json.dumps(answer), flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,39 @@
+"""A step of every method and hypergradient on fake CUDA tensors, where a wrong device or a value read back raises."""
+
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from oodnas.problems.hypergradients import HYPERGRADIENTS
+from tests.support import ROOT, small
+
+NARROW = "space.operations=[ffn,identity] hypergradient.iterations=1"
+METHODS = sorted(path.stem for path in ROOT.glob("conf/method/*.yaml"))
+WHOLE_SPACE = "hypergradient=first_order space.include=[rotary]"
+EXAMPLE = f"perturbation=example hypergradient=first_order {NARROW}"
+LINES = [
+    *(f"method={method} hypergradient=first_order data.max_pairs=300 {NARROW}" for method in METHODS),
+    *(f"hypergradient={name} {NARROW}" for name in HYPERGRADIENTS if name != "first_order"),
+    f"method=bilevel compute.pass_tokens=32 compute.checkpointing=true {NARROW}",
+    "method=convolutional recipe.copying_start=true",
+    WHOLE_SPACE,
+    EXAMPLE,
+]
+
+
+def test_every_step_stays_on_the_device():
+    if sys.platform != "linux" or not shutil.which("g++"):
+        pytest.skip("the fake CUDA device needs Linux and g++")
+    commands = {line: " ".join(small("out=unused", *line.split())) for line in LINES}
+    module = [sys.executable, "-m", "benchmarks.fake_cuda"]
+    process = subprocess.run(module, input="\n".join(commands.values()), cwd=ROOT, capture_output=True, text=True)
+    assert process.returncode == 0, process.stderr
+    outcomes = {line: json.loads(process.stdout)[command] for line, command in commands.items()}
+    for line, outcome in outcomes.items():
+        assert "error" not in outcome, f"{line}\n{outcome['error']}"
+        assert outcome["launches"]["_fused_adam_"] > 0, line
+        assert (outcome["copies_to_host"] > 0) == (line == EXAMPLE), line
+    assert outcomes[WHOLE_SPACE]["launches"]["convolution"] == 3 * 4  # one for each pass and node
