@@ -67,8 +67,10 @@ def test_a_run_gives_what_it_made_even_off_the_main_thread(tmp_path):
     assert (early.folder, early.search, early.results) == (tmp_path, None, None)
     with pytest.raises(oodnas.OodnasError, match="no trained model"):
         early.translator()
-    run = oodnas.run(*line)
-    assert run.architecture == early.architecture == run.translator().architecture
+    with torch.autocast("cpu", torch.bfloat16):
+        run = oodnas.run(*line)
+    assert run.results["tests"] == oodnas.run(*line[:-1], f"out={tmp_path / 'plain'}").results["tests"]
+    assert run.architecture == early.architecture == oodnas.load(run).architecture
     assert run.results["architecture"] == run.architecture.to_json()
 
 
@@ -89,7 +91,9 @@ def test_evaluate_repeats_the_runs_own_scores_from_a_file_or_from_pairs(trained,
     [
         (["lambda=1"], "lambda"),
         (["search=pdart"], "Did you mean 'pdarts'"),
-        (["seed=0,1"], "seed=0,1"),
+        (["seed=0,1"], "needs -m"),
+        (["data=toy seed=1"], "an argument of its own"),
+        (["model.widht=1"], "Did you mean 'model.width'"),
         (["seed"], "seed"),
         (["seed=${nothing}"], "seed"),
         (["-m"], "takes no flags"),
@@ -115,10 +119,12 @@ def test_an_edited_preset_of_the_users_own_counts_as_asked_for(tmp_path):
         if not text.startswith(("scale", "train.steps"))
     ]
 
-    def run(train):
-        preset.write_text(f"# @package _global_\ndefaults: [quick]\nscale: mine\ntrain: {train}\n")
+    def run(train, defaults="[quick]"):
+        preset.write_text(f"# @package _global_\ndefaults: {defaults}\nscale: mine\ntrain: {train}\n")
         return oodnas.run(*line, "scale=mine", config_dir=preset.parents[1])
 
     assert [run(f"{{steps: {steps}}}").results["training"]["steps"] for steps in (2, 3)] == [2, 3]
     with pytest.raises(oodnas.OodnasError, match=r"train\.lr"):
         run("{steps: 3, lr: 0.1}")
+    with pytest.raises(oodnas.OodnasError, match=r"recipe\.name"):
+        run("{steps: 3}", "[quick, override /recipe: robust]")

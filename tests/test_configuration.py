@@ -1,9 +1,10 @@
 import shlex
+from pathlib import Path
 
 import pytest
 
-from oodnas.composition import compose_settings
-from tests.support import ROOT, cli
+from oodnas.composition import compose_settings, scale
+from tests.support import ROOT, cli, numbered_pairs, write_corpus
 
 FILES = "data=files data.src=en data.tgt=de data.train=corpus/train"
 OPTIONS = [f"{path.parent.name}={path.stem}" for path in sorted(ROOT.glob("conf/*/*.yaml"))]
@@ -27,13 +28,16 @@ def test_the_command_line_wins_over_the_model_and_that_over_the_scale():
     assert (settings.scale, settings.model.heads, settings.search.steps, settings.train.steps) == ("quick", 16, 7, 1200)
 
 
-def test_auto_is_paper_on_a_gpu_but_not_for_the_demo_or_a_run_begun_elsewhere(monkeypatch, tmp_path):
-    assert composed(FILES).scale == "quick"
+def test_auto_follows_the_device_and_the_corpus_but_not_for_a_run_begun_elsewhere(monkeypatch, tmp_path):
+    files = f"data=files data.src=en data.tgt=de data.train={write_corpus(tmp_path / 'c', numbered_pairs(7000))} out=x"
+    assert composed(files).scale == "quick"
     monkeypatch.setattr("torch.cuda.is_available", lambda: True)
-    monkeypatch.setattr("torch.cuda.device_count", lambda: 1)
-    assert [composed(line).scale for line in (FILES, f"{FILES} device=cpu", "data=demo")] == ["paper", "quick", "quick"]
+    lines = (files, f"{files} data.max_pairs=300", f"{files} device=cpu", "data=demo out=x", "data=en_ig out=x")
+    assert [composed(line).scale for line in lines] == ["small", "quick", "quick", "quick", "paper"]
+    monkeypatch.setitem(scale._FEWEST_PAIRS, "paper", 7000)
+    assert composed(files).scale == "paper"
     (tmp_path / "config.yaml").write_text("format: 1\nscale: quick\n")
-    assert composed(f"{FILES} out={tmp_path}").scale == "quick"
+    assert composed(f"{files} out={tmp_path}").scale == "quick"
 
 
 def test_the_folder_follows_from_the_settings():
@@ -51,7 +55,17 @@ def test_the_folder_follows_from_the_settings():
 @pytest.mark.parametrize(
     ("override", "message"),
     [
-        ("lambda=1", "lambda"),
+        ("lambda=1", "lambda: there is no such setting. Did you mean 'lambda_mmd'?"),
+        ("train.step=1", "Did you mean 'train.steps'?"),
+        ("beam=1", "Did you mean 'decode.beam'?"),
+        ("+train.patiense=3", "Did you mean 'patience'?"),
+        ("data.tests.chat=chat.tsv", "write +data.tests.chat="),
+        ("seed", "Write KEY=VALUE"),
+        ("model.layers=10000000", "model.layers: should be less than or equal to 256"),
+        ("model.layers=256 model.width=16384", "Lower model.layers"),
+        ("decode.length_penalty=1000", "less than or equal to 10,"),
+        ("decode.beam=100000", "less than or equal to 256"),
+        ("data.vocab_size=99999999999", "less than or equal to 1000000"),
         ("+train.epochs=3", "train.epochs: there is no such setting"),
         ("search=enas", "search/enas"),
         ("lambda_mmd=-1", "lambda_mmd: should be greater than or equal to 0"),
@@ -116,3 +130,31 @@ def test_a_bad_architecture_file_is_explained(content, message, tmp_path, capsys
     (tmp_path / "mine.json").write_text(content)
     assert cli("run", *FILES.split(), f"architecture={tmp_path / 'mine.json'}") == 1
     assert message in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "path", ["~/corpus", "données/train", "中文/语料", "my corpus (1).tsv", "a,b.tsv", "it's=here[1]", "1e3", "007"]
+)
+def test_a_path_means_what_was_typed(path):
+    data = compose_settings([*FILES.split()[:3], f"data.train={path}", f"+data.tests.a={path}", "out=x"]).data
+    assert data.train[0].path == data.tests["a"].path == path
+
+
+def test_so_does_one_in_a_list_or_beside_other_keys():
+    line = ["data.train=[~/a,données/b.{lang},{path:~/é.tsv,encoding:cp1252},'c,d']", "out=~/résultats"]
+    settings = compose_settings([*FILES.split()[:3], *line])
+    assert [source.path for source in settings.data.train] == ["~/a", "données/b.{lang}", "~/é.tsv", "c,d"]
+    assert (settings.data.train[2].encoding, Path(settings.out)) == ("cp1252", Path.home() / "résultats")
+
+
+def test_the_command_takes_such_paths_and_explains_a_language_that_yaml_reads_as_false(tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    write_corpus(tmp_path / "données", numbered_pairs(60))
+    assert cli("run", *FILES.split()[:3], "data.train=~/données", "out=~/résultats", "until=data") == 0
+    assert (tmp_path / "résultats/config.yaml").is_file()
+    (tmp_path / "mine/data").mkdir(parents=True)
+    (tmp_path / "mine/data/norsk.yaml").write_text("{name: norsk, src: en, tgt: no, train: text}")
+    assert cli("run", "--config-dir", tmp_path / "mine", "data=norsk", "out=~/other") == 1
+    assert (
+        "data.tgt: YAML reads a bare yes, no, on or off as true or false. Put it in quotes" in capsys.readouterr().err
+    )

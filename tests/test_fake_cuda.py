@@ -15,7 +15,10 @@ METHODS = sorted(path.stem for path in ROOT.glob("conf/method/*.yaml"))
 WHOLE_SPACE = "hypergradient=first_order space.include=[rotary]"
 EXAMPLE = f"perturbation=example hypergradient=first_order {NARROW}"
 LINES = [
-    *(f"method={method} hypergradient=first_order data.max_pairs=300 {NARROW}" for method in METHODS),
+    *(
+        f"method={method} hypergradient=first_order data.pseudo_ood=true data.max_pairs=300 {NARROW}"
+        for method in METHODS
+    ),
     *(f"hypergradient={name} {NARROW}" for name in HYPERGRADIENTS if name != "first_order"),
     f"method=bilevel compute.pass_tokens=32 compute.checkpointing=true {NARROW}",
     "method=convolutional recipe.copying_start=true",

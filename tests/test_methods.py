@@ -239,7 +239,7 @@ def test_an_example_table_that_would_not_fit_is_refused_and_one_rarely_visited_i
     run_toy(tmp_path / "a", "perturbation=example", "until=data")
     pairs = int(re.search(r"Data: ([\d,]+) of", caplog.text)[1].replace(",", ""))
     assert "will barely move" in caplog.text
-    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=10**6))
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=10**6, total=10**9))
     with pytest.raises(SettingsError, match=rf"needs 0.00129 GB .* {pairs:,} sentences at width 16"):
         run_toy(tmp_path / "b", "perturbation=example")
 

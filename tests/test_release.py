@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 import oodnas
-from oodnas.composition import compose_settings, presets, run_names
+from oodnas.composition import compose_settings, presets
 from oodnas.errors import OtherRunError
 from oodnas.runs.folder import RunFolder
 from oodnas.settings.keys import FREE_KEYS, LOCATION_KEYS, flatten, is_under
@@ -78,10 +78,10 @@ def change_defaults(tmp_path, monkeypatch):
             (conf / name).write_text(text)
         monkeypatch.syspath_prepend(conf.parent)
         monkeypatch.setattr(presets, "PACKAGE", package)
-        run_names._shipped_preset.cache_clear()
+        presets._compose_once.cache_clear()
 
     yield change
-    run_names._shipped_preset.cache_clear()
+    presets._compose_once.cache_clear()
 
 
 @pytest.mark.parametrize("name", EXPECTED["runs"])
@@ -93,6 +93,9 @@ def test_it_does_so_after_the_defaults_have_changed(tmp_path, change_defaults, n
     for _ in range(2):  # the first time may rewrite its config in today's format
         assert oodnas.run(*expected["command"].split()).folder == folder.path
     assert_ended_as_expected(folder, expected)
+    if name == "best":
+        rescored = oodnas.run(*expected["command"].split(), "decode.beam=1").results
+        assert (rescored["decode"]["beam"], rescored["training"]) == (1, folder.read_results()["training"])
 
 
 def test_so_does_a_run_of_today_and_other_commands_are_still_refused(tmp_path, change_defaults):

@@ -46,7 +46,7 @@ def add_run(searched, tmp_path):
         folder.write_config(config | {"seed": seed} | settings)
         translations = [pair[row < right] for row, pair in enumerate(pairs)]
         folder.write_test("abroad", pairs, translations)
-        results["tests"]["abroad"] |= score(translations, pairs, "de") | {"fingerprint": str(len(pairs))}
+        results["tests"]["abroad"] |= score(translations, pairs, "xb") | {"fingerprint": str(len(pairs))}
         write_json(folder.results, results | {"search": None if method == "transformer" else results["search"]})
         return folder
 

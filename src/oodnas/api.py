@@ -37,6 +37,10 @@ class Run:
     def translator(self, device: str = "auto") -> Translator:
         return load(self.folder, device)
 
+    def __fspath__(self) -> str:
+        """A run stands for its folder wherever one is asked for."""
+        return str(self.folder)
+
     def __repr__(self) -> str:
         return f"<Run in {self.folder}: {self.architecture or 'no architecture yet'}>"
 
@@ -50,32 +54,29 @@ def run(*overrides: str, config_dir: Location | None = None) -> Run:
         raise SettingsError('Give each override as a string of its own, as in run("data=toy", "seed=1") or run(*line).')
     if flags := [override for override in overrides if override.startswith("-")]:
         raise SettingsError(f"{flags[0]}: oodnas.run takes no flags. For a sweep, call it once for each run.")
-    if config_dir is not None and not Path(config_dir).expanduser().is_dir():
-        raise SettingsError(f"config_dir: {config_dir} is not a folder.")
-    with _as_a_guest():
+    with _isolated():
         from oodnas.composition.presets import Presets
         from oodnas.composition.request import Request
+        from oodnas.launch import launch
         from oodnas.model.architecture import Architecture
-        from oodnas.pipeline.run import run as run_pipeline
 
-        folders = () if config_dir is None else (f"file://{Path(config_dir).expanduser().resolve()}",)
-        request = Request.composed(overrides, Presets(folders))
+        request = Request.composed(overrides, Presets.with_folder(config_dir))
         if request.command.is_sweep:
             raise SettingsError("That experiment is a sweep. Start it with oodnas run, or call this once for each run.")
-        settings, elsewhere = request.runs()
-        folder = run_pipeline(settings, elsewhere, neighbours=request.neighbours())
+        settings = request.settings(request.folder())
+        folder = launch(request, settings, request.neighbours(), request.search_folder(settings))
         architecture = Architecture.read(folder.architecture) if folder.architecture.is_file() else None
         return Run(folder.path.absolute(), architecture, folder.read_search(), folder.read_results())
 
 
 def load(folder: Location, device: str = "auto", *, plugins: Iterable[Location] = ()) -> Translator:
     """Open a model folder, or the run folder that holds it. `plugins` register any parts of your own that it uses."""
-    with _as_a_guest():
+    with _isolated():
         from oodnas.decoding.translator import Translator
         from oodnas.plugins import load_plugins
 
         load_plugins(plugins)
-        return Translator.load(folder, device)
+        return Translator.load(folder, str(device))
 
 
 def evaluate(
@@ -90,7 +91,7 @@ def evaluate(
 
     `translator` may be a model's folder. `corpus` is named as on the command line, or is (source, reference) pairs.
     """
-    with _as_a_guest():
+    with _isolated():
         from oodnas.data.corpus import Corpus
         from oodnas.data.preview import announce
         from oodnas.data.sources import open_source
@@ -118,7 +119,7 @@ def _checked_pairs(pairs: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
 
 
 @contextmanager
-def _as_a_guest() -> Iterator[None]:
+def _isolated() -> Iterator[None]:
     """Work under torch's defaults, raise only our own errors, and then put the caller's state back.
 
     Libraries draw random numbers, set environment variables and add warning filters as they are imported.

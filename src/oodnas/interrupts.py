@@ -1,21 +1,22 @@
-"""SIGINT and SIGTERM: end cleanly, and where steps are being taken, save first."""
+"""SIGINT, SIGTERM and a cluster's time limit: end cleanly, and where steps are being taken, save first."""
 
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 
 from oodnas.errors import Stopped
 
 SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
+_TIME_LIMIT = getattr(signal, "SIGUSR2", None)  # submitit's warning, on which its own handler requeues the job
 _ECHO_SECONDS = 1.0  # one request often arrives twice: for the process, and for its group
 
 
 @contextmanager
-def _handled_by(handler: Callable[[int], None]) -> Iterator[None]:
-    numbers = SIGNALS if threading.current_thread() is threading.main_thread() else ()
+def _handled_by(handler: Callable[[int], None], numbers: Sequence[int] = SIGNALS) -> Iterator[None]:
+    numbers = numbers if threading.current_thread() is threading.main_thread() else ()
     previous = {number: signal.signal(number, lambda number, _: handler(number)) for number in numbers}
     try:
         yield
@@ -33,7 +34,7 @@ def stopping_on_signals() -> AbstractContextManager[None]:
 
 @contextmanager
 def deferring_signals() -> Iterator[list[Stopped]]:
-    """A signal only joins this list, and is raised on leaving. Asking again stops at once."""
+    """Yield a list that signals join, to be raised on leaving. A second SIGINT or SIGTERM stops at once."""
     requests: list[Stopped] = []
     asked_at = 0.0
 
@@ -45,7 +46,15 @@ def deferring_signals() -> Iterator[list[Stopped]]:
         elif time.monotonic() > asked_at + _ECHO_SECONDS:
             raise Stopped(number)
 
-    with _handled_by(note):
+    def note_time_limit(number: int) -> None:
+        out_of_time.append(number)
+        requests.append(Stopped(number))
+
+    out_of_time: list[int] = []
+    awaited = [_TIME_LIMIT] if _TIME_LIMIT and callable(signal.getsignal(_TIME_LIMIT)) else []
+    with _handled_by(note), _handled_by(note_time_limit, awaited):
         yield requests
+    if out_of_time:
+        signal.raise_signal(out_of_time[0])  # now that all is saved, the launcher may requeue
     if requests:
         raise requests[0]

@@ -43,7 +43,7 @@ def _load_installed() -> None:
 
 
 def _import_file(path: Path) -> None:
-    name = f"oodnas_plugin_{hashlib.sha256(bytes(path)).hexdigest()[:8]}"
+    name = f"oodnas_plugin_{hashlib.sha256(bytes(path) + path.read_bytes()).hexdigest()[:8]}"  # an edit is a new one
     if name in sys.modules:
         return
     spec = spec_from_file_location(name, path)

@@ -1,5 +1,6 @@
 """Tables that name the interchangeable parts of one kind."""
 
+import re
 from typing import TypeVar
 
 from oodnas.errors import SettingsError, suggest
@@ -14,6 +15,13 @@ class Registry(dict[str, Part]):
         super().__init__(parts)
         self.kind = kind
         self.shipped = frozenset(parts)
+
+    def __setitem__(self, name: str, part: Part) -> None:
+        if name in self.shipped:
+            raise SettingsError(f"The {self.kind} '{name}' is ours, and stored files rely on it. Choose another name.")
+        if not re.fullmatch(r"[\w-]+", name):
+            raise SettingsError(f"'{name}' cannot name a {self.kind}. Use letters, digits, _ and -.")
+        super().__setitem__(name, part)
 
     def find(self, name: str, where: object) -> Part:
         """Return the part called `name`. `where` is the setting or file that asks for it, for the error message."""

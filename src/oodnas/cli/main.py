@@ -10,13 +10,12 @@ from importlib.metadata import version
 
 from oodnas import __version__
 from oodnas.errors import Stopped, explain
+from oodnas.limits import MAX_BATCH_SIZE, MAX_BEAM
 
 CORPUS_HELP = (
     "a file that holds both sides, a prefix P with P.en and P.de beside it, or a folder with one corpus; they may be "
     "compressed. '{path:old.tsv,encoding:cp1252}' sets keys for one corpus alone"
 )
-MAX_BEAM = 256
-MAX_BATCH_SIZE = 65_536
 
 _SCREEN_LINES, _SCREEN_CHARACTERS = 22, 1700
 
@@ -88,6 +87,10 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=versions)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     commands.add_parser("run", help="search, retrain and evaluate; takes settings such as data=toy")
+
+    plan = commands.add_parser("plan", help="estimate a run's time, memory and disk on this machine; trains nothing")
+    plan.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help="the settings, as for run")
+    plan.add_argument("--config-dir", metavar="FOLDER", help="a folder of your own presets")
 
     extensible = argparse.ArgumentParser(add_help=False)
     extensible.add_argument(

@@ -3,6 +3,7 @@
 Jobs may run in other processes or on other machines, so each leaves its outcome in Hydra's launch folder.
 """
 
+import math
 import os
 import sys
 import traceback
@@ -28,18 +29,18 @@ from oodnas.settings.keys import FREE_KEYS, is_under, override_key
 _OUTCOME = "outcome.json"
 
 
-def _swept_keys(launch_folder: Path) -> list[str]:
-    """Return the keys that take several values. The command line wins over the experiment preset."""
+def _swept_keys(launch_folder: Path) -> dict[str, int]:
+    """Count the values of each key that takes several. The command line wins over the experiment preset."""
     hydra = OmegaConf.load(launch_folder / "multirun.yaml").hydra
     preset = OmegaConf.to_container(hydra.sweeper.params) if hydra.sweeper.get("params") else {}
     typed = OmegaConf.to_container(hydra.overrides.task)
     assert isinstance(preset, dict) and isinstance(typed, list)  # noqa: PT018
     texts = [*(f"{key!s}={values}" for key, values in preset.items()), *typed]
     swept = {
-        override.key_or_group: override.is_sweep_override()
+        override.key_or_group: len(list(override.sweep_iterator())) if override.is_discrete_sweep() else 0
         for override in OverridesParser.create().parse_overrides(texts)
     }
-    return [key for key, is_swept in swept.items() if is_swept]
+    return {key: count for key, count in swept.items() if count}
 
 
 class SweepJob:
@@ -47,7 +48,9 @@ class SweepJob:
         typed = OmegaConf.to_container(hydra.overrides.task)
         assert isinstance(typed, list)
         values = {override_key(text): text.partition("=")[2] for text in typed}
-        self.varied = {key: values.pop(key) for key in _swept_keys(Path(hydra.sweep.dir))}
+        swept = _swept_keys(Path(hydra.sweep.dir))
+        self.varied, self.sweep_size = {key: values.pop(key) for key in swept}, math.prod(swept.values())
+        self._is_named = config.out is not None
         self._number = int(hydra.job.num)
         self._outcome = Path(hydra.runtime.output_dir) / _OUTCOME
         if "out" in self.varied:
@@ -61,6 +64,11 @@ class SweepJob:
         after = keys_after_the_search(config.search.use_recipe is True)
         searched = {key: value for key, value in self.varied.items() if key != "data" and not is_under(key, after)}
         self.search_folder = self.sweep / "searches" / folder_name("search", searched)
+
+    def neighbours(self) -> list[Path]:
+        """Return the runs that this job may start from a copy of: those of its sweep, or of any that has no `out`."""
+        sweeps = [self.sweep] if self._is_named else self.sweep.parent.glob("*")
+        return [] if "out" in self.varied else [path.parent for one in sweeps for path in one.glob("[!.]*/config.yaml")]
 
     @contextmanager
     def recording_outcome(self) -> Iterator[None]:

@@ -4,12 +4,13 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 
+from oodnas.errors import StorageError
 from oodnas.progress import log
 from oodnas.report.comparison import compare
 from oodnas.report.formats import FORMATS
 from oodnas.report.page import as_html, save_page
+from oodnas.report.saving import save_report
 from oodnas.report.study import read_study
-from oodnas.storage.files import write_text
 
 
 def main(options: Namespace) -> None:
@@ -18,7 +19,8 @@ def main(options: Namespace) -> None:
     comparisons = compare(study, options.baseline)
     report = (FORMATS | {"html": as_html})[options.format](study, comparisons)
     if options.out:
-        write_text(Path(options.out).expanduser(), report)
+        if not save_report(report, Path(options.out).expanduser()):
+            raise StorageError(f"{options.out} is not a report of ours, so it was left alone. Give --out another name.")
         return
     sys.stdout.buffer.write(report.encode())
     sys.stdout.buffer.flush()

@@ -2,9 +2,9 @@
 
 import gc
 import os
+import re
 import sys
 from argparse import Namespace
-from collections.abc import Sequence
 from pathlib import Path
 
 import hydra
@@ -14,6 +14,8 @@ from omegaconf import DictConfig, OmegaConf
 
 from oodnas.cli.main import plain_errors
 from oodnas.cli.multirun import SweepJob
+from oodnas.cli.sharing import jobs_at_once, own_share
+from oodnas.composition.overrides import HYDRA_ERRORS, with_paths_quoted
 from oodnas.composition.presets import PACKAGE, Composed, Presets
 from oodnas.composition.request import Request
 from oodnas.interrupts import stopping_on_signals
@@ -26,14 +28,19 @@ OmegaConf.register_new_resolver("oodnas.cache", lambda: str(cache_folder()), rep
 
 
 def main(options: Namespace) -> None:
-    sys.argv[1:] = options.overrides
-    launch = hydra.main(version_base="1.3", config_path=f"pkg://{PACKAGE}", config_name="config")(_job)
-    if "RANK" in os.environ and int(os.environ.get("WORLD_SIZE", 1)) > 1:  # under torchrun
-        from oodnas.phases.workers import lead_or_follow
+    is_sweep = any(re.match(r"-m$|--multirun$|experiment=(table|figure)", word) for word in options.overrides)
+    sys.argv[1:] = with_paths_quoted(options.overrides, is_sweep)
+    start = hydra.main(version_base="1.3", config_path=f"pkg://{PACKAGE}", config_name="config")(_job)
+    os.environ["HYDRA_FULL_ERROR"] = "1"  # so that Hydra raises its errors, and does not print them
+    try:
+        if "RANK" in os.environ and int(os.environ.get("WORLD_SIZE", 1)) > 1:  # under torchrun
+            from oodnas.phases.workers import lead_or_follow
 
-        lead_or_follow(launch)
-    else:
-        launch()
+            lead_or_follow(start)
+        else:
+            start()
+    except HYDRA_ERRORS as error:
+        raise Presets().plain_error(error) from error
 
 
 def _job(config: DictConfig) -> None:
@@ -44,21 +51,23 @@ def _job(config: DictConfig) -> None:
             job = SweepJob(config, context)
             with job.recording_outcome():
                 request = Request(Composed.of(config, context), Presets.of_job(context))
-                settings = request.settings(job.folder)
-                _run(settings, request.search_elsewhere(settings, job.search_folder))
+                at_once = jobs_at_once(context.launcher, job.sweep_size)
+                with own_share(request.settings(job.folder), at_once, Path(context.sweep.dir)) as settings:
+                    _launch(request, settings, job.neighbours(), job.search_folder)
             gc.collect()
         else:
             request = Request(Composed.of(config, context), Presets.of_job(context))
-            finished = _run(*request.runs(), request.neighbours())
+            settings = request.settings(request.folder())
+            finished = _launch(request, settings, request.neighbours(), request.search_folder(settings))
 
             from oodnas.report.terminal import run_summary
 
             print(f"\n{run_summary(finished)}")
 
 
-def _run(settings: Settings, elsewhere: Settings | None, neighbours: Sequence[Path] = ()) -> RunFolder:
+def _launch(request: Request, settings: Settings, neighbours: list[Path], search_folder: Path | None) -> RunFolder:
     from oodnas.devices import tune_allocator  # torch loads only once the settings are known to be sound
-    from oodnas.pipeline.run import run
+    from oodnas.launch import launch
 
     tune_allocator(lean=settings.compute.checkpointing)
-    return run(settings, elsewhere, neighbours=neighbours)
+    return launch(request, settings, neighbours, search_folder)

@@ -2,27 +2,30 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
+from os import PathLike
 from pathlib import Path
 from typing import Any, cast
 
 import hydra
-import yaml
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.core.singleton import Singleton
 from hydra.core.utils import JobRuntime
-from hydra.errors import HydraException, MissingConfigException
 from hydra.types import RunMode
 from hydra.version import VersionBase
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.basecontainer import BaseContainer
 from omegaconf.errors import OmegaConfBaseException
 
-from oodnas.errors import SettingsError, suggest
+from oodnas.composition.overrides import HYDRA_ERRORS, plain_error
+from oodnas.errors import SettingsError
 from oodnas.settings.keys import flatten
+from oodnas.storage.files import fingerprint
 
 PACKAGE = "oodnas.conf"
 _FORMAT_1 = Path(__file__).with_name("format1")
@@ -63,7 +66,18 @@ class Presets:
         added = [source for source in context.runtime.config_sources if "command-line" in source.provider]
         return cls(tuple(f"{source.schema}://{source.path}" for source in added))
 
+    @classmethod
+    def with_folder(cls, folder: str | PathLike[str] | None) -> Presets:
+        if folder is not None and not Path(folder).expanduser().is_dir():
+            raise SettingsError(f"The config folder {folder} does not exist. Check its path.")
+        return cls(() if folder is None else (f"file://{Path(folder).expanduser().resolve()}",))
+
     def compose(self, overrides: Sequence[str]) -> Composed:
+        """Composing is slow, so it is done once for what cannot change: the shipped presets, without interpolations."""
+        may_change = self.folders or any("${" in override for override in overrides)
+        return self._compose(overrides) if may_change else _compose_once(self, tuple(overrides))
+
+    def _compose(self, overrides: Sequence[str]) -> Composed:
         folders = [f"pkg://{PACKAGE}", *self.folders] if self.of_format_1 else self.folders
         search_path = ",".join(QuotedString(folder, Quote.single).with_quotes() for folder in folders)
         arguments = [*overrides, f"hydra.searchpath=[{search_path}]"] if folders else list(overrides)
@@ -74,24 +88,31 @@ class Presets:
                 hydra.initialize_config_module(PACKAGE, version_base="1.3")
             try:
                 config = hydra.compose("config", arguments, return_hydra_config=True)
-            except MissingConfigException as error:
-                group, _, option = str(error.missing_cfg_file).rpartition("/")
-                raise SettingsError(
-                    f"{group}: there is no preset '{option}'. {suggest(option, error.options or [])}"
-                ) from error
-            except (HydraException, OmegaConfBaseException, yaml.YAMLError) as error:
-                raise SettingsError(str(error) or str(error.__cause__)) from error
-            return Composed.of(config, config.hydra)
+            except HYDRA_ERRORS as error:
+                failure = error
+            else:
+                return Composed.of(config, config.hydra)
+        raise self.plain_error(failure) from failure
 
-    def keys_of_own_presets(self, groups: dict[str, str | None]) -> list[str]:
-        """Return the keys that the user's own preset files set, among the options in `groups`."""
-        keys: list[str] = []
-        for folder in self.folders:
-            for group, option in groups.items():
-                if (path := Path(folder.removeprefix("file://"), group, f"{option}.yaml")).is_file():
-                    text = path.read_text(encoding="utf-8")
-                    keys += flatten(yaml.safe_load(text) or {}, "" if "@package _global_" in text else f"{group}.")
-        return keys
+    def plain_error(self, error: BaseException) -> SettingsError:
+        def known_keys() -> Iterator[str]:
+            defaults = Presets().compose([])
+            yield from (*defaults.groups, *defaults.unresolved)
+
+        return plain_error(error, known_keys())
+
+    def fingerprint(self, groups: dict[str, str | None]) -> str | None:
+        """Return a hash of the user's own preset files that `groups` choose, and of those that they name."""
+        files = [path for folder in self.folders for path in Path(folder.removeprefix("file://")).glob("*/*.yaml")]
+        texts = {path: path.read_text(encoding="utf-8", errors="replace") for path in sorted(files)}
+        chosen = [text for path, text in texts.items() if groups.get(path.parent.name) == path.stem]
+        named = [text for path, text in texts.items() if path.stem in re.findall(r"[\w-]+", " ".join(chosen))]
+        return fingerprint([*chosen, *named]) if chosen else None
+
+
+@lru_cache(maxsize=256)
+def _compose_once(presets: Presets, overrides: tuple[str, ...]) -> Composed:
+    return presets._compose(overrides)
 
 
 @contextmanager

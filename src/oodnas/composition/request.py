@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from oodnas.composition.overrides import with_paths_quoted
 from oodnas.composition.presets import Composed, Presets
-from oodnas.composition.run_names import ALWAYS_QUICK, find_folder, neighbours
+from oodnas.composition.run_names import find_folder, is_made_by, neighbours
+from oodnas.composition.scale import choose_scale
 from oodnas.composition.stored_values import values_to_keep
-from oodnas.errors import SettingsError
+from oodnas.errors import OodnasError, SettingsError
 from oodnas.progress import log
 from oodnas.runs.folder import RunFolder
 from oodnas.settings import Settings
 from oodnas.settings.aliases import with_current_names
-from oodnas.settings.keys import SOURCE_KEYS, flatten, is_under, override_key, with_values
+from oodnas.settings.keys import REVISABLE_KEYS, SOURCE_KEYS, flatten, is_under, override_key, with_values
 
 
 def compose_settings(overrides: Sequence[str]) -> Settings:
@@ -36,7 +39,7 @@ class Request:
     @classmethod
     def composed(cls, overrides: Sequence[str], presets: Presets | None = None) -> Request:
         presets = presets or Presets()
-        return cls(presets.compose(overrides), presets)
+        return cls(presets.compose(with_paths_quoted(overrides)), presets)
 
     @property
     def names_its_folder(self) -> bool:
@@ -49,35 +52,34 @@ class Request:
             return Path(str(self.command.tree["out"])).expanduser()
         return find_folder(self.command, self.presets)
 
+    def search_folder(self, settings: Settings) -> Path | None:
+        """Return where a search on `search_data` goes, unless that is to have its usual name."""
+        return Path(settings.out) / "search" if self.names_its_folder else None
+
     def neighbours(self) -> list[Path]:
         """Return the runs that this one may start from a copy of. One that names its folder has none."""
         return [] if self.names_its_folder else neighbours(self.command)
 
     def settings(self, folder: Path, auto: str | None = None) -> Settings:
         """Return the settings of the run in `folder`. `auto` is what `scale=auto` is to mean, if that is decided."""
-        self._check_row()
-        command, stored = self.command, RunFolder(folder).read_binding_config()
-        if command.groups["scale"] == "auto":
-            overrides = [override for override in command.overrides if override != "scale=auto"]
-            command = self.presets.compose([*overrides, f"scale={auto or self._settle_scale(folder)}"])
-        tree = with_current_names(command.tree)
-        if stored:
-            today, kept = flatten(tree), values_to_keep(stored, command, self.presets)
-            if changed := [f"{key}={value}" for key, value in kept.items() if today.get(key, value) != value]:
-                log.info(
-                    "This run keeps the values that it stored, which are not today's defaults: %s", " ".join(changed)
-                )
-            tree = with_values(tree, kept)
-        return Settings.parse(tree | {"out": str(folder), "command": self.command.overrides})
+        settings, kept = self._settings_in(folder, auto)
+        if kept:
+            log.info("This run keeps the values that it stored, which are not today's defaults: %s", " ".join(kept))
+        return settings
 
-    def runs(self) -> tuple[Settings, Settings | None]:
-        """Return the settings of a run outside a sweep, and those of its search on `search_data` if it has one."""
-        folder = self.folder()
-        settings = self.settings(folder)
-        return settings, self.search_elsewhere(settings, folder / "search" if self.names_its_folder else None)
+    def relatives(self, settings: Settings, neighbours: Sequence[Path]) -> Iterator[Settings]:
+        """Yield what this command would mean in each neighbour that it may be a revision of, the latest first."""
+        corpora = settings.data.model_dump(mode="json", include={"train"})["train"]
+        for path in sorted(neighbours, key=lambda path: -RunFolder(path).config.stat().st_mtime):
+            with suppress(OodnasError):
+                stored = RunFolder(path).read_binding_config()
+                if not stored or [one["path"] for one in stored["data"]["train"]] != [one["path"] for one in corpora]:
+                    continue
+                if "command" not in stored or is_made_by(stored, self.command, self.presets, REVISABLE_KEYS):
+                    yield self._settings_in(path, None)[0]
 
-    def search_elsewhere(self, settings: Settings, folder: Path | None) -> Settings | None:
-        """Return the run that searches on `search_data` for this one. Without `folder` it gets its usual name."""
+    def search_request(self, settings: Settings) -> Request | None:
+        """Return the request of the run that searches on `search_data` for this one."""
         if not (settings.search_data and settings.searches):
             return None
         later = keys_after_the_search(settings.search.use_recipe)
@@ -91,12 +93,31 @@ class Request:
             kept.append("select=top")
         try:
             overrides = [*kept, f"data={settings.search_data}", "search_data=null", "until=search"]
-            request = Request.composed(overrides, self.presets)
+            return Request.composed(overrides, self.presets)
         except SettingsError as error:
             raise SettingsError(f"search_data: {str(error).removeprefix('data: ')}") from None
-        return request.settings(folder or request.folder(), settings.scale)
+
+    def _settings_in(self, folder: Path, auto: str | None) -> tuple[Settings, list[str]]:
+        """Also return the stored values that have replaced other defaults."""
+        self._check_row()
+        command, stored, changed = self.command, RunFolder(folder).read_binding_config(), []
+        if command.groups["scale"] == "auto":
+            begun = (RunFolder(folder).read_config() or {}).get("scale")  # a run keeps it, even on another device
+            command = self._at_scale(auto or begun or choose_scale(self._at_scale("quick")))
+        tree = with_current_names(command.tree)
+        if stored:
+            today, kept = flatten(tree), values_to_keep(stored, command, self.presets)
+            changed = [f"{key}={value}" for key, value in kept.items() if today.get(key, value) != value]
+            tree = with_values(tree, kept)
+        origin = {"command": self.command.overrides, "own_presets": self.presets.fingerprint(self.command.groups)}
+        return Settings.parse(tree | origin | {"out": str(folder)}), changed
+
+    def _at_scale(self, scale: str) -> Composed:
+        overrides = [override for override in self.command.overrides if override != "scale=auto"]
+        return self.presets.compose([*overrides, f"scale={scale}"])
 
     def _check_row(self) -> None:
+        """Refuse settings that would make a run other than the row of the paper that it is labelled as."""
         groups = self.command.groups
         if groups["row"] and (taken := {"method", "search"} & set(map(override_key, self.command.overrides))):
             raise SettingsError(
@@ -105,13 +126,3 @@ class Request:
             )
         if groups["row"] and groups["experiment"] == "best":
             raise SettingsError("row: experiment=best is no table of the paper. Choose with method= and search=.")
-
-    def _settle_scale(self, folder: Path) -> str:
-        """A run keeps the scale that it began with, even on another device."""
-        if stored := RunFolder(folder).read_config():
-            return str(stored["scale"])
-        if self.command.groups["data"] in ALWAYS_QUICK:
-            return "quick"
-        from oodnas.devices import choose_device  # imports torch
-
-        return "paper" if choose_device(str(self.command.tree.get("device"))).type == "cuda" else "quick"

@@ -1,20 +1,20 @@
 """The folder of a run that is given no `out`: named from its settings, and found again when defaults change."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 from oodnas.composition.naming import digest, folder_name
 from oodnas.composition.presets import Composed, Presets
+from oodnas.composition.scale import ALWAYS_QUICK
 from oodnas.errors import SettingsError, StorageError
 from oodnas.runs.folder import RunFolder
 from oodnas.settings.aliases import RENAMED_KEYS, with_current_names
 from oodnas.settings.keys import FREE_KEYS, is_under, override_key
 
 RUNS = Path("runs")
-ALWAYS_QUICK = ("demo", "toy")  # the data presets for which scale=auto is quick on any device
 
 
 def neighbours(command: Composed) -> list[Path]:
@@ -35,20 +35,30 @@ def find_folder(command: Composed, presets: Presets) -> Path:
     unrecorded = []
     for path in neighbours(command):
         with suppress(StorageError):
-            made_by = (RunFolder(path).read_config() or {}).get("command")
-            if made_by is None:
+            stored = RunFolder(path).read_config() or {}
+            if "command" not in stored:
                 unrecorded.append(path)
-            elif "out" not in map(override_key, made_by) and _essence(made_by) == _essence(command.overrides):
+            elif "out" not in map(override_key, stored["command"]) and is_made_by(stored, command, presets):
                 return path
     with suppress(SettingsError):  # the command may use a setting that did not exist then
         earlier = replace(presets, of_format_1=True)
-        if unrecorded and (old := _name(earlier.compose(_essence(command.overrides)), earlier)) in unrecorded:
+        if (
+            unrecorded
+            and (old := _name(earlier.compose(_without(command.overrides, FREE_KEYS)), earlier)) in unrecorded
+        ):
             return old
     return name
 
 
-def _essence(overrides: Any) -> list[str]:
-    return sorted((text for text in overrides if not is_under(override_key(text), FREE_KEYS)), key=override_key)
+def is_made_by(stored: dict[str, Any], command: Composed, presets: Presets, apart_from: Sequence[str] = ()) -> bool:
+    """Return whether a run of format 2 was made by this command, with these presets of the user's."""
+    theirs, ours = (_without(one, (*FREE_KEYS, *apart_from)) for one in (stored["command"], command.overrides))
+    return theirs == ours and stored.get("own_presets") == presets.fingerprint(command.groups)
+
+
+def _without(overrides: Sequence[str], keys: Sequence[str]) -> list[str]:
+    """Return the overrides that set none of `keys`, sorted."""
+    return sorted((text for text in overrides if not is_under(override_key(text), keys)), key=override_key)
 
 
 def _name(command: Composed, presets: Presets) -> Path:
@@ -66,10 +76,10 @@ def _name(command: Composed, presets: Presets) -> Path:
 def _changes(command: Composed, presets: Presets) -> dict[str, Any]:
     """Return the groups and values that differ from their defaults, or from what the experiment makes of those."""
     experiment = command.groups["experiment"]
-    defaults = _preset(presets, (f"experiment={experiment}",) if experiment else ()).groups | {"experiment": None}
+    defaults = presets.compose([f"experiment={experiment}"] if experiment else []).groups | {"experiment": None}
     groups = {group: option for group, option in command.groups.items() if option != defaults.get(group)}
     choices = tuple(f"{group}={option}" for group, option in groups.items() if group in defaults)
-    preset = _preset(presets, choices).unresolved
+    preset = presets.compose(choices).unresolved
     values = {
         key: float(value) if isinstance(preset.get(key), float) and isinstance(value, int) else value
         for key, value in (dict.fromkeys(preset) | command.unresolved).items()
@@ -78,13 +88,3 @@ def _changes(command: Composed, presets: Presets) -> dict[str, Any]:
     if command.groups["data"] in ALWAYS_QUICK and groups.get("scale") == "quick":
         del groups["scale"]
     return groups | values
-
-
-def _preset(presets: Presets, choices: tuple[str, ...]) -> Composed:
-    """Composing is slow, so the shipped presets are composed once. The user's own may be edited at any time."""
-    return presets.compose(choices) if presets.folders else _shipped_preset(presets, choices)
-
-
-@cache
-def _shipped_preset(presets: Presets, choices: tuple[str, ...]) -> Composed:
-    return presets.compose(choices)

@@ -4,6 +4,7 @@ A value is kept only if the run took it from the defaults, and the present comma
 command that asks for something else is still refused.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -20,10 +21,12 @@ def values_to_keep(stored: dict[str, Any], command: Composed, presets: Presets) 
     """Return the stored values that replace today's defaults, by dotted key. `command` has its scale settled."""
     if command.tree["scale"] != stored["scale"]:
         return {}
-    asked_for = [*_keys_set(command.overrides, command), *presets.keys_of_own_presets(command.groups)]
+    asked_for = _keys_set(command.overrides, command)
     values = {key: value for key, value in flatten(stored).items() if not is_under(key, (*_NEVER_KEPT, *asked_for))}
     if "command" not in stored:
         return _those_that_were_defaults(values, command, presets)
+    if stored.get("own_presets") != presets.fingerprint(command.groups):  # an edit of the user's is a new request
+        return {}
     if _groups_chosen(stored["command"], command) != _groups_chosen(command.overrides, command):
         return {}
     return {key: value for key, value in values.items() if not is_under(key, _keys_set(stored["command"], command))}
@@ -40,11 +43,11 @@ def _those_that_were_defaults(values: dict[str, Any], command: Composed, presets
     return {key: value for key, value in values.items() if defaults.get(key) == value or key == "space.include"}
 
 
-def _keys_set(overrides: tuple[str, ...] | list[str], command: Composed) -> list[str]:
+def _keys_set(overrides: Sequence[str], command: Composed) -> list[str]:
     keys = [key for key in map(override_key, overrides) if key not in command.groups]
     return [RENAMED_KEYS.get(key, key) for key in keys]
 
 
-def _groups_chosen(overrides: tuple[str, ...] | list[str], command: Composed) -> set[str]:
+def _groups_chosen(overrides: Sequence[str], command: Composed) -> set[str]:
     """The scale is left out, since `auto` may stand for the stored one."""
     return {override for override in overrides if override_key(override) in command.groups.keys() - {"scale"}}

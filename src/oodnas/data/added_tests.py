@@ -4,22 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from oodnas.data.prepare import PreparedData, key_of, open_corpus, read_sets
-from oodnas.data.preview import announce
-from oodnas.data.sources import is_available
+from oodnas.data.corpus import Corpus
+from oodnas.data.prepare import PreparedData, read_sets
 from oodnas.data.text import Pair
-from oodnas.settings import Source
 from oodnas.storage.files import fingerprint
 
 
 def with_added_tests(
-    data: PreparedData, sources: dict[str, Source], learns_from_ood_valid: bool = False
+    data: PreparedData, corpora: dict[str, Corpus], learns_from_ood_valid: bool = False
 ) -> PreparedData:
     """Return `data` with these tests too. Its summary says how many of their sources the run has learned from."""
-    corpora = {name: open_corpus(data.settings, one, name) for name, one in sources.items() if is_available(one)}
-    for name, corpus in corpora.items():
-        announce(corpus, (data.settings.src, data.settings.tgt), key_of(name))
-    tests, empty, repeats = read_sets(corpora)
+    tests, lines, empty, repeats = read_sets(corpora)
     also_seen = {source for source, _ in data.ood_valid} if learns_from_ood_valid else set()
     counts = {name: _count_seen(data, pairs, also_seen) for name, pairs in tests.items()}
     overlap = {name: {"found": count, "left": count} for name, count in counts.items()}
@@ -27,6 +22,7 @@ def with_added_tests(
     return replace(
         data,
         tests=data.tests | tests,
+        test_lines=data.test_lines | lines,
         summary=data.summary | {key: data.summary[key] | values for key, values in added.items()},
         fingerprints=data.fingerprints | {f"tests.{name}": fingerprint(pairs) for name, pairs in tests.items()},
     )

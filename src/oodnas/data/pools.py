@@ -13,7 +13,7 @@ Pool = tuple[TokenPairs, list[Indices]]  # pairs, and the rows of each of their 
 def bucket_lengths(lengths: Indices) -> Indices:
     """Round up to one of four lengths in each doubling: 8, 10, 12, 14, 16, 20, 24 and so on."""
     steps = 2 ** np.maximum(np.log2(lengths).astype(np.int64) - 2, 1)
-    return -(-lengths // steps) * steps
+    return np.asarray(-(-lengths // steps) * steps)
 
 
 def group_by_length(pairs: TokenPairs, rows: Indices, batch_tokens: int, bucketed: bool = False) -> list[Indices]:

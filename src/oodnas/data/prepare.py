@@ -7,18 +7,19 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 from filelock import FileLock
 
 from oodnas.data.cleaning import Survey, first_occurrences, read_spool, source_hashes, text_hash
 from oodnas.data.corpus import Corpus
+from oodnas.data.digests import find_damage, write_checksums
 from oodnas.data.parallel import CHUNK, chunked, parallel_map
 from oodnas.data.preview import announce
 from oodnas.data.sources import is_available, open_source
 from oodnas.data.subsets import choose_subset, lowest
-from oodnas.data.text import Languages, Pair
+from oodnas.data.text import Languages, Pair, tidy
 from oodnas.data.token_store import TokenPairs, write_token_pairs
 from oodnas.data.tokenizer import Tokenizer
 from oodnas.errors import DataError
@@ -26,13 +27,22 @@ from oodnas.progress import log, progress_bar
 from oodnas.settings import IN_DOMAIN, DataSettings, Source
 from oodnas.storage.files import cache_folder, fingerprint, read_versioned_json, replacing, write_json
 
-FORMAT = 1  # part of the cache key: raise it whenever the same input would be prepared differently
+FORMAT = 2  # part of the cache key: raise it whenever the same input would be prepared differently
 TRAIN, VALID, OOD_VALID, PSEUDO_OOD = ":train", ":valid", ":ood_valid", ":pseudo_ood"  # no test can have these names
 
 _KEYS = {TRAIN: "train", VALID: "valid", OOD_VALID: "ood_valid", IN_DOMAIN: "test"}
 _VOCABULARY_SAMPLE = 500_000  # pairs
 _PSEUDO_OOD_SAMPLE = 50_000  # the most pairs that are clustered, and that are kept of the split
 _HELD_OUT_SHARE = 0.05  # the most that one held-out split takes
+
+
+class EvaluationSets(NamedTuple):
+    """Each field is by the set's name."""
+
+    pairs: dict[str, list[Pair]]  # those with text on both sides
+    lines: dict[str, list[Pair]]  # all of them, for the sets that have others
+    empty: dict[str, int]  # how many others
+    repeats: dict[str, int]  # how many were left out of a set that takes each pair once
 
 
 @dataclass(frozen=True)
@@ -44,6 +54,7 @@ class PreparedData:
     ood_valid: list[Pair]
     pseudo_ood: list[Pair]  # empty unless `data.pseudo_ood` is set; in no meaningful order
     tests: dict[str, list[Pair]]
+    test_lines: dict[str, list[Pair]]  # of the tests that have lines with an empty side: every line
     summary: dict[str, Any]  # pairs read, kept and dropped by each rule; each test's overlap with training
     fingerprints: dict[str, str]
 
@@ -72,12 +83,16 @@ def open_corpus(settings: DataSettings, source: Source, name: str) -> Corpus:
         raise DataError(f"{key_of(name)}: {error}") from error
 
 
-def read_sets(corpora: dict[str, Corpus]) -> tuple[dict[str, list[Pair]], dict[str, int], dict[str, int]]:
-    """Return each evaluation set's pairs, and how many were left out of it for an empty side and as repeats."""
-    empty: dict[str, int] = {}
-    sets = {name: list(corpus.pairs(partial(empty.__setitem__, name))) for name, corpus in corpora.items()}
-    repeats = {name: len(sets[name]) - len(set(sets[name])) for name in sets if corpora[name].distinct}
-    return sets | {name: list(dict.fromkeys(sets[name])) for name in repeats}, empty, repeats
+def read_sets(corpora: dict[str, Corpus]) -> EvaluationSets:
+    sets = EvaluationSets({}, {}, {}, {})
+    for name, corpus in corpora.items():
+        sets.pairs[name] = pairs = list(corpus.pairs(partial(sets.empty.__setitem__, name)))
+        if corpus.distinct:
+            sets.pairs[name] = list(dict.fromkeys(pairs))
+            sets.repeats[name] = len(pairs) - len(sets.pairs[name])
+        elif name in sets.empty:
+            sets.lines[name] = [(tidy(source), tidy(target)) for source, target in corpus.raw_pairs()]
+    return sets
 
 
 def prepare(settings: DataSettings, quiet: bool = False) -> PreparedData:
@@ -102,7 +117,9 @@ def prepare(settings: DataSettings, quiet: bool = False) -> PreparedData:
     folder = cache_folder() / "prepared" / key
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{folder}.lock"):
-        if not folder.is_dir():
+        if damaged := folder.is_dir() and find_damage(folder):
+            log.warning("%s is damaged, so the data is prepared again.", damaged)
+        if damaged or not folder.is_dir():
             with replacing(folder) as draft:
                 draft.mkdir()
                 _build(draft, settings, training, evaluation)
@@ -116,14 +133,16 @@ def prepare(settings: DataSettings, quiet: bool = False) -> PreparedData:
 
 def _open(folder: Path, settings: DataSettings) -> PreparedData:
     index = read_versioned_json(folder / "index.json", FORMAT)
-    sets = {name: [(source, target) for source, target in pairs] for name, pairs in index["sets"].items()}
+    sets, lines = ({name: list(map(tuple, pairs)) for name, pairs in index[key].items()} for key in ("sets", "lines"))
     valid, ood_valid, pseudo_ood = sets.pop(VALID), sets.pop(OOD_VALID, []), sets.pop(PSEUDO_OOD, [])
     fingerprints = {"train": index["train"], "valid": fingerprint(valid), "ood_valid": fingerprint(ood_valid)}
     fingerprints |= {f"tests.{name}": fingerprint(pairs) for name, pairs in sets.items()}
     fingerprints |= {"stand_in": fingerprint(pseudo_ood)} if pseudo_ood else {}
     tokenizer, train = Tokenizer.load(folder, _moses(settings)), TokenPairs.open(folder)
     fingerprints["vocabulary"] = fingerprint(tokenizer.pieces())
-    return PreparedData(settings, tokenizer, train, valid, ood_valid, pseudo_ood, sets, index["summary"], fingerprints)
+    return PreparedData(
+        settings, tokenizer, train, valid, ood_valid, pseudo_ood, sets, lines, index["summary"], fingerprints
+    )
 
 
 def _moses(settings: DataSettings) -> Languages | None:
@@ -131,7 +150,7 @@ def _moses(settings: DataSettings) -> Languages | None:
 
 
 def _build(folder: Path, settings: DataSettings, training: list[Corpus], evaluation: dict[str, Corpus]) -> None:
-    sets, empty, repeats = read_sets(evaluation)
+    sets, lines, empty, repeats = read_sets(evaluation)
     with TemporaryFile(dir=folder) as spool:
         survey = Survey(training, settings.max_tokens, spool)
         survey.clean(settings.clean)
@@ -164,7 +183,10 @@ def _build(folder: Path, settings: DataSettings, training: list[Corpus], evaluat
         "repeats": repeats,
     }
     train = hashlib.sha256(survey.facts["pair"][survey.kept].tobytes()).hexdigest()[:16]
-    write_json(folder / "index.json", {"format": FORMAT, "train": train, "summary": summary, "sets": sets})
+    write_json(
+        folder / "index.json", {"format": FORMAT, "train": train, "summary": summary, "sets": sets, "lines": lines}
+    )
+    write_checksums(folder)
 
 
 def _hold_out(survey: Survey, spool: IO[bytes], names: list[str], settings: DataSettings) -> dict[str, list[Pair]]:

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
+from contextlib import nullcontext
 from pathlib import Path
 
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save
 
-from oodnas.data.tokenizer import Tokenizer
+from oodnas.data.tokenizer import FILE_NAME, Tokenizer
+from oodnas.decoding.weights_file import read_weights, serialize_weights
 from oodnas.errors import SettingsError, StorageError
-from oodnas.model.architecture import Architecture
+from oodnas.model.architecture import SIDES, Architecture
 from oodnas.model.seq2seq import Seq2Seq
 from oodnas.settings import DecodeSettings, ModelSettings
 from oodnas.settings.base import Count, Language, Section
-from oodnas.storage.files import read_versioned_json, replacing, write_json
+from oodnas.storage.files import read_versioned_json, replacing, write_bytes, write_json
 from oodnas.storage.migrations import upgrade_model
 
 FORMAT = 2  # the newest. A model is written in its architecture's format
@@ -57,25 +57,33 @@ def read_model(path: Path) -> tuple[Seq2Seq, Tokenizer, Architecture, Translator
     except SettingsError as error:
         raise StorageError(str(error)) from error
     tokenizer = Tokenizer.load(path, (config.src, config.tgt) if config.moses else None)
+    weights = read_weights(path / _WEIGHTS, tokenizer.model)
+    mismatch = StorageError(
+        f"{path / _WEIGHTS} does not fit the {_CONFIG} and {FILE_NAME} beside it. Restore all three."
+    )
+    if config.model.fewest_parameters("ffn" in architecture.encoder + architecture.decoder) > sum(
+        tensor.numel() for tensor in weights.values()
+    ):
+        raise mismatch  # before so large a model is built
     with torch.random.fork_rng(devices=[]):
         model = Seq2Seq(architecture.candidates(), config.model, len(tokenizer))
     try:
-        model.load_state_dict(load_file(path / _WEIGHTS))
-    except (OSError, SafetensorError, RuntimeError) as error:
-        raise StorageError(
-            f"{path / _WEIGHTS} is missing, damaged or from another model. Restore it from a copy."
-        ) from error
+        model.load_state_dict(weights)
+    except RuntimeError as error:
+        raise mismatch from error
     return model, tokenizer, architecture, config
 
 
 def write_model(
     folder: Path, model: Seq2Seq, tokenizer: Tokenizer, architecture: Architecture, config: TranslatorConfig
 ) -> None:
-    with replacing(folder) as draft:
-        draft.mkdir()
-        write_config(draft, architecture, config)
-        (draft / _WEIGHTS).write_bytes(save(model.state_dict()))
-        tokenizer.save(draft)
+    """In a folder that exists, only the model's three files are replaced, and whatever else is there stays."""
+    if (folder / _CONFIG).exists() and not read_versioned_json(folder / _CONFIG, FORMAT).keys() >= {*_SCHEMA, *SIDES}:
+        raise StorageError(f"{folder / _CONFIG} is not one of our models, and saving would replace it. Move it.")
+    with nullcontext(folder) if folder.is_dir() else replacing(folder) as target:
+        write_bytes(target / _WEIGHTS, serialize_weights(model.state_dict(), tokenizer.model))
+        write_bytes(target / FILE_NAME, tokenizer.model)
+        write_config(target, architecture, config)
 
 
 def write_config(folder: Path, architecture: Architecture, config: TranslatorConfig) -> None:

@@ -17,11 +17,13 @@ from oodnas.decoding.model_folder import TranslatorConfig, read_model, write_mod
 from oodnas.decoding.splitting import encode_in_parts
 from oodnas.devices import choose_device, running_on
 from oodnas.errors import SettingsError
+from oodnas.limits import MAX_BEAM
 from oodnas.model.architecture import Architecture
 from oodnas.model.seq2seq import Seq2Seq
 from oodnas.progress import progress_bar
 
 BATCH_SIZE = 64  # sentences
+_MOST_HYPOTHESES = 2048  # at once, to bound memory. A translation does not depend on its batch
 
 
 @dataclass(frozen=True)
@@ -56,8 +58,11 @@ class Translator:
         if isinstance(lines, str):
             raise TypeError("translate takes a list of sentences. For one, write translate([sentence])[0].")
         beam = self.config.decode.beam if beam is None else beam
-        if beam < 1 or batch_size < 1:
-            raise SettingsError(f"beam ({beam}) and batch_size ({batch_size}) must be at least 1.")
+        if not 1 <= beam <= MAX_BEAM or batch_size < 1:
+            raise SettingsError(
+                f"beam ({beam}) must be from 1 to {MAX_BEAM}, and batch_size ({batch_size}) at least 1."
+            )
+        batch_size = min(batch_size, _MOST_HYPOTHESES // beam)
         parts = [encode_in_parts(line, self.tokenizer, self.config.max_tokens) for line in lines]
         outputs = iter(self._translate_parts([ids for line in parts for ids in line], beam, batch_size, progress))
         return [" ".join(filter(None, [next(outputs) for _ in line])) for line in parts]

@@ -1,6 +1,7 @@
 """Translating a corpus and scoring the result."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any
 
 from oodnas.data.text import Pair
@@ -14,9 +15,11 @@ _VALIDATION_PAIRS = 1000  # the most that are translated to make a choice
 def translate_and_score(
     translator: Translator, pairs: Sequence[Pair], name: str, **decoding: Any
 ) -> tuple[list[str], dict[str, Any]]:
+    """Every source is translated, but a pair with an empty side is not scored."""
     translations = translator.translate((source for source, _ in pairs), progress=f"Translating {name}", **decoding)
-    scores = score(translations, pairs, translator.config.tgt)
-    return translations, scores | {"bits_per_character": bits_per_character(translator, pairs)}
+    whole = [pair for pair in pairs if all(pair)]
+    scores = score(list(compress(translations, map(all, pairs))), whole, translator.config.tgt)
+    return translations, scores | {"bits_per_character": bits_per_character(translator, whole)}
 
 
 def validation_scores(translator: Translator, pairs: Sequence[Pair], name: str) -> dict[str, Any]:

@@ -9,15 +9,19 @@ from sacrebleu.metrics.chrf import CHRF
 from oodnas.data.moses import tokenize
 from oodnas.data.text import Pair
 from oodnas.evaluation.failures import failure_rates
+from oodnas.evaluation.tokenizers import DEFAULT, bleu_for, bleu_tokenizer
 
 
 def score(translations: Sequence[str], pairs: Sequence[Pair], language: str) -> dict[str, Any]:
-    """`language` is the target's, for the Moses-tokenised BLEU that the paper reports."""
+    """`language` is the target's. It decides how BLEU finds words."""
     if len(translations) != len(pairs):  # sacrebleu would give a plausible score
         raise ValueError(f"{len(translations)} translations for {len(pairs)} references")
     sources, references = [source for source, _ in pairs], [[reference for _, reference in pairs]]
-    bleu, chrf = BLEU(force=True, references=references), CHRF(word_order=2, references=references)
-    tokenised = BLEU(tokenize="none", force=True, references=[[tokenize(line, language) for line in references[0]]])
+    bleu, chrf = bleu_for(language, references[0]), CHRF(word_order=2, references=references)
+    after_moses = "none" if bleu_tokenizer(language) == DEFAULT else bleu_tokenizer(language)  # it finds no words there
+    tokenised = BLEU(
+        tokenize=after_moses, force=True, references=[[tokenize(line, language) for line in references[0]]]
+    )
     return {
         "pairs": len(pairs),
         "bleu": bleu.corpus_score(translations, None).score,

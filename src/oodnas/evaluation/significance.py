@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sacrebleu.metrics.bleu import BLEU
 from sacrebleu.metrics.chrf import CHRF
+
+from oodnas.evaluation.tokenizers import bleu_for
 
 RESAMPLES = 1000
 
@@ -28,9 +29,10 @@ def t_test(first: Sequence[float], second: Sequence[float]) -> float | None:
 class Resampler:
     """Scores any system on the same seeded resamples of one test set."""
 
-    def __init__(self, references: Sequence[str], metric: str) -> None:
-        options: Any = {"references": [references]}
-        self.metric = BLEU(force=True, **options) if metric == "bleu" else CHRF(word_order=2, **options)
+    def __init__(self, references: Sequence[str], metric: str, language: str) -> None:
+        self.metric = (
+            bleu_for(language, references) if metric == "bleu" else CHRF(word_order=2, references=[references])
+        )
         count = len(references)
         self.counts = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), RESAMPLES).astype(float)
 

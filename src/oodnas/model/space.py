@@ -42,7 +42,7 @@ class SearchSpace:
             if names != (DEFAULTS[decision],):
                 candidates[decision] = names
         if empty := [decision for decision, names in candidates.items() if not names]:
-            raise SettingsError(f"space.exclude: it leaves no candidate for {empty[0]}. Exclude less.")
+            raise SettingsError(f"space: there is no candidate for {empty[0]}. Exclude less, or include more.")
         return cls(settings.name, candidates, settings.per_layer)
 
     def draws(self, seed: int) -> Iterator[Architecture]:

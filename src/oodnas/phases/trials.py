@@ -22,10 +22,11 @@ class Trial:
     costs: dict[str, int]  # by the values of `select.cost`
     training: TrainingSummary
     chrf: float  # on the pseudo out-of-domain split
+    decode: dict[str, Any] | None = None  # the settings that it was scored under; 0.1 did not store them
 
     def to_json(self) -> dict[str, Any]:
         described = {"architecture": self.architecture.to_json(), "costs": self.costs}
-        return described | {"training": asdict(self.training), "stand_in_chrf": self.chrf}
+        return described | {"training": asdict(self.training), "stand_in_chrf": self.chrf, "decode": self.decode}
 
 
 def read_trials(folder: RunFolder) -> list[Trial]:
@@ -35,6 +36,7 @@ def read_trials(folder: RunFolder) -> list[Trial]:
             entry["costs"],
             TrainingSummary(**entry["training"]),
             entry["stand_in_chrf"],
+            entry.get("decode"),
         )
         for entry in (folder.read_shortlist() or {"trials": []})["trials"]
     ]
@@ -52,11 +54,13 @@ class _ShortRetraining(Retraining):
 def try_architecture(job: Job, architecture: Architecture, steps: int) -> Trial:
     """Train `architecture` for `steps` steps under the run's recipe, without the split, and score it on the split.
 
-    A trial is stored under its architecture and steps, so a resumed run repeats none, whatever their order.
+    A trial is stored under its architecture, steps and decoding, so a resumed run repeats none, whatever their order.
     """
-    trials = read_trials(job.folder)
+    trials, decode = read_trials(job.folder), job.settings.decode.model_dump()
+    unchanged = not job.folder.architecture.is_file()  # `decode` cannot change before the first choice is made
     for trial in trials:
-        if (trial.architecture, trial.training.planned_steps) == (architecture, steps):
+        judged_alike = trial.decode == decode or unchanged
+        if judged_alike and (trial.architecture, trial.training.planned_steps) == (architecture, steps):
             return trial
     job = job.holding_out_pseudo_ood()
     folder = RunFolder(job.folder.trials / f"{architecture.fingerprint()}-{steps}")
@@ -68,6 +72,6 @@ def try_architecture(job: Job, architecture: Architecture, steps: int) -> Trial:
     costs = {"parameters": model.count_parameters(), "decoding": model.count_decoding_parameters()}
     chrf = validation_chrf(trained.translator, job.data.pseudo_ood, "the pseudo out-of-domain split")
     log.info("It scores %.1f chrF++ on the pseudo out-of-domain split", chrf)
-    trial = Trial(architecture, costs, trained.summary, chrf)
+    trial = Trial(architecture, costs, trained.summary, chrf, decode)
     write_json(job.folder.shortlist, trials_to_json([*trials, trial]))
     return trial

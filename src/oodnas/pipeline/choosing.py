@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -38,7 +37,7 @@ class Choice:
 
 
 def is_chosen(job: Job) -> bool:
-    """The config takes a raised `search.steps` only once the longer search's choice is stored."""
+    """Return whether the stored architecture was chosen after as many search steps as the settings ask for."""
     stored = job.folder.read_config()
     return bool(stored and stored["search"]["steps"] == job.settings.search.steps) and job.folder.architecture.is_file()
 
@@ -51,17 +50,21 @@ def choose_architecture(job: Job, strategy: Strategy, selector: Selector) -> Cho
         return Choice(earlier, SearchResult.read(folder), read_trials(folder))
 
     proposal = strategy.propose(job)
+    if proposal.search and not earlier:  # it outlasts a selector that fails, but must not contradict a stored choice
+        write_json(folder.search, proposal.search.to_json())
     selection = selector.select(job, _checked(proposal, job))
     choice = Choice(selection.architecture, proposal.search, selection.trials)
     if earlier and earlier != choice.architecture:
         set_model_aside(folder)
     elif results := folder.read_results():  # the longer search chose as before, so the model stands
         write_json(folder.results, results | choice.to_json())
+    if choice.search:
+        write_json(folder.search, choice.search.to_json())
     if choice.trials:
         write_json(folder.shortlist, trials_to_json(choice.trials))
     write_json(folder.architecture, choice.architecture.to_json())
     record_settings(folder, job.settings, "search.steps")
-    shutil.rmtree(folder.trials, ignore_errors=True)
+    folder.remove_trials()
     return choice
 
 

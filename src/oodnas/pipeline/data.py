@@ -1,13 +1,19 @@
 """The data stage: the prepared corpora, and the fingerprints by which a run knows them again."""
 
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 from oodnas.data.added_tests import with_added_tests
-from oodnas.data.corpus import warn_of_empty_pairs
-from oodnas.data.prepare import PreparedData, prepare
+from oodnas.data.corpus import Corpus, warn_of_empty_pairs
+from oodnas.data.prepare import PreparedData, key_of, open_corpus, prepare
+from oodnas.data.preview import announce
+from oodnas.data.sources import is_available
+from oodnas.errors import StorageError
 from oodnas.pipeline.plan import Plan
 from oodnas.progress import log
 from oodnas.runs.folder import RunFolder
+from oodnas.settings import DataSettings
 
 
 @dataclass(frozen=True)
@@ -17,14 +23,17 @@ class RunData:
     fingerprints: dict[str, str]  # of all that shapes the model; tests that were added later are not among it
 
 
-def load_data(plan: Plan, folder: RunFolder) -> RunData:
-    """Tests shape the training corpus, since cleaning drops their sources. So only the run's first tests take part."""
+def load_data(plan: Plan, folder: RunFolder, quiet: bool = False) -> RunData:
+    """Prepare the data with the tests that the run began with, and then read any that were added later.
+
+    Cleaning drops a test's sources from the training corpus, so preparing with a new test would change that corpus.
+    """
     settings, stored = plan.settings, folder.read_binding_config()
     tests = settings.data.tests
     first = {name: test for name, test in tests.items() if not stored or f"tests.{name}" in stored["fingerprints"]}
     wanted = settings.data.model_copy(update={"tests": first})
 
-    main, pseudo_ood = prepare(wanted), None
+    main, pseudo_ood = prepare(wanted, quiet), None
     known = plan.strategy.known_architecture()
     fingerprints = main.fingerprints | {"architecture": known.fingerprint() if known else "searched"}
     if plan.uses_pseudo_ood:
@@ -32,8 +41,26 @@ def load_data(plan: Plan, folder: RunFolder) -> RunData:
         fingerprints["stand_in"] = pseudo_ood.fingerprints["stand_in"]
     if settings.learns_from_ood_valid:
         main, pseudo_ood = main.reserving_ood_valid(), pseudo_ood and pseudo_ood.reserving_ood_valid()
-    added = {name: test for name, test in tests.items() if name not in first}
+    added = _added_tests(settings.data, folder, stored, quiet) if stored else {}
     return RunData(with_added_tests(main, added, settings.learns_from_ood_valid), pseudo_ood, fingerprints)
+
+
+def _added_tests(data: DataSettings, folder: RunFolder, stored: dict[str, Any], quiet: bool) -> dict[str, Corpus]:
+    """A test that was added once stays. If the command no longer names it, its text comes from the run folder."""
+    corpora = {}
+    for name in stored["data"]["tests"] | data.tests:
+        if f"tests.{name}" in stored["fingerprints"]:
+            continue
+        theirs = [path for path in folder.test_files(name) if path.exists() and name not in stored["data"]["tests"]]
+        if theirs:
+            raise StorageError(f"Scoring {name} would replace your {theirs[0]}. Move that, or rename the test.")
+        if name in data.tests and is_available(data.tests[name]):
+            corpora[name] = open_corpus(data, data.tests[name], name)
+            if not quiet:
+                announce(corpora[name], (data.src, data.tgt), key_of(name))
+        elif folder.test_files(name)[0].is_file():
+            corpora[name] = Corpus(name, partial(folder.read_references, name), list)
+    return corpora
 
 
 def describe_data(data: RunData, folder: RunFolder) -> None:
@@ -58,7 +85,8 @@ def describe_data(data: RunData, folder: RunFolder) -> None:
                 facts.append(f"{overlap['left']:,} after cleaning that")
         log.info("Test %s: %s", name, ", ".join(facts))
         if overlap and overlap["left"]:
-            log.warning("Test %s: %d of its sources are trained on, which flatters its score.", name, overlap["left"])
+            cure = "A new run that has it from the start, with data.clean.overlap=true, leaves them out."
+            log.warning("Test %s: %d sources are trained on, which flatters its score. %s", name, overlap["left"], cure)
     if data.pseudo_ood:
         count = len(data.pseudo_ood.pseudo_ood)
         log.info("Pseudo out-of-domain split: %s pairs, listed in %s", f"{count:,}", folder.pseudo_ood)

@@ -25,7 +25,8 @@ def changed_settings(stored: dict[str, Any], settings: Settings) -> Changes:
 def check_settings(folder: RunFolder, settings: Settings) -> None:
     """Refuse settings under which the run in `folder` cannot go on."""
     logs = (folder.metrics.path, folder.pseudo_ood)
-    if not folder.config.exists() and (theirs := [*folder.products(), *filter(Path.exists, logs)]):
+    is_run = "fingerprints" in (folder.read_config() or {})
+    if not is_run and (theirs := [*folder.products(), *filter(Path.exists, (*logs, folder.config))]):
         raise StorageError(
             f"{folder.path} is not a run folder, and a run would overwrite {theirs[0]}. Choose another out=."
         )
@@ -88,13 +89,16 @@ def record_settings(folder: RunFolder, settings: Settings, *keys: str) -> None:
     assert content is not None
     for key in keys:
         section, _, name = key.partition(".")
-        content[section] |= {name: new[section][name]} if name else new[section]
+        value = new[section][name] if name else new[section]
+        if key == "data.tests":  # a test that was added once stays
+            value = content[section][name] | value
+        content[section] |= {name: value} if name else value
     if content != stored:
         # A later command that leaves `decode` out asks for the defaults, and not for what this one set.
         decoding = [override for override in settings.command if is_under(override_key(override), ["decode"])]
         made_it = stored.get("command", settings.command)
         command = [override for override in made_it if not is_under(override_key(override), ["decode"])]
-        folder.write_config(content | {"command": [*command, *decoding]})
+        folder.write_config({"own_presets": settings.own_presets} | content | {"command": [*command, *decoding]})
 
 
 def _versions() -> dict[str, str]:

@@ -19,12 +19,15 @@ _BYTES_PER_VALUE = 4 * 3 * 2  # fp32; with Adam's two moments; and a copy while 
 
 
 def check_before_data(settings: Settings) -> None:
+    _check_model_size(settings)
     if settings.tensorboard and not find_spec("tensorboard"):
         raise SettingsError("tensorboard: that package is not installed. Run: pip install tensorboard")
     for name in settings.select.also:
         resolve_architecture(name, settings.model.layers, "select.also")
     unlisted = OPERATIONS.keys() - OPERATIONS.shipped - set(settings.space.operations)
     draws_on_space = settings.architecture is None and settings.method.strategy not in SHIPPED
+    if not draws_on_space and (settings.space.include or settings.space.exclude):
+        log.warning("space.include and space.exclude change nothing here, since this run's architecture is given.")
     if unlisted and draws_on_space and not settings.space.include:
         names = ",".join(sorted(unlisted))
         log.warning("space=%s lacks your own operations. To add them: space.include=[%s]", settings.space.name, names)
@@ -46,6 +49,16 @@ def check_against_data(settings: Settings, data: PreparedData) -> None:
         raise DataError(f"method={settings.method.name} needs two halves, and one training pair is left. Bring more.")
     if settings.method.shift == "learned" and settings.perturbation.name == "example":
         _check_example_table(settings, data)
+
+
+def _check_model_size(settings: Settings) -> None:
+    """Every model is built in main memory, and passes through it with Adam's moments at each checkpoint."""
+    model, total = settings.model, psutil.virtual_memory().total
+    if (needed := model.fewest_parameters() * 4 * 3) > total:
+        raise SettingsError(
+            f"model: {model.layers} layers of width {model.width} need over {needed / 1e9:,.0f} GB, and this machine "
+            f"has {total / 1e9:,.0f} GB. Lower model.layers, model.width or model.ffn."
+        )
 
 
 def _check_example_table(settings: Settings, data: PreparedData) -> None:

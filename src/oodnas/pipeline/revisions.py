@@ -5,63 +5,77 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from oodnas.devices import choose_device
 from oodnas.errors import StorageError
 from oodnas.pipeline.data import load_data
 from oodnas.pipeline.identity import changed_settings, check_data, check_settings
-from oodnas.pipeline.plan import Plan
+from oodnas.pipeline.machine import settle_auto
+from oodnas.pipeline.plan import make_plan
 from oodnas.progress import log
 from oodnas.runs.folder import RunFolder
 from oodnas.settings import Settings
+from oodnas.storage.checkpoints import numbered_files
 from oodnas.storage.files import replacing
 
 
-def start_from_relative(folder: RunFolder, plan: Plan, neighbours: Iterable[Path]) -> None:
-    """Copy a run that the plan only revises, if `folder` is new. A revised command names another folder."""
-    if folder.path.exists():
-        return
-    for relative in sorted(map(RunFolder, neighbours), key=lambda one: -one.config.stat().st_mtime):
+def start_from_relative(settings: Settings, relatives: Iterable[Settings]) -> Settings:
+    """Fill a new run's folder with a copy of a run that it only revises, and return the settings to go on under.
+
+    Each of `relatives` is what the same command would mean in another run's folder.
+    """
+    folder = Path(settings.out).expanduser()
+    for wanted in () if folder.exists() else relatives:
+        relative = RunFolder(Path(wanted.out))
         with suppress(StorageError):  # it is another run, or busy, or unreadable
-            if not _is_revised_by(relative, plan.settings):
+            wanted = settle_auto(wanted, choose_device(wanted.device), relative.read_binding_config())
+            if not _is_revised_by(relative, wanted):
                 continue
-            check_data(relative, load_data(plan, relative).fingerprints)
-            with relative.locked(), replacing(folder.path) as draft:
+            check_data(relative, load_data(make_plan(wanted), relative, quiet=True).fingerprints)
+            with relative.locked(), replacing(folder) as draft:
                 shutil.copytree(relative.path, draft, ignore=shutil.ignore_patterns(".*", relative.superseded.name))
-                own = plan.settings.model_dump(mode="json", include={"command", "out"})
+                own = settings.model_dump(mode="json", include={"command", "own_presets", "out"})
                 RunFolder(draft).write_config((relative.read_config() or {}) | own)
             log.info("This revises %s, so it starts from a copy of that run.", relative.path)
-            return
+            return wanted.model_copy(update={"out": settings.out})
+    return settings
 
 
 def _is_revised_by(relative: RunFolder, settings: Settings) -> bool:
+    """Return whether a copy would save work, and end as a new run would."""
     stored, data = relative.read_binding_config(), settings.data.model_dump(mode="json")
-    if not stored or not relative.architecture.is_file():
-        return False
-    if any(stored["data"][key] != data[key] for key in ("train", "valid", "test")):
+    has_trained = relative.model.is_dir() or any(relative.checkpoints.glob("train-*"))
+    can_search_on = any(relative.checkpoints.glob("search-*")) or bool(settings.search_data)
+    if not stored or not (has_trained or can_search_on):
         return False
     check_settings(relative, settings)
-    changes = changed_settings(stored, settings)
-    has_trained = relative.model.is_dir() or any(relative.checkpoints.glob("train-*"))
-    if has_trained and stored["train"]["steps"] != settings.train.steps:  # its learning rates were others
-        return False
-    if "search.steps" in changes and not any(relative.checkpoints.glob("search-*")):
-        return False
-    first_tests = {key.removeprefix("tests.") for key in stored["fingerprints"]} & stored["data"]["tests"].keys()
-    return first_tests <= data["tests"].keys() and bool(changes or data["tests"].keys() - first_tests)
+    changes, tests = changed_settings(stored, settings), stored["data"]["tests"].keys()
+    if "search.steps" in changes:
+        return can_search_on and settings.search.lr_decay != "linear" and tests == data["tests"].keys()
+    same_training = not has_trained or stored["train"]["steps"] == settings.train.steps
+    return same_training and tests <= data["tests"].keys() and bool(changes or tests < data["tests"].keys())
 
 
 def set_model_aside(folder: RunFolder) -> None:
     """Move all that was trained for the stored architecture to a run folder of its own, under `superseded/`."""
     config = folder.read_config()
     assert config is not None
-    snapshots = [path for kind in ("train", "weights") for path in folder.checkpoints.glob(f"{kind}-*")]
-    products = (folder.results, folder.report, folder.translations, folder.references, folder.model, *snapshots)
+    snapshots = [path for kind in ("train", "weights") for path in numbered_files(folder.checkpoints, kind)]
+    products = (folder.results, folder.report, folder.translations, folder.model, *snapshots)
+    records = (
+        folder.config,
+        folder.architecture,
+        folder.search,
+        folder.shortlist,
+        folder.metrics.path,
+        folder.references,
+    )
     target = folder.superseded / f"search.steps-{config['search']['steps']}"
     if moving := [path for path in products if path.exists()]:
         if not target.exists():
             with replacing(target) as draft:
                 (draft / folder.checkpoints.name).mkdir(parents=True)
-                for path in (folder.config, folder.architecture, folder.metrics.path):
-                    shutil.copy(path, draft)
+                for path in filter(Path.exists, records):
+                    (shutil.copytree if path.is_dir() else shutil.copy)(path, draft / path.name)
         for path in moving:
             path.replace(target / path.relative_to(folder.path))
         log.warning("The longer search chose another architecture. What was made of the earlier one is in %s", target)

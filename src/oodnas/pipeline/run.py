@@ -1,6 +1,5 @@
 """One run, from its settings to its results. Each stage is skipped or resumed according to the folder."""
 
-from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
@@ -13,7 +12,6 @@ from oodnas.pipeline.identity import check_data, check_settings, record_run
 from oodnas.pipeline.machine import settle_auto, within_memory
 from oodnas.pipeline.plan import Plan, make_plan
 from oodnas.pipeline.preflight import check_against_data
-from oodnas.pipeline.revisions import start_from_relative
 from oodnas.pipeline.scoring import is_scored, score_model
 from oodnas.pipeline.training import is_trained, train_model
 from oodnas.progress import log
@@ -23,13 +21,10 @@ from oodnas.search.result import SearchResult
 from oodnas.settings import Settings
 
 
-def run(
-    settings: Settings, elsewhere: Settings | None = None, wait: bool = False, neighbours: Iterable[Path] = ()
-) -> RunFolder:
+def run(settings: Settings, elsewhere: Settings | None = None, wait: bool = False) -> RunFolder:
     """Take the run as far as `until` says, and return its folder.
 
-    `elsewhere` is the run on other data that does this one's search. `wait` queues for a busy folder. A new run that
-    only revises one of `neighbours` starts from a copy of it.
+    `elsewhere` is the run on other data that does this one's search. `wait` queues for a busy folder.
     """
     device = choose_device(settings.device)
     folder = RunFolder(Path(settings.out).expanduser())
@@ -40,7 +35,6 @@ def run(
     check_settings(folder, settings)
     where = f"on {describe_device(device)}, in {settings.compute.precision}"
     log.info("Run folder: %s (scale=%s, %s)", folder.path, settings.scale, where)
-    start_from_relative(folder, plan, neighbours)
 
     data = load_data(plan, folder)
     describe_data(data, folder)

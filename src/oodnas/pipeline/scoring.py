@@ -6,6 +6,7 @@ from typing import Any
 from oodnas.data.text import Pair
 from oodnas.decoding.model_folder import write_config
 from oodnas.evaluation.evaluate import translate_and_score, validation_scores
+from oodnas.evaluation.tokenizers import is_tokenised_as_today
 from oodnas.phases.job import Job
 from oodnas.phases.retraining import TrainedModel
 from oodnas.pipeline.choosing import Choice
@@ -28,11 +29,6 @@ def score_model(job: Job, choice: Choice, trained: TrainedModel) -> None:
     earlier, kept = folder.read_results(), _valid_results(job)
     if earlier:
         log.info("Scoring the stored model again. It is not retrained.")
-    # A test that was added once stays, even when a later command leaves it out.
-    unnamed = {name: test for name, test in (earlier or {}).get("tests", {}).items() if name not in data.tests}
-    tests = data.tests | {name: folder.read_test(name)[0] for name in unnamed}
-    overlaps = {name: test.get("overlap", 0) for name, test in unnamed.items()}
-    overlaps |= {name: overlap["left"] for name, overlap in data.summary["overlap"].items()}
 
     scores: dict[str, Any] = {}
     for key, pairs, title in (
@@ -41,30 +37,37 @@ def score_model(job: Job, choice: Choice, trained: TrainedModel) -> None:
     ):
         if pairs:
             scores[key] = kept.get(key) or validation_scores(translator, pairs, title)
-    stale = {name: pairs for name, pairs in tests.items() if not _has_scored(kept, name, pairs)}
+    stale = {
+        name: data.test_lines.get(name, pairs)
+        for name, pairs in data.tests.items()
+        if not _has_scored(kept, name, pairs)
+    }
     # Nothing is written until all is translated, so that an interruption leaves the earlier results whole.
-    translated = {name: translate_and_score(translator, pairs, name) for name, pairs in stale.items()}
+    translated = {name: translate_and_score(translator, lines, name) for name, lines in stale.items()}
+    record_settings(folder, job.settings, "data.tests")
     scores["tests"] = dict(kept.get("tests", {}))
     for name, (translations, entry) in translated.items():
-        folder.write_test(name, tests[name], translations)
-        facts = {"in_domain": name == IN_DOMAIN, "overlap": overlaps.get(name, 0)}
-        scores["tests"][name] = entry | facts | {"fingerprint": fingerprint(tests[name])}
+        folder.write_test(name, stale[name], translations)
+        facts = {"in_domain": name == IN_DOMAIN, "overlap": data.summary["overlap"].get(name, {}).get("left", 0)}
+        scores["tests"][name] = entry | facts | {"fingerprint": fingerprint(data.tests[name])}
 
-    if earlier and not kept:  # the model ships with the decoding that it was scored with
+    if earlier and not kept and (folder.read_config() or {})["decode"] != job.settings.decode.model_dump():
+        # The model ships with the decoding that it was scored with.
         write_config(folder.model, translator.architecture, translator.config)
     described = {"parameters": translator.model.count_parameters(), "data": data.summary}
     settings = {"training": asdict(trained.summary), "decode": job.settings.decode.model_dump()}
     write_json(folder.results, {"format": RESULTS_FORMAT, **choice.to_json(), **described, **settings, **scores})
-    record_settings(folder, job.settings, "decode", "data.tests")
+    record_settings(folder, job.settings, "decode")
 
 
 def _valid_results(job: Job) -> dict[str, Any]:
-    """Return the stored results if they were decoded as the settings ask, and otherwise none."""
+    """Return the stored results if they were decoded and scored as they would be now, and otherwise none."""
     results, config = job.folder.read_results(), job.folder.read_config()
     if not (results and config):
         return {}
     results = upgrade_results(results, config)
-    return results if results["decode"] == job.settings.decode.model_dump() else {}
+    scored_alike = is_tokenised_as_today(results["validation"]["bleu_signature"], job.settings.data.tgt)
+    return results if scored_alike and results["decode"] == job.settings.decode.model_dump() else {}
 
 
 def _has_scored(results: dict[str, Any], name: str, pairs: list[Pair]) -> bool:

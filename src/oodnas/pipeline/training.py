@@ -8,6 +8,7 @@ from oodnas.model.architecture import Architecture
 from oodnas.phases.job import Job
 from oodnas.phases.retraining import Retraining, TrainedModel, TrainingSummary
 from oodnas.pipeline.identity import record_settings
+from oodnas.report.saving import is_report
 
 
 def is_trained(job: Job) -> bool:
@@ -29,7 +30,8 @@ def train_model(job: Job, architecture: Architecture) -> TrainedModel:
     record_settings(folder, settings, "train.steps")
     trained = retraining.run()
     folder.results.unlink(missing_ok=True)  # they describe the model that is about to be replaced
-    folder.report.unlink(missing_ok=True)
+    if is_report(folder.report) and not folder.report.is_symlink():
+        folder.report.unlink()
     trained.translator.save(folder.model)
     return trained
 

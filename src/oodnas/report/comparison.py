@@ -87,9 +87,9 @@ class Comparison:
         rivals = [system for system in self.systems[1:] if test.entries(system)]
         if not rivals or not (theirs := test.scores(self.baseline, metric)):
             return []
-        resampler = Resampler(
-            [reference for _, reference in test.runs(self.baseline)[0].folder.read_test(test.name)[0]], metric
-        )
+        first = test.runs(self.baseline)[0]
+        references = [reference for _, reference in first.folder.read_test(test.name)[0]]
+        resampler = Resampler(references, metric, first.config["data"]["tgt"])
         baseline, *resampled = (
             resampler.scores([run.folder.read_test(test.name)[1] for run in test.runs(system)])
             for system in (self.baseline, *rivals)

@@ -14,13 +14,12 @@ from oodnas.progress import log
 from oodnas.report import contents
 from oodnas.report.charts import Chart, Interval, Series, interval_chart, line_chart
 from oodnas.report.comparison import Comparison, compare
+from oodnas.report.saving import save_report
 from oodnas.report.searches import decision_label, search_tables
 from oodnas.report.study import Run, Study, read_study
 from oodnas.runs.metrics import Record
 from oodnas.search.result import SearchResult
-from oodnas.storage.files import write_text
 
-_MARK = b'<meta name="generator" content="oodnas">'
 _NAMED_OPERATIONS = 3
 _LEVELS = {"weights": "I, weights", "perturbation": "II, perturbation", "architecture": "III, architecture"}
 
@@ -44,12 +43,9 @@ def write_page(folders: Sequence[Path], target: Path) -> None:
 
 
 def save_page(page: str, target: Path) -> bool:
-    """A file of that name that is not one of our reports is left alone."""
-    if target.exists() and _MARK not in target.read_bytes()[:1000]:
+    if not (saved := save_report(page, target)):
         log.warning("%s is not a report of ours, so it was not replaced.", target)
-        return False
-    write_text(target, page)
-    return True
+    return saved
 
 
 def _lead_chart(comparison: Comparison) -> Chart | None:

@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from oodnas.errors import StorageError
+from oodnas.evaluation.scores import score
+from oodnas.evaluation.tokenizers import bleu_signature
 from oodnas.model.architecture import SHIPPED, Architecture
 from oodnas.runs.folder import RunFolder
 from oodnas.runs.sweep import SWEEP_FILE, read_jobs
@@ -99,6 +101,8 @@ def read_study(paths: Sequence[Path]) -> Study:
             continue
         group = groups[repr(sorted(run.settings().items()))]
         if twin := next((other for other in group if other.config["seed"] == run.config["seed"]), None):
+            if run.results.get("tests", {}).keys() > twin.results.get("tests", {}).keys():  # a test was added to it
+                group[group.index(twin)], twin, name = run, run, twin.name
             study.left_out.append((name, f"not counted: it has the settings and the seed of {twin.name}"))
         else:
             group.append(run)
@@ -135,8 +139,11 @@ def _open(name: str, folder: RunFolder, error: str | None) -> Run | str:
             run = _read_run(name, folder, config, results or {})
             run.settings()
             for test, scores in run.results.get("tests", {}).items():
-                if {len(lines) for lines in folder.read_test(test)} != {scores["pairs"]}:
+                (pairs, translations), language = folder.read_test(test), config["data"]["tgt"]
+                if {len(pairs), len(translations)} != {scores["pairs"]}:
                     return f"unreadable: its translations or references of {test} have been changed"
+                if scores["bleu_signature"] != bleu_signature(language):  # so that no table mixes signatures
+                    scores |= score(translations, pairs, language)
             return run
     except (StorageError, OSError, KeyError, TypeError, ValueError) as fault:
         return f"unreadable: {fault}"

@@ -1,7 +1,9 @@
 """The files in a run's folder."""
 
+import re
+import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from copy import deepcopy
 from functools import lru_cache
 from pathlib import Path
@@ -25,6 +27,10 @@ SHORTLIST_FORMAT = 1
 def _parse_yaml(content: bytes) -> Any:
     """A run reads its config many times, and parsing is slow."""
     return yaml.safe_load(content)
+
+
+def _lines(path: Path) -> list[str]:
+    return path.read_bytes().decode().split("\n")[:-1]
 
 
 def write_pairs(path: Path, pairs: Iterable[tuple[str, str]]) -> None:
@@ -95,7 +101,9 @@ class RunFolder:
     def read_binding_config(self) -> dict[str, Any] | None:
         """Return the config, unless the run failed before it had anything to show and so is free to be replaced."""
         stored = self.read_config()
-        return stored if stored and (self.products() or stored.get("until") == "data") else None
+        return (
+            stored if stored and "fingerprints" in stored and (self.products() or stored["until"] == "data") else None
+        )
 
     def read_results(self) -> dict[str, Any] | None:
         return read_versioned_json(self.results, RESULTS_FORMAT) if self.results.is_file() else None
@@ -106,17 +114,30 @@ class RunFolder:
     def read_shortlist(self) -> dict[str, Any] | None:
         return read_versioned_json(self.shortlist, SHORTLIST_FORMAT) if self.shortlist.is_file() else None
 
+    def test_files(self, name: str) -> tuple[Path, Path]:
+        return self.references / f"{name}.tsv", self.translations / f"{name}.txt"
+
     def write_test(self, name: str, pairs: list[tuple[str, str]], translations: list[str]) -> None:
-        write_pairs(self.references / f"{name}.tsv", pairs)
-        write_text(self.translations / f"{name}.txt", "".join(f"{line}\n" for line in translations))
+        references, translated = self.test_files(name)
+        write_pairs(references, pairs)
+        write_text(translated, "".join(f"{line}\n" for line in translations))
+
+    def read_references(self, name: str) -> list[tuple[str, str]]:
+        """Return every line of a test, even those with an empty side."""
+        return [row.partition("\t")[::2] for row in _lines(self.test_files(name)[0])]
 
     def read_test(self, name: str) -> tuple[list[tuple[str, str]], list[str]]:
-        """Return a test's pairs, and their translations."""
-        rows, translations = (
-            path.read_bytes().decode().split("\n")[:-1]
-            for path in (self.references / f"{name}.tsv", self.translations / f"{name}.txt")
-        )
-        return [row.partition("\t")[::2] for row in rows], translations
+        """Return the pairs of a test that are scored, and their translations."""
+        pairs, translations = self.read_references(name), _lines(self.test_files(name)[1])
+        unscored = {line for line, pair in enumerate(pairs) if not all(pair)}
+        return list(filter(all, pairs)), [text for line, text in enumerate(translations) if line not in unscored]
+
+    def remove_trials(self) -> None:
+        for path in self.trials.glob("*"):
+            if re.fullmatch(r"\d+|[0-9a-f]{16}-\d+", path.name) and path.is_dir() and not path.is_symlink():
+                shutil.rmtree(path)
+        with suppress(OSError):  # there is none, or the user has put something there
+            self.trials.rmdir()
 
     def _searched_operations(self) -> list[str]:
         """Return the candidates that the supernet began with, in their order."""

@@ -12,6 +12,7 @@ from oodnas.model.stack import Mixture
 
 OperationWeights = dict[str, dict[str, float]]  # by decision, then by candidate
 
+_MOST_REPEATS = 10_000  # in a row; then an endless stream of proposals has used up its space
 _INITIAL_SPREAD = 1e-3  # breaks ties
 
 
@@ -69,11 +70,14 @@ def likeliest(table: OperationWeights) -> Iterator[Architecture]:
 
 def without_equivalents(architectures: Iterable[Architecture]) -> Iterator[Architecture]:
     """Yield the first of those that differ only in where their identities stand."""
-    seen = set()
+    seen, repeats = set(), 0
     for architecture in architectures:
         if (key := architecture.without_identities()) not in seen:
             seen.add(key)
+            repeats = 0
             yield architecture
+        elif (repeats := repeats + 1) > _MOST_REPEATS:
+            return
 
 
 def entropy(weights: dict[str, float]) -> float:

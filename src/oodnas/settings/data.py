@@ -35,8 +35,8 @@ class DataSettings(Section):
     encoding: Encoding | None
     check_hashes: bool
     clean: CleanSettings
-    vocab_size: Annotated[Count, Field(ge=300)]
-    max_tokens: Annotated[Count, Field(ge=8)]
+    vocab_size: Annotated[Count, Field(ge=300, le=1_000_000)]
+    max_tokens: Annotated[Count, Field(ge=8, le=10**9)]
     moses: bool
 
     @model_validator(mode="before")

@@ -6,6 +6,7 @@ from typing import Any
 # These do not make a run another run, so they stay out of its folder's name.
 FREE_KEYS = (
     "command",
+    "own_presets",
     "out",
     "device",
     "until",
@@ -21,6 +22,8 @@ FREE_KEYS = (
 # These say where a corpus is. Files may move, so their content is compared instead, by fingerprint.
 SOURCE_KEYS = ("data.train", "data.valid", "data.test", "data.tests", "data.ood_valid")
 LOCATION_KEYS = ("architecture", *SOURCE_KEYS)
+# A run can go on under other values of these, without being trained again.
+REVISABLE_KEYS = ("search.steps", "decode", "data.tests")
 
 
 def is_under(key: str, sections: Iterable[str]) -> bool:

@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
-from oodnas.settings.base import Count, FileName, Natural, NonNegative, Positive, Rate, Section, Share
+from oodnas.limits import MAX_BEAM
+from oodnas.settings.base import Count, FileName, Layers, Natural, NonNegative, Positive, Rate, Section, Share
 
 
 class ModelSettings(Section):
-    width: Count
-    ffn: Count
+    width: Annotated[Count, Field(le=16_384)]
+    ffn: Annotated[Count, Field(le=65_536)]
     heads: Count
-    layers: Count
+    layers: Layers
     dropout: Rate
     norm: Literal["before", "after"]
+
+    def fewest_parameters(self, has_ffn: bool = True) -> int:
+        """Return a lower bound on a model's size that needs no model: its fixed attention, and one FFN."""
+        return 12 * self.layers * self.width**2 + has_ffn * 2 * self.width * self.ffn
 
     @model_validator(mode="after")
     def _heads_divide_width(self) -> ModelSettings:
@@ -51,9 +56,9 @@ class RecipeSettings(Section):
 
 
 class DecodeSettings(Section):
-    beam: Count
-    length_penalty: NonNegative
-    repeat_penalty: NonNegative
+    beam: Annotated[Count, Field(le=MAX_BEAM)]
+    length_penalty: Annotated[NonNegative, Field(le=10)]
+    repeat_penalty: Annotated[NonNegative, Field(le=1e9)]
 
 
 class ComputeSettings(Section):

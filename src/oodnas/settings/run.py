@@ -25,6 +25,7 @@ class Settings(Section):
     """One run."""
 
     command: tuple[str, ...] = ()  # the overrides that these settings were composed from
+    own_presets: str | None = None  # a fingerprint of the user's preset files that took part
     plugins: Names
     scale: str
     seed: Annotated[Natural, Field(lt=2**32)]

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, model_validator
 
-from oodnas.settings.base import Count, FileName, Names, Natural, NonNegative, Positive, Section
+from oodnas.settings.base import Count, FileName, Layers, Names, Natural, NonNegative, Positive, Section
 from oodnas.settings.model import WeightSchedule
 
 
@@ -22,8 +22,8 @@ class SpaceSettings(Section):
 
 class SearchSettings(WeightSchedule):
     name: str
-    stages: Count
-    layers: Count | None
+    stages: Layers
+    layers: Layers | None
     prune: Natural
     warmup_steps: Natural
     share_pass: bool
@@ -47,7 +47,7 @@ class SelectSettings(Section):
     """How the architecture is chosen from the strategy's proposals."""
 
     name: FileName
-    size: Count
+    size: Annotated[Count, Field(le=1000)]
     also: tuple[str, ...]
     steps: Count
     penalty: NonNegative
@@ -57,7 +57,7 @@ class SelectSettings(Section):
 class MethodSettings(Section):
     name: FileName
     strategy: FileName
-    draws: Count | None
+    draws: Annotated[Count, Field(le=1000)] | None
     shift: Literal["learned", "gaussian", "none"]
     distance: Literal["mmd", "centred_mmd", "l2", "none"]
     raises_loss: bool

@@ -83,6 +83,11 @@ def load_state(path: Path) -> StateDict:
         raise DamagedError(f"{path} is missing or damaged ({error}). Restore it, or start a new run.") from error
 
 
+def numbered_files(folder: Path, kind: str) -> list[Path]:
+    """Return our files of this kind, oldest first. A copy that the user has named otherwise is not among them."""
+    return sorted(folder.glob(f"{kind}-{'[0-9]' * 9}.safetensors"))
+
+
 class Checkpoints:
     """The newest few states of one phase of a run."""
 
@@ -93,17 +98,16 @@ class Checkpoints:
         self.phase = phase
 
     def paths(self) -> list[Path]:
-        """Oldest first."""
-        return sorted(self.folder.glob(f"{self.phase}-*.safetensors"))
+        return numbered_files(self.folder, self.phase)
 
     def save(self, step: int, state: StateDict) -> None:
         save_state(self.folder / f"{self.phase}-{step:09d}.safetensors", state)
-        drafts = [*self.folder.glob(".*.partial"), *self.folder.glob(".tmp??????")]  # of a killed run
+        drafts = [*self.folder.glob(".*.safetensors.partial"), *self.folder.glob(".tmp??????")]  # of a killed run
         for path in [*self.paths()[: -self.KEPT], *drafts]:
             path.unlink()
 
     def latest(self) -> StateDict | None:
-        """The newest whole state. Damaged ones after it are set aside."""
+        """Return the newest whole state. Damaged ones after it are set aside."""
         paths = self.paths()
         for index in reversed(range(len(paths))):
             try:

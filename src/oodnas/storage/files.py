@@ -28,6 +28,7 @@ def replacing(target: Path) -> Iterator[Path]:
     """
     if target.name in ("", ".."):
         raise StorageError(f"{target} is a folder. Name a file.")
+    target = target.resolve() if target.is_symlink() else target  # a link stays, and what it leads to is replaced
     draft, old = (target.with_name(f".{target.name}.{kind}") for kind in ("partial", "old"))
     target.parent.mkdir(parents=True, exist_ok=True)
     remove(draft)
@@ -60,15 +61,20 @@ def flush_to_disk(path: Path) -> None:
 
 
 def remove(path: Path) -> None:
-    if path.is_dir():
+    if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path)
-    elif path.exists():
+    elif path.is_symlink() or path.exists():
         path.unlink()
 
 
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as draft:
         draft.write_text(text, encoding="utf-8", newline="\n")
+
+
+def write_bytes(path: Path, content: bytes) -> None:
+    with replacing(path) as draft:
+        draft.write_bytes(content)
 
 
 def write_json(path: Path, content: Any) -> None:

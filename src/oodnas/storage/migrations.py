@@ -40,7 +40,7 @@ def upgrade_config(stored: Content, searched: Iterable[str] = ()) -> Content:
 
     Format 1 records no search space: every registered operation was in it. `searched` names those of its supernet.
     """
-    config = {"batching": "ragged"} | with_current_names(stored)
+    config: Content = {"batching": "ragged"} | with_current_names(stored)
     config |= {section: implied | config.get(section, {}) for section, implied in _IMPLIED.items()}
     if stored["format"] == 1:
         config["space"]["include"] = [name for name in searched if name not in config["space"]["operations"]]

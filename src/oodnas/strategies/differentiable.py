@@ -16,7 +16,6 @@ from oodnas.search.result import SearchResult
 from oodnas.search.selection import likeliest
 from oodnas.search.stages import plan_stages
 from oodnas.settings import Settings
-from oodnas.storage.files import write_json
 from oodnas.strategies.base import Proposal, Strategy
 
 
@@ -30,7 +29,6 @@ class Differentiable(Strategy):
         result = SearchResult.read(job.folder)
         if result is None or result.steps != self.settings.search.steps:
             result = self._search(job.holding_out_pseudo_ood() if self.uses_pseudo_ood else job, result)
-            write_json(job.folder.search, result.to_json())
             gc.collect()  # frees the supernet
         return Proposal(likeliest(result.operation_weights), result)
 
@@ -70,5 +68,4 @@ class Transferred(Strategy):
 
     def propose(self, job: Job) -> Proposal:
         result = self.search()
-        write_json(job.folder.search, result.to_json())
         return Proposal(likeliest(result.operation_weights), result)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from oodnas.model.seq2seq import Seq2Seq
 from oodnas.progress import log
-from oodnas.storage.checkpoints import DamagedError, StateDict, load_state, save_state
+from oodnas.storage.checkpoints import DamagedError, StateDict, load_state, numbered_files, save_state
 
 
 class BestWeights:
@@ -28,7 +28,7 @@ class BestWeights:
             save_state(self._path(step), model.state_dict())
 
     def load_average(self, model: Seq2Seq, validate: Callable[[], float]) -> tuple[float, list[int]]:
-        """Load the mean of the best k snapshots, for the k that validates best. Gives its loss and steps."""
+        """Load the mean of the best k snapshots, for the k that validates best. Return its loss and steps."""
         snapshots = self._whole_snapshots()
         if (first := next(snapshots, None)) is None:
             return validate(), [self.last_step]
@@ -53,7 +53,7 @@ class BestWeights:
     def prune(self, states: list[StateDict]) -> None:
         """Delete the snapshots that none of these states of ours refers to."""
         needed = {self._path(step) for state in states for _, step in state["ranking"]}
-        for path in set(self.folder.glob("weights-*.safetensors")) - needed:
+        for path in set(numbered_files(self.folder, "weights")) - needed:
             path.unlink()
 
     def state_dict(self) -> StateDict:

@@ -1,0 +1,60 @@
+"""`oodnas plan`: what a run would cost on this machine. It prepares the data, but trains and stores nothing."""
+
+from argparse import Namespace
+from pathlib import Path
+
+from oodnas.composition.presets import Presets
+from oodnas.composition.request import Request
+from oodnas.devices import choose_device, describe_device, running_on, tune_allocator
+from oodnas.errors import SettingsError
+from oodnas.phases.blueprints import SearchBlueprint
+from oodnas.pipeline.data import load_data
+from oodnas.pipeline.estimate import Estimate, estimate
+from oodnas.pipeline.machine import settle_auto
+from oodnas.pipeline.plan import make_plan
+from oodnas.progress import duration, log
+from oodnas.report.tables import text_table
+from oodnas.runs.folder import RunFolder
+
+
+def main(options: Namespace) -> None:
+    request = Request.composed(options.overrides, Presets.with_folder(options.config_dir))
+    if request.command.is_sweep:
+        raise SettingsError("That experiment is a sweep. Plan one of its runs, by its data= and row= or method=.")
+    settings = request.settings(request.folder())
+    device, folder = choose_device(settings.device), RunFolder(Path(settings.out))
+    settings = settle_auto(settings, device, folder.read_binding_config())
+    tune_allocator(lean=settings.compute.checkpointing)
+    if settings.searches and settings.search_data:
+        log.info("The search is timed on this run's own data, which stands in for %s.", settings.search_data)
+    plan = make_plan(settings)
+    data = load_data(plan, folder)
+    log.info("Timing a few steps of each phase")
+    with running_on(device, settings.compute.tf32):
+        timed = data.pseudo_ood if plan.strategy.uses_pseudo_ood and data.pseudo_ood else data.main
+        estimates = estimate([] if settings.until == "data" else plan.work(), timed, device)
+
+    sizes = f"{len(data.main.train):,} pairs and {len(data.main.tokenizer):,} pieces"
+    print(f"scale={settings.scale}, on {describe_device(device)}, in {settings.compute.precision}: {sizes}\n")
+    headers = ["Phase", "Steps", "Parameters", "Time", "Peak memory", "Disk"]
+    print(text_table([_row(one) for one in estimates], headers))
+    print(f"\nIn all, about {duration(sum(one.seconds for one in estimates))}, in {folder.path}.")
+    print("Validation and translating come on top, and early stopping may take less.")
+    if plan.strategy.known_architecture() is None:
+        print("Until an architecture is chosen, training is timed with the plain Transformer.")
+    for one in estimates:
+        if one.timed_tokens < (tokens := one.work.blueprint.schedule.batch_tokens):
+            print(f"{_title(one)}: extrapolated from batches of {one.timed_tokens:,} tokens to {tokens:,}.")
+
+
+def _title(one: Estimate) -> str:
+    blueprint = one.work.blueprint
+    if isinstance(blueprint, SearchBlueprint) and blueprint.settings.search.stages > 1:
+        return f"search, stage {blueprint.stage.index + 1}"
+    return one.work.phase
+
+
+def _row(one: Estimate) -> list[str]:
+    steps = f"{one.repeats} x {len(one.work.steps):,}".removeprefix("1 x ")
+    gigabytes = (f"{size / 1e9:.2f} GB" for size in (one.memory, one.disk))
+    return [_title(one), steps, f"{one.parameters:,}", duration(one.seconds), *gigabytes]

@@ -1,0 +1,89 @@
+"""Overrides as people type them, and Hydra's objections in plain words."""
+
+import re
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+
+import yaml
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.errors import HydraException, MissingConfigException, OverrideParseException
+from omegaconf.errors import OmegaConfBaseException
+
+from oodnas.errors import SettingsError, suggest
+from oodnas.settings.keys import LOCATION_KEYS, is_under, override_key
+
+HYDRA_ERRORS = (HydraException, OmegaConfBaseException, yaml.YAMLError)
+
+_PATH_KEYS = ("out", "plugins", "select.also", *LOCATION_KEYS)
+_ASSIGNMENT = re.compile(r"([+~]{0,2}[\w./@-]+)=(.*)", re.DOTALL)
+# Inside brackets or braces: something quoted, a dict's key, or a bare value.
+_INNER = re.compile(r"""("[^"]*"|'[^']*'|(?<=[{,])\s*[\w@-]{2,}:(?![\\/]{2}))|([^\[\]{},]+(?:\{lang\}[^\[\]{},]*)*)""")
+
+
+def with_paths_quoted(arguments: Sequence[str], is_sweep: bool = False) -> list[str]:
+    """Quote what Hydra's grammar would refuse or misread, such as `~/corpus`, accents and brackets. Flags pass."""
+    return [_quoted_override(argument, is_sweep) for argument in arguments]
+
+
+def _quoted_override(argument: str, is_sweep: bool) -> str:
+    if not (found := _ASSIGNMENT.fullmatch(argument)) or argument.startswith("-"):
+        return argument
+    key, value = found.groups()
+    is_path = is_under(override_key(key), _PATH_KEYS) and not key.endswith((".pairs", ".max_words"))
+    if _is_read_as_meant(argument, value, is_path, is_sweep):
+        return argument
+    if not is_path and re.search(r"\s[+~]*[\w.]+=", value):
+        raise SettingsError(f"{argument}: give each override as an argument of its own.")
+    if value[:1] + value[-1:] in ("[]", "{}"):
+        return f"{key}={_INNER.sub(lambda part: part[1] or _quoted_if_refused(part[2].strip()), value)}"
+    return (
+        f"{key}={','.join(map(_quoted_if_refused, value.split(','))) if is_sweep and ',' in value else _quoted(value)}"
+    )
+
+
+def _is_read_as_meant(argument: str, value: str, is_path: bool, is_sweep: bool) -> bool:
+    try:
+        override = OverridesParser.create().parse_override(argument)
+    except (OverrideParseException, HydraException):
+        return False
+    if not is_path:
+        return True
+    if override.is_sweep_override():
+        return is_sweep  # otherwise the comma is part of a name
+    parsed = override.value()
+    return (
+        not isinstance(parsed, int | float) or isinstance(parsed, bool) or str(parsed) == value
+    )  # unlike 1_000 or 1e3
+
+
+def _quoted_if_refused(text: str) -> str:
+    return text if not text or _is_read_as_meant(f"key={text}", text, True, False) else _quoted(text)
+
+
+def _quoted(text: str) -> str:
+    return QuotedString(text, Quote.single).with_quotes()
+
+
+def plain_error(error: BaseException, known_keys: Iterable[str]) -> SettingsError:
+    """Return our own error for one of `HYDRA_ERRORS`."""
+    text = str(error) or str(error.__cause__)
+    if isinstance(error, MissingConfigException) and error.missing_cfg_file:
+        group, _, option = error.missing_cfg_file.rpartition("/")
+        return SettingsError(f"{group}: there is no preset '{group}/{option}'. {suggest(option, error.options or [])}")
+    if isinstance(error, OverrideParseException):
+        return SettingsError(f"{error.override} is not an override. Write KEY=VALUE, and close any quote or bracket.")
+    if unknown := re.search(r"Could not (?:override|delete from config\.) '([^']+)'", text):
+        return SettingsError(_unknown_key(unknown[1], list(known_keys)))
+    if ambiguous := re.search(r"Ambiguous value for argument '(.*)'", text):
+        return SettingsError(f"{ambiguous[1]}: several values make a sweep, which needs -m. A list is [A,B].")
+    return SettingsError(text.partition("\n\nConfig search path")[0])
+
+
+def _unknown_key(key: str, known: list[str]) -> str:
+    if key.startswith("data.tests.") and key.count(".") == 2:
+        return f"{key}: there is no such test. To add it, write +{key}=..."
+    ending = [name for name in known if name.endswith(f".{key.rpartition('.')[2]}")]
+    close = get_close_matches(key, known, 1, 0.8) or ending[:3] or get_close_matches(key, known, 1, 0.6)
+    hint = f"Did you mean {' or '.join(map(repr, close))}?" if close else "oodnas run --help lists them."
+    return f"{key}: there is no such setting. {hint}"

@@ -1,0 +1,44 @@
+"""Which of sacreBLEU's tokenisers suits a language. Its default would take a Chinese or Thai sentence for one word."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache
+
+from sacrebleu.metrics.bleu import BLEU
+
+from oodnas.data.languages import same_language, usual_script
+
+DEFAULT = "13a"
+_OF_SACREBLEU = {"zh": "zh", "cmn": "zh", "ja": "ja-mecab", "ko": "ko-mecab"}  # as its command chooses by -l
+_NOT_SPACED = {"Hani", "Hans", "Hant", "Jpan", "Hira", "Kana", "Thai", "Laoo", "Khmr", "Mymr", "Tibt", "Lana", "Yiii"}
+_KOREAN = {"Kore", "Hang"}
+
+
+@cache
+def bleu_tokenizer(language: str) -> str:
+    """Return sacreBLEU's own choice if it has one and its extra is installed, and else characters where need be."""
+    if usual_script(language) not in _NOT_SPACED | _KOREAN:
+        return DEFAULT
+    base = language.replace("_", "-").partition("-")[0]
+    for code, name in _OF_SACREBLEU.items():
+        if same_language(base, code):
+            with suppress(RuntimeError):  # MeCab is missing
+                BLEU(tokenize=name)
+                return name
+    return "char"
+
+
+def bleu_for(language: str, references: Sequence[str]) -> BLEU:
+    return BLEU(tokenize=bleu_tokenizer(language), force=True, references=[references])
+
+
+@cache
+def bleu_signature(language: str) -> str:
+    return str(bleu_for(language, ["."]).get_signature())
+
+
+def is_tokenised_as_today(signature: str, language: str) -> bool:
+    def tokenizer(signature: str) -> str:
+        return signature.partition("tok:")[2].partition("|")[0]
+
+    return tokenizer(signature) == tokenizer(bleu_signature(language))

@@ -1,0 +1,24 @@
+"""From a request to a finished run. The command line and the Python interface both come through here."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from oodnas.composition.request import Request
+from oodnas.pipeline.revisions import start_from_relative
+from oodnas.pipeline.run import run
+from oodnas.runs.folder import RunFolder
+from oodnas.settings import Settings
+
+
+def launch(request: Request, settings: Settings, neighbours: Sequence[Path], search_folder: Path | None) -> RunFolder:
+    """`settings` are the request's. A new run that only revises one of `neighbours` starts from a copy of it.
+
+    `search_folder` is for the run that `search_data` asks for. Without it, that run gets its usual name.
+    """
+    settings, elsewhere = start_from_relative(settings, request.relatives(settings, neighbours)), None
+    if search := request.search_request(settings):
+        elsewhere = search.settings(search_folder or search.folder(), settings.scale)
+        elsewhere = start_from_relative(
+            elsewhere, search.relatives(elsewhere, [] if search_folder else search.neighbours())
+        )
+    return run(settings, elsewhere)
