@@ -17,6 +17,7 @@ from oodnas.model.positions import POSITION_SCHEMES
 from oodnas.phases.trials import read_trials
 from oodnas.problems.hypergradients import HYPERGRADIENTS
 from oodnas.search.kernels import KERNELS
+from oodnas.search.selection import without_equivalents
 from oodnas.selectors import SELECTORS
 from oodnas.strategies import STRATEGIES
 from tests import test_model
@@ -168,6 +169,15 @@ def test_a_plugin_written_for_the_first_release_still_works(tmp_path):
     assert model(padded([4, 2]), padded([3, 5])).nll.isfinite()
     ffn = dict(make_model(SHIPPED["transformer"].candidates()).encoder.nodes())["encoder.0"].operations["ffn"]
     assert ffn.last_map() is ffn.contract
+
+
+def test_a_plugin_cannot_replace_a_shipped_part():
+    with pytest.raises(oodnas.OodnasError, match="Choose another name"):
+        OPERATIONS["ffn"] = OPERATIONS["glu"]
+
+
+def test_endless_proposals_end_with_their_space():
+    assert len(list(without_equivalents(space_of("space.operations=[ffn,identity]").draws(0)))) == 9
 
 
 def test_a_plugin_that_fails_is_named_with_its_line(tmp_path):

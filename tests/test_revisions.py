@@ -47,10 +47,10 @@ def choose(monkeypatch, architecture):
 
 
 def test_a_search_that_goes_on_equals_one_that_was_longer_from_the_start(tmp_path, steps_taken):
-    run_toy(tmp_path / "raised", *LINE, "until=search")
-    raised = run_toy(tmp_path / "raised", *LINE, "search.steps=5")
+    run_toy(tmp_path / "raised", LINE[1], "until=search")
+    raised = run_toy(tmp_path / "raised", LINE[1], "search.steps=5")
     assert steps_taken == [("search", 1, 3), ("search", 4, 5), ("train", 1, 4)]
-    assert outcome(raised) == outcome(run_toy(tmp_path / "unbroken", *LINE, "search.steps=5"))
+    assert outcome(raised) == outcome(run_toy(tmp_path / "unbroken", LINE[1], "search.steps=5"))
     assert raised.read_config()["search"]["steps"] == raised.read_results()["search"]["steps"] == 5
 
 
@@ -131,3 +131,32 @@ def test_without_out_a_revision_starts_from_a_copy(tmp_path, monkeypatch, steps_
     assert len({first.folder, revised.folder, longer.folder}) == 3
     assert (list(revised.results["tests"]), revised.results["decode"]["beam"]) == (["in_domain", "abroad", "more"], 1)
     assert json.loads((first.folder / "results.json").read_text()) == first.results
+
+
+def test_an_added_test_outlasts_further_training(finished):
+    run_toy(finished.path, *LINE, "+data.tests.more={toy:nearby,pairs:5}")
+    assert run_toy(finished.path, *LINE, "train.steps=6").read_results()["tests"]["more"]["pairs"] == 5
+
+
+def test_a_longer_search_that_is_stopped_leaves_the_run_as_it_was_described(original, finished, monkeypatch):
+    monkeypatch.setattr(Top, "select", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        run_toy(finished.path, *LINE, "search.steps=5")
+    assert run_toy(finished.path, *LINE).read_search() == original.read_search()
+
+
+def test_a_shortlist_never_mixes_trials_of_different_decoding(tmp_path):
+    line = (*LINE, "select=shortlist", "select.steps=1", "select.size=1", "data.max_pairs=300", "until=search")
+    run_toy(tmp_path, *line)
+    trials = run_toy(tmp_path, *line, "decode.beam=1", "search.steps=4").read_shortlist()["trials"]
+    assert {trial["decode"]["beam"] for trial in trials} == {1}
+
+
+def test_a_sweep_without_out_goes_on_from_the_shorter_one(tmp_path, monkeypatch, steps_taken):
+    monkeypatch.chdir(tmp_path)
+    for steps in (2, 3):
+        assert (
+            cli("run", "-m", *small(*LINE, "seed=0,1", f"search.steps={steps}", "data.max_pairs=50", "until=search"))
+            == 0
+        )
+    assert steps_taken == [("search", 1, 2)] * 2 + [("search", 3, 3)] * 2

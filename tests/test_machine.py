@@ -1,0 +1,133 @@
+"""Fitting a run to its machine: precision, memory, unusable GPUs, shared cores, time limits and `oodnas plan`."""
+
+import os
+import re
+import signal
+import warnings
+from types import SimpleNamespace
+
+import pytest
+import torch
+
+from benchmarks.faults import outcome
+from oodnas import capabilities
+from oodnas.cli.sharing import jobs_at_once, own_share
+from oodnas.devices import choose_device
+from oodnas.errors import SettingsError
+from oodnas.pipeline import estimate
+from oodnas.pipeline.machine import settle_auto
+from oodnas.runs.folder import RunFolder
+from oodnas.training.trainer import Trainer
+from tests.support import ROOT, cli, run_toy, small, small_settings
+from tests.test_faults import stop_during
+
+CPU = torch.device("cpu")
+
+
+def test_auto_takes_bf16_where_the_cpu_has_it_but_a_stored_run_keeps_its_own(monkeypatch):
+    def settled(*overrides, stored=None):
+        settings = settle_auto(small_settings(*overrides), CPU, stored)
+        return settings.compute.precision, settings.batching
+
+    monkeypatch.setattr(capabilities, "has_bf16_instructions", lambda: True)
+    released = RunFolder(ROOT / "tests/fixtures/release/best").read_config()
+    assert settled("model.width=128") == ("bf16", "bucketed")
+    assert settled("model.width=128", stored=released) == settled() == ("fp32", "ragged")
+    assert settled("compute.precision=bf16", stored=released) == ("bf16", "ragged")
+    monkeypatch.setattr(capabilities, "has_bf16_instructions", lambda: False)
+    assert settled("model.width=128") == ("fp32", "ragged")
+
+
+def test_a_run_in_bf16_resumes_bit_for_bit(tmp_path, monkeypatch):
+    line = ("method=convolutional", "data.max_pairs=100")
+    unbroken = run_toy(tmp_path / "unbroken", *line, "compute.precision=bf16")
+    with monkeypatch.context() as patch:
+        stop_during(patch, 2, signal.SIGINT)
+        assert cli("run", *small(*line, "compute.precision=bf16", f"out={tmp_path / 'run'}")) == 130
+    assert outcome(run_toy(tmp_path / "run", *line)) == outcome(unbroken) != outcome(run_toy(tmp_path / "fp32", *line))
+
+
+@pytest.mark.parametrize(("most", "status"), [(200, 0), (50, 1)])
+def test_running_out_of_gpu_memory_halves_the_pass_and_goes_on(tmp_path, monkeypatch, capsys, most, status):
+    loss = Trainer.loss
+
+    def within_a_small_card(trainer, batch):
+        if trainer.count > 1 and batch.micro_batch_rows(batch.source).numel() > most:
+            raise torch.OutOfMemoryError("CUDA out of memory.")
+        return loss(trainer, batch)
+
+    monkeypatch.setattr(Trainer, "loss", within_a_small_card)
+    line = small("method=transformer", "train.batch_tokens=640", "checkpoint_every=1", f"out={tmp_path}")
+    assert cli("run", *line) == status
+    errors = capsys.readouterr().err
+    assert re.findall(r"Going on from the last checkpoint with compute.pass_tokens=(\d+)", errors) == ["320", "160"]
+    assert [record["step"] for record in RunFolder(tmp_path).metrics.read()] == ([1] if status else [1, 2, 3, 4])
+
+
+@pytest.mark.parametrize("name", ["auto", "cuda"])
+def test_a_gpu_that_torch_cannot_use_is_explained(monkeypatch, name):
+    def too_old():
+        warnings.warn("CUDA initialization: The NVIDIA driver on your system is too old. See more.", stacklevel=1)
+        return False
+
+    def no_kernel(*_, **__):
+        raise RuntimeError("CUDA error: no kernel image is available for execution on the device\nmore")
+
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.cuda, "is_available", too_old)
+    with pytest.raises(SettingsError, match=r"too old\). Update the NVIDIA driver.*device=cpu"):
+        choose_device(name)
+    assert choose_device("cpu") == CPU
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: (7, 0))
+    monkeypatch.setattr(torch.cuda, "get_arch_list", lambda: ["sm_75", "sm_90"])
+    monkeypatch.setattr(torch, "ones", no_kernel)
+    with pytest.raises(SettingsError, match=r"compute capability 7.0, and this build is for sm_75, sm_90"):
+        choose_device(name)
+
+
+def test_parallel_jobs_share_the_cores_and_take_the_gpu_that_is_free(tmp_path, monkeypatch):
+    threads = []
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    monkeypatch.setattr("loky.cpu_count", lambda **_: 8)
+    monkeypatch.setattr(torch, "set_num_threads", threads.append)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    launchers = [("Joblib", 2), ("Joblib", -1), ("Local", None), ("Slurm", None), ("Basic", None)]
+    counts = [jobs_at_once(SimpleNamespace(_target_=f"a.{kind}Launcher", n_jobs=n), 5) for kind, n in launchers]
+    assert counts == [2, 5, 5, 1, 1]
+    with own_share(small_settings(), 2, tmp_path) as first:
+        for _ in range(2):
+            with own_share(small_settings(), 2, tmp_path) as other:
+                assert (first.device, other.device) == ("cuda:0", "cuda:1")
+    assert threads == [4, 4, 4]
+
+
+def test_at_the_time_limit_the_step_is_saved_before_the_launcher_requeues(tmp_path, monkeypatch):
+    def requeue(*_):
+        raise SystemExit([path.name for path in tmp_path.glob("checkpoints/train-*")])
+
+    stop_during(monkeypatch, 3, signal.SIGUSR2)
+    previous = signal.signal(signal.SIGUSR2, requeue)
+    try:
+        assert cli("run", *small("method=transformer", f"out={tmp_path}")) == ["train-000000003.safetensors"]
+    finally:
+        signal.signal(signal.SIGUSR2, previous)
+
+
+def test_plan_names_each_phase_with_its_size_and_stores_nothing(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(estimate, "_time", lambda learner, _: learner.step() or 2.0)
+    monkeypatch.setattr(estimate, "_MOST_STEPS", 0)
+    line = small("experiment=best", "method=ood", "hypergradient=first_order", "select.steps=7", "data.max_pairs=300")
+    assert cli("plan", *line) == 0
+    output = capsys.readouterr().out
+    assert os.listdir() == []  # noqa: PTH208
+    parameters = run_toy("run", "method=transformer", "data.max_pairs=300").read_results()["parameters"]
+    for row in (
+        r"search +3 +[\d,]+ +6 seconds",
+        r"shortlist +5 x 7 .* 70 seconds",
+        f"train +4 +{parameters:,} +8 seconds",
+    ):
+        assert re.search(row, output)
+    assert "In all, about 84 seconds" in output
