@@ -12,7 +12,8 @@ from typing import Any
 
 import torch
 
-from benchmarks.measure import in_new_process, machine, peak_memory
+from benchmarks.measure import in_new_process, machine
+from benchmarks.stepper import peak_memory
 from oodnas.composition import compose_settings
 from oodnas.data.prepare import prepare
 from oodnas.model.space import SearchSpace

@@ -1,7 +1,6 @@
 """Timing, and the machine's own speed to set it against."""
 
 import math
-import re
 import statistics
 import time
 from collections.abc import Callable
@@ -9,7 +8,6 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from multiprocessing import get_context
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -54,11 +52,6 @@ def in_new_process(function: Callable[..., Any], *arguments: Any) -> Any:
     """So that its peak memory is its own."""
     with ProcessPoolExecutor(1, get_context("spawn"), tune_allocator) as pool:
         return pool.submit(function, *arguments).result()
-
-
-def peak_memory() -> int:
-    """The most bytes that this process has had resident. Linux only."""
-    return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
 
 
 def fastest_product() -> tuple[str, float]:

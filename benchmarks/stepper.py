@@ -61,6 +61,11 @@ def count_tokens(learner) -> list[int]:
     return counts
 
 
+def peak_memory() -> int:
+    """Return the most bytes that this process has had resident. Linux only."""
+    return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
+
+
 def main() -> None:
     task = json.loads(sys.argv[1])
     if task["device"] == "fake":
@@ -88,11 +93,10 @@ def main() -> None:
             if on_gpu:
                 torch.cuda.synchronize()
             seconds = time.perf_counter() - started
-            resident = 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
             answer = {
                 "seconds": seconds / int(line),
                 "tokens": [count / int(line) for count in tokens],
-                "memory": torch.cuda.max_memory_allocated() if on_gpu else resident,
+                "memory": torch.cuda.max_memory_allocated() if on_gpu else peak_memory(),
                 "launches": (fake.launches.total() - launched) / int(line) if fake else 0,
                 "vocab_size": len(learner.model.embedding),
             }

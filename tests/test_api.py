@@ -126,5 +126,5 @@ def test_an_edited_preset_of_the_users_own_counts_as_asked_for(tmp_path):
     assert [run(f"{{steps: {steps}}}").results["training"]["steps"] for steps in (2, 3)] == [2, 3]
     with pytest.raises(oodnas.OodnasError, match=r"train\.lr"):
         run("{steps: 3, lr: 0.1}")
-    with pytest.raises(oodnas.OodnasError, match=r"recipe\.name"):
-        run("{steps: 3}", "[quick, override /recipe: robust]")
+    with pytest.raises(oodnas.OodnasError, match=r"search\.lr"):
+        run("{steps: 3}", "[small]")

@@ -22,6 +22,7 @@ LINES = [
     *(f"hypergradient={name} {NARROW}" for name in HYPERGRADIENTS if name != "first_order"),
     f"method=bilevel compute.pass_tokens=32 compute.checkpointing=true {NARROW}",
     "method=convolutional recipe.copying_start=true",
+    "hypergradient=first_order space.operations=[self_attention,dyn_conv_3]",  # its wide product has an odd width
     WHOLE_SPACE,
     EXAMPLE,
 ]

@@ -9,7 +9,6 @@ import torch
 import torch._dynamo  # it must load before torch.cuda is patched
 from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.nn.functional import pad, scaled_dot_product_attention
-from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
@@ -63,21 +62,20 @@ class FakeDevice(TorchDispatchMode):
             return operator(*args, **kwargs)
 
 
-class _FusedAttention(TorchFunctionMode):
+def _attention(query, keys, values, mask=None, is_causal=False):
     """A CPU build knows only the plain attention for CUDA tensors. A real GPU takes a fused kernel where it may."""
-
-    def __torch_function__(self, function, types, args=(), kwargs=None):
-        if function is scaled_dot_product_attention and args[0].is_cuda and torch.backends.cuda.flash_sdp_enabled():
-            return self._attend(*args, **(kwargs or {}))
-        return function(*args, **(kwargs or {}))
-
-    def _attend(self, query, keys, values, mask=None, is_causal=False):
-        if mask is not None:  # as torch prepares it: made additive, and padded to a multiple of 8
-            mask = torch.where(mask, 0.0, -torch.inf).to(query.dtype) if mask.dtype == torch.bool else mask
-            mask = pad(mask, (0, -mask.size(-1) % 8))[..., : mask.size(-1)] if mask.size(-1) % 8 else mask
-            mask = mask.expand(*query.shape[:3], keys.size(2))
-        kernel = torch.ops.aten._scaled_dot_product_efficient_attention
-        return kernel(query, keys, values, mask, True, is_causal=is_causal)[0]
+    if not (query.is_cuda and torch.backends.cuda.flash_sdp_enabled()):
+        return scaled_dot_product_attention(query, keys, values, mask, is_causal=is_causal)
+    for x in (query, keys, values):
+        if any(offset * x.element_size() % 16 for offset in (x.storage_offset(), *x.stride()[:-1])):
+            raise RuntimeError(f"The real kernel needs rows aligned to 16 bytes, and the strides are {x.stride()}.")
+    if mask is not None:  # as torch prepares it: made additive, and padded to a multiple of 8
+        mask = torch.where(mask, 0.0, -torch.inf).to(query.dtype)
+        mask = pad(mask, (0, -mask.size(-1) % 8))[..., : mask.size(-1)] if mask.size(-1) % 8 else mask
+        mask = mask.expand(*query.shape[:3], keys.size(2))
+    return torch.ops.aten._scaled_dot_product_efficient_attention(query, keys, values, mask, True, is_causal=is_causal)[
+        0
+    ]
 
 
 def _move(module: torch.nn.Module, device: torch.device) -> torch.nn.Module:
@@ -90,6 +88,7 @@ def _move(module: torch.nn.Module, device: torch.device) -> torch.nn.Module:
 
 @contextmanager
 def fake_device() -> Iterator[FakeDevice]:
+    """Enter this before oodnas is imported, so that the model finds the attention above."""
     with ExitStack() as stack:
         for name, answer in _QUERIES.items():
             stack.enter_context(patch.object(torch.cuda, name, answer))
@@ -97,5 +96,5 @@ def fake_device() -> Iterator[FakeDevice]:
         stack.enter_context(patch.object(torch.nn.Module, "to", _move))
         stack.enter_context(patch("torch._subclasses.fake_tensor.init_gpu_context", lambda _: None))
         stack.enter_context(torch.autograd.set_multithreading_enabled(False))
-        stack.enter_context(_FusedAttention())
+        stack.enter_context(patch.object(torch.nn.functional, "scaled_dot_product_attention", _attention))
         yield stack.enter_context(FakeDevice())

@@ -72,7 +72,9 @@ def plain_error(error: BaseException, known_keys: Iterable[str]) -> SettingsErro
         group, _, option = error.missing_cfg_file.rpartition("/")
         return SettingsError(f"{group}: there is no preset '{group}/{option}'. {suggest(option, error.options or [])}")
     if isinstance(error, OverrideParseException):
-        return SettingsError(f"{error.override} is not an override. Write KEY=VALUE, and close any quote or bracket.")
+        return SettingsError(
+            f"{error.override} is not an override. Write KEY=VALUE, with a key of ASCII letters, and close any quote."
+        )
     if unknown := re.search(r"Could not (?:override|delete from config\.) '([^']+)'", text):
         return SettingsError(_unknown_key(unknown[1], list(known_keys)))
     if ambiguous := re.search(r"Ambiguous value for argument '(.*)'", text):
@@ -83,6 +85,7 @@ def plain_error(error: BaseException, known_keys: Iterable[str]) -> SettingsErro
 def _unknown_key(key: str, known: list[str]) -> str:
     if key.startswith("data.tests.") and key.count(".") == 2:
         return f"{key}: there is no such test. To add it, write +{key}=..."
+    known = [name for name in known if name != key and not name.startswith("data.tests.")]
     ending = [name for name in known if name.endswith(f".{key.rpartition('.')[2]}")]
     close = get_close_matches(key, known, 1, 0.8) or ending[:3] or get_close_matches(key, known, 1, 0.6)
     hint = f"Did you mean {' or '.join(map(repr, close))}?" if close else "oodnas run --help lists them."

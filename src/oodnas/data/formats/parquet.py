@@ -23,7 +23,7 @@ def _records(file: InputFile) -> Iterator[dict[str, Any]]:
         import pyarrow
         from pyarrow.parquet import ParquetFile
     except ImportError:
-        raise DataError(f"{file} is Parquet, which needs pyarrow. Run: pip install 'oodnas[parquet]'") from None
+        raise DataError(f"{file} is Parquet, which needs pyarrow. Run: pip install pyarrow") from None
 
     try:
         with file.open_seekable() as stream, ParquetFile(stream, pre_buffer=False) as table:

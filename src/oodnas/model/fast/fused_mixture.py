@@ -1,7 +1,7 @@
 """A node's weighted sum in few, wide kernels. A GPU wants that: it is bound by launches, not by arithmetic.
 
-One product computes every operation's first projection, one convolution all the separable filters, and one product the
-weighted sum. An operation of a class that is not known here is simply called.
+One product computes every operation's first projection, one convolution all the separable filters, and one
+reduction the weighted sum. An operation of a class that is not known here is simply called.
 """
 
 from collections.abc import Sequence
@@ -47,11 +47,24 @@ def fused_mix(operations: Sequence[Operation], weights: Tensor, x: Tensor, conte
 
     outputs = [_finish(one, projected.get(one), x, context, layers)[None] for one in others]
     outputs += [_separable(separable, x, layers)] if separable else []
-    total = (summed.to(x.dtype)[None] @ torch.cat(outputs).flatten(1)).view(x.shape) if outputs else None
+    total = _weighted_sum(summed, torch.cat(outputs)) if outputs else None
     if not dynamic:
         return cast(Tensor, total)
     averaged = _dynamic(dynamic, kernel_logits, of_dynamic, x)
     return averaged if total is None else total + averaged
+
+
+def _weighted_sum(weights: Tensor, outputs: Tensor) -> Tensor:
+    """In bf16, one product would round the weights and their gradient, whose small differences steer the search."""
+    if weights.dtype == outputs.dtype:
+        return (weights[None] @ outputs.flatten(1)).view(outputs.shape[1:])
+    return (weights[:, None, None, None] * outputs).sum(0)
+
+
+def _aligned(x: Tensor) -> Tensor:
+    """A GPU's attention kernels need every row to start on a multiple of 16 bytes, which a slice's may not."""
+    is_aligned = all(offset * x.element_size() % 16 == 0 for offset in (int(x.storage_offset()), *x.stride()[:-1]))
+    return x if is_aligned else x.clone(memory_format=torch.contiguous_format)
 
 
 class _Layers:
@@ -86,11 +99,11 @@ def _finish(operation: Operation, projected: Tensor | None, x: Tensor, context: 
     if isinstance(operation, FeedForward):
         return layers.project(operation.contract, projected.relu())
     if isinstance(operation, SelfAttention):
-        return layers.project(operation.output, operation.attend(projected, context))
+        return layers.project(operation.output, operation.attend(_aligned(projected), context))
     if isinstance(operation, CrossAttention):
         assert context.memory is not None
         keys_and_values = layers.project(operation.key_value, context.memory)
-        return layers.project(operation.output, operation.attend(projected, keys_and_values, context))
+        return layers.project(operation.output, operation.attend(_aligned(projected), keys_and_values, context))
     return functional.glu(projected) if isinstance(operation, GatedLinearUnit) else projected.relu()
 
 
