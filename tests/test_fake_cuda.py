@@ -1,4 +1,4 @@
-"""A step of every method and hypergradient on fake CUDA tensors, where a wrong device or a value read back raises."""
+"""A step of every method and hypergradient on fake CUDA tensors, which show a wrong device or a value read back."""
 
 import json
 import shutil

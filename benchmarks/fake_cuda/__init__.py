@@ -1,6 +1,6 @@
 """Running steps on fake CUDA tensors, which have shapes, dtypes and a device but no values. It needs no GPU.
 
-A tensor on the wrong device raises, and so does reading a value back. What cannot be seen here is whether a real
+A tensor on the wrong device raises, and each value read back is counted. What cannot be seen here is whether a real
 kernel accepts its arguments, and how fast it is. Loading the shim changes the process for good, so use a new one.
 """
 

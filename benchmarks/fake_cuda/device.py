@@ -53,6 +53,9 @@ class FakeDevice(TorchDispatchMode):
         name = operator.__name__.partition(".")[0]
         if not operator.is_view and not name.startswith(_NO_KERNEL):
             self.launches[name] += 1
+        if name == "_local_scalar_dense":
+            self.copies_to_host += 1
+            return False if args[0].dtype == torch.bool else 0
         if name == "_to_copy" and kwargs.get("device", CUDA).type == "cpu":
             self.copies_to_host += 1
             return torch.ones(args[0].shape, dtype=kwargs.get("dtype") or args[0].dtype)
