@@ -39,14 +39,17 @@ def product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     return _onednn(x, weight, bias) if _HAS_ONEDNN and dtype == torch.float32 else functional.linear(x, weight, bias)
 
 
-def raw_product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """Return the same for operands of one dtype, without a gradient. It is for hand-written backward passes."""
+def raw_product(x: Tensor, weight: Tensor, bias: Tensor | None = None, room: Tensor | None = None) -> Tensor:
+    """Return the same for operands of one dtype, without a gradient. It is for hand-written backward passes.
+
+    Without a bias, the result may be written to `room`, which spares a large one its page faults.
+    """
     with torch.autocast(x.device.type, enabled=False):
         if x.is_cpu and _is_emulated(x.dtype):
             return raw_product(x.float(), weight.float(), None if bias is None else bias.float()).to(x.dtype)
         if x.is_cpu and _suits_onednn(x, weight, x.dtype):
             return _onednn(x, weight, bias)
-        return functional.linear(x, weight, bias)
+        return functional.linear(x, weight, bias) if room is None else torch.mm(x, weight.T, out=room)
 
 
 def add_product(total: Tensor, x: Tensor, weight: Tensor) -> None:

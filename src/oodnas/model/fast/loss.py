@@ -43,10 +43,10 @@ class _ChunkedLoss(torch.autograd.Function):
             embedding_grad = (weighted.sum(0) * (-smoothing / len(embedding))).expand_as(embedding).contiguous()
             embedding_grad.index_add_(0, targets, weighted, alpha=smoothing - 1)
         log_totals = hidden.new_empty(len(hidden), 1)
-        inputs = hidden.to(table.dtype)
-        for start in range(0, len(hidden), _ROWS_AT_ONCE[kind]):
-            rows = slice(start, start + _ROWS_AT_ONCE[kind])
-            logits = raw_product(inputs[rows], table).to(embedding.dtype)
+        room, inputs = table.new_empty(min(_ROWS_AT_ONCE[kind], len(hidden)), len(table)), hidden.to(table.dtype)
+        for start in range(0, len(hidden), len(room)):
+            rows = slice(start, start + len(room))
+            logits = raw_product(inputs[rows], table, room=room[: len(inputs[rows])]).to(embedding.dtype)
             top = logits.amax(1, keepdim=True)
             total = logits.sub_(top).exp_().sum(1, keepdim=True)
             log_totals[rows] = top + total.log()
