@@ -184,3 +184,25 @@ def test_a_stated_direction_that_cannot_be_followed_is_not_ignored(tmp_path):
 def test_sentences_that_mention_languages_are_no_header(tmp_path):
     for pair, codes in [(("I speak English", "Ich spreche Englisch"), "en de"), (("casa de papel", "es ist"), "es de")]:
         assert read(saved(tmp_path / "a.tsv", tsv([pair])), *codes.split()) == [pair]
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        [("en", ENGLISH), ("German reviewer", FRENCH), ("Target", GERMAN)],
+        [("en", ENGLISH), ("de_title", GERMAN), ("text", PROSE)],
+        [("src", GERMAN), ("tgt", ENGLISH), ("task", "translate German to English")],
+        [("source", GERMAN), ("target", ENGLISH), ("pair", "deen")],
+    ],
+)
+def test_a_mere_mention_of_a_language_settles_nothing(tmp_path, columns):
+    with pytest.raises(DataError, match="--src-column"):
+        read(saved(tmp_path / "a.csv", WRITERS["a.csv"](rows(columns))), "en", "de")
+
+
+@pytest.mark.parametrize(("label", "codes"), [("target_lang", ("de", "fr")), ("language", ("German", "French"))])
+def test_rows_in_another_language_are_left_out_beside_a_labelled_side(tmp_path, label, codes):
+    targets, languages = [*GERMAN[:4], FRENCH[4]], [*[codes[0]] * 4, codes[1]]
+    path = saved(tmp_path / "a.csv", WRITERS["a.csv"](rows([("en", ENGLISH), ("target", targets), (label, languages)])))
+    assert [pair for pair in read(path, "en", "de") if all(pair)] == PAIRS[:4]
+    assert [pair[::-1] for pair in read(path, "de", "en") if all(pair)] == PAIRS[:4]

@@ -123,7 +123,7 @@ def test_parquet_names_its_extra(tmp_path, monkeypatch):
     path = saved(tmp_path / "a.parquet", parquet([{"id": 1, "translation": {"de": "Ja", "en": "Yes"}}]))
     assert read(path, "en", "de") == [("Yes", "Ja")]
     monkeypatch.setitem(sys.modules, "pyarrow", None)
-    with pytest.raises(DataError, match=r"pip install 'oodnas\[parquet\]'"):
+    with pytest.raises(DataError, match="pip install pyarrow"):
         read(path)
 
 

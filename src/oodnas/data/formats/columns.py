@@ -15,6 +15,7 @@ from oodnas.data.streams import InputFile
 from oodnas.errors import DataError
 
 MAX_COLUMNS = 1000
+_FEW_VALUES = 8  # in a column that describes the rows
 
 # These also label row numbers, times and provenance.
 _TWO_MEANINGS = {"id", "no", "nr", "sr", "sl", "sn", "ts", "source", "src", "ref", "reference"}
@@ -52,16 +53,24 @@ def choose_fields(
         text = [column for column in columns if column.is_text]
         source, target = (_in_language(code, text) for code in wanted.languages)
         if source and target and source != target:
+            if not (source.label.language and target.label.language):  # as in "German reviewer"
+                _require_no_rival([source, target], text)
             return Fields(source.place, target.place)
         if known := source or target:
             other = _only(_with_role(TARGET, text) or _with_role(SOURCE, text))
             _require_no_rival([known, other], text)
-            return Fields(known.place, other.place) if source else Fields(other.place, known.place)
+            language = _stating_language(wanted.src if source else wanted.tgt, [known, other], columns, wanted)
+            return (
+                Fields(known.place, other.place, None, language)
+                if source
+                else Fields(other.place, known.place, language)
+            )
         source, target = _only(_with_role(SOURCE, text)), _only(_with_role(TARGET, text))
         if stated := _with_direction(source, target, columns, wanted):
             return stated
         if _PLAIN_TARGETS.isdisjoint(target.label.words):
             _require_no_rival([source, target], text)
+        _require_no_reversal([column for column in columns if column not in (source, target)], wanted)
         return wanted.in_named_order(source.place, target.place, file)
     except _Unclear as reason:
         found = f"{subject or f'{file} has'} {listing(labels)}" if any(labels) else f"{file} has no labels"
@@ -141,8 +150,32 @@ def _only(candidates: list[Column]) -> Column:
 
 
 def _require_no_rival(chosen: list[Column], columns: list[Column]) -> None:
-    if rivals := [c for c in columns if c not in chosen and c.cells and (c.is_prose or c.label.language)]:
+    if rivals := [
+        c for c in columns if c not in chosen and c.cells and (c.is_prose or c.label.language or c.label.role == TARGET)
+    ]:
         raise _Unclear(f"{_names(rivals)} could be a side as well as {_names(chosen)}")
+
+
+def _require_no_reversal(others: list[Column], wanted: Wanted) -> None:
+    """A column such as `task` may say "German to English" in words that no rule could follow safely."""
+    for column in others:
+        if len(distinct := set(column.cells)) <= _FEW_VALUES and any(map(wanted.is_reversed_in, distinct)):
+            raise _Unclear(f"{_names([column])} says that rows may go from {wanted.tgt} to {wanted.src}")
+
+
+def _stating_language(known: str, sides: list[Column], columns: list[Column], wanted: Wanted) -> int | None:
+    """Return the place of a column that gives each row's other language, where a label has given the `known` one."""
+    stating = [
+        column
+        for column in columns
+        if column not in sides
+        and _holds_languages(column, wanted)
+        and not column.label.text.casefold().startswith("orig")
+        if not all(same_language(cell, known) for cell in column.cells)
+    ]
+    if stating[1:] or any(same_language(cell, known) for column in stating for cell in column.cells):
+        raise _Unclear(f"{_names(stating)} does not say which side is in that language")
+    return stating[0].place if stating else None
 
 
 def _names(columns: list[Column]) -> str:
