@@ -7,9 +7,11 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from hydra.core.override_parser.overrides_parser import OverridesParser
 
 from oodnas.cli.main import main
-from oodnas.composition import compose_settings
+from oodnas.composition.presets import Presets
+from oodnas.composition.request import Request
 from oodnas.data.batching import BatchStream
 from oodnas.data.token_store import Sentences, TokenPairs
 from oodnas.model.operations import DECODER_ONLY, OPERATIONS
@@ -20,7 +22,8 @@ from oodnas.pipeline.run import run
 from oodnas.problems.baselines import two_level_program
 from oodnas.problems.three_levels import three_level_program
 from oodnas.search.selection import ArchitectureWeights
-from oodnas.settings import ModelSettings
+from oodnas.settings import ModelSettings, Settings
+from oodnas.settings.keys import LOCATION_KEYS, is_under, with_values
 from oodnas.tokens import EOS, PAD
 from oodnas.training.trainer import Trainer
 
@@ -54,8 +57,13 @@ def small(*overrides):
 
 @cache
 def small_settings(*overrides):
-    """Composing takes a quarter of a second, hence the cache."""
-    return compose_settings(small("out=unused", *overrides))
+    """Composing takes a quarter of a second, so plain values are set in a tree composed once for its presets."""
+    line, defaults = small("out=unused", *overrides), Presets().compose(["data=toy", "scale=quick"]).unresolved
+    plain = [text for text in line if text.partition("=")[0] in defaults.keys() - {"scale"}]
+    plain = [text for text in plain if not is_under(text.partition("=")[0], LOCATION_KEYS)]
+    values = {one.key_or_group: one.value() for one in OverridesParser.create().parse_overrides(plain)}
+    tree = Request.composed([text for text in line if text not in plain]).command.tree
+    return Settings.parse(with_values(tree, values) | {"command": line})
 
 
 def space_of(*overrides):

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from oodnas.composition import compose_settings, scale
-from tests.support import ROOT, cli, numbered_pairs, write_corpus
+from tests.support import ROOT, cli, numbered_pairs, small, small_settings, write_corpus
 
 FILES = "data=files data.src=en data.tgt=de data.train=corpus/train"
 OPTIONS = [f"{path.parent.name}={path.stem}" for path in sorted(ROOT.glob("conf/*/*.yaml"))]
@@ -18,6 +18,11 @@ def composed(line):
 def test_every_shipped_option_composes(option):
     scale = "" if option.startswith("scale=") else "scale=quick"
     assert composed(f"out=unused {scale} {FILES if option == 'data=files' else option}").model.width >= 128
+
+
+def test_the_tests_shortcut_gives_what_composing_does():
+    line = ("experiment=best", "select.also=[a,b]", "train.patience=null", "data.stand_in=true", "lambda_mmd=1")
+    assert small_settings(*line) == compose_settings(small("out=unused", *line))
 
 
 def test_the_command_line_wins_over_the_model_and_that_over_the_scale():
@@ -60,6 +65,8 @@ def test_the_folder_follows_from_the_settings():
         ("beam=1", "Did you mean 'decode.beam'?"),
         ("+train.patiense=3", "Did you mean 'patience'?"),
         ("data.tests.chat=chat.tsv", "write +data.tests.chat="),
+        ("architecture=~nobody-here/a.json", "write ~/NAME"),
+        ("unroll_steps=1000000000", "less than or equal to 1000"),
         ("seed", "Write KEY=VALUE"),
         ("model.layers=10000000", "model.layers: should be less than or equal to 256"),
         ("model.layers=256 model.width=16384", "Lower model.layers"),

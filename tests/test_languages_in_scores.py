@@ -42,14 +42,17 @@ def test_scores_are_those_of_the_sacrebleu_command(tmp_path, language):
     [("zh zh_Hant zh-TW zho_Hans cmn", "zh"), ("th tha_Thai km lo my bo yue", "char"), ("de ig vi xb zh-Latn", "13a")],
 )
 def test_each_language_gets_its_tokeniser(languages, expected):
-    assert {bleu_tokenizer(language) for language in languages.split()} == {expected}
+    assert {bleu_tokenizer(language, ["text"]) for language in languages.split()} == {expected}
 
 
 def test_a_perfect_thai_translation_scores_100_and_japanese_without_its_extra_is_by_characters(monkeypatch):
     scores = score(["ฉันรักแมวมาก"], [("I love cats", "ฉันรักแมวมาก")], "th")
     assert [scores["bleu"], scores["moses_bleu"]] == pytest.approx([100, 100])
+    assert score(["彼は私の友達です。"], [("He is my friend.", "彼は私の友達です。")], "jp")["bleu"] == pytest.approx(
+        100
+    )
     monkeypatch.setattr("sacrebleu.tokenizers.tokenizer_ja_mecab.MeCab", None)
-    assert tokenizers.bleu_tokenizer.__wrapped__("jpn_Jpan") == "char"
+    assert tokenizers._of_language.__wrapped__("jpn_Jpan") == "char"
 
 
 def test_a_run_keeps_its_tests_lines_and_a_score_under_another_signature_is_made_again(tmp_path):

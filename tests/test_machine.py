@@ -131,3 +131,11 @@ def test_plan_names_each_phase_with_its_size_and_stores_nothing(tmp_path, monkey
     ):
         assert re.search(row, output)
     assert "In all, about 84 seconds" in output
+
+
+def test_preparing_the_data_on_one_machine_leaves_the_precision_to_the_next(tmp_path, monkeypatch):
+    line = ("method=transformer", "data.max_pairs=100")
+    assert run_toy(tmp_path, *line, "until=data").read_config()["compute"]["precision"] == "fp32"
+    monkeypatch.setattr("oodnas.pipeline.machine.fastest_precision", lambda *_: "bf16")
+    config = run_toy(tmp_path, *line, "until=train").read_config()
+    assert (config["compute"]["precision"], config["batching"]) == ("bf16", "bucketed")

@@ -113,3 +113,16 @@ def test_a_models_sizes_are_checked_before_it_is_built(finished, monkeypatch, si
     monkeypatch.setattr("oodnas.decoding.model_folder.Seq2Seq", None)
     with pytest.raises(StorageError, match=message):
         oodnas.load(finished.model)
+
+
+def test_another_number_of_heads_is_noticed(finished):
+    path = finished.model / "config.json"
+    path.write_text(path.read_text().replace('"heads": 2', '"heads": 4'))
+    with pytest.raises(StorageError, match=r"config\.json is damaged"):
+        oodnas.load(finished.model)
+
+
+@pytest.mark.parametrize("name", ["model/model.safetensors", "model/tokenizer.model", "translations/abroad.txt"])
+def test_the_same_command_mends_a_finished_run(original, finished, name):
+    (finished.path / name).write_bytes(DAMAGE["cut"]((finished.path / name).read_bytes()))
+    assert (run_toy(finished.path, *LINE).path / name).read_bytes() == (original.path / name).read_bytes()

@@ -56,6 +56,8 @@ class FakeDevice(TorchDispatchMode):
         if name == "_local_scalar_dense":
             self.copies_to_host += 1
             return False if args[0].dtype == torch.bool else 0
+        if name == "new_empty" and kwargs.get("device", CUDA).type == "cpu":
+            return torch.empty(args[1], dtype=args[0].dtype)
         if name == "_to_copy" and kwargs.get("device", CUDA).type == "cpu":
             self.copies_to_host += 1
             return torch.ones(args[0].shape, dtype=kwargs.get("dtype") or args[0].dtype)

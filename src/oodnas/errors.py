@@ -22,6 +22,10 @@ class StorageError(OodnasError):
     """A run folder, model or checkpoint cannot be read, written or reused."""
 
 
+class DamagedError(StorageError):
+    """A file of ours is missing or no longer as it was written. One from a later release is not damaged."""
+
+
 class OtherRunError(StorageError):
     """A folder holds a run with other settings or data, which has been left as it was."""
 
@@ -49,17 +53,19 @@ _NO_MEMORY = (
 
 
 def explain(error: BaseException) -> str | None:
-    """The message for a failure that the user can put right, and None for a bug."""
+    """Return the message for a failure that the user can put right, and None for a bug."""
     if isinstance(error, OSError) and error.errno in _CURES:
         return f"{error.filename or 'Cannot write'}: {error.strerror}. {_CURES[error.errno]}"
     if isinstance(error, OodnasError | OSError):
         return str(error)
+    if isinstance(error, RuntimeError) and "home directory" in str(error):
+        return "A path begins with ~NAME, and there is no such user. For your own home folder, write ~/NAME."
     from_torch = isinstance(error, RuntimeError) and any(s in str(error) for s in ("out of memory", "allocate memory"))
     return _NO_MEMORY if from_torch or isinstance(error, MemoryError) else None
 
 
 def suggest(given: str, known: Iterable[str]) -> str:
-    """The sentence that follows "unknown name": the likely typo, or else the choices."""
+    """Return the sentence that follows "unknown name": the likely typo, or else the choices."""
     choices = list(known)
     close = get_close_matches(given, choices, n=1, cutoff=0.7)
     return f"Did you mean '{close[0]}'?" if close else f"Choose from: {', '.join(choices)}."

@@ -18,6 +18,7 @@ def launch(request: Request, settings: Settings, neighbours: Sequence[Path], sea
     settings, elsewhere = start_from_relative(settings, request.relatives(settings, neighbours)), None
     if search := request.search_request(settings):
         elsewhere = search.settings(search_folder or search.folder(), settings.scale)
+        elsewhere = elsewhere.model_copy(update={"device": settings.device})  # which a sweep may have dealt to this job
         elsewhere = start_from_relative(
             elsewhere, search.relatives(elsewhere, [] if search_folder else search.neighbours())
         )

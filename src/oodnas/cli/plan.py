@@ -23,7 +23,7 @@ def main(options: Namespace) -> None:
         raise SettingsError("That experiment is a sweep. Plan one of its runs, by its data= and row= or method=.")
     settings = request.settings(request.folder())
     device, folder = choose_device(settings.device), RunFolder(Path(settings.out))
-    settings = settle_auto(settings, device, folder.read_binding_config())
+    settings = settle_auto(settings, device, folder.read_started_config())
     tune_allocator(lean=settings.compute.checkpointing)
     if settings.searches and settings.search_data:
         log.info("The search is timed on this run's own data, which stands in for %s.", settings.search_data)

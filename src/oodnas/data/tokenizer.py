@@ -14,7 +14,7 @@ import sentencepiece
 from oodnas.data.moses import detokenize, tokenize, tokenize_pairs
 from oodnas.data.parallel import chunked, parallel_map
 from oodnas.data.text import Languages, Pair, tidy
-from oodnas.errors import SettingsError, StorageError
+from oodnas.errors import DamagedError, SettingsError
 from oodnas.tokens import BOS, EOS, PAD, UNK
 
 FILE_NAME = "tokenizer.model"
@@ -65,7 +65,7 @@ class Tokenizer:
         try:
             return cls(path.read_bytes(), moses)
         except (OSError, RuntimeError) as error:
-            raise StorageError(f"{path} is missing or damaged. Restore it from a copy.") from error
+            raise DamagedError(f"{path} is missing or damaged. Restore it from a copy.") from error
 
     def save(self, folder: Path) -> None:
         (folder / FILE_NAME).write_bytes(self.model)

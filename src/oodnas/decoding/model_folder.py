@@ -8,8 +8,8 @@ from pathlib import Path
 import torch
 
 from oodnas.data.tokenizer import FILE_NAME, Tokenizer
-from oodnas.decoding.weights_file import read_weights, serialize_weights
-from oodnas.errors import SettingsError, StorageError
+from oodnas.decoding.weights_file import Companions, read_weights, serialize_weights
+from oodnas.errors import DamagedError, SettingsError, StorageError
 from oodnas.model.architecture import SIDES, Architecture
 from oodnas.model.seq2seq import Seq2Seq
 from oodnas.settings import DecodeSettings, ModelSettings
@@ -57,8 +57,8 @@ def read_model(path: Path) -> tuple[Seq2Seq, Tokenizer, Architecture, Translator
     except SettingsError as error:
         raise StorageError(str(error)) from error
     tokenizer = Tokenizer.load(path, (config.src, config.tgt) if config.moses else None)
-    weights = read_weights(path / _WEIGHTS, tokenizer.model)
-    mismatch = StorageError(
+    weights = read_weights(path / _WEIGHTS, _companions(tokenizer, architecture, config))
+    mismatch = DamagedError(
         f"{path / _WEIGHTS} does not fit the {_CONFIG} and {FILE_NAME} beside it. Restore all three."
     )
     if config.model.fewest_parameters("ffn" in architecture.encoder + architecture.decoder) > sum(
@@ -81,9 +81,17 @@ def write_model(
     if (folder / _CONFIG).exists() and not read_versioned_json(folder / _CONFIG, FORMAT).keys() >= {*_SCHEMA, *SIDES}:
         raise StorageError(f"{folder / _CONFIG} is not one of our models, and saving would replace it. Move it.")
     with nullcontext(folder) if folder.is_dir() else replacing(folder) as target:
-        write_bytes(target / _WEIGHTS, serialize_weights(model.state_dict(), tokenizer.model))
+        write_bytes(
+            target / _WEIGHTS, serialize_weights(model.state_dict(), _companions(tokenizer, architecture, config))
+        )
         write_bytes(target / FILE_NAME, tokenizer.model)
         write_config(target, architecture, config)
+
+
+def _companions(tokenizer: Tokenizer, architecture: Architecture, config: TranslatorConfig) -> Companions:
+    """The weights' shapes would not show other heads or norms. The decoding settings are free to be edited."""
+    design = f"{architecture.fingerprint()} {config.model.heads} {config.model.norm}"
+    return {FILE_NAME: tokenizer.model, _CONFIG: design.encode()}
 
 
 def write_config(folder: Path, architecture: Architecture, config: TranslatorConfig) -> None:

@@ -1,4 +1,4 @@
-"""`model.safetensors`, with a checksum of the weights and the vocabulary in its header."""
+"""`model.safetensors`, with checksums of the weights, the vocabulary and the architecture in its header."""
 
 import json
 import zlib
@@ -8,35 +8,36 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor, uint8
 
-from oodnas.data.tokenizer import FILE_NAME
-from oodnas.errors import StorageError
+from oodnas.errors import DamagedError
 
 Weights = dict[str, Tensor]
+Companions = dict[str, bytes]  # by the name of a file beside the weights: what in it they depend on
 
 _KEY = "oodnas_crc32"
 _SHORTEST_ROW = 8  # that is all zeros only by damage
 
 
-def serialize_weights(weights: Weights, tokenizer: bytes) -> bytes:
-    return save(
-        weights, metadata={_KEY: json.dumps({"weights": _checksum(weights), "tokenizer": zlib.crc32(tokenizer)})}
-    )
+def serialize_weights(weights: Weights, companions: Companions) -> bytes:
+    sums = {name: zlib.crc32(content) for name, content in companions.items()}
+    return save(weights, metadata={_KEY: json.dumps({"weights": _checksum(weights), **sums})})
 
 
-def read_weights(path: Path, tokenizer: bytes) -> Weights:
-    """A file of 0.1 has no checksum. It is refused only if it is plainly damaged."""
+def read_weights(path: Path, companions: Companions) -> Weights:
+    """A file of 0.1 has no checksums. It is refused only if it is plainly damaged."""
     try:
         with safe_open(path, framework="pt") as file:
             weights = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118  # it is no dict
             stored = json.loads((file.metadata() or {}).get(_KEY, "null"))
         is_whole = stored["weights"] == _checksum(weights) if stored else all(map(_looks_trained, weights.values()))
-        has_own_tokenizer = not stored or stored["tokenizer"] == zlib.crc32(tokenizer)
+        others = [name for name, content in companions.items() if stored and stored[name] != zlib.crc32(content)]
     except (OSError, SafetensorError, ValueError, LookupError, TypeError) as error:
-        raise StorageError(f"{path} is missing or damaged. Restore it from a copy.") from error
+        raise DamagedError(f"{path} is missing or damaged. Restore it from a copy.") from error
     if not is_whole:
-        raise StorageError(f"{path} is damaged: these are not the weights that were saved. Restore it from a copy.")
-    if not has_own_tokenizer:
-        raise StorageError(f"{path.with_name(FILE_NAME)} is damaged or from another model. Restore it from a copy.")
+        raise DamagedError(f"{path} is damaged: these are not the weights that were saved. Restore it from a copy.")
+    if others:
+        raise DamagedError(
+            f"{path.with_name(others[0])} is damaged: it does not fit the weights. Restore it from a copy."
+        )
     return weights
 
 

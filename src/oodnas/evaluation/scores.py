@@ -18,7 +18,8 @@ def score(translations: Sequence[str], pairs: Sequence[Pair], language: str) -> 
         raise ValueError(f"{len(translations)} translations for {len(pairs)} references")
     sources, references = [source for source, _ in pairs], [[reference for _, reference in pairs]]
     bleu, chrf = bleu_for(language, references[0]), CHRF(word_order=2, references=references)
-    after_moses = "none" if bleu_tokenizer(language) == DEFAULT else bleu_tokenizer(language)  # it finds no words there
+    tokenizer = bleu_tokenizer(language, references[0])
+    after_moses = "none" if tokenizer == DEFAULT else tokenizer  # Moses finds no words in text without spaces
     tokenised = BLEU(
         tokenize=after_moses, force=True, references=[[tokenize(line, language) for line in references[0]]]
     )

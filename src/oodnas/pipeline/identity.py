@@ -10,7 +10,7 @@ from oodnas import __version__
 from oodnas.errors import OtherRunError, StorageError
 from oodnas.runs.folder import RunFolder
 from oodnas.settings import Settings
-from oodnas.settings.keys import FREE_KEYS, LOCATION_KEYS, flatten, is_under, override_key
+from oodnas.settings.keys import FREE_KEYS, LOCATION_KEYS, flatten, is_under, override_key, with_values
 
 Changes = dict[str, tuple[Any, Any]]  # by key: the stored value, and the new one
 
@@ -45,6 +45,8 @@ def _obstacle(key: str, folder: RunFolder, settings: Settings, old: Any, new: An
         return (
             "Its shortlist must judge every trial alike. Let it finish, and then change decode." if choosing else None
         )
+    if key == "batching" and not folder.products():
+        return None
     if key != "search.steps" or not settings.searches:
         return ""
     if settings.search.stages > 1:
@@ -79,20 +81,17 @@ def record_run(folder: RunFolder, settings: Settings, fingerprints: dict[str, st
         folder.metrics.path.unlink(missing_ok=True)
         folder.write_config(content)
     elif not folder.architecture.is_file():  # nothing has been decided under the old values
-        record_settings(folder, settings, "search.steps", "decode")
+        of_the_machine = [] if folder.products() else ["batching", "compute"]
+        record_settings(folder, settings, "search.steps", "decode", *of_the_machine)
 
 
 def record_settings(folder: RunFolder, settings: Settings, *keys: str) -> None:
     """Bring these keys of `config.yaml` up to date, once the folder's other files agree with them."""
-    stored, content, new = folder.read_config(), folder.read_config(), settings.model_dump(mode="json")
+    stored, new = folder.read_config(), settings.model_dump(mode="json")
     assert stored is not None
-    assert content is not None
-    for key in keys:
-        section, _, name = key.partition(".")
-        value = new[section][name] if name else new[section]
-        if key == "data.tests":  # a test that was added once stays
-            value = content[section][name] | value
-        content[section] |= {name: value} if name else value
+    content = with_values(stored, {key: value for key, value in flatten(new).items() if is_under(key, keys)})
+    if "data.tests" in keys:  # a test that was added once stays
+        content["data"]["tests"] = stored["data"]["tests"] | new["data"]["tests"]
     if content != stored:
         # A later command that leaves `decode` out asks for the defaults, and not for what this one set.
         decoding = [override for override in settings.command if is_under(override_key(override), ["decode"])]

@@ -5,11 +5,12 @@ from importlib.util import find_spec
 import psutil
 
 from oodnas.data.prepare import PreparedData
-from oodnas.errors import DataError, SettingsError
+from oodnas.errors import DataError, SettingsError, StorageError
 from oodnas.model.architecture import SHIPPED
 from oodnas.model.operations import OPERATIONS
 from oodnas.problems.hypergradients import build_hypergradients
 from oodnas.progress import log
+from oodnas.runs.folder import RunFolder
 from oodnas.search.discrepancy import MaximumMeanDiscrepancy
 from oodnas.search.result import resolve_architecture
 from oodnas.settings import Settings
@@ -42,7 +43,11 @@ def check_before_data(settings: Settings) -> None:
         )
 
 
-def check_against_data(settings: Settings, data: PreparedData) -> None:
+def check_against_data(settings: Settings, data: PreparedData, folder: RunFolder) -> None:
+    for name in data.tests:
+        references, translations = folder.test_files(name)
+        if translations.exists() and not references.exists() and not folder.results.exists():  # ours come in pairs
+            raise StorageError(f"Scoring {name} would replace your {translations}. Move that, or rename the test.")
     if not settings.runs_levels:
         return
     if settings.method.judge_on == "half" and len(data.train) < 2:

@@ -36,7 +36,7 @@ def start_from_relative(settings: Settings, relatives: Iterable[Settings]) -> Se
                 own = settings.model_dump(mode="json", include={"command", "own_presets", "out"})
                 RunFolder(draft).write_config((relative.read_config() or {}) | own)
             log.info("This revises %s, so it starts from a copy of that run.", relative.path)
-            return wanted.model_copy(update={"out": settings.out})
+            return wanted.model_copy(update={"out": settings.out, "device": settings.device})
     return settings
 
 

@@ -28,7 +28,7 @@ def run(settings: Settings, elsewhere: Settings | None = None, wait: bool = Fals
     """
     device = choose_device(settings.device)
     folder = RunFolder(Path(settings.out).expanduser())
-    settings = settle_auto(settings, device, folder.read_binding_config())
+    settings = settle_auto(settings, device, folder.read_started_config())
     plan = make_plan(settings, partial(_search_elsewhere, elsewhere) if elsewhere else None)
     if elsewhere:
         make_plan(elsewhere)  # so that its settings too are refused before any data is read
@@ -46,7 +46,7 @@ def run(settings: Settings, elsewhere: Settings | None = None, wait: bool = Fals
         log.info("This run is already finished. To train it further, raise train.steps.")
         return folder
 
-    check_against_data(settings, data.main)
+    check_against_data(settings, data.main, folder)
     with folder.locked(wait), running_on(device, settings.compute.tf32):
         record_run(folder, settings, data.fingerprints)
         if data.pseudo_ood:

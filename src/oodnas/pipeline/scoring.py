@@ -3,10 +3,9 @@
 from dataclasses import asdict
 from typing import Any
 
-from oodnas.data.text import Pair
 from oodnas.decoding.model_folder import write_config
 from oodnas.evaluation.evaluate import translate_and_score, validation_scores
-from oodnas.evaluation.tokenizers import is_tokenised_as_today
+from oodnas.evaluation.tokenizers import is_tokenised_as_now
 from oodnas.phases.job import Job
 from oodnas.phases.retraining import TrainedModel
 from oodnas.pipeline.choosing import Choice
@@ -20,7 +19,7 @@ from oodnas.storage.migrations import upgrade_results
 
 def is_scored(job: Job) -> bool:
     results = _valid_results(job)
-    return bool(results) and all(_has_scored(results, name, pairs) for name, pairs in job.data.tests.items())
+    return bool(results) and all(_has_scored(job, results, name) for name in job.data.tests)
 
 
 def score_model(job: Job, choice: Choice, trained: TrainedModel) -> None:
@@ -38,9 +37,7 @@ def score_model(job: Job, choice: Choice, trained: TrainedModel) -> None:
         if pairs:
             scores[key] = kept.get(key) or validation_scores(translator, pairs, title)
     stale = {
-        name: data.test_lines.get(name, pairs)
-        for name, pairs in data.tests.items()
-        if not _has_scored(kept, name, pairs)
+        name: data.test_lines.get(name, pairs) for name, pairs in data.tests.items() if not _has_scored(job, kept, name)
     }
     # Nothing is written until all is translated, so that an interruption leaves the earlier results whole.
     translated = {name: translate_and_score(translator, lines, name) for name, lines in stale.items()}
@@ -66,9 +63,18 @@ def _valid_results(job: Job) -> dict[str, Any]:
     if not (results and config):
         return {}
     results = upgrade_results(results, config)
-    scored_alike = is_tokenised_as_today(results["validation"]["bleu_signature"], job.settings.data.tgt)
+    references = [reference for _, reference in job.data.valid]
+    scored_alike = is_tokenised_as_now(results["validation"]["bleu_signature"], job.settings.data.tgt, references)
     return results if scored_alike and results["decode"] == job.settings.decode.model_dump() else {}
 
 
-def _has_scored(results: dict[str, Any], name: str, pairs: list[Pair]) -> bool:
-    return bool(results.get("tests", {}).get(name, {}).get("fingerprint") == fingerprint(pairs))
+def _has_scored(job: Job, results: dict[str, Any], name: str) -> bool:
+    """Return whether the results hold this test, and its files are whole."""
+    pairs = job.data.tests[name]
+    if results.get("tests", {}).get(name, {}).get("fingerprint") != fingerprint(pairs):
+        return False
+    try:
+        references, translations = job.folder.read_test(name)
+    except (FileNotFoundError, UnicodeError):
+        return False
+    return references == pairs and len(translations) == len(pairs)

@@ -2,22 +2,29 @@
 
 from dataclasses import replace
 
+from oodnas.decoding.model_folder import read_model
 from oodnas.decoding.translator import Translator
-from oodnas.errors import StorageError
+from oodnas.errors import DamagedError, StorageError
 from oodnas.model.architecture import Architecture
 from oodnas.phases.job import Job
 from oodnas.phases.retraining import Retraining, TrainedModel, TrainingSummary
 from oodnas.pipeline.identity import record_settings
+from oodnas.progress import log
 from oodnas.report.saving import is_report
+from oodnas.storage.checkpoints import numbered_files
 
 
 def is_trained(job: Job) -> bool:
-    return _stored_summary(job) is not None
+    return _stored_summary(job) is not None and _damage(job) is None
 
 
 def train_model(job: Job, architecture: Architecture) -> TrainedModel:
-    settings, folder = job.settings, job.folder
-    if summary := _stored_summary(job):
+    settings, folder, summary = job.settings, job.folder, _stored_summary(job)
+    if summary and (damage := _damage(job)):
+        if not numbered_files(folder.checkpoints, Retraining.name):
+            raise damage
+        log.warning("The model in %s is damaged, so it is made again from the checkpoints.", folder.model)
+    elif summary:
         translator = Translator.load(folder.model, str(job.device))
         return TrainedModel(replace(translator, config=translator.config.decoding_with(settings.decode)), summary)
 
@@ -39,5 +46,16 @@ def train_model(job: Job, architecture: Architecture) -> TrainedModel:
 def _stored_summary(job: Job) -> TrainingSummary | None:
     """Return the summary of the stored model's training, if that model has had the steps that are asked for."""
     results = job.folder.read_results()
-    summary = TrainingSummary(**results["training"]) if results and job.folder.model.is_dir() else None
+    try:
+        summary = TrainingSummary(**results["training"]) if results and job.folder.model.is_dir() else None
+    except (KeyError, TypeError) as error:
+        raise DamagedError(f"{job.folder.results} is damaged. Delete it, and it is made again.") from error
     return summary if summary and summary.planned_steps == job.settings.train.steps else None
+
+
+def _damage(job: Job) -> DamagedError | None:
+    try:
+        read_model(job.folder.model)
+    except DamagedError as error:
+        return error
+    return None

@@ -142,7 +142,7 @@ def _open(name: str, folder: RunFolder, error: str | None) -> Run | str:
                 (pairs, translations), language = folder.read_test(test), config["data"]["tgt"]
                 if {len(pairs), len(translations)} != {scores["pairs"]}:
                     return f"unreadable: its translations or references of {test} have been changed"
-                if scores["bleu_signature"] != bleu_signature(language):  # so that no table mixes signatures
+                if scores["bleu_signature"] != bleu_signature(language, [pair[1] for pair in pairs]):  # none are mixed
                     scores |= score(translations, pairs, language)
             return run
     except (StorageError, OSError, KeyError, TypeError, ValueError) as fault:

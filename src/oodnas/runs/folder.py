@@ -105,6 +105,10 @@ class RunFolder:
             stored if stored and "fingerprints" in stored and (self.products() or stored["until"] == "data") else None
         )
 
+    def read_started_config(self) -> dict[str, Any] | None:
+        """Return the config of a run that has done more than prepare its data."""
+        return self.read_binding_config() if self.products() else None
+
     def read_results(self) -> dict[str, Any] | None:
         return read_versioned_json(self.results, RESULTS_FORMAT) if self.results.is_file() else None
 

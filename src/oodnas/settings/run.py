@@ -35,7 +35,7 @@ class Settings(Section):
     architecture: str | None
     search_data: str | None
     lambda_mmd: NonNegative
-    unroll_steps: Count
+    unroll_steps: Annotated[Count, Field(le=1000)]
     batching: Literal["auto", "ragged", "bucketed"]
     checkpoint_every: Count
     checkpoint_minutes: Positive

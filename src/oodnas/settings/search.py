@@ -72,7 +72,7 @@ class HypergradientSettings(Section):
     every: Count
     radius: Positive
     variant: Literal["scaled", "betty"]
-    iterations: Count
+    iterations: Annotated[Count, Field(le=1000)]
     damping: NonNegative
     neumann_step: Positive | None
 

@@ -58,7 +58,7 @@ class Source(Section):
     note: str | None = None  # said by every run that uses it
     toy: Literal["home", "nearby", "abroad"] | None = None
     wheels: tuple[Wheel, ...] = ()
-    pairs: Count | None = None  # how many to generate, or to keep of the catalogues
+    pairs: Annotated[Count, Field(le=10**7)] | None = None  # how many to generate, or to keep of the catalogues
     max_words: Count | None = None
     unseen_in: Source | None = None  # catalogue entries whose source text occurs there are left out
 

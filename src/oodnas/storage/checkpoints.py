@@ -12,17 +12,13 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor
 
-from oodnas.errors import StorageError
+from oodnas.errors import DamagedError
 from oodnas.progress import log
 from oodnas.storage.files import check_format, replacing
 
 FORMAT = 1
 
 StateDict = dict[str, Any]
-
-
-class DamagedError(StorageError):
-    """As opposed to a file from a later release, which must be left alone."""
 
 
 def save_state(path: Path, state: StateDict) -> None:

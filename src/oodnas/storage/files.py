@@ -34,7 +34,7 @@ def replacing(target: Path) -> Iterator[Path]:
     remove(draft)
     try:
         yield draft
-        for path in draft.iterdir() if draft.is_dir() else [draft]:
+        for path in filter(Path.is_file, draft.rglob("*")) if draft.is_dir() else [draft]:
             flush_to_disk(path)
         if target.is_dir() and not draft.is_dir():
             raise StorageError(f"{target} is a folder, and a file would replace it. Name a file.")

@@ -4,9 +4,10 @@ import math
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from oodnas.errors import DamagedError
 from oodnas.model.seq2seq import Seq2Seq
 from oodnas.progress import log
-from oodnas.storage.checkpoints import DamagedError, StateDict, load_state, numbered_files, save_state
+from oodnas.storage.checkpoints import StateDict, load_state, numbered_files, save_state
 
 
 class BestWeights:

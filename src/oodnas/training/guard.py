@@ -31,7 +31,8 @@ class StepGuard:
             raise TrainingError(
                 f"Training has diverged: by step {step}, the {self.level} level's loss or gradient was not finite in "
                 f"{skipped} of {steps} steps, which were skipped. Start a new run with a lower rate: train.lr, "
-                "search.lr or perturbation.lr. If the search had finished, architecture=OLD_FOLDER keeps it."
+                "search.lr, search.architecture_lr or perturbation.lr. If the search had finished, "
+                "architecture=OLD_FOLDER keeps it."
             )
         return skipped
 
