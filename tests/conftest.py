@@ -1,11 +1,13 @@
 import gc
 import logging
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from oodnas.runs.folder import RunFolder
 from tests.support import run_toy
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -43,6 +45,12 @@ def shared():
     if not folder.is_dir():
         pytest.skip("the real corpora are not beside this checkout")
     return folder
+
+
+@pytest.fixture
+def finished(original, tmp_path):
+    """A copy, free to be changed, of the run that the test's module calls `original`."""
+    return RunFolder(shutil.copytree(original.path, tmp_path / "run"))
 
 
 @pytest.fixture(scope="session")

@@ -25,11 +25,6 @@ def original(tmp_path_factory):
 
 
 @pytest.fixture
-def finished(original, tmp_path):
-    return RunFolder(shutil.copytree(original.path, tmp_path / "run"))
-
-
-@pytest.fixture
 def steps_taken(monkeypatch):
     """The phase, first step and last step of every stretch that is run."""
     taken, run_steps = [], Phase.run_steps

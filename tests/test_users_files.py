@@ -9,7 +9,6 @@ from safetensors.torch import load_file, save_file
 import oodnas
 from oodnas.data.prepare import prepare
 from oodnas.errors import StorageError
-from oodnas.runs.folder import RunFolder
 from tests.support import ROOT, cli, run_toy, small_settings, training_pairs
 
 LINE = ("method=transformer", "data.max_pairs=100")
@@ -18,11 +17,6 @@ LINE = ("method=transformer", "data.max_pairs=100")
 @pytest.fixture(scope="module")
 def original(tmp_path_factory):
     return run_toy(tmp_path_factory.mktemp("original"), *LINE)
-
-
-@pytest.fixture
-def finished(original, tmp_path):
-    return RunFolder(shutil.copytree(original.path, tmp_path / "run"))
 
 
 def test_training_further_keeps_what_the_user_put_in_the_run(finished):
