@@ -14,8 +14,14 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
-def pytest_collection_finish():
-    gc.freeze()  # every search ends with a collection, which need not walk all that has been imported
+def pytest_runtest_setup():
+    gc.freeze()  # every search ends with a collection, which need not walk all that has been imported so far
+
+
+@pytest.fixture(autouse=True)
+def short_analysis(monkeypatch):
+    """Describing the shift of 1,000 sentences would take most of a tiny search's time."""
+    monkeypatch.setattr("oodnas.search.diagnostics._SAMPLE", 100)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -262,7 +262,8 @@ def test_moses_tokenising_travels_with_the_model(tmp_path):
     assert tokenizer.decode(tokenizer.encode(["well-read , no ?"], side=1)[0]) == "well-read, no?"
 
 
-def test_the_search_logs_what_it_did(tmp_path):
+def test_the_search_logs_what_it_did(tmp_path, monkeypatch):
+    monkeypatch.undo()  # for the analysis at its real size
     folder = run_toy(tmp_path, "tensorboard=true", "until=search")
     record, shift = folder.metrics.read()[-1], folder.read_search()["shift"]
     assert record["entropy/decoder.1"] == pytest.approx(math.log(16), abs=0.01)
