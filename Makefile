@@ -22,8 +22,9 @@ run: install
 	$(BIN)/python engine.py data=demo method=transformer train.steps=900 out=runs/demo/transformer
 	$(BIN)/oodnas report runs/demo/ood runs/demo/transformer
 
+# The tests start many interpreters, which share the compiled modules.
 test: install
-	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal
+	OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal
 
 check: install
 	$(BIN)/ruff check .

@@ -12,6 +12,7 @@ from tests.support import run_toy
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
+gc.set_threshold(100_000)  # Hydra and autograd make many short-lived objects
 
 
 def pytest_runtest_setup():
