@@ -34,11 +34,13 @@ def small_case() -> list[Figure]:
         times = f"{median_seconds(slow):.2f} s and {median_seconds(quick):.2f} s"
         return Figure(name, time_ratio(slow, quick), times, at_most=target)
 
+    sharing, plain = median_seconds(shared), median_seconds(bilevel)
     return [
         *_against_the_release("small", SMALL, first, release, 2),
         ratio("darts over first_order", darts, first, 2.8),
         ratio(f"darts every {EVERY} steps, over first_order", sometimes, first, 1.4),
-        ratio("ood, sharing a pass, over bilevel", shared, bilevel, 1.1),
+        # A shared pass splits its batch between two levels, so these two compare whole steps, not tokens.
+        Figure("ood, sharing a pass, over bilevel", sharing / plain, f"{sharing:.2f} s and {plain:.2f} s", at_most=1.1),
     ]
 
 
