@@ -82,6 +82,8 @@ method:                 # each method changes some of these
 search:
   steps: null           # all stages together; scale; raising it continues a search of one stage
   batch_tokens: null    # scale
+  optimizer: adam       # of the weights; as in train
+  weight_decay: 0.0
   lr: null              # the weights' peak rate; a scale that leaves it null means (width * lr_warmup) ** -0.5
   lr_warmup: null       # steps; scale
   lr_decay: null        # inverse_sqrt, linear or none; scale
@@ -124,10 +126,13 @@ select:                 # for select=shortlist
 recipe:                 # for retraining, and the search with search.use_recipe; recipe=robust sets these, and two keys of decode
   copying_start: false  # start with weights that pass source tokens through to the output
   invented_words: 0.0   # share of the pairs in which aligned words become one invented word on both sides
+  slots: 0.0            # share of the pairs in which numbers, placeholders and the like become slots, as in translating
 
 train:
   steps: null           # scale; raising it continues a finished run
   batch_tokens: null    # scale
+  optimizer: adam       # or muon, which leaves the embeddings, norms and biases to Adam
+  weight_decay: 0.0     # decoupled; muon decays only its own matrices
   lr: null              # as in search
   lr_warmup: null
   lr_decay: null
@@ -141,6 +146,7 @@ decode:                 # changing these rescores a finished run
   beam: 4
   length_penalty: 0.6
   repeat_penalty: 0.0   # nats taken off for each time that the translation has had a pair of tokens before
+  real_text: false      # score as translate works: split into sentences, with spans protected. The paper does neither
 
 compute:                # these may change while a run keeps its folder
   precision: auto       # fp32, bf16, or auto: bf16 where the hardware has it. A stored run keeps its own

@@ -1,9 +1,13 @@
 # @package _global_
-# Learn to copy unknown words, and neither loop nor stop short on strange text.
+# Train to convergence, learn to copy unknown words and to carry slots, and neither loop nor stop short on strange text.
 recipe:
   name: robust
   copying_start: true
   invented_words: 0.3
+  slots: 0.9
+train:
+  optimizer: muon
 decode:
   repeat_penalty: 2.0
   length_penalty: 2.0
+  real_text: true

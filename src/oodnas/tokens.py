@@ -2,4 +2,5 @@
 
 SPECIAL_PIECES = ("<pad>", "<unk>", "<s>", "</s>")  # every vocabulary begins with these
 PAD, UNK, BOS, EOS = range(len(SPECIAL_PIECES))
+FIRST_BYTE = len(SPECIAL_PIECES)  # then come the 256 bytes, in order
 NEVER_GENERATED = (PAD, UNK, BOS)

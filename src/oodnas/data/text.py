@@ -8,10 +8,10 @@ import regex
 Pair = tuple[str, str]
 Languages = tuple[str, str]  # the codes of the source and the target
 
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\u30fc\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\u30fc\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 # A number, or a word with its tone marks and joiners. There are none in a script without spaces.
-WORD = regex.compile(rf"\d+|(?=\p{{L}})[[\p{{L}}\p{{M}}\u200c\u200d]--[{_UNSPACED}]]+", regex.VERSION1)
-WORD_OR_CHARACTER = regex.compile(rf"{WORD.pattern}|[{_UNSPACED}]", regex.VERSION1)  # there, each character counts
+WORD = regex.compile(rf"\d+|(?=\p{{L}})[[\p{{L}}\p{{M}}\u200c\u200d]--[{UNSPACED}]]+", regex.VERSION1)
+WORD_OR_CHARACTER = regex.compile(rf"{WORD.pattern}|[{UNSPACED}]", regex.VERSION1)  # there, each character counts
 _BREAKS = re.compile("[\t\n\v\f\r\x1c-\x1e\x85\u2028\u2029]+")
 
 

@@ -1,21 +1,43 @@
-"""Batched beam search over any architecture's cached decoder state."""
+"""Beam search with a torch model."""
+
+from typing import Any
 
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
+from oodnas.data.token_store import Indices
+from oodnas.decoding.backend import Floats
+from oodnas.decoding.beam import Beam, length_limits
 from oodnas.model.seq2seq import Seq2Seq
-from oodnas.tokens import BOS, EOS, NEVER_GENERATED, PAD
+
+__all__ = ["TorchDecoder", "beam_search", "length_limits"]
 
 
-def length_limits(source: Tensor) -> Tensor:
-    """The most tokens, EOS included, that each sentence's translation may have."""
-    return 2 * (source != PAD).sum(1) + 10
+class TorchDecoder:
+    """The model's cached decoder state, as a `Decoder`. Only each step's best few scores leave the device."""
 
+    def __init__(self, model: Seq2Seq, source: Tensor) -> None:
+        self.model = model
+        self.state = model.start(source)
 
-def _penalty(length: Tensor | int, alpha: float) -> Tensor | float:
-    """Wu et al.'s (2016) length penalty."""
-    penalty: Tensor | float = ((5 + length) / 6) ** alpha
-    return penalty
+    def step(self, previous: Indices) -> Tensor:
+        log_probs, self.state = self.model.step(self.from_numpy(previous), self.state)
+        return log_probs
+
+    def select(self, hypotheses: Indices, sentences: Indices | None) -> None:
+        kept = None if sentences is None else self.from_numpy(sentences)
+        self.state = self.state.select(self.from_numpy(hypotheses), kept)
+
+    def top(self, log_probs: Tensor, count: int) -> tuple[Floats, Indices]:
+        values, places = log_probs.topk(count)
+        return values.cpu().numpy(), places.cpu().numpy()
+
+    def from_numpy(self, values: NDArray[Any]) -> Tensor:
+        return torch.from_numpy(values).to(self.model.device)
+
+    def to_numpy(self, values: Tensor) -> Floats:
+        return values.cpu().numpy()
 
 
 @torch.inference_mode()
@@ -28,75 +50,7 @@ def beam_search(
     shortest: int = 1,
     repeat_penalty: float = 0.0,
 ) -> list[list[int]]:
-    """Each sentence's best translation, of at least `shortest` tokens and without its EOS.
-
-    A sentence's result does not depend on its batch. The beam holds raw log-probabilities; the length penalty only
-    ranks finished hypotheses. `repeat_penalty` is in nats, for each earlier time that a pair of tokens has come.
-    """
-    device, dtype = source.device, model.embedding.dtype
-    limits = length_limits(source) if limits is None else limits
-    results: list[list[int]] = [[] for _ in source]
-    state = model.start(source)
-
-    # All of these shrink as sentences finish.
-    sentences = torch.arange(len(source), device=device)
-    best = torch.full((len(source),), -torch.inf, dtype=dtype, device=device)  # of the finished hypotheses
-    finished = torch.zeros_like(sentences)
-    scores = torch.zeros(len(source), 1, dtype=dtype, device=device)  # a beam starts as one hypothesis
-    tokens = torch.full((len(source), 1), BOS, device=device)
-
-    while len(sentences):
-        length, held = tokens.size(1), scores.size(1)
-        log_probs, state = model.step(tokens[:, -1], state)
-        if repeat_penalty:
-            _penalise_repeats(log_probs, tokens, source[sentences].repeat_interleave(held, 0), repeat_penalty)
-        log_probs[:, [*NEVER_GENERATED, EOS] if length <= shortest else [*NEVER_GENERATED]] = -torch.inf
-        ending = log_probs[:, EOS].view(-1, held) + scores
-        log_probs[:, EOS] = -torch.inf
-        scores, parents, words = _best_extensions(log_probs, scores, beam)
-
-        # A hypothesis ends if that ranks among the beam's best moves, or if it has run out of room.
-        at_limit = length >= limits
-        cutoff = torch.cat([scores, ending], dim=1).topk(scores.size(1)).values[:, -1:]
-        ending = ending.masked_fill((ending < cutoff) & ~at_limit[:, None], -torch.inf)
-        finished += ending.isfinite().sum(1)
-        ranked, ender = (ending / _penalty(length, length_penalty)).max(1)
-        improved = (ranked > best).nonzero().squeeze(1)
-        winners = tokens[improved * held + ender[improved], 1:]
-        for sentence, translation in zip(sentences[improved].tolist(), winners.tolist(), strict=True):
-            results[sentence] = translation
-        best = torch.maximum(best, ranked)
-
-        # Stop once no open hypothesis can win, or a beam's worth have ended and none open is ahead.
-        hopeless = best >= scores[:, 0] / _penalty(limits, length_penalty)
-        settled = (finished >= beam) & (best >= scores[:, 0] / _penalty(length, length_penalty))
-        open_rows = (~(at_limit | hopeless | settled)).nonzero().squeeze(1)
-        shrinks = len(open_rows) < len(sentences)
-        hypotheses = (parents[open_rows] + held * open_rows[:, None]).flatten()
-        state = state.select(hypotheses, open_rows if shrinks else None)
-        tokens = torch.cat([tokens[hypotheses], words[open_rows].view(-1, 1)], dim=1)
-        if shrinks:
-            sentences, best, finished, scores, limits = (
-                tensor[open_rows] for tensor in (sentences, best, finished, scores, limits)
-            )
-    return results
-
-
-def _penalise_repeats(log_probs: Tensor, tokens: Tensor, source: Tensor, penalty: float) -> None:
-    """Charge a token for each time that it has followed the last one, beyond the source's own repeats."""
-    written = tokens[:, 1:]  # no other token can be a repeat
-
-    def followers(text: Tensor) -> Tensor:
-        counts = torch.zeros_like(log_probs, dtype=torch.int32)
-        return counts.scatter_add_(1, text[:, 1:], (text[:, :-1] == tokens[:, -1:]).int()).gather(1, written)
-
-    repeats = (followers(tokens) - (followers(source) - 1).clamp_min_(0)).clamp_min_(0)
-    log_probs.scatter_(1, written, log_probs.gather(1, written) - penalty * repeats)
-
-
-def _best_extensions(log_probs: Tensor, scores: Tensor, beam: int) -> tuple[Tensor, Tensor, Tensor]:
-    """The next beam: its scores, which hypothesis each extends, and by which word. All [sentences, beam]."""
-    (count, held), width = scores.shape, min(beam, log_probs.size(1))
-    word_scores, words = log_probs.topk(width)
-    best, picks = (word_scores + scores.view(-1, 1)).view(count, -1).topk(min(beam, held * width))
-    return best, picks // width, words.view(count, -1).gather(1, picks)
+    """Return each sentence's best translation, of at least `shortest` tokens and without its EOS."""
+    search = Beam(beam, length_penalty, repeat_penalty, shortest=shortest).search
+    found = search(TorchDecoder(model, source), source.cpu().numpy(), None if limits is None else limits.cpu().numpy())
+    return [best[0].tokens if best else [] for best in found]

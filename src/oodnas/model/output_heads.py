@@ -2,15 +2,20 @@
 
 from collections.abc import Callable
 
+import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from oodnas.model import fast
-from oodnas.model.fast.linear import product
+from oodnas.model.fast.linear import product, project
 from oodnas.model.fast.loss import tied_softmax_loss
-from oodnas.model.loss import Loss, smoothed_loss
+from oodnas.model.linear import linear
+from oodnas.model.loss import Loss, smoothed_loss, token_weights
 from oodnas.model.operations.base import Context, Shape
 from oodnas.model.precision import second_order
 from oodnas.registry import Registry
+
+_FLOOR = 1e-30  # keeps the logarithm of a probability finite
 
 
 class OutputHead(nn.Module):
@@ -27,7 +32,7 @@ class OutputHead(nn.Module):
         raise NotImplementedError
 
     def loss(self, hidden: Tensor, embedding: Tensor, context: Context, target: Tensor, smoothing: float) -> Loss:
-        """Override this only to compute the same more cheaply."""
+        """An override must give the NLL of `log_probs`. It may smooth the labels in its own way."""
         return smoothed_loss(self.log_probs(hidden, embedding, context), target, smoothing)
 
 
@@ -43,4 +48,46 @@ class TiedSoftmax(OutputHead):
         return super().loss(hidden, embedding, context, target, smoothing)
 
 
-OUTPUT_HEADS: Registry[Callable[[Shape, int], OutputHead]] = Registry("output head", {"softmax": TiedSoftmax})
+class Pointer(OutputHead):
+    """A learned gate mixes the tied softmax with one head of attention over the source's tokens (See et al., 2017)."""
+
+    def __init__(self, shape: Shape, vocab_size: int) -> None:
+        super().__init__(shape, vocab_size)
+        self.query = linear(shape.width, shape.width)
+        self.gate = linear(2 * shape.width, 1)
+        nn.init.eye_(self.query.weight)  # it first points at what the decoder has attended to
+        nn.init.zeros_(self.gate.weight)
+        nn.init.ones_(self.gate.bias)
+
+    def _point(self, hidden: Tensor, context: Context, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
+        """Return the softmax's share, [sentences, rows, 1], and each source position's, [sentences, rows, length]."""
+        assert context.memory is not None
+        scores = project(self.query, hidden) @ context.memory.mT * hidden.size(-1) ** -0.5
+        attention = scores.masked_fill(~context.mask[:, None], -torch.inf).softmax(-1, dtype=dtype)
+        attended = attention.to(context.memory.dtype) @ context.memory
+        gate = self.gate(torch.cat([hidden, attended.to(hidden.dtype)], -1)).to(dtype)
+        return gate.sigmoid(), attention * (-gate).sigmoid()
+
+    def log_probs(self, hidden: Tensor, embedding: Tensor, context: Context) -> Tensor:
+        assert context.source is not None
+        share, pointed = self._point(hidden, context, embedding.dtype)
+        generated = product(hidden, embedding).softmax(-1, dtype=embedding.dtype) * share
+        return (generated.scatter_add(-1, context.source[:, None].expand_as(pointed), pointed) + _FLOOR).log()
+
+    def loss(self, hidden: Tensor, embedding: Tensor, context: Context, target: Tensor, smoothing: float) -> Loss:
+        """Only the softmax is smoothed, so the mixture is needed for the right token alone."""
+        assert context.source is not None
+        share, pointed = self._point(hidden, context, embedding.dtype)
+        logits = product(hidden.flatten(0, 1), embedding).to(embedding.dtype)
+        surprise = functional.cross_entropy(logits, target.flatten(), reduction="none").view_as(target)
+        copied = (pointed * (context.source[:, None] == target[..., None])).sum(-1)
+        weights = token_weights(target, embedding)
+        nll = -((share.squeeze(-1) * (-surprise).exp() + copied + _FLOOR).log() * weights).sum()
+        # The mean of -log p over the vocabulary is the right token's, plus the lead of its logit over the mean one.
+        lead = (hidden * (functional.embedding(target, embedding) - embedding.mean(0))).sum(-1)
+        return Loss((1 - smoothing) * nll + smoothing * ((surprise + lead) * weights).sum(), nll.detach())
+
+
+OUTPUT_HEADS: Registry[Callable[[Shape, int], OutputHead]] = Registry(
+    "output head", {"softmax": TiedSoftmax, "pointer": Pointer}
+)

@@ -75,11 +75,18 @@ class Blueprint:
         return BatchStream(pairs, self.schedule.batch_tokens, seed, device, rows, pass_tokens, rewrite, bucketed)
 
     def _rewrite(self, data: PreparedData) -> Rewrite | None:
-        if not (self.recipe and self.recipe.invented_words):
+        if not (self.recipe and (self.recipe.invented_words or self.recipe.slots)):
             return None
-        from oodnas.training.invented_words import InventedWords  # scikit-learn is slow to import
+        # scikit-learn is slow to import.
+        from oodnas.training.invented_words import InventedWords
+        from oodnas.training.rewriting import InTurn
+        from oodnas.training.slot_practice import SlotPractice
 
-        return InventedWords(self.recipe.invented_words, data.train, data.tokenizer, data.settings.max_tokens)
+        corpus = data.train, data.tokenizer, data.settings.max_tokens
+        invented = InventedWords(self.recipe.invented_words, *corpus)
+        if not self.recipe.slots:
+            return invented
+        return InTurn([invented, SlotPractice(self.recipe.slots, *corpus, invented.lexicon)])
 
 
 @dataclass(frozen=True)

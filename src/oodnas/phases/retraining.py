@@ -4,7 +4,7 @@ import math
 from collections import deque
 from dataclasses import dataclass
 
-from oodnas.decoding.model_folder import TranslatorConfig
+from oodnas.decoding.model_config import TranslatorConfig
 from oodnas.decoding.translator import Translator
 from oodnas.devices import describe_device
 from oodnas.errors import TrainingError
@@ -97,6 +97,7 @@ class Retraining(Phase):
             moses=settings.data.moses,
             model=settings.model,
             decode=settings.decode,
+            slots=settings.recipe.slots > 0,
         )
         summary = TrainingSummary(
             self.step, self.train.steps, self.seconds, describe_device(self.job.device), averaged, nll

@@ -13,7 +13,7 @@ from oodnas.phases.retraining import Retraining, TrainingSummary
 from oodnas.progress import log
 from oodnas.runs.folder import SHORTLIST_FORMAT, RunFolder
 from oodnas.storage.files import write_json
-from oodnas.storage.migrations import upgrade_trial_folder
+from oodnas.storage.migrations import upgrade_decoding, upgrade_trial_folder
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ def read_trials(folder: RunFolder) -> list[Trial]:
             entry["costs"],
             TrainingSummary(**entry["training"]),
             entry["stand_in_chrf"],
-            entry.get("decode"),
+            entry.get("decode") and upgrade_decoding(entry["decode"]),
         )
         for entry in (folder.read_shortlist() or {"trials": []})["trials"]
     ]

@@ -34,6 +34,8 @@ class WeightSchedule(Section):
 
     steps: Count
     batch_tokens: Count
+    optimizer: Literal["adam", "muon"] = "adam"
+    weight_decay: NonNegative = 0.0
     lr: Positive | None
     lr_warmup: Natural
     lr_decay: Literal["inverse_sqrt", "linear", "none"]
@@ -53,12 +55,14 @@ class RecipeSettings(Section):
     name: FileName
     copying_start: bool
     invented_words: Share
+    slots: Share = 0.0
 
 
 class DecodeSettings(Section):
     beam: Annotated[Count, Field(le=MAX_BEAM)]
     length_penalty: Annotated[NonNegative, Field(le=10)]
     repeat_penalty: Annotated[NonNegative, Field(le=1e9)]
+    real_text: bool = True  # no model file holds it: only a run can turn it off, for its own scores
 
 
 class ComputeSettings(Section):

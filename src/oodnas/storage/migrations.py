@@ -14,6 +14,7 @@ _FORMAT_1_OPERATIONS = (
     "ffn self_attention identity conv_1 conv_3 sep_conv_3 sep_conv_5 sep_conv_7 sep_conv_9 sep_conv_11 "
     "dyn_conv_3 dyn_conv_7 dyn_conv_11 dyn_conv_15 glu cross_attention"
 )
+_ADAM = {"optimizer": "adam", "weight_decay": 0.0}
 # What a run did if its config.yaml lacks these keys. A new setting needs an entry here.
 _IMPLIED: dict[str, Content] = {
     "data": {"pseudo_ood": False},
@@ -28,10 +29,11 @@ _IMPLIED: dict[str, Content] = {
     },
     "method": {"raises_loss": False, "draws": 1},
     "hypergradient": {"every": 1},
-    "search": {"clip_norm": None, "use_recipe": False},
+    "search": {"clip_norm": None, "use_recipe": False, **_ADAM},
+    "train": _ADAM,
     "select": {"name": "top"},
-    "recipe": {"name": "plain", "copying_start": False, "invented_words": 0.0},
-    "decode": {"repeat_penalty": 0.0},
+    "recipe": {"name": "plain", "copying_start": False, "invented_words": 0.0, "slots": 0.0},
+    "decode": {"repeat_penalty": 0.0, "real_text": False},
 }
 
 
@@ -54,12 +56,17 @@ def upgrade_config(stored: Content, searched: Iterable[str] = ()) -> Content:
 def upgrade_model(stored: Content) -> Content:
     """Upgrade a model's `config.json`."""
     decode = stored.get("decode")
-    return stored | {"decode": _IMPLIED["decode"] | decode} if isinstance(decode, dict) else stored
+    return stored | {"decode": {"repeat_penalty": 0.0} | decode} if isinstance(decode, dict) else stored
 
 
 def upgrade_results(stored: Content, config: Content) -> Content:
     """Upgrade `results.json`, given the run's upgraded config."""
-    return {"shortlist": None, "decode": config["decode"]} | stored
+    return {"shortlist": None} | stored | {"decode": upgrade_decoding(stored.get("decode", config["decode"]))}
+
+
+def upgrade_decoding(stored: Content) -> Content:
+    """Upgrade the `decode` section that a score was made under."""
+    return _IMPLIED["decode"] | stored
 
 
 def upgrade_trial_folder(folder: Path, finished: int) -> None:

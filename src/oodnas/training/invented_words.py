@@ -2,44 +2,15 @@
 
 import random
 
-import numpy as np
-
 from oodnas.data.text import WORD, Pair
-from oodnas.data.token_store import Indices, Sentences, TokenPairs
-from oodnas.data.tokenizer import Tokenizer
-from oodnas.training.lexicon import Lexicon
+from oodnas.training.rewriting import TextRewrite
 
-_LEXICON_SAMPLE = 50_000  # pairs
 _MOST_WORDS = 4  # replaced in one pair
 _NUMBERS = 0.1  # of the invented words
 
 
-class InventedWords:
-    """A stream's `Rewrite`: it changes `share` of the pairs, with other words in every epoch."""
-
-    def __init__(self, share: float, pairs: TokenPairs, tokenizer: Tokenizer, max_tokens: int) -> None:
-        self.share = share
-        self.tokenizer = Tokenizer(tokenizer.model)  # without Moses, which the pairs have been through
-        self.max_tokens = max_tokens
-        sample = pairs.sample(_LEXICON_SAMPLE)
-        self.lexicon = Lexicon(self._texts(sample, np.arange(len(sample))))
-
-    def __call__(self, pairs: TokenPairs, generator: np.random.Generator) -> TokenPairs:
-        rng, rows = random.Random(int(generator.integers(2**63))), np.arange(len(pairs))
-        sources, targets = pairs.source.lists(rows), pairs.target.lists(rows)
-        places = np.flatnonzero(generator.random(len(rows)) < self.share)
-        changed = [self._change(pair, rng) for pair in self._texts(pairs, rows[places])]
-        encoded = (self.tokenizer.encode(pair[side] for pair in changed) for side in (0, 1))
-        for place, source, target in zip(places, *encoded, strict=True):
-            if max(len(source), len(target)) <= self.max_tokens:
-                sources[place], targets[place] = source, target
-        return TokenPairs(Sentences.from_lists(sources), Sentences.from_lists(targets))
-
-    def _texts(self, pairs: TokenPairs, rows: Indices) -> list[Pair]:
-        sources, targets = (map(self.tokenizer.decode, side.lists(rows)) for side in (pairs.source, pairs.target))
-        return list(zip(sources, targets, strict=True))
-
-    def _change(self, pair: Pair, rng: random.Random) -> Pair:
+class InventedWords(TextRewrite):
+    def change(self, pair: Pair, rng: random.Random) -> Pair:
         if not (links := self.lexicon.links(pair)):
             return pair
         chosen = rng.sample(links, rng.randint(1, min(len(links), _MOST_WORDS)))

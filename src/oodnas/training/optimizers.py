@@ -1,11 +1,12 @@
-"""The paper's Adam, and the learning rate of a model's weights."""
+"""The optimisers, and the learning rate of a model's weights."""
 
 from collections.abc import Callable, Iterable
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from oodnas.settings import WeightSchedule
+from oodnas.training.muon import Muon
 
 BETAS, EPSILON = (0.9, 0.98), 1e-9
 
@@ -13,6 +14,14 @@ BETAS, EPSILON = (0.9, 0.98), 1e-9
 def adam(parameters: Iterable[Tensor], weight_decay: float = 0.0) -> torch.optim.Adam:
     """The caller sets the rate before each step."""
     return torch.optim.Adam(parameters, betas=BETAS, eps=EPSILON, weight_decay=weight_decay, fused=True)
+
+
+def weight_optimizer(model: nn.Module, schedule: WeightSchedule) -> torch.optim.Optimizer:
+    if schedule.optimizer == "muon":
+        return Muon(model, schedule.weight_decay, betas=BETAS, eps=EPSILON)
+    if schedule.weight_decay:
+        return torch.optim.AdamW(model.parameters(), 0, BETAS, EPSILON, schedule.weight_decay, fused=True)
+    return adam(model.parameters())
 
 
 def weight_rate(schedule: WeightSchedule, width: int) -> Callable[[int], float]:

@@ -11,7 +11,7 @@ from oodnas.runs.metrics import Record
 from oodnas.settings import WeightSchedule
 from oodnas.storage.checkpoints import StateDict
 from oodnas.training.guard import StepGuard
-from oodnas.training.optimizers import adam, weight_rate
+from oodnas.training.optimizers import weight_optimizer, weight_rate
 from oodnas.training.passes import Metrics, Vector, mean_over_micro_batches
 from oodnas.training.update import guarded_update, set_rate
 
@@ -27,7 +27,7 @@ class Trainer:
         self.batches = batches
         self.schedule = schedule
         self.parameters: Vector = list(model.parameters())
-        self.optimizer: torch.optim.Optimizer = adam(self.parameters)
+        self.optimizer = weight_optimizer(model, schedule)
         self.rate = weight_rate(schedule, model.settings.width)
         self.guard = StepGuard("weights")
         self.guards = [self.guard]

@@ -5,8 +5,13 @@ from functools import partial
 
 from oodnas.model.operations.attention import CrossAttention, SelfAttention
 from oodnas.model.operations.base import Operation, Shape
-from oodnas.model.operations.convolution import DynamicConvolution, SeparableConvolution, StandardConvolution
-from oodnas.model.operations.pointwise import FeedForward, GatedLinearUnit, Identity
+from oodnas.model.operations.convolution import (
+    DynamicConvolution,
+    GatedConvolution,
+    SeparableConvolution,
+    StandardConvolution,
+)
+from oodnas.model.operations.pointwise import FeedForward, GatedFeedForward, GatedLinearUnit, Identity
 from oodnas.registry import Registry
 
 IDENTITY = "identity"
@@ -22,6 +27,8 @@ OPERATIONS: Registry[Callable[[Shape], Operation]] = Registry(
         **{f"dyn_conv_{size}": partial(DynamicConvolution, size=size) for size in (3, 7, 11, 15)},
         "glu": GatedLinearUnit,
         "cross_attention": CrossAttention,
+        "gated_ffn": GatedFeedForward,
+        **{f"gated_conv_{size}": partial(GatedConvolution, size=size) for size in (3, 5, 7)},
     },
 )
 DECODER_ONLY = {"cross_attention"}

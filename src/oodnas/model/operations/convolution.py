@@ -81,6 +81,24 @@ class SeparableConvolution(_Convolution):
         return _rectified(self.pointwise, depthwise_convolution(x, self.depthwise, self.before)[:, : x.size(1)])
 
 
+class GatedConvolution(_Convolution):
+    """A convolution of each channel alone, which its own position gates, then a projection across channels."""
+
+    def __init__(self, shape: Shape, size: int) -> None:
+        super().__init__(shape, size)
+        self.depthwise = nn.Parameter(torch.randn(shape.width, size) * size**-0.5)
+        self.gate = linear(shape.width, shape.width)
+        self.pointwise = linear(shape.width, shape.width)
+        nn.init.ones_(self.gate.bias)  # it starts mostly open
+
+    def output_projection(self) -> nn.Linear:
+        return self.pointwise
+
+    def convolve(self, window: Tensor, x: Tensor) -> Tensor:
+        gate = functional.silu(project(self.gate, x))
+        return project(self.pointwise, depthwise_convolution(window, self.depthwise) * gate)
+
+
 class DynamicConvolution(_Convolution):
     """Each position predicts one softmax kernel per head, and averages its neighbours with it."""
 

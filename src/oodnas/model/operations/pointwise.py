@@ -39,6 +39,23 @@ class FeedForward(Operation):
         return project(self.contract, hidden).view(x.shape)
 
 
+class GatedFeedForward(Operation):
+    """Shazeer's (2020) SwiGLU. It is two thirds as wide inside as an FFN, so that it has as many parameters."""
+
+    def __init__(self, shape: Shape) -> None:
+        super().__init__()
+        inner = max(shape.ffn // 12, 1) * 8
+        self.value_and_gate = linear(shape.width, inner, maps=2)
+        self.contract = linear(inner, shape.width)
+
+    def output_projection(self) -> nn.Linear:
+        return self.contract
+
+    def forward(self, x: Tensor, context: Context) -> Tensor:
+        value, gate = project(self.value_and_gate, x).chunk(2, -1)
+        return project(self.contract, value * functional.silu(gate))
+
+
 class GatedLinearUnit(Operation):
     def __init__(self, shape: Shape) -> None:
         super().__init__()

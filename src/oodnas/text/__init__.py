@@ -1,0 +1,1 @@
+"""Real text: sentences, casing, and the spans that must come through a translation unchanged. It needs no torch."""
