@@ -1,6 +1,6 @@
 """Muon (Jordan et al., 2024): the hidden matrices step along their orthogonalised momentum, and the rest as in AdamW.
 
-torch has one from 2.9 on, but it works in bf16, which most CPUs are ten times slower at, and one matrix at a time.
+torch has one from 2.9 on, but it takes one matrix at a time, and always in bf16, at which many CPUs are very slow.
 """
 
 from collections import defaultdict
@@ -16,11 +16,12 @@ _ADAMS_SIZE = 0.2  # the usual root mean square of Adam's update, so that one ra
 _NARROWEST = 2  # rows or columns of a matrix that is worth orthogonalising
 
 
-def orthogonalise(matrices: Tensor) -> Tensor:
+def orthogonalise(matrices: Tensor, in_bf16: bool = False) -> Tensor:
     """Bring the singular values of [count, rows, columns] near 1, by Newton-Schulz iteration."""
     is_tall, (a, b, c) = matrices.size(1) > matrices.size(2), _COEFFICIENTS
     x = matrices.mT if is_tall else matrices
-    x = (x / x.norm(dim=(1, 2), keepdim=True).clamp_min(1e-12)).to(torch.bfloat16 if x.is_cuda else x.dtype)
+    x = x / x.norm(dim=(1, 2), keepdim=True).clamp_min(1e-12)
+    x = x.to(torch.bfloat16 if in_bf16 else x.dtype, memory_format=torch.contiguous_format)
     for _ in range(_ITERATIONS):
         gram = x @ x.mT
         x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
@@ -33,14 +34,16 @@ class Muon(torch.optim.AdamW):
     Like a fused Adam, it skips a step while `found_inf` is set, without waiting for the device.
     """
 
-    def __init__(self, model: nn.Module, weight_decay: float, **adam: Any) -> None:
+    def __init__(self, model: nn.Module, weight_decay: float, in_bf16: bool = False, **adam: Any) -> None:
+        self.in_bf16 = in_bf16
         by_shape = defaultdict(list)
         for module in model.modules():
             if isinstance(module, nn.Linear) and min(module.weight.shape) >= _NARROWEST:
                 by_shape[module.weight.shape].append(module.weight)
         hidden = {id(matrix) for matrices in by_shape.values() for matrix in matrices}
         others = [parameter for parameter in model.parameters() if id(parameter) not in hidden]
-        groups = [{"params": others, "weight_decay": 0.0}, *({"params": matrices} for matrices in by_shape.values())]
+        groups: list[dict[str, Any]] = [{"params": others, "weight_decay": 0.0}]
+        groups += [{"params": matrices} for matrices in by_shape.values()]
         super().__init__(groups, weight_decay=weight_decay, fused=True, **adam)
 
     @torch.no_grad()
@@ -64,6 +67,7 @@ class Muon(torch.optim.AdamW):
         momenta = [self.state[matrix]["momentum"] for matrix in matrices]
         momentum = torch.stack(momenta).lerp_(grads, taken * (1 - _MOMENTUM))
         torch._foreach_copy_(momenta, momentum.unbind())
-        update = orthogonalise(grads.lerp_(momentum, _MOMENTUM)).mul_(_ADAMS_SIZE * max(grads.shape[1:]) ** 0.5)
+        update = orthogonalise(grads.lerp_(momentum, _MOMENTUM), self.in_bf16)
+        update.mul_(_ADAMS_SIZE * max(grads.shape[1:]) ** 0.5)
         update.add_(torch.stack(matrices), alpha=decay).mul_(taken * rate)
         torch._foreach_sub_(matrices, update.unbind())

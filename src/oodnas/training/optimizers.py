@@ -3,8 +3,10 @@
 from collections.abc import Callable, Iterable
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
+from oodnas.capabilities import has_bf16_instructions
+from oodnas.model.seq2seq import Seq2Seq
 from oodnas.settings import WeightSchedule
 from oodnas.training.muon import Muon
 
@@ -16,9 +18,10 @@ def adam(parameters: Iterable[Tensor], weight_decay: float = 0.0) -> torch.optim
     return torch.optim.Adam(parameters, betas=BETAS, eps=EPSILON, weight_decay=weight_decay, fused=True)
 
 
-def weight_optimizer(model: nn.Module, schedule: WeightSchedule) -> torch.optim.Optimizer:
+def weight_optimizer(model: Seq2Seq, schedule: WeightSchedule) -> torch.optim.Optimizer:
     if schedule.optimizer == "muon":
-        return Muon(model, schedule.weight_decay, betas=BETAS, eps=EPSILON)
+        in_bf16 = model.compute.precision == "bf16" and (model.device.type == "cuda" or has_bf16_instructions())
+        return Muon(model, schedule.weight_decay, in_bf16, betas=BETAS, eps=EPSILON)
     if schedule.weight_decay:
         return torch.optim.AdamW(model.parameters(), 0, BETAS, EPSILON, schedule.weight_decay, fused=True)
     return adam(model.parameters())

@@ -1,22 +1,27 @@
-"""Attention over short sentences, where the CPU's fused kernel spends its time on overhead."""
+"""Attention by plain products, where the CPU's fused kernel is slower: over short sentences, and in bf16."""
 
 import torch
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
+from oodnas import capabilities
 from oodnas.model import fast
 
 _SMALL = 256  # keys times head width
+_BF16_LANES = 32  # a softmax over fewer keys is not vectorised in bf16
 
 
 def attention(query: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None, is_causal: bool) -> Tensor:
     """Return `scaled_dot_product_attention` of tensors shaped [batch, heads, length, head width]."""
     eager_cpu = query.is_cpu and not torch.compiler.is_compiling() and fast.enabled()
-    if not (eager_cpu and query.size(2) > 1 and keys.size(2) * keys.size(3) <= _SMALL):
+    is_small = keys.size(2) * keys.size(3) <= _SMALL
+    in_bf16 = query.dtype == torch.bfloat16 and capabilities.has_bf16_instructions()
+    if not (eager_cpu and query.size(2) > 1 and (is_small or in_bf16)):
         return scaled_dot_product_attention(query, keys, values, mask, is_causal=is_causal)
     scores = (query @ keys.contiguous().mT).mul_(query.size(-1) ** -0.5)
     if is_causal:
         scores.add_(scores.new_full(scores.shape[-2:], -torch.inf).triu_(1))
     elif mask is not None:
         scores.add_(scores.new_zeros(mask.shape).masked_fill_(~mask, -torch.inf))
-    return scores.softmax(-1) @ values
+    dtype = torch.float32 if in_bf16 and keys.size(2) < _BF16_LANES else scores.dtype
+    return scores.softmax(-1, dtype=dtype).to(values.dtype) @ values

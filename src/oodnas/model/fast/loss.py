@@ -46,11 +46,11 @@ class _ChunkedLoss(torch.autograd.Function):
         room, inputs = table.new_empty(min(_ROWS_AT_ONCE[kind], len(hidden)), len(table)), hidden.to(table.dtype)
         for start in range(0, len(hidden), len(room)):
             rows = slice(start, start + len(room))
-            logits = raw_product(inputs[rows], table, room=room[: len(inputs[rows])]).to(embedding.dtype)
+            logits = raw_product(inputs[rows], table, room=room[: len(inputs[rows])])
             top = logits.amax(1, keepdim=True)
-            total = logits.sub_(top).exp_().sum(1, keepdim=True)
-            log_totals[rows] = top + total.log()
-            odds, scale = logits.to(table.dtype), weights[rows] / total
+            odds = logits.sub_(top).exp_()  # in bf16 too, since the product has rounded the logits more than this does
+            total = odds.sum(1, keepdim=True, dtype=odds.dtype).to(embedding.dtype)
+            log_totals[rows], scale = top + total.log(), weights[rows] / total
             if hidden_grad is not None:
                 hidden_grad[rows].addcmul_(raw_product(odds, table.T), scale)
             if embedding_grad is not None:
