@@ -1,4 +1,5 @@
 # Later entries win, and the command line wins over all. A null marked "scale" is filled by the scale.
+# Some sizes, steps and rates may be auto, which fits them to the corpus; recipe=robust does that.
 defaults:
   - _self_
   - scale: auto
@@ -23,6 +24,7 @@ out: null               # the run folder; null names one under runs/ from the se
 device: auto            # auto, cpu, cuda or cuda:N
 until: null             # stop after: data, search or train
 architecture: null      # a JSON file or a shipped name; retrains it and skips the search
+init_from: null         # a model or run to fine-tune; its architecture, sizes and vocabulary carry over
 search_data: null       # search on this data preset, then retrain on `data`
 lambda_mmd: 1.5         # weight of the domain distance at level II
 unroll_steps: 1         # steps of the weights for each step of the levels above
@@ -48,6 +50,7 @@ data:
   encoding: null        # of your own files, where it is not UTF-8 or UTF-16
   check_hashes: true    # false accepts a download whose hash is not the known one
   vocab_size: null      # scale
+  vocabulary: null      # a model or run whose vocabulary is used, where none is to be learned
   max_tokens: 256       # longer training pairs are dropped; longer input is translated in parts
   moses: false          # Moses-tokenise ahead of the subwords, as the paper does
   clean:                # applies to the training corpus only
@@ -123,7 +126,7 @@ select:                 # for select=shortlist
   penalty: 0.0          # chrF++ taken off for each doubling of the cost
   cost: parameters      # or decoding: the parameters that each output token passes through
 
-recipe:                 # for retraining, and the search with search.use_recipe; recipe=robust sets these, and two keys of decode
+recipe:                 # for retraining, and the search with search.use_recipe; recipe=robust sets these and more
   copying_start: false  # start with weights that pass source tokens through to the output
   invented_words: 0.0   # share of the pairs in which aligned words become one invented word on both sides
   slots: 0.0            # share of the pairs in which numbers, placeholders and the like become slots, as in translating
@@ -141,6 +144,12 @@ train:
   validate_every: null  # steps; scale
   patience: 10          # validations without a gain before stopping; null never stops early
   average: 5            # the most checkpoints averaged into the final model
+  keep_start: 0.0       # with init_from: the starting weights' share in the final model, which guards against forgetting
+
+back_translation:
+  text: null            # a file of text in the target language, one sentence to a line; it is trained on too
+  model: null           # a model from the target language to the source; null trains one first
+  weight: 1.0           # of those pairs, as for a corpus of data.train
 
 decode:                 # changing these rescores a finished run
   beam: 4

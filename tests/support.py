@@ -10,6 +10,7 @@ import torch
 from hydra.core.override_parser.overrides_parser import OverridesParser
 
 from oodnas.cli.main import main
+from oodnas.composition.automatic import with_provisional_values
 from oodnas.composition.presets import Presets
 from oodnas.composition.request import Request
 from oodnas.data.batching import BatchStream
@@ -63,7 +64,8 @@ def small_settings(*overrides):
     plain = [text for text in plain if not is_under(text.partition("=")[0], LOCATION_KEYS)]
     values = {one.key_or_group: one.value() for one in OverridesParser.create().parse_overrides(plain)}
     tree = Request.composed([text for text in line if text not in plain]).command.tree
-    return Settings.parse(with_values(tree, values) | {"command": line})
+    tree = with_provisional_values(with_values(tree, values), Presets(), "quick")
+    return Settings.parse(tree | {"command": line})
 
 
 def space_of(*overrides):
@@ -115,10 +117,10 @@ def only(part):
     return {node: ("ffn" if part in DECODER_ONLY and "encoder" in node else part,) for node in NODES}
 
 
-def make_model(candidates, norm="before", dropout=0.0, vocab=VOCAB, seed=0):
+def make_model(candidates, norm="before", dropout=0.0, vocab=VOCAB, seed=0, layers=2):
     """In float64, with no bias left at zero: a zero would hide leaks from padding."""
     torch.manual_seed(seed)
-    settings = ModelSettings(width=8, ffn=12, heads=2, layers=2, dropout=dropout, norm=norm)
+    settings = ModelSettings(width=8, ffn=12, heads=2, layers=layers, dropout=dropout, norm=norm)
     return _roughen(Seq2Seq(candidates, settings, vocab).double()).eval()
 
 

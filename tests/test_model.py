@@ -154,6 +154,9 @@ def test_convolutions_equal_a_loop_over_positions(name, causal):
             expected.append(torch.einsum("bhk,bkhc->bhc", kernel, window.view(2, size, 2, 4)).flatten(1))
         elif name.startswith("sep"):
             expected.append(operation.pointwise((window * operation.depthwise.T).sum(1)).relu())
+        elif name.startswith("gated"):
+            gate = functional.silu(operation.gate(x[:, position]))
+            expected.append(operation.pointwise((window * operation.depthwise.T).sum(1) * gate))
         else:
             expected.append(operation.taps(window.flatten(1)).relu())
     assert_close(operation(x, Context(torch.ones(2, 9, dtype=torch.bool))), torch.stack(expected, 1))

@@ -13,7 +13,6 @@ from oodnas.data import batching
 from oodnas.data.batching import BatchStream
 from oodnas.data.prepare import prepare
 from oodnas.data.text import WORD
-from oodnas.decoding import translator
 from oodnas.decoding.beam_search import beam_search
 from oodnas.model.architecture import SHIPPED
 from oodnas.model.copying import start_as_copier
@@ -161,13 +160,10 @@ def test_a_search_joins_the_shortlist_of_best(tmp_path):
     assert [trial["architecture"] for trial in folder.read_shortlist()["trials"]] == [one.to_json() for one in expected]
 
 
-def test_best_is_a_robust_shortlist_and_its_model_keeps_the_guard(tmp_path, monkeypatch):
+def test_best_is_a_robust_shortlist_and_its_model_keeps_the_guard(tmp_path):
     folder = run_toy(tmp_path, "experiment=best", "select.steps=2", "data.max_pairs=300")
     results = folder.read_results()
     tried = [trial["architecture"] for trial in results["shortlist"]["trials"]]
     assert tried == [SHIPPED[name].to_json() for name in ("transformer", "convolutional")]
     assert results["search"] is None
-    penalties = []
-    monkeypatch.setattr(translator, "beam_search", lambda *_, repeat_penalty: penalties.append(repeat_penalty) or [[]])
-    oodnas.load(folder.model).translate(["kika"])
-    assert penalties == [2.0]
+    assert oodnas.load(folder.model).decode_settings({}).repeat_penalty == 2.0

@@ -95,7 +95,8 @@ def test_it_does_so_after_the_defaults_have_changed(tmp_path, change_defaults, n
     assert_ended_as_expected(folder, expected)
     if name == "best":
         rescored = oodnas.run(*expected["command"].split(), "decode.beam=1").results
-        assert (rescored["decode"]["beam"], rescored["training"]) == (1, folder.read_results()["training"])
+        training = {"still_improving": None} | folder.read_results()["training"]
+        assert (rescored["decode"]["beam"], rescored["training"]) == (1, training)
 
 
 def test_so_does_a_run_of_today_and_other_commands_are_still_refused(tmp_path, change_defaults):
@@ -104,7 +105,7 @@ def test_so_does_a_run_of_today_and_other_commands_are_still_refused(tmp_path, c
     change_defaults()
     assert oodnas.run(*line).folder == first.folder
     config = RunFolder(first.folder).read_config()
-    assert (config["method"]["name"], config["train"]["lr"], config["decode"]["beam"]) == ("convolutional", 0.004, 4)
+    assert (config["method"]["name"], config["search"]["lr"], config["decode"]["beam"]) == ("convolutional", 0.003, 4)
     for other, key in (([*line, "train.lr=0.1"], "train.lr"), (line[:-1], "seed"), ([*line, "recipe=plain"], "recipe")):
         with pytest.raises(OtherRunError, match=key):
             oodnas.run(*other, f"out='{first.folder}'")

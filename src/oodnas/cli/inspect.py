@@ -6,11 +6,13 @@ from argparse import Namespace
 
 from oodnas.data.cleaning import Survey
 from oodnas.data.corpus import Corpus
+from oodnas.data.doubts import untranslated_warning
 from oodnas.data.messages import excerpt
 from oodnas.data.preview import announce
 from oodnas.data.profile import Profile, profile
 from oodnas.data.sources import open_source
 from oodnas.errors import SettingsError
+from oodnas.progress import log
 from oodnas.report.tables import text_table
 from oodnas.settings import Source
 
@@ -48,6 +50,8 @@ def _summaries(corpora: list[Corpus], training: Corpus | None, languages: tuple[
             shared = known[1].count_shared(survey.facts["source"])
             lines += [f"Unseen in {training.label}: {' and '.join(unseen)}", f"Sources that occur there: {shared:,}"]
         survey.clean(rules.clean)
+        if warning := untranslated_warning(survey.dropped["copies"], found.pairs):
+            log.warning("%s: %s", corpus.label, warning)
         dropped = ", ".join(f"{rule} {count:,}" for rule, count in survey.dropped.items() if count)
         lines.append(f"As training data, cleaning would keep {len(survey):,} and drop: {dropped or 'none'}")
         for pair in found.samples:

@@ -10,8 +10,8 @@ from oodnas.errors import SettingsError
 from oodnas.phases.blueprints import SearchBlueprint
 from oodnas.pipeline.data import load_data
 from oodnas.pipeline.estimate import Estimate, estimate
-from oodnas.pipeline.machine import settle_auto
 from oodnas.pipeline.plan import make_plan
+from oodnas.pipeline.settling import settle
 from oodnas.progress import duration, log
 from oodnas.report.tables import text_table
 from oodnas.runs.folder import RunFolder
@@ -23,7 +23,7 @@ def main(options: Namespace) -> None:
         raise SettingsError("That experiment is a sweep. Plan one of its runs, by its data= and row= or method=.")
     settings = request.settings(request.folder())
     device, folder = choose_device(settings.device), RunFolder(Path(settings.out))
-    settings = settle_auto(settings, device, folder.read_started_config())
+    settings = settle(settings, device, folder.read_started_config())
     tune_allocator(lean=settings.compute.checkpointing)
     if settings.searches and settings.search_data:
         log.info("The search is timed on this run's own data, which stands in for %s.", settings.search_data)

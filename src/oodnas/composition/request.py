@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from oodnas.composition.automatic import with_provisional_values
 from oodnas.composition.overrides import with_paths_quoted
 from oodnas.composition.presets import Composed, Presets
 from oodnas.composition.run_names import find_folder, is_made_by, neighbours
@@ -28,7 +29,7 @@ def compose_settings(overrides: Sequence[str]) -> Settings:
 
 def keys_after_the_search(uses_recipe: bool) -> tuple[str, ...]:
     """Return the sections in which runs may differ and still share one search."""
-    return ("select",) if uses_recipe else ("select", "recipe")
+    return ("select", "back_translation") if uses_recipe else ("select", "back_translation", "recipe")
 
 
 @dataclass(frozen=True)
@@ -100,21 +101,33 @@ class Request:
     def _settings_in(self, folder: Path, auto: str | None) -> tuple[Settings, list[str]]:
         """Also return the stored values that have replaced other defaults."""
         self._check_row()
-        command, stored, changed = self.command, RunFolder(folder).read_binding_config(), []
-        if command.groups["scale"] == "auto":
+        stored, scale, changed = RunFolder(folder).read_binding_config(), self.command.groups["scale"], []
+        if scale == "auto":
             begun = (RunFolder(folder).read_config() or {}).get("scale")  # a run keeps it, even on another device
-            command = self._at_scale(auto or begun or choose_scale(self._at_scale("quick")))
+            quick = self._at_scale("quick")
+            scale = auto or begun or choose_scale(quick, with_provisional_values(quick.tree, self.presets, "quick"))
+        command = self._at_scale(scale)
         tree = with_current_names(command.tree)
         if stored:
             today, kept = flatten(tree), values_to_keep(stored, command, self.presets)
-            changed = [f"{key}={value}" for key, value in kept.items() if today.get(key, value) != value]
+            changed = [f"{key}={value}" for key, value in kept.items() if today.get(key, value) not in (value, "auto")]
+            changed = [] if tree["init_from"] else changed  # its sizes never were the defaults
             tree = with_values(tree, kept)
         origin = {"command": self.command.overrides, "own_presets": self.presets.fingerprint(self.command.groups)}
+        tree = with_provisional_values(tree, self.presets, scale)
         return Settings.parse(tree | origin | {"out": str(folder)}), changed
 
-    def _at_scale(self, scale: str) -> Composed:
-        overrides = [override for override in self.command.overrides if override != "scale=auto"]
-        return self.presets.compose([*overrides, f"scale={scale}"])
+    def _at_scale(self, scale: str | None) -> Composed:
+        """Compose the command with its scale settled, and with the recipe that `init_from` implies."""
+        command, implied = self.command, []
+        overrides = [override for override in command.overrides if override != "scale=auto"]
+        if command.groups["scale"] == "auto":
+            overrides.append(f"scale={scale}")
+        if command.tree["init_from"] and "recipe" not in map(override_key, overrides):
+            implied.append("recipe=fine_tune")
+        if (*overrides, *implied) == command.overrides:
+            return command
+        return replace(self.presets.compose([*overrides, *implied]), overrides=tuple(overrides))
 
     def _check_row(self) -> None:
         """Refuse settings that would make a run other than the row of the paper that it is labelled as."""
@@ -124,5 +137,7 @@ class Request:
                 f"{min(taken)}: row={groups['row']} already sets it, and would then be mislabelled. Choose rows "
                 "with row=, or leave the experiment out and sweep over method and search."
             )
-        if groups["row"] and groups["experiment"] == "best":
-            raise SettingsError("row: experiment=best is no table of the paper. Choose with method= and search=.")
+        if groups["row"] and groups["experiment"] in ("best", "baseline"):
+            raise SettingsError(
+                f"row: experiment={groups['experiment']} is no table of the paper. Choose with method= and search=."
+            )

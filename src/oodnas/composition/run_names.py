@@ -68,7 +68,9 @@ def _name(command: Composed, presets: Presets) -> Path:
     corpus = {old_names.get(key, key): changes.pop(key) for key in list(changes) if key.startswith("data.")}
     data = f"{command.groups['data']}-{digest(corpus)}" if corpus else str(command.groups["data"])
     stem, tree = command.groups["method"], with_current_names(command.tree)
-    if tree["architecture"] is None and tree["method"]["strategy"] == "differentiable":
+    if tree.get("init_from"):
+        stem = "fine_tuned"
+    elif tree["architecture"] is None and tree["method"]["strategy"] == "differentiable":
         stem = f"{stem}-{changes.pop('search', command.groups['search'])}"
     return RUNS / data / folder_name(stem, changes)
 

@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from oodnas.data.corpus import Corpus
-from oodnas.data.prepare import PreparedData, read_sets
+from oodnas.data.prepare import read_sets
+from oodnas.data.prepared import PreparedData
 from oodnas.data.text import Pair
 from oodnas.storage.files import fingerprint
 

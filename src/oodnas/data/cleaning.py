@@ -68,9 +68,16 @@ class Survey:
     def __init__(self, corpora: Sequence[Corpus], max_tokens: int, spool: IO[bytes] | None = None) -> None:
         """`spool` receives every tidied pair as a line, for `read_spool`."""
         facts = bytearray()
-        chunks = (chunk for corpus in corpora for chunk in chunked(corpus.raw_pairs()))
+        self.sizes = [0] * len(corpora)
+
+        def chunks() -> Iterator[list[Pair]]:
+            for index, corpus in enumerate(corpora):
+                for chunk in chunked(corpus.raw_pairs()):
+                    self.sizes[index] += len(chunk)
+                    yield chunk
+
         with progress_bar("Reading", " pairs") as bar:
-            for lines, chunk_facts in parallel_map(partial(_examine, max_tokens=max_tokens), chunks):
+            for lines, chunk_facts in parallel_map(partial(_examine, max_tokens=max_tokens), chunks()):
                 if spool:
                     spool.write(lines)
                 facts += chunk_facts.tobytes()

@@ -18,6 +18,7 @@ class Corpus:
     scores: Callable[[], Iterable[float]] | None = None  # of each raw pair's quality; higher is better
     distinct: bool = False  # whether it repeats itself so much that a test should take each pair once
     notes: Notes = field(default_factory=Notes)  # filled in as it is read
+    is_generated: bool = False  # and so not expected to look like real text
 
     def pairs(self, on_empty: Callable[[int], None] | None = None) -> Iterator[Pair]:
         """Tidied pairs. One with an empty side is dropped whole; `on_empty`, or else a warning, gets their number."""

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import hashlib
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import IO, Any, NamedTuple
+from typing import IO, NamedTuple
 
 import numpy as np
 from filelock import FileLock
@@ -15,19 +16,20 @@ from filelock import FileLock
 from oodnas.data.cleaning import Survey, first_occurrences, read_spool, source_hashes, text_hash
 from oodnas.data.corpus import Corpus
 from oodnas.data.digests import find_damage, write_checksums
-from oodnas.data.parallel import CHUNK, chunked, parallel_map
+from oodnas.data.parallel import chunked, parallel_map
+from oodnas.data.prepared import PreparedData
 from oodnas.data.preview import announce
 from oodnas.data.sources import is_available, open_source
 from oodnas.data.subsets import choose_subset, lowest
 from oodnas.data.text import Languages, Pair, tidy
 from oodnas.data.token_store import TokenPairs, write_token_pairs
-from oodnas.data.tokenizer import Tokenizer
+from oodnas.data.tokenizer import FILE_NAME, Tokenizer
 from oodnas.errors import DataError
 from oodnas.progress import log, progress_bar
 from oodnas.settings import IN_DOMAIN, DataSettings, Source
 from oodnas.storage.files import cache_folder, fingerprint, read_versioned_json, replacing, write_json
 
-FORMAT = 2  # part of the cache key: raise it whenever the same input would be prepared differently
+FORMAT = 3  # part of the cache key: raise it whenever the same input would be prepared differently
 TRAIN, VALID, OOD_VALID, PSEUDO_OOD = ":train", ":valid", ":ood_valid", ":pseudo_ood"  # no test can have these names
 
 _KEYS = {TRAIN: "train", VALID: "valid", OOD_VALID: "ood_valid", IN_DOMAIN: "test"}
@@ -43,32 +45,6 @@ class EvaluationSets(NamedTuple):
     lines: dict[str, list[Pair]]  # all of them, for the sets that have others
     empty: dict[str, int]  # how many others
     repeats: dict[str, int]  # how many were left out of a set that takes each pair once
-
-
-@dataclass(frozen=True)
-class PreparedData:
-    settings: DataSettings
-    tokenizer: Tokenizer
-    train: TokenPairs
-    valid: list[Pair]
-    ood_valid: list[Pair]
-    pseudo_ood: list[Pair]  # empty unless `data.pseudo_ood` is set; in no meaningful order
-    tests: dict[str, list[Pair]]
-    test_lines: dict[str, list[Pair]]  # of the tests that have lines with an empty side: every line
-    summary: dict[str, Any]  # pairs read, kept and dropped by each rule; each test's overlap with training
-    fingerprints: dict[str, str]
-
-    def encode(self, pairs: list[Pair]) -> TokenPairs:
-        return TokenPairs.encode(pairs, self.tokenizer, self.settings.max_tokens)
-
-    def reserving_ood_valid(self) -> PreparedData:
-        """Return the data for learning from `ood_valid`, which is then no test and shares no source with one."""
-        tests = {name: pairs for name, pairs in self.tests.items() if pairs != self.ood_valid}
-        tested = {source for pairs in tests.values() for source, _ in pairs}
-        data = replace(self, tests=tests, ood_valid=[pair for pair in self.ood_valid if pair[0] not in tested])
-        if not len(data.encode(data.ood_valid)):
-            raise DataError("data.ood_valid: every pair is too long, or is part of a test. Give another corpus.")
-        return data
 
 
 def key_of(name: str) -> str:
@@ -98,7 +74,8 @@ def read_sets(corpora: dict[str, Corpus]) -> EvaluationSets:
 def prepare(settings: DataSettings, quiet: bool = False) -> PreparedData:
     """`quiet` is for corpora whose sides the run has already announced."""
     opened = partial(open_corpus, settings)
-    training = [opened(source, TRAIN) for source in settings.train if is_available(source)]
+    sources = list(filter(is_available, settings.train))
+    training, vocabulary = [opened(source, TRAIN) for source in sources], _given_vocabulary(settings)
     if not training:
         raise DataError("data.train: there is nothing to train on until that manual download has been made.")
     named = {VALID: settings.valid, OOD_VALID: settings.ood_valid, IN_DOMAIN: settings.test, **settings.tests}
@@ -109,7 +86,10 @@ def prepare(settings: DataSettings, quiet: bool = False) -> PreparedData:
     key = fingerprint(
         [
             FORMAT,
-            settings.model_dump(exclude={"name", "train", "valid", "test", "tests", "ood_valid", "check_hashes"}),
+            settings.model_dump(
+                exclude={"name", "train", "valid", "test", "tests", "ood_valid", "check_hashes", "vocabulary"}
+            ),
+            vocabulary and vocabulary.pieces(),
             [corpus.identity() for corpus in training],
             {name: corpus.identity() for name, corpus in evaluation.items()},
         ]
@@ -123,7 +103,7 @@ def prepare(settings: DataSettings, quiet: bool = False) -> PreparedData:
             with replacing(folder) as draft:
                 draft.mkdir()
                 _build(draft, settings, training, evaluation)
-    data = _open(folder, settings)
+    data = _open(folder, settings, [source.weight for source in sources])
     if not len(data.encode(data.valid)):
         raise DataError(
             f"data.valid: no pair is within data.max_tokens ({settings.max_tokens}). Raise that, or use shorter text."
@@ -131,7 +111,7 @@ def prepare(settings: DataSettings, quiet: bool = False) -> PreparedData:
     return data
 
 
-def _open(folder: Path, settings: DataSettings) -> PreparedData:
+def _open(folder: Path, settings: DataSettings, weights: list[float]) -> PreparedData:
     index = read_versioned_json(folder / "index.json", FORMAT)
     sets, lines = ({name: list(map(tuple, pairs)) for name, pairs in index[key].items()} for key in ("sets", "lines"))
     valid, ood_valid, pseudo_ood = sets.pop(VALID), sets.pop(OOD_VALID, []), sets.pop(PSEUDO_OOD, [])
@@ -140,8 +120,10 @@ def _open(folder: Path, settings: DataSettings) -> PreparedData:
     fingerprints |= {"stand_in": fingerprint(pseudo_ood)} if pseudo_ood else {}
     tokenizer, train = Tokenizer.load(folder, _moses(settings)), TokenPairs.open(folder)
     fingerprints["vocabulary"] = fingerprint(tokenizer.pieces())
+    corpora = tuple(zip(index["sizes"], weights, strict=True))
+    fingerprints |= {"weights": fingerprint(corpora)} if set(weights) != {1} else {}
     return PreparedData(
-        settings, tokenizer, train, valid, ood_valid, pseudo_ood, sets, lines, index["summary"], fingerprints
+        settings, tokenizer, train, valid, ood_valid, pseudo_ood, sets, lines, index["summary"], fingerprints, corpora
     )
 
 
@@ -167,11 +149,9 @@ def _build(folder: Path, settings: DataSettings, training: list[Corpus], evaluat
         for name, values in hashes.items():
             overlap[name]["left"] = survey.count_shared(values)
 
-        log.info("Learning a vocabulary of %s pieces", f"{settings.vocab_size:,}")
-        sample = lowest(survey.facts["pair"], survey.kept, _VOCABULARY_SAMPLE)
-        tokenizer = Tokenizer.train(read_spool(spool, sample), settings.vocab_size, _moses(settings))
+        tokenizer = _given_vocabulary(settings) or _learn_vocabulary(survey, spool, settings)
         tokenizer.save(folder)
-        kept = _write_tokens(folder, spool, survey, tokenizer, settings.max_tokens)
+        kept = sum(sizes := _write_tokens(folder, spool, survey, tokenizer, settings.max_tokens))
     survey.dropped["length"] += len(survey) - kept
     _require_pairs(kept, survey, training)
     summary = {
@@ -183,9 +163,8 @@ def _build(folder: Path, settings: DataSettings, training: list[Corpus], evaluat
         "repeats": repeats,
     }
     train = hashlib.sha256(survey.facts["pair"][survey.kept].tobytes()).hexdigest()[:16]
-    write_json(
-        folder / "index.json", {"format": FORMAT, "train": train, "summary": summary, "sets": sets, "lines": lines}
-    )
+    index = {"format": FORMAT, "train": train, "sizes": sizes, "summary": summary, "sets": sets, "lines": lines}
+    write_json(folder / "index.json", index)
     write_checksums(folder)
 
 
@@ -217,16 +196,37 @@ def _hold_out_pseudo_ood(survey: Survey, spool: IO[bytes]) -> list[Pair]:
     return sorted(read_spool(spool, lowest(hashes, distant, _PSEUDO_OOD_SAMPLE)), key=lambda pair: text_hash(pair[0]))
 
 
-def _write_tokens(folder: Path, spool: IO[bytes], survey: Survey, tokenizer: Tokenizer, max_tokens: int) -> int:
-    encode = partial(TokenPairs.encode, tokenizer=tokenizer, max_tokens=max_tokens)
-    with progress_bar("Tokenising", " pairs", len(survey)) as bar:
+def _write_tokens(folder: Path, spool: IO[bytes], survey: Survey, tokenizer: Tokenizer, max_tokens: int) -> list[int]:
+    """Return how many pairs of each corpus were written."""
+    encode, sizes = partial(TokenPairs.encode, tokenizer=tokenizer, max_tokens=max_tokens), [0] * len(survey.sizes)
+    pairs, kept = read_spool(spool, survey.kept), np.split(survey.kept, np.cumsum(survey.sizes)[:-1])
 
-        def counted(chunk: TokenPairs) -> TokenPairs:
-            bar.update(min(CHUNK, len(survey) - bar.n))
-            return chunk
+    def chunks() -> Iterator[TokenPairs]:
+        with progress_bar("Tokenising", " pairs", len(survey)) as bar:
+            for index, mask in enumerate(kept):
+                for chunk in parallel_map(encode, chunked(islice(pairs, int(mask.sum())))):
+                    sizes[index] += len(chunk)
+                    bar.update(len(chunk))
+                    yield chunk
 
-        chunks = parallel_map(encode, chunked(read_spool(spool, survey.kept)))
-        return write_token_pairs(folder, map(counted, chunks))
+    write_token_pairs(folder, chunks())
+    return sizes
+
+
+def _given_vocabulary(settings: DataSettings) -> Tokenizer | None:
+    if not settings.vocabulary:
+        return None
+    path = Path(settings.vocabulary).expanduser()
+    for folder in (path / "model", path):
+        if (folder / FILE_NAME).is_file():
+            return Tokenizer.load(folder, _moses(settings))
+    raise DataError(f"data.vocabulary: {path} holds no {FILE_NAME}. Give the folder of a model or a finished run.")
+
+
+def _learn_vocabulary(survey: Survey, spool: IO[bytes], settings: DataSettings) -> Tokenizer:
+    log.info("Learning a vocabulary of %s pieces", f"{settings.vocab_size:,}")
+    sample = lowest(survey.facts["pair"], survey.kept, _VOCABULARY_SAMPLE)
+    return Tokenizer.train(read_spool(spool, sample), settings.vocab_size, _moses(settings))
 
 
 def _require_pairs(count: int, survey: Survey, training: list[Corpus]) -> None:

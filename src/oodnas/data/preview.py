@@ -5,22 +5,20 @@ import json
 from contextlib import suppress
 from itertools import islice
 
-import regex
-
 from oodnas.data.corpus import Corpus
-from oodnas.data.languages import usual_script
+from oodnas.data.doubts import doubts_about
 from oodnas.data.messages import excerpt
-from oodnas.data.text import Languages, Pair, tidy
+from oodnas.data.text import Languages, tidy
 from oodnas.progress import log
 from oodnas.storage.files import cache_folder
 
 _SAMPLE = 100  # pairs
 _WIDTH = 100  # characters of each side
-_UNICODE_SCRIPTS = {"Hans": "Hani", "Hant": "Hani", "Jpan": "Hani Hira Kana", "Kore": "Hang Hani"}
+_CHECKS = 2  # part of a remembered preview's key: raise it whenever the warnings change
 
 
 def announce(corpus: Corpus, languages: Languages, role: str | None = None) -> None:
-    """Log what is taken as each side, with a sample pair, and warn if the sides look swapped.
+    """Log what is taken as each side, with a sample pair, and warn of text that looks wrong.
 
     `role`, such as `data.train`, marks a run's corpus. What is said of those is remembered by content, so that a run
     whose prepared data is cached opens no archive again.
@@ -32,7 +30,7 @@ def announce(corpus: Corpus, languages: Languages, role: str | None = None) -> N
 
 
 def _remembered(corpus: Corpus, languages: Languages) -> tuple[list[str], list[str]]:
-    key = json.dumps([corpus.label, languages, corpus.identity()], sort_keys=True)
+    key = json.dumps([_CHECKS, corpus.label, languages, corpus.identity()], sort_keys=True)
     note = cache_folder() / "previews" / hashlib.sha256(key.encode()).hexdigest()
     with suppress(OSError, ValueError, TypeError):  # one that is missing or damaged is made again
         lines, warnings = json.loads(note.read_bytes())
@@ -52,23 +50,6 @@ def _look_at(corpus: Corpus, languages: Languages) -> tuple[list[str], list[str]
     for pair in sample[:1]:
         lines += [f"  {code}  {excerpt(text, _WIDTH)}" for code, text in zip(languages, pair, strict=True)]
     warnings = list(corpus.notes.warnings)
-    if _looks_swapped(sample, languages):
-        warnings.append(
-            f"{corpus.label}: the sides look swapped. The {languages[0]} side is in the script of {languages[1]}, and "
-            "the other way round. Check the files' names, the columns and the language codes."
-        )
+    if not corpus.is_generated:
+        warnings += [f"{corpus.label}: {doubt}" for doubt in doubts_about(sample, languages)]
     return lines, warnings
-
-
-def _looks_swapped(sample: list[Pair], languages: Languages) -> bool:
-    """Whether each side has more letters of the other's script than of its own."""
-    scripts = [usual_script(code) or "" for code in languages]
-    classes = ["".join(rf"\p{{Script={name}}}" for name in _UNICODE_SCRIPTS.get(s, s).split()) for s in scripts]
-    try:
-        first, second = (regex.compile(f"[{letters}]") for letters in classes)
-    except regex.error:  # a language or a script that Unicode does not know
-        return False
-    source, target = (" ".join(pair[side] for pair in sample) for side in (0, 1))
-    return len(second.findall(source)) > len(first.findall(source)) and len(first.findall(target)) > len(
-        second.findall(target)
-    )

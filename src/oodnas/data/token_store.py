@@ -45,6 +45,10 @@ class Sentences:
         places = np.arange(offsets[-1]) + np.repeat(self.offsets[rows] - offsets[:-1], lengths)
         return Sentences(np.asarray(self.tokens[places]), offsets)
 
+    def followed_by(self, others: Sentences) -> Sentences:
+        offsets = np.concatenate([self.offsets, others.offsets[1:] + self.offsets[-1]])
+        return Sentences(np.concatenate([self.tokens, others.tokens]), offsets)
+
     def padded(self, rows: Indices, length: int | None = None) -> Indices:
         """Return [rows, length]. By default the length is the longest sentence's."""
         lengths = self.lengths(rows)

@@ -1,14 +1,16 @@
 """What a phase steps, described so that any process can build the same one."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import torch
 
 from oodnas.data.batching import BatchStream
 from oodnas.data.pools import Rewrite
-from oodnas.data.prepare import PreparedData
+from oodnas.data.prepared import PreparedData
 from oodnas.data.token_store import Indices, TokenPairs
+from oodnas.decoding.model_folder import read_model
 from oodnas.devices import set_seed
 from oodnas.model.architecture import Candidates
 from oodnas.model.copying import start_as_copier
@@ -57,11 +59,12 @@ class Blueprint:
     ) -> Trainer:
         """Build the model and its batches under the recipe, if there is one. `seed` orders the batches."""
         model = Seq2Seq(self.candidates, self.sizes, len(data.tokenizer), self.settings.compute)
-        if self.recipe and self.recipe.copying_start:
+        if self.settings.init_from:
+            model.load_state_dict(read_model(Path(self.settings.init_from).expanduser())[0].state_dict())
+        elif self.recipe and self.recipe.copying_start:
             start_as_copier(model)
-        return Trainer(
-            model.to(device), self.batches(data.train, device, seed, rows, self._rewrite(data)), self.schedule
-        )
+        batches = self.batches(data.train, device, seed, data.epoch_rows(rows), self._rewrite(data))
+        return Trainer(model.to(device), batches, self.schedule)
 
     def batches(
         self,
@@ -115,7 +118,8 @@ class SearchBlueprint(Blueprint):
         halves = _halves(len(data.train), settings.seed) if method.judge_on == "half" else (None, None)
         held_out = {"pseudo_ood": data.pseudo_ood, "ood_valid": data.ood_valid}.get(method.judge_on)
         trainer = self.trainer(data, device, (*seed, 1), halves[0])
-        upper = self.batches(data.train if held_out is None else data.encode(held_out), device, (*seed, 2), halves[1])
+        pairs, rows = (data.train, data.epoch_rows(halves[1])) if held_out is None else (data.encode(held_out), None)
+        upper = self.batches(pairs, device, (*seed, 2), rows)
         alphas = ArchitectureWeights(self.candidates).to(device)
         program = three_level_program if method.shift == "learned" else two_level_program
         return program(settings, trainer, alphas, upper)
@@ -140,7 +144,7 @@ class TrainingBlueprint(Blueprint):
         if not self.settings.method.trains_on_shift:
             return self.trainer(data, device, (seed,))
         trainer = self.trainer(data, device, (seed, 0, 1))
-        return no_nas_program(self.settings, trainer, self.batches(data.train, device, (seed, 0, 2)))
+        return no_nas_program(self.settings, trainer, self.batches(data.train, device, (seed, 0, 2), data.epoch_rows()))
 
 
 def _halves(count: int, seed: int) -> list[Indices]:

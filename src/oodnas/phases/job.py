@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import torch
 
-from oodnas.data.prepare import PreparedData
+from oodnas.data.prepared import PreparedData
 from oodnas.errors import SettingsError
 from oodnas.phases.forecast import Forecast
 from oodnas.runs.folder import RunFolder

@@ -3,12 +3,15 @@
 import math
 from collections import deque
 from dataclasses import dataclass
+from pathlib import Path
 
 from oodnas.decoding.model_config import TranslatorConfig
+from oodnas.decoding.model_folder import read_model
 from oodnas.decoding.translator import Translator
 from oodnas.devices import describe_device
 from oodnas.errors import TrainingError
 from oodnas.model.architecture import Architecture
+from oodnas.model.seq2seq import Seq2Seq
 from oodnas.phases.blueprints import TrainingBlueprint
 from oodnas.phases.job import Job
 from oodnas.phases.phase import Phase
@@ -17,7 +20,7 @@ from oodnas.runs.metrics import Record
 from oodnas.storage.checkpoints import Checkpoints, StateDict
 from oodnas.training.best_weights import BestWeights
 from oodnas.training.learner import Learner
-from oodnas.training.validation import mean_nll
+from oodnas.training.validation import is_still_improving, mean_nll
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,7 @@ class TrainingSummary:
     device: str
     averaged_steps: list[int]  # of the snapshots in the final model
     valid_nll: float
+    still_improving: bool | None = None  # None where it is not known
 
 
 @dataclass(frozen=True)
@@ -85,6 +89,11 @@ class Retraining(Phase):
         elif self.best.last_step != self.step:  # train.steps was lowered to where a checkpoint stood
             self.after_step()
         nll, averaged = self.best.load_average(self.model, self._validate)
+        knows_slots = settings.recipe.slots > 0
+        if settings.init_from:
+            start, _, _, theirs = read_model(Path(settings.init_from).expanduser())
+            self._move_towards(start, self.train.keep_start)
+            nll, knows_slots = self._validate(), knows_slots or theirs.slots
         if not math.isfinite(nll):
             raise TrainingError(
                 f"Training had diverged by step {self.step}. Start a new run with a lower train.lr. If there was "
@@ -97,12 +106,26 @@ class Retraining(Phase):
             moses=settings.data.moses,
             model=settings.model,
             decode=settings.decode,
-            slots=settings.recipe.slots > 0,
+            slots=knows_slots,
         )
         summary = TrainingSummary(
-            self.step, self.train.steps, self.seconds, describe_device(self.job.device), averaged, nll
+            self.step,
+            self.train.steps,
+            self.seconds,
+            describe_device(self.job.device),
+            averaged,
+            nll,
+            self._is_still_improving(),
         )
         return TrainedModel(Translator(self.model.eval(), data.tokenizer, self.architecture, config), summary)
+
+    def _move_towards(self, other: Seq2Seq, share: float) -> None:
+        for ours, theirs in zip(self.model.parameters(), other.parameters(), strict=True):
+            ours.detach().lerp_(theirs.detach().to(ours.device), share)
+
+    def _is_still_improving(self) -> bool | None:
+        records = (record for record in self.job.folder.metrics.read() if record["phase"] == self.name)
+        return is_still_improving({record["step"]: nll for record in records if (nll := record.get("valid/nll"))})
 
     def _validate(self) -> float:
         return mean_nll(self.model, self.valid, self.settings.compute.pass_tokens or self.train.batch_tokens)

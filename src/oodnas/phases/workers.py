@@ -6,13 +6,14 @@ import os
 import signal
 import sys
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 import torch
 
 from oodnas import distributed
-from oodnas.data.prepare import PreparedData, prepare
+from oodnas.data.prepare import prepare
+from oodnas.data.prepared import PreparedData
 from oodnas.devices import RandomState, choose_device, get_random_state, running_on, set_random_state, tune_allocator
 from oodnas.errors import DataError, explain
 from oodnas.interrupts import SIGNALS
@@ -50,7 +51,7 @@ def leading(blueprint: Blueprint, learner: Learner, data: PreparedData) -> Itera
 
     with _in_step():
         state, random_state = _on_cpu(learner.state_dict()), get_random_state(learner.model.device)
-        distributed.broadcast((blueprint, data.settings, data.fingerprints, state, random_state))
+        distributed.broadcast((blueprint, data.settings, data.fingerprints, data.derivations, state, random_state))
         distributed.barrier()
     try:
         yield step
@@ -71,7 +72,12 @@ def _follow() -> None:
 
 
 def _join_phase(
-    blueprint: Blueprint, wanted: DataSettings, expected: dict[str, str], state: StateDict, random_state: RandomState
+    blueprint: Blueprint,
+    wanted: DataSettings,
+    expected: dict[str, str],
+    derivations: Sequence[Callable[[PreparedData], PreparedData]],
+    state: StateDict,
+    random_state: RandomState,
 ) -> None:
     settings = blueprint.settings
     load_plugins(settings.plugins)
@@ -79,6 +85,8 @@ def _join_phase(
     device, data = choose_device(settings.device), prepare(wanted, quiet=True)
     if not data.fingerprints.items() <= expected.items():
         raise DataError("The data here differs from the first worker's. Give every machine the same files.")
+    for derive in derivations:
+        data = derive(data)
     with running_on(device, settings.compute.tf32):
         learner = blueprint.build(data.reserving_ood_valid() if settings.learns_from_ood_valid else data, device)
         learner.load_state_dict(state)

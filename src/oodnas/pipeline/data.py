@@ -6,11 +6,16 @@ from typing import Any
 
 from oodnas.data.added_tests import with_added_tests
 from oodnas.data.corpus import Corpus, warn_of_empty_pairs
-from oodnas.data.prepare import PreparedData, key_of, open_corpus, prepare
+from oodnas.data.doubts import untranslated_warning
+from oodnas.data.prepare import key_of, open_corpus, prepare
+from oodnas.data.prepared import PreparedData
 from oodnas.data.preview import announce
 from oodnas.data.sources import is_available
+from oodnas.decoding.model_folder import weights_digest
 from oodnas.errors import StorageError
+from oodnas.pipeline.back_translation import back_translation_fingerprints
 from oodnas.pipeline.plan import Plan
+from oodnas.pipeline.start_model import named_model
 from oodnas.progress import log
 from oodnas.runs.folder import RunFolder
 from oodnas.settings import DataSettings
@@ -36,6 +41,9 @@ def load_data(plan: Plan, folder: RunFolder, quiet: bool = False) -> RunData:
     main, pseudo_ood = prepare(wanted, quiet), None
     known = plan.strategy.known_architecture()
     fingerprints = main.fingerprints | {"architecture": known.fingerprint() if known else "searched"}
+    fingerprints |= back_translation_fingerprints(settings)
+    if settings.init_from:
+        fingerprints["init_from"] = weights_digest(named_model(settings.init_from, "init_from"))
     if plan.uses_pseudo_ood:
         pseudo_ood = main if wanted.pseudo_ood else prepare(wanted.with_pseudo_ood(), quiet=True)
         fingerprints["stand_in"] = pseudo_ood.fingerprints["stand_in"]
@@ -73,6 +81,10 @@ def describe_data(data: RunData, folder: RunFolder) -> None:
         dropped or "none dropped",
         f"{len(data.main.tokenizer):,}",
     )
+    if warning := untranslated_warning(
+        sum(source == target for source, target in data.main.valid), len(data.main.valid)
+    ):
+        log.warning("data.valid: %s", warning)
     for name, count in summary["empty"].items():
         warn_of_empty_pairs(name.lstrip(":"), count)
     for name, pairs in data.main.tests.items():

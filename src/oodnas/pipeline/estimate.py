@@ -12,7 +12,7 @@ import psutil
 import torch
 from torch.utils._pytree import tree_leaves
 
-from oodnas.data.prepare import PreparedData
+from oodnas.data.prepared import PreparedData
 from oodnas.phases.forecast import Work
 from oodnas.storage.checkpoints import Checkpoints
 from oodnas.training.learner import Learner

@@ -33,7 +33,9 @@ class Plan:
         blueprint = TrainingBlueprint(settings, architecture.candidates())
         choosing = [*self.strategy.work(), *self.selector.work(self.strategy.most_proposals)]
         training = Work(Retraining.name, range(1, settings.train.steps + 1), blueprint)
-        return choosing if settings.until == "search" else [*choosing, training]
+        trains_reverse = settings.back_translation.text and not settings.back_translation.model
+        reverse = [Work("reverse", training.steps, blueprint)] if trains_reverse else []
+        return choosing if settings.until == "search" else [*choosing, *reverse, training]
 
 
 def make_plan(settings: Settings, search_elsewhere: Callable[[], SearchResult] | None = None) -> Plan:

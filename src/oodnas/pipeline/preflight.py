@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 import psutil
 
-from oodnas.data.prepare import PreparedData
+from oodnas.data.prepared import PreparedData
 from oodnas.errors import DataError, SettingsError, StorageError
 from oodnas.model.architecture import SHIPPED
 from oodnas.model.operations import OPERATIONS

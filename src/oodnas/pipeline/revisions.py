@@ -9,13 +9,13 @@ from oodnas.devices import choose_device
 from oodnas.errors import StorageError
 from oodnas.pipeline.data import load_data
 from oodnas.pipeline.identity import changed_settings, check_data, check_settings
-from oodnas.pipeline.machine import settle_auto
 from oodnas.pipeline.plan import make_plan
+from oodnas.pipeline.settling import settle
 from oodnas.progress import log
 from oodnas.runs.folder import RunFolder
 from oodnas.settings import Settings
 from oodnas.storage.checkpoints import numbered_files
-from oodnas.storage.files import replacing
+from oodnas.storage.files import remove, replacing
 
 
 def start_from_relative(settings: Settings, relatives: Iterable[Settings]) -> Settings:
@@ -27,7 +27,7 @@ def start_from_relative(settings: Settings, relatives: Iterable[Settings]) -> Se
     for wanted in () if folder.exists() else relatives:
         relative = RunFolder(Path(wanted.out))
         with suppress(StorageError):  # it is another run, or busy, or unreadable
-            wanted = settle_auto(wanted, choose_device(wanted.device), relative.read_binding_config())
+            wanted = settle(wanted, choose_device(wanted.device), relative.read_binding_config())
             if not _is_revised_by(relative, wanted):
                 continue
             check_data(relative, load_data(make_plan(wanted), relative, quiet=True).fingerprints)
@@ -79,4 +79,6 @@ def set_model_aside(folder: RunFolder) -> None:
         for path in moving:
             path.replace(target / path.relative_to(folder.path))
         log.warning("The longer search chose another architecture. What was made of the earlier one is in %s", target)
+    if not RunFolder(folder.reverse).model.is_dir():  # a half-trained reverse model has the earlier architecture
+        remove(folder.reverse)
     folder.metrics.rewind("train", 0)

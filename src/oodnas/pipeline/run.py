@@ -6,13 +6,15 @@ from pathlib import Path
 from oodnas.devices import choose_device, describe_device, running_on
 from oodnas.phases.forecast import Forecast
 from oodnas.phases.job import Job
+from oodnas.pipeline.back_translation import with_back_translations
 from oodnas.pipeline.choosing import choose_architecture, is_chosen
 from oodnas.pipeline.data import describe_data, load_data
 from oodnas.pipeline.identity import check_data, check_settings, record_run
-from oodnas.pipeline.machine import settle_auto, within_memory
+from oodnas.pipeline.machine import within_memory
 from oodnas.pipeline.plan import Plan, make_plan
 from oodnas.pipeline.preflight import check_against_data
 from oodnas.pipeline.scoring import is_scored, score_model
+from oodnas.pipeline.settling import settle
 from oodnas.pipeline.training import is_trained, train_model
 from oodnas.progress import log
 from oodnas.report.page import write_page
@@ -28,7 +30,7 @@ def run(settings: Settings, elsewhere: Settings | None = None, wait: bool = Fals
     """
     device = choose_device(settings.device)
     folder = RunFolder(Path(settings.out).expanduser())
-    settings = settle_auto(settings, device, folder.read_started_config())
+    settings = settle(settings, device, folder.read_started_config())
     plan = make_plan(settings, partial(_search_elsewhere, elsewhere) if elsewhere else None)
     if elsewhere:
         make_plan(elsewhere)  # so that its settings too are refused before any data is read
@@ -62,6 +64,10 @@ def _run_stages(job: Job, plan: Plan) -> None:
     choice = within_memory(choose, job, max(search.batch_tokens, train.batch_tokens))
     log.info("Architecture: %s", choice.architecture)
     if job.settings.until != "search":
+        if job.settings.back_translation.text and not is_trained(job):
+            job = within_memory(
+                partial(with_back_translations, architecture=choice.architecture), job, train.batch_tokens
+            )
         trained = within_memory(partial(train_model, architecture=choice.architecture), job, train.batch_tokens)
         if job.settings.until == "train":
             return

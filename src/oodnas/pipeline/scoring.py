@@ -3,12 +3,14 @@
 from dataclasses import asdict
 from typing import Any
 
+from oodnas.decoding.model_card import write_card
 from oodnas.decoding.model_folder import write_config
 from oodnas.evaluation.evaluate import translate_and_score, validation_scores
 from oodnas.evaluation.tokenizers import is_tokenised_as_now
 from oodnas.phases.job import Job
 from oodnas.phases.retraining import TrainedModel
 from oodnas.pipeline.choosing import Choice
+from oodnas.pipeline.evidence import gather_evidence
 from oodnas.pipeline.identity import record_settings
 from oodnas.progress import log
 from oodnas.runs.folder import RESULTS_FORMAT
@@ -53,7 +55,9 @@ def score_model(job: Job, choice: Choice, trained: TrainedModel) -> None:
         write_config(folder.model, translator.architecture, translator.config)
     described = {"parameters": translator.model.count_parameters(), "data": data.summary}
     settings = {"training": asdict(trained.summary), "decode": job.settings.decode.model_dump()}
-    write_json(folder.results, {"format": RESULTS_FORMAT, **choice.to_json(), **described, **settings, **scores})
+    results = {"format": RESULTS_FORMAT, **choice.to_json(), **described, **settings, **scores}
+    write_card(folder.model, translator.card(gather_evidence(job, results)))
+    write_json(folder.results, results)
     record_settings(folder, job.settings, "decode")
 
 

@@ -8,6 +8,7 @@ from oodnas.errors import DamagedError, StorageError
 from oodnas.model.architecture import Architecture
 from oodnas.phases.job import Job
 from oodnas.phases.retraining import Retraining, TrainedModel, TrainingSummary
+from oodnas.pipeline.evidence import gather_evidence
 from oodnas.pipeline.identity import record_settings
 from oodnas.progress import log
 from oodnas.report.saving import is_report
@@ -39,7 +40,7 @@ def train_model(job: Job, architecture: Architecture) -> TrainedModel:
     folder.results.unlink(missing_ok=True)  # they describe the model that is about to be replaced
     if is_report(folder.report) and not folder.report.is_symlink():
         folder.report.unlink()
-    trained.translator.save(folder.model)
+    trained.translator.save(folder.model, gather_evidence(job))
     return trained
 
 

@@ -37,6 +37,10 @@ def write_pairs(path: Path, pairs: Iterable[tuple[str, str]]) -> None:
     write_text(path, "".join(f"{source}\t{target}\n" for source, target in pairs))
 
 
+def read_pairs(path: Path) -> list[tuple[str, str]]:
+    return [row.partition("\t")[::2] for row in _lines(path)]
+
+
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -47,6 +51,8 @@ class RunFolder:
         self.pseudo_ood = path / "stand_in.tsv"
         self.trials = path / "trials"
         self.superseded = path / "superseded"
+        self.reverse = path / "reverse"
+        self.back_translations = path / "back_translations"
         self.model = path / "model"
         self.checkpoints = path / "checkpoints"
         self.tensorboard = path / "tensorboard"
@@ -63,6 +69,8 @@ class RunFolder:
             self.search,
             self.shortlist,
             self.trials,
+            self.reverse,
+            self.back_translations,
             self.model,
             self.translations,
             self.references,
@@ -128,7 +136,7 @@ class RunFolder:
 
     def read_references(self, name: str) -> list[tuple[str, str]]:
         """Return every line of a test, even those with an empty side."""
-        return [row.partition("\t")[::2] for row in _lines(self.test_files(name)[0])]
+        return read_pairs(self.test_files(name)[0])
 
     def read_test(self, name: str) -> tuple[list[tuple[str, str]], list[str]]:
         """Return the pairs of a test that are scored, and their translations."""

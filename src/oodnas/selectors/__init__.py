@@ -15,8 +15,10 @@ SELECTORS: Registry[Callable[[Settings], Selector]] = Registry("selector", {"top
 
 
 def build_selector(settings: Settings) -> Selector:
-    """A run that asks for the plain Transformer gets it, whatever `select` says."""
+    """A run that asks for the plain Transformer gets it, whatever `select` says. So does one that fine-tunes."""
     selector = SELECTORS.find(settings.select.name, "select.name")(settings)
+    if settings.init_from:
+        return Top(settings)
     if (settings.architecture or settings.method.strategy) == "transformer" and not isinstance(selector, Top):
         log.info("There is no %s, as this run asks for the plain Transformer.", settings.select.name)
         return Top(settings)

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from pydantic import Field, model_validator
 
 from oodnas.settings.base import Count, FileName, Language, Natural, Positive, Section
-from oodnas.settings.source import Encoding, Source, Sources
+from oodnas.settings.source import Encoding, Source, Sources, Weight
 
 IN_DOMAIN = "in_domain"  # the name under which `data.test` is scored
 
@@ -17,6 +17,12 @@ class CleanSettings(Section):
     duplicates: bool
     copies: bool
     overlap: bool
+
+
+class BackTranslationSettings(Section):
+    text: str | None = None
+    model: str | None = None
+    weight: Weight = 1.0
 
 
 class DataSettings(Section):
@@ -38,6 +44,7 @@ class DataSettings(Section):
     vocab_size: Annotated[Count, Field(ge=300, le=1_000_000)]
     max_tokens: Annotated[Count, Field(ge=8, le=10**9)]
     moses: bool
+    vocabulary: str | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -61,6 +68,8 @@ class DataSettings(Section):
         sources = (*self.train, self.valid, self.test, self.ood_valid, *self.tests.values())
         if any(source.wheels for source in sources if source) and (self.src, self.tgt) != ("en", "de"):
             raise ValueError("data.src, data.tgt: the demo is English to German. For your own text, add data=files.")
+        if any(source.weight != 1 for source in sources[len(self.train) :] if source):
+            raise ValueError("data: only the corpora of data.train have a weight. Remove it from the others.")
         if IN_DOMAIN in self.tests:
             raise ValueError(f"data.tests.{IN_DOMAIN}: that name is taken. Give this corpus as data.test.")
         return self

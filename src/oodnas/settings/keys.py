@@ -21,7 +21,14 @@ FREE_KEYS = (
 )
 # These say where a corpus is. Files may move, so their content is compared instead, by fingerprint.
 SOURCE_KEYS = ("data.train", "data.valid", "data.test", "data.tests", "data.ood_valid")
-LOCATION_KEYS = ("architecture", *SOURCE_KEYS)
+MODEL_KEYS = ("init_from", "data.vocabulary", "back_translation.model")
+LOCATION_KEYS = ("architecture", "back_translation.text", *MODEL_KEYS, *SOURCE_KEYS)
+# These may be `auto`: they then follow from the corpus's size, or from the model that is fine-tuned.
+AUTOMATIC_KEYS = (
+    *("data.vocab_size", "model.width", "model.ffn", "model.dropout", "recipe.slots"),
+    *("train.steps", "train.validate_every", "train.lr", "train.weight_decay"),
+    *("decode.beam", "decode.length_penalty", "decode.repeat_penalty"),
+)
 # A run can go on under other values of these, without being trained again.
 REVISABLE_KEYS = ("search.steps", "decode", "data.tests")
 

@@ -47,6 +47,7 @@ class TrainSettings(WeightSchedule):
     validate_every: Count
     patience: Count | None
     average: Count
+    keep_start: Rate = 0.0
 
 
 class RecipeSettings(Section):

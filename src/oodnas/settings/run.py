@@ -8,7 +8,8 @@ from pydantic import Field, model_validator
 
 from oodnas.settings.aliases import with_current_names
 from oodnas.settings.base import Count, Names, Natural, NonNegative, Positive, Section
-from oodnas.settings.data import DataSettings
+from oodnas.settings.data import BackTranslationSettings, DataSettings
+from oodnas.settings.keys import with_values
 from oodnas.settings.model import ComputeSettings, DecodeSettings, ModelSettings, RecipeSettings, TrainSettings
 from oodnas.settings.search import (
     HypergradientSettings,
@@ -26,6 +27,7 @@ class Settings(Section):
 
     command: tuple[str, ...] = ()  # the overrides that these settings were composed from
     own_presets: str | None = None  # a fingerprint of the user's preset files that took part
+    automatic: tuple[str, ...] = Field((), exclude=True)  # keys that are `auto`. Until settled, they hold the scale's
     plugins: Names
     scale: str
     seed: Annotated[Natural, Field(lt=2**32)]
@@ -33,6 +35,7 @@ class Settings(Section):
     device: str
     until: Literal["data", "search", "train"] | None
     architecture: str | None
+    init_from: str | None = None
     search_data: str | None
     lambda_mmd: NonNegative
     unroll_steps: Annotated[Count, Field(le=1000)]
@@ -52,13 +55,14 @@ class Settings(Section):
     select: SelectSettings
     train: TrainSettings
     recipe: RecipeSettings
+    back_translation: BackTranslationSettings = BackTranslationSettings()
     decode: DecodeSettings
     compute: ComputeSettings
 
     @property
     def searches(self) -> bool:
         """Whether the architecture comes from a differentiable search, here or on `search_data`."""
-        return self.architecture is None and self.method.strategy == "differentiable"
+        return not (self.architecture or self.init_from) and self.method.strategy == "differentiable"
 
     @property
     def runs_levels(self) -> bool:
@@ -69,10 +73,27 @@ class Settings(Section):
     def learns_from_ood_valid(self) -> bool:
         return self.searches and self.runs_levels and self.method.judge_on == "ood_valid"
 
+    def with_values(self, values: dict[str, Any]) -> Settings:
+        """Return a checked copy in which these dotted keys are settled."""
+        automatic = [key for key in self.automatic if key not in values]
+        return Settings.parse(with_values(self.model_dump(), values) | {"automatic": automatic})
+
     @model_validator(mode="before")
     @classmethod
     def _accepts_old_names(cls, tree: Any) -> Any:
         return with_current_names(tree) if isinstance(tree, dict) else tree
+
+    @model_validator(mode="after")
+    def _back_translation_has_what_it_needs(self) -> Settings:
+        text, model = self.back_translation.text, self.back_translation.model
+        if model and not text:
+            raise ValueError("back_translation.model: there is nothing to translate. Set back_translation.text.")
+        if text and self.init_from and not model:
+            raise ValueError(
+                "back_translation.model: a fine-tuning run cannot train a reverse model from its few pairs. Train one "
+                "with data.src and data.tgt exchanged, and name it here."
+            )
+        return self
 
     @model_validator(mode="after")
     def _method_has_what_it_needs(self) -> Settings:
@@ -102,6 +123,8 @@ class Settings(Section):
                 "search.share_pass: level III then has no pass of its own after level II's step, so there is no step "
                 "to differentiate through. Add hypergradient=first_order."
             )
+        if self.search.optimizer != "adam" and self.searches and self.hypergradient.names()["weights"] == "sama":
+            raise ValueError("hypergradient=sama differentiates Adam's update. Set search.optimizer=adam.")
         if self.hypergradient.variant == "betty" and "darts" not in self.hypergradient.names().values():
             raise ValueError("hypergradient.variant=betty is an option of darts, which no level here uses.")
         return self

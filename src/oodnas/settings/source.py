@@ -14,6 +14,7 @@ from oodnas.errors import SettingsError
 from oodnas.settings.base import Count, Section
 
 Hash = Annotated[str, Field(pattern=r"^(sha256:[0-9a-f]{64}|md5:[0-9a-f]{32})$")]
+Weight = Annotated[float, Field(ge=0.01, le=100)]
 
 # Python lists these beside the encodings, but no file of text is saved in them.
 _NOT_FOR_FILES = ("idna", "punycode", "unicode-escape", "raw-unicode-escape", "utf-7", "charmap", "undefined")
@@ -55,6 +56,7 @@ class Source(Section):
     original_only: bool = False  # leave out pairs that were translated the other way
     distinct: bool = False  # as a test, take each pair once
     manual: str | None = None  # the page to get it from by hand; `path` is then a pattern under the cache's manual/
+    weight: Weight = 1.0  # in training, how often each pair comes round, relative to those of the other corpora
     note: str | None = None  # said by every run that uses it
     toy: Literal["home", "nearby", "abroad"] | None = None
     wheels: tuple[Wheel, ...] = ()

@@ -17,7 +17,7 @@ _FORMAT_1_OPERATIONS = (
 _ADAM = {"optimizer": "adam", "weight_decay": 0.0}
 # What a run did if its config.yaml lacks these keys. A new setting needs an entry here.
 _IMPLIED: dict[str, Content] = {
-    "data": {"pseudo_ood": False},
+    "data": {"pseudo_ood": False, "vocabulary": None},
     "space": {
         "name": "paper",
         "operations": _FORMAT_1_OPERATIONS.split(),
@@ -30,7 +30,8 @@ _IMPLIED: dict[str, Content] = {
     "method": {"raises_loss": False, "draws": 1},
     "hypergradient": {"every": 1},
     "search": {"clip_norm": None, "use_recipe": False, **_ADAM},
-    "train": _ADAM,
+    "train": {"keep_start": 0.0, **_ADAM},
+    "back_translation": {"text": None, "model": None, "weight": 1.0},
     "select": {"name": "top"},
     "recipe": {"name": "plain", "copying_start": False, "invented_words": 0.0, "slots": 0.0},
     "decode": {"repeat_penalty": 0.0, "real_text": False},
@@ -42,7 +43,7 @@ def upgrade_config(stored: Content, searched: Iterable[str] = ()) -> Content:
 
     Format 1 records no search space: every registered operation was in it. `searched` names those of its supernet.
     """
-    config: Content = {"batching": "ragged"} | with_current_names(stored)
+    config: Content = {"batching": "ragged", "init_from": None} | with_current_names(stored)
     config |= {section: implied | config.get(section, {}) for section, implied in _IMPLIED.items()}
     if stored["format"] == 1:
         config["space"]["include"] = [name for name in searched if name not in config["space"]["operations"]]
@@ -61,7 +62,8 @@ def upgrade_model(stored: Content) -> Content:
 
 def upgrade_results(stored: Content, config: Content) -> Content:
     """Upgrade `results.json`, given the run's upgraded config."""
-    return {"shortlist": None} | stored | {"decode": upgrade_decoding(stored.get("decode", config["decode"]))}
+    decode = (stored if "decode" in stored else config)["decode"]
+    return {"shortlist": None} | stored | {"decode": upgrade_decoding(decode)}
 
 
 def upgrade_decoding(stored: Content) -> Content:

@@ -49,15 +49,18 @@ def open_catalogue(file: InputFile) -> Any:
     try:
         if file.suffix == ".mo":
             return polib.mofile(_checked_binary(file.read_whole()))  # type: ignore[call-overload]
-        text = read_document(with_declared_encoding(file, rb"Content-Type:[^\n]{0,200}charset=([\w-]+)"))
-        return polib.pofile("".join(_checked_lines(text, file)))
+        return polib.pofile("".join(f"{tidy(line)}\n" for line in catalogue_lines(file)))  # it ends lines at U+2028
     except (OSError, ValueError, LookupError, struct.error) as error:
-        reason = excerpt(error, 200)
-        raise DataError(f"{file} is not a valid gettext catalogue ({reason}). Check it with msgfmt.") from error
+        raise invalid_catalogue(file, error) from error
 
 
-def _checked_lines(text: str, file: InputFile) -> Iterator[str]:
-    """polib would end a line at U+2028, and takes quadratic time over a long entry."""
+def invalid_catalogue(file: InputFile, reason: object) -> DataError:
+    return DataError(f"{file} is not a valid gettext catalogue ({excerpt(reason, 200)}). Check it with msgfmt.")
+
+
+def catalogue_lines(file: InputFile) -> Iterator[str]:
+    """Yield the lines, and refuse an entry so long that polib would take quadratic time over it."""
+    text = read_document(with_declared_encoding(file, rb"Content-Type:[^\n]{0,200}charset=([\w-]+)"))
     if text.count("msgid ") > _MOST_ENTRIES:
         raise DataError(f"{file} has over {_MOST_ENTRIES:,} entries, the limit for its format. Save it as TSV.")
     ended = text if "\n" in text.rstrip("\n") else text.rstrip("\n")  # CRs end the lines of a file with one final LF
@@ -67,7 +70,7 @@ def _checked_lines(text: str, file: InputFile) -> Iterator[str]:
         count, size = (0, 0) if "msgid" in line[:10] else (count + 1, size + len(line))
         if count > _MOST_LINES_IN_AN_ENTRY or size > MAX_LINE:
             raise ValueError(f"an entry is over {_MOST_LINES_IN_AN_ENTRY:,} lines or {MAX_LINE:,} characters long")
-        yield f"{tidy(line)}\n"
+        yield line
 
 
 def _checked_binary(content: bytes) -> bytes:

@@ -57,7 +57,9 @@ def stored_corpus(source: Source, languages: Languages, check_hashes: bool = Tru
     def identity() -> object:
         files = [file for part in parts() for file in part]
         digests = {path: file_digest(path) for path in {file.path for file in files}}
-        described = source.model_dump(exclude={"path", "url", "hash", "note", "manual"}, exclude_defaults=True)
+        described = source.model_dump(
+            exclude={"path", "url", "hash", "note", "manual", "weight"}, exclude_defaults=True
+        )
         # A name counts only as far as it decides how the file is read.
         read_as = [(file.suffix, wanted.is_reversed_in(file.name), language_in_name(file)) for file in files]
         return [_READING, described, read_as, [(digests[file.path], file.member) for file in files]]

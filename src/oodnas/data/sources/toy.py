@@ -19,7 +19,9 @@ _DOMAINS = {"home": (-1.0, 1), "nearby": (0.0, 2), "abroad": (1.0, 2)}
 
 def toy_corpus(source: Source) -> Corpus:
     domain, count = str(source.toy), source.pairs or 1000
-    return Corpus(f"toy ({domain})", lambda: _generate(domain, count), lambda: ["toy", domain, count])
+    return Corpus(
+        f"toy ({domain})", lambda: _generate(domain, count), lambda: ["toy", domain, count], is_generated=True
+    )
 
 
 def _lexicon() -> list[list[Pair]]:

@@ -1,0 +1,5 @@
+# @package _global_
+# The plain Transformer, with all else as in experiment=best. Claims about architectures are made against this.
+defaults:
+  - override /method: transformer
+  - override /recipe: robust

@@ -1,0 +1,100 @@
+"""The stage that turns text in the target language into more training pairs (Sennrich et al., 2016)."""
+
+import gc
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from oodnas.data.digests import file_digest
+from oodnas.data.lines import read_lines
+from oodnas.data.parallel import chunked
+from oodnas.data.prepared import PreparedData
+from oodnas.data.streams import InputFile
+from oodnas.data.text import Pair, tidy
+from oodnas.decoding.model_config import read_config
+from oodnas.decoding.model_folder import weights_digest
+from oodnas.decoding.translator import Translator
+from oodnas.errors import DataError, SettingsError
+from oodnas.model.architecture import Architecture
+from oodnas.phases.job import Job
+from oodnas.phases.retraining import Retraining
+from oodnas.pipeline.start_model import named_model
+from oodnas.progress import log
+from oodnas.runs.folder import RunFolder, read_pairs, write_pairs
+from oodnas.settings import Settings
+
+_PART = 2000  # lines that are translated and stored at a time
+
+
+class _ReverseTraining(Retraining):
+    name = "reverse"
+    title = "Training the reverse model"
+
+
+def _text_file(settings: Settings) -> InputFile:
+    file = InputFile(Path(str(settings.back_translation.text)).expanduser(), encoding=settings.data.encoding)
+    if not file.path.is_file():
+        raise DataError(f"back_translation.text: {file} is no file. Give one, with a sentence on each line.")
+    return file
+
+
+def back_translation_fingerprints(settings: Settings) -> dict[str, str]:
+    """This also refuses a text or a model that cannot serve, before anything is trained."""
+    if not settings.back_translation.text:
+        return {}
+    file = _text_file(settings)
+    if not sum(1 for line in read_lines(file) if line.strip()):
+        raise DataError(f"back_translation.text: {file} is empty. Give a file with a sentence on each line.")
+    fingerprints = {"back_translation.text": file_digest(file.path)[-16:]}
+    if name := settings.back_translation.model:
+        folder = named_model(name, "back_translation.model")
+        config, data = read_config(folder)[1], settings.data
+        if (config.src, config.tgt) != (data.tgt, data.src):
+            raise SettingsError(
+                f"back_translation.model: {folder} translates {config.src} to {config.tgt}. Give one that translates "
+                f"{data.tgt} to {data.src}, or leave it out to have one trained."
+            )
+        fingerprints["back_translation.model"] = weights_digest(folder)
+    return fingerprints
+
+
+def with_back_translations(job: Job, architecture: Architecture) -> Job:
+    """Return the job with the new pairs in its training text. A resumed run repeats no stored part."""
+    data, reverse = job.data, None
+    held_out = {target for pairs in (data.valid, data.pseudo_ood, *data.tests.values()) for _, target in pairs}
+    lines = dict.fromkeys(filter(None, map(tidy, read_lines(_text_file(job.settings)))))
+    usable = [line for line in lines if line not in held_out]
+    pairs: list[Pair] = []
+    for number, part in enumerate(chunked(usable, _PART), 1):
+        path = job.folder.back_translations / f"part-{number:05d}.tsv"
+        stored = read_pairs(path) if path.is_file() else []
+        if [target for _, target in stored] != part:
+            reverse = reverse or _reverse_model(job, architecture)
+            sources = reverse.translate(part, progress=f"Back-translating, part {number}", split=True, protect=True)
+            write_pairs(path, stored := list(zip(map(tidy, sources), part, strict=True)))
+        pairs += filter(all, stored)
+    del reverse
+    gc.collect()
+    added = data.encode(pairs)
+    log.info(
+        "Back-translation adds %s pairs. %d lines are left out as held-out text.",
+        f"{len(added):,}",
+        len(lines) - len(usable),
+    )
+    extend = partial(PreparedData.with_corpus, pairs=added, weight=job.settings.back_translation.weight)
+    return replace(job, data=data.derived(extend))
+
+
+def _reverse_model(job: Job, architecture: Architecture) -> Translator:
+    """One that is trained here has the run's architecture, recipe, pairs and vocabulary."""
+    settings, folder = job.settings, RunFolder(job.folder.reverse)
+    if settings.back_translation.model or folder.model.is_dir():
+        return Translator.load(settings.back_translation.model or folder.model, str(job.device))
+    folder.path.mkdir(exist_ok=True)
+    languages = settings.data.model_copy(update={"src": settings.data.tgt, "tgt": settings.data.src})
+    settings, data = settings.model_copy(update={"data": languages}), job.data.derived(PreparedData.reversed)
+    translator = (
+        _ReverseTraining(replace(job, settings=settings, data=data, folder=folder), architecture).run().translator
+    )
+    translator.save(folder.model)
+    return translator

@@ -1,0 +1,57 @@
+"""The values that follow from a corpus's size. docs/robustness.md gives the rules, and what they rest on."""
+
+from typing import Any
+
+from oodnas.data.size import measure_corpora
+from oodnas.progress import log
+from oodnas.settings import Settings
+
+_ENOUGH_PAIRS = 1_000_000  # to know that a corpus is large
+_REFERENCE_MEGABYTES, _REFERENCE_STEPS = 1.6, 3200  # steps grow with the root of the size
+_FEWEST_STEPS, _MOST_STEPS = 600, {"quick": 12_000, "small": 30_000}
+_VALIDATIONS = 10
+# By scale: from how many megabytes, the width, the vocabulary and the dropout.
+_SIZES = {
+    "quick": [(0, 128, 4000, 0.2), (4, 192, 4000, 0.1), (20, 256, 8000, 0.1)],
+    "small": [(0, 256, 4000, 0.3), (4, 256, 8000, 0.2), (20, 512, 16_000, 0.1)],
+}
+_FINE_TUNING_EPOCHS, _BYTES_PER_TARGET_TOKEN = 10, 7
+
+
+def values_for(megabytes: float, scale: str) -> dict[str, Any]:
+    """A scale that has no rules keeps its own values."""
+    if scale not in _SIZES:
+        return {}
+    _, width, vocabulary, dropout = max(row for row in _SIZES[scale] if megabytes >= row[0])
+    steps = _REFERENCE_STEPS * (megabytes / _REFERENCE_MEGABYTES) ** 0.5
+    return {
+        **_schedule(min(max(round(steps, -2), _FEWEST_STEPS), _MOST_STEPS[scale])),
+        "data.vocab_size": vocabulary,
+        "model.width": width,
+        "model.ffn": width * (2 if scale == "quick" else 4),
+        "model.dropout": dropout,
+        "train.lr": round((1e-2 if scale == "quick" else 5e-3) * (128 / width) ** 0.5, 4),
+        "train.weight_decay": 0.1,
+    }
+
+
+def _fine_tuning_values(megabytes: float, batch_tokens: int) -> dict[str, Any]:
+    steps = _FINE_TUNING_EPOCHS * megabytes * 1e6 / _BYTES_PER_TARGET_TOKEN / batch_tokens
+    return _schedule(min(max(round(steps, -1), 50), _MOST_STEPS["quick"]))
+
+
+def _schedule(steps: float) -> dict[str, Any]:
+    return {"train.steps": int(steps), "train.validate_every": int(steps) // _VALIDATIONS}
+
+
+def fit_to_corpus(settings: Settings) -> Settings:
+    """Settle every value that is still `auto`."""
+    pairs, size = measure_corpora(settings.data, min(settings.data.max_pairs or _ENOUGH_PAIRS, _ENOUGH_PAIRS))
+    if settings.init_from:
+        values = _fine_tuning_values(size / 1e6, settings.train.batch_tokens)
+    else:
+        values = values_for(size / 1e6, settings.scale)
+    if values := {key: value for key, value in values.items() if key in settings.automatic}:
+        chosen = " ".join(f"{key}={value}" for key, value in values.items())
+        log.info("For %s pairs of %.2g MB, auto is: %s", f"{pairs:,}", size / 1e6, chosen)
+    return settings.with_values(values).model_copy(update={"automatic": ()})

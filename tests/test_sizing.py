@@ -1,0 +1,33 @@
+"""Values that follow from the corpus, and the baseline's fairness."""
+
+import pytest
+import torch
+
+from oodnas.composition import compose_settings
+from oodnas.pipeline.settling import settle
+from oodnas.pipeline.sizing import values_for
+from oodnas.settings.keys import flatten
+
+
+def settled(*overrides):
+    return settle(compose_settings(["data=toy", "out=unused", *overrides]), torch.device("cpu"), None)
+
+
+@pytest.mark.parametrize("scale", ["quick", "small"])
+def test_a_larger_corpus_gets_a_larger_model_more_steps_and_less_dropout(scale):
+    less, more = values_for(1, scale), values_for(50, scale)
+    assert all(less[key] < more[key] for key in ("train.steps", "model.width", "data.vocab_size"))
+    assert less["model.dropout"] > more["model.dropout"]
+
+
+def test_what_is_given_wins_over_auto():
+    automatic, given = settled("recipe=robust"), settled("recipe=robust", "model=small", "train.steps=7")
+    assert (automatic.model.width, automatic.model.dropout, automatic.automatic) == (128, 0.2, ())
+    assert (given.model.width, given.model.dropout, given.train.steps) == (256, 0.2, 7)
+    assert settled("recipe=robust", "scale=paper").model == settled("scale=paper").model
+
+
+def test_the_baseline_differs_from_best_only_in_how_the_architecture_is_chosen():
+    best, baseline = (flatten(settled(f"experiment={name}").model_dump()) for name in ("best", "baseline"))
+    assert {key.partition(".")[0] for key in best if best[key] != baseline[key]} == {"method", "select", "command"}
+    assert baseline["method.strategy"] == "transformer"
