@@ -30,6 +30,7 @@ def score(translations: Sequence[str], pairs: Sequence[Pair], language: str) -> 
         "moses_bleu": tokenised.corpus_score([tokenize(line, language) for line in translations], None).score,
         "copy_bleu": bleu.corpus_score(sources, None).score,
         "copy_chrf": chrf.corpus_score(sources, None).score,
+        "length_ratio": sum(map(len, translations)) / sum(map(len, references[0])),
         **failure_rates(translations, pairs),
         "bleu_signature": str(bleu.get_signature()),
         "chrf_signature": str(chrf.get_signature()),

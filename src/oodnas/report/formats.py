@@ -22,6 +22,8 @@ from oodnas.report.contents import (
 )
 from oodnas.report.study import Study, System
 from oodnas.report.tables import Table
+from oodnas.report.usability import warnings
+from oodnas.text.escaping import markdown, plain
 
 _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
@@ -37,18 +39,8 @@ _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
 _CSV_COLUMNS = "languages system test metric value deviation seeds baseline lead t_test_p bootstrap_p line text"
 
 
-def _plain(text: str) -> str:
-    """Without control characters, which a terminal would obey."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", text)
-
-
-def _markdown(text: str) -> str:
-    text = _plain(text).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-    return re.sub(r"([\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_]))", r"\\\1", text)
-
-
 def _latex(text: str) -> str:
-    return _plain(text).translate(str.maketrans(_LATEX))
+    return plain(text).translate(str.maketrans(_LATEX))
 
 
 def _grid(table: Table, escape: Callable[[str], str], style: str) -> str:
@@ -68,7 +60,9 @@ def _document(
     def render(study: Study, comparisons: list[Comparison]) -> str:
         parts = []
         for comparison in comparisons:
-            parts += [section.format(escape(comparison.languages)), *blocks(all_tables(comparison))]
+            first, *others = all_tables(comparison)
+            parts += [section.format(escape(comparison.languages)), *blocks([first])]
+            parts += [*map(escape, warnings(comparison)), *blocks(others)]
             parts += map(escape, comparison.verdicts())
         for languages, systems in study.unscored.items():
             parts += [section.format(escape(f"{languages}, not trained")), *blocks(architecture_tables(systems))]
@@ -125,14 +119,14 @@ def as_csv(study: Study, comparisons: list[Comparison]) -> str:
     writer = csv.DictWriter(output, _CSV_COLUMNS.split(), lineterminator="\n")
     writer.writeheader()
     for record in _records(study, comparisons):
-        texts = {key: _plain(value) for key, value in record.items() if isinstance(value, str)}
+        texts = {key: plain(value) for key, value in record.items() if isinstance(value, str)}
         writer.writerow(record | {key: re.sub(r"^(?=\s*[=+\-@])", "'", text) for key, text in texts.items()})
     return output.getvalue()
 
 
 FORMATS = {
-    "text": _document(_plain, "simple", "== {} ==", "{}"),
-    "markdown": _document(_markdown, "pipe", "## {}", "### {}"),
+    "text": _document(plain, "simple", "== {} ==", "{}"),
+    "markdown": _document(markdown, "pipe", "## {}", "### {}"),
     "latex": _document(_latex, "latex_raw", r"\section*{{{}}}", r"\subsection*{{{}}}"),
     "csv": as_csv,
 }

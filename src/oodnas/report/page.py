@@ -11,7 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from oodnas.model.architecture import FIXED_NODES
 from oodnas.progress import log
-from oodnas.report import contents
+from oodnas.report import contents, usability
 from oodnas.report.charts import Chart, Interval, Series, interval_chart, line_chart
 from oodnas.report.comparison import Comparison, compare
 from oodnas.report.saving import save_report
@@ -33,7 +33,7 @@ def _template() -> Template:
 
 def as_html(study: Study, comparisons: list[Comparison]) -> str:
     charts = {"lead_chart": _lead_chart, "lambda_charts": _lambda_charts, "run_charts": _run_charts}
-    others = {"contents": contents, "search_tables": search_tables, "fixed_nodes": FIXED_NODES}
+    others = {"contents": contents, "usability": usability, "search_tables": search_tables, "fixed_nodes": FIXED_NODES}
     return _template().render(study=study, comparisons=comparisons, **others, **charts)
 
 

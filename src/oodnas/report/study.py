@@ -16,9 +16,9 @@ from oodnas.model.architecture import SHIPPED, Architecture
 from oodnas.runs.folder import RunFolder
 from oodnas.runs.sweep import SWEEP_FILE, read_jobs
 from oodnas.search.result import SearchResult
-from oodnas.settings.keys import FREE_KEYS, SOURCE_KEYS, flatten, is_under
+from oodnas.settings.keys import FREE_KEYS, MODEL_KEYS, SOURCE_KEYS, flatten, is_under
 
-_IGNORED = ("format", "seed", "versions", "fingerprints.architecture", *FREE_KEYS, *SOURCE_KEYS)
+_IGNORED = ("format", "seed", "versions", "fingerprints.architecture", *FREE_KEYS, *SOURCE_KEYS, *MODEL_KEYS)
 _OF_THE_LEVELS = ("search", "search_data", "hypergradient", "kernel", "perturbation", "lambda_mmd", "unroll_steps")
 _TELLING = ("data.name", "scale", "lambda_mmd", "model.width", "train.steps")  # tried first, to tell systems apart
 
@@ -50,7 +50,7 @@ class Run:
 
     @property
     def selector(self) -> str:
-        return "top" if self.is_transformer else str(self.config["select"]["name"])
+        return "top" if self.is_transformer or self.config["init_from"] else str(self.config["select"]["name"])
 
     def kind(self) -> str:
         config, method = self.config, self.config["method"]
@@ -58,7 +58,10 @@ class Run:
         if method["strategy"] not in ("differentiable", method["name"]) and not method["trains_on_shift"]:
             name = f"strategy={method['strategy']}"
         words = [f"architecture={config['architecture']}" if config["architecture"] else name]
+        if config["init_from"]:
+            words = [f"fine-tuned {Path(config['init_from']).name}"]
         words += [f"select={self.selector}"] if self.selector != "top" else []
+        words += ["back-translated"] if config["back_translation"]["text"] else []
         words += [f"recipe={config['recipe']['name']}"] if config["recipe"]["name"] != "plain" else []
         return " ".join(words)
 
@@ -109,11 +112,22 @@ def read_study(paths: Sequence[Path]) -> Study:
     for runs in groups.values():
         languages = "{src} to {tgt}".format(**runs[0].config["data"])
         (study.systems if runs[0].results else study.unscored).setdefault(languages, []).append(
-            System(runs[0].kind(), runs)
+            System(_label(runs), runs)
         )
     for systems in (*study.systems.values(), *study.unscored.values()):
         _tell_apart(systems)
     return study
+
+
+def _label(runs: list[Run]) -> str:
+    """A method that is named after an architecture gives way to the one that its selector chose."""
+    label, first = runs[0].kind(), runs[0]
+    asked = str(first.config["architecture"] or first.config["method"]["strategy"])
+    if first.selector == "top" or not (first.config["architecture"] or asked in SHIPPED):
+        return label
+    names = {architecture: name for name, architecture in SHIPPED.items()}
+    trained = dict.fromkeys(names.get(run.architecture, "own architecture") for run in runs)
+    return " or ".join(trained) + label[label.index(" select=") :]
 
 
 def _find_runs(path: Path) -> Iterator[tuple[Path, str | None]]:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from oodnas.evaluation.usability import usability_warnings
 from oodnas.report.tables import text_table
 from oodnas.runs.folder import RunFolder
 
@@ -15,11 +16,21 @@ def score_table(tests: dict[str, dict[str, Any]]) -> str:
         ]
         for name, test in tests.items()
     ]
-    return text_table(rows, ["Test", "Pairs", "BLEU", "Moses-tokenised BLEU", "chrF++", "chrF++ of copying"])
+    table = text_table(rows, ["Test", "Pairs", "BLEU", "Moses-tokenised BLEU", "chrF++", "chrF++ of copying"])
+    handlings = dict.fromkeys(", ".join(test.get("text", ())) or "none" for test in tests.values())
+    return f"{table}\nText handling: {'; '.join(handlings)}"
 
 
 def _test_label(name: str, test: dict[str, Any]) -> str:
     return f"{name} (out of domain)" if test.get("in_domain") is False else name
+
+
+def _choice(results: dict[str, Any]) -> list[str]:
+    from oodnas.model.architecture import Architecture  # it brings in torch, which scoring an exported model must not
+    from oodnas.report.choices import describe_choice
+
+    trials = (results.get("shortlist") or {}).get("trials", [])
+    return list(filter(None, [describe_choice(trials, Architecture.from_json(results["architecture"], "the results"))]))
 
 
 def run_summary(folder: RunFolder) -> str:
@@ -33,7 +44,10 @@ def run_summary(folder: RunFolder) -> str:
             if test.get("overlap")
         ]
         table = score_table(results["tests"] | held_out)
-        return "\n".join([table, *overlaps, "", f"The report is {folder.report}", whereabouts])
+        warnings = [f"Warning: {warning}" for warning in usability_warnings(results)]
+        return "\n".join(
+            [table, *overlaps, *warnings, *_choice(results), "", f"The report is {folder.report}", whereabouts]
+        )
     if folder.model.is_dir():
         return f"The model is in {folder.model}"
     if folder.architecture.is_file():
