@@ -19,6 +19,7 @@ PARTS = {
     "training": training.against_joeynmt,
     "busy": search_step.beside_a_busy_program,
     "decoding": decoding.against_peers,
+    "start": decoding.first_translation,
     "length": decoding.by_length,
     "memory": search_step.checkpointing,
     "launches": gpu.launches,

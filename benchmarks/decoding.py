@@ -1,18 +1,26 @@
 """Beam search with random weights, and outputs forced to one length so that every decoder does the same work."""
 
 import json
+import subprocess
+import sys
+from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 import torch
 from safetensors.torch import save_file
 
 from benchmarks import peers
 from benchmarks.measure import Figure, seconds_in_turn
 from oodnas.composition import compose_settings
+from oodnas.decoding.beam import Beam
 from oodnas.decoding.beam_search import beam_search
 from oodnas.decoding.export import export_ctranslate2, position_table
+from oodnas.decoding.onnx_export import quantise, trace
+from oodnas.decoding.onnx_translator import OnnxDecoder, OnnxEngine
 from oodnas.model.architecture import SHIPPED, Architecture
 from oodnas.model.operations import DECODER_ONLY, OPERATIONS
 from oodnas.model.seq2seq import Seq2Seq
@@ -20,6 +28,8 @@ from oodnas.tokens import EOS, SPECIAL_PIECES
 
 PIECES = [*SPECIAL_PIECES, *(f"w{number}" for number in range(len(SPECIAL_PIECES), 4000))]
 SENTENCES, LENGTH, BEAM = 32, 16, 4
+PEERS = ("ctranslate2", "int8", "joeynmt")  # int8 is CTranslate2's
+SEARCHED = "paper_darts"
 
 
 def random_model(architecture: Architecture, size: str) -> Seq2Seq:
@@ -47,21 +57,60 @@ def write_task(folder: Path, model: Seq2Seq, source: torch.Tensor) -> None:
     (folder / "task.json").write_text(json.dumps(task))
 
 
+def exported(model: Seq2Seq, source: torch.Tensor) -> list[Callable[[], object]]:
+    """Return functions that decode the batch through ONNX Runtime, in fp32 and in int8."""
+    graphs, ids = trace(model), source.numpy()
+    search = Beam(BEAM, 0.6, shortest=LENGTH - 1).search
+    return [
+        lambda engine=engine: search(OnnxDecoder(engine, ids), ids, np.full(len(ids), LENGTH))
+        for engine in (OnnxEngine(*graphs), OnnxEngine(*map(quantise, graphs)))
+    ]
+
+
 def against_peers() -> list[Figure]:
-    model, source = random_model(SHIPPED["transformer"], "base"), random_source(SENTENCES)
+    model, searched = (random_model(SHIPPED[name], "base") for name in ("transformer", SEARCHED))
+    source = random_source(SENTENCES)
+    decoders = {"torch": partial(decode, model, source, LENGTH)}
+    decoders |= dict(zip(("onnx", "onnx int8"), exported(model, source), strict=True))
+    decoders |= dict(zip(("searched", "searched int8"), exported(searched, source), strict=True))
+    with TemporaryDirectory() as name, ExitStack() as stack:
+        write_task(Path(name), model, source)
+        decoders |= {peer: stack.enter_context(peers.decoder(peer, Path(name))) for peer in PEERS}
+        ours = decode(model, source, LENGTH + 1)  # the peers stop short of an EOS
+        equal = {
+            peer: sum(own == theirs[:LENGTH] for own, theirs in zip(ours, decoders[peer](), strict=True))
+            for peer in PEERS
+        }
+        seconds = dict(zip(decoders, seconds_in_turn(list(decoders.values()), rounds=5), strict=True))
+
+    def figure(title: str, route: str, peer: str, target: float | None = None) -> Figure:
+        detail = " and ".join(f"{SENTENCES * LENGTH / seconds[key]:.0f}" for key in (route, peer)) + " tokens/s"
+        detail += f"; {equal[peer]} of {SENTENCES} outputs equal" if route == "torch" else ""
+        return Figure(f"Beam search, {title}", seconds[peer] / seconds[route], detail, at_least=target)
+
+    return [
+        figure("torch over JoeyNMT", "torch", "joeynmt", 3),
+        figure("torch over CTranslate2", "torch", "ctranslate2", 0.8),
+        figure("ONNX over CTranslate2", "onnx", "ctranslate2", 1),
+        figure("ONNX over CTranslate2, both in int8", "onnx int8", "int8", 0.8),
+        figure(f"{SEARCHED} in ONNX over CTranslate2's Transformer", "searched", "ctranslate2"),
+        figure("the same in int8", "searched int8", "int8"),
+    ]
+
+
+def first_translation() -> list[Figure]:
+    """From starting `oodnas translate` to its end. The model is untrained, so it writes as much as it may."""
+
+    def call(*arguments: object) -> None:
+        command = [sys.executable, "-m", "oodnas", *map(str, arguments)]
+        subprocess.run(command, input=b"Save the file.\n", capture_output=True, check=True)
+
     with TemporaryDirectory() as name:
-        folder = Path(name)
-        write_task(folder, model, source)
-        with peers.decoder("ctranslate2", folder) as ct2, peers.decoder("joeynmt", folder) as joey:
-            decoders = [partial(decode, model, source, LENGTH), ct2, joey]
-            outputs = [decode(model, source, LENGTH + 1), ct2(), joey()]  # the peers stop short of an EOS
-            seconds = seconds_in_turn(decoders, rounds=5, warmup=0)
-    figures, rates = [], [SENTENCES * LENGTH / time for time in seconds]
-    for index, (peer, target) in enumerate((("CTranslate2", 0.8), ("JoeyNMT", 3)), 1):
-        equal = sum(ours == theirs[:LENGTH] for ours, theirs in zip(outputs[0], outputs[index], strict=True))
-        detail = f"{rates[0]:.0f} and {rates[index]:.0f} tokens/s; {equal} of {SENTENCES} outputs equal"
-        figures.append(Figure(f"Beam search over {peer}", rates[0] / rates[index], detail, at_least=target))
-    return figures
+        run, export = Path(name, "run"), Path(name, "export")
+        call("run", "data=demo", "scale=quick", "method=transformer", "train.steps=1", "until=train", f"out='{run}'")
+        call("export", run, "--to", "onnx", "--out", export)
+        onnx, with_torch = seconds_in_turn([partial(call, "translate", folder) for folder in (export, run)], rounds=3)
+    return [Figure("Seconds to the first translation, ONNX", onnx, f"{with_torch:.1f} s with torch", at_most=1)]
 
 
 def by_length() -> list[Figure]:

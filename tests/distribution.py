@@ -1,4 +1,4 @@
-"""`make dist-check`: install oodnas as a user would, outside the checkout, then run it and translate."""
+"""`make dist-check`: install oodnas as a user would, outside the checkout, then run, translate and export."""
 
 import argparse
 import os
@@ -46,6 +46,11 @@ def check(route, target, place, python):
     )
     if translated.stdout.count(b"\n") != 3 or not (place / "run/report.html").is_file():
         sys.exit(f"{route}: the run or its translations are incomplete.")
+    call("pip", "install", f"{target}[onnx]" if route != "git" else f"oodnas[onnx] @ {target}", **options)
+    call(programs / "oodnas", "export", "run", "--to", "onnx", "--out", "export", **options)
+    exported = call(programs / "oodnas", "translate", "export", input=b"a b\n\nc\n", stdout=subprocess.PIPE, **options)
+    if exported.stdout != translated.stdout:
+        sys.exit(f"{route}: the export translates otherwise than the model.")
 
 
 def main():

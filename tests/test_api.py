@@ -76,11 +76,12 @@ def test_a_run_gives_what_it_made_even_off_the_main_thread(tmp_path):
 
 def test_evaluate_repeats_the_runs_own_scores_from_a_file_or_from_pairs(trained, tmp_path):
     pairs, expected = trained.read_test("abroad")[0], trained.read_results()["tests"]["abroad"]
-    scores = oodnas.evaluate(oodnas.load(trained.model), write_corpus(tmp_path / "test", pairs, ("xa", "xb")))
+    corpus, as_the_paper = write_corpus(tmp_path / "test", pairs, ("xa", "xb")), {"split": False, "protect": False}
+    scores = oodnas.evaluate(oodnas.load(trained.model), corpus, **as_the_paper)
     assert {"bleu", "chrf", "chrf_signature"} <= scores.keys()
     assert scores.items() <= expected.items()
     with torch.inference_mode():
-        assert oodnas.evaluate(trained.model, iter(pairs)) == scores
+        assert oodnas.evaluate(trained.model, iter(pairs), **as_the_paper) == scores
     for corpus in (tmp_path / "absent", [], ["ab", "cd"]):
         with pytest.raises(oodnas.OodnasError):
             oodnas.evaluate(trained.model, corpus)

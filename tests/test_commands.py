@@ -28,13 +28,13 @@ def test_engine_runs_on_the_users_files_and_oodnas_run_finds_the_same_folder(tmp
 
 def test_translate_gives_one_line_for_each_line(trained):
     pairs, translations = trained.read_test("in_domain")
-    text = f"\ufeff{pairs[0][0]}\r\n\n{pairs[1][0].replace(' ', chr(0x2028), 1)}\n{(pairs[2][0] + ' ') * 99}"
+    text = f"\ufeff{pairs[0][0]}\r\n\n{pairs[1][0]}\u2028{pairs[0][0]}\n{(pairs[2][0] + ' ') * 99}"
     process = command("translate", trained.model, "--beam", 4, "--batch-size", 2, input=text.encode())
     assert process.stdout.decode().split("\n") == [
         translations[0],
         "",
-        translations[1],
-        " ".join([translations[2]] * 99),
+        f"{translations[1]}\u2028{translations[0]}",
+        f"{translations[2]} " * 99,
         "",
     ]
     assert (process.returncode, process.stderr) == (0, b"")
@@ -42,7 +42,7 @@ def test_translate_gives_one_line_for_each_line(trained):
 
 def test_evaluate_repeats_the_runs_own_scores(trained, tmp_path, capsys):
     corpus = write_corpus(tmp_path / "abroad", trained.read_test("abroad")[0], ("xa", "xb"))
-    assert cli("evaluate", trained.model, corpus, "--json") == 0
+    assert cli("evaluate", trained.model, corpus, "--json", "--no-split", "--no-protect") == 0
     scores = json.loads(capsys.readouterr().out)["tests"][str(corpus)]
     assert scores.items() <= trained.read_results()["tests"]["abroad"].items()
     assert cli("evaluate", trained.path, corpus) == 0

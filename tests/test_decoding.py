@@ -67,7 +67,7 @@ def test_a_moved_model_translates_as_the_run_did(trained, tmp_path):
     pairs, translations = trained.read_test("in_domain")
     sources = [source for source, _ in pairs]
     assert translator.translate(sources, batch_size=7) == translations
-    assert translator.translate(["", sources[0], " \t"]) == ["", translations[0], ""]
+    assert translator.translate(["", sources[0], " \t"]) == ["", translations[0], " \t"]
     assert translator.translate([]) == []
     with pytest.raises(TypeError, match="list of sentences"):
         translator.translate(sources[0])

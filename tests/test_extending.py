@@ -101,9 +101,10 @@ def test_the_search_weighs_them_and_a_model_that_uses_them_needs_its_plugins(tmp
     (tmp_path / "mine.json").write_text(json.dumps(mine))
     folder = run_toy("trained", "architecture=mine.json", "model.layers=2", "plugins=[swish.py,cosine.py]")
     assert folder.read_results()["architecture"] == mine
-    pairs, translations = folder.read_test("abroad")
+    source = folder.read_test("abroad")[0][0][0]
+    (translation,) = oodnas.load(folder.model).translate([source])
     options = ("--plugin", "swish.py", "--plugin", "cosine.py")
-    assert command("translate", folder.model, *options, input=pairs[0][0], text=True).stdout == f"{translations[0]}\n"
+    assert command("translate", folder.model, *options, input=source, text=True).stdout == f"{translation}\n"
 
     forget_registrations()
     (tmp_path / "swish.py").write_text("raise SystemExit('a stored file caused an import')")

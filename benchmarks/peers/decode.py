@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -28,10 +29,10 @@ MAPS = {
 }
 
 
-def ctranslate2(folder: Path, task: Any) -> Translate:
+def ctranslate2(folder: Path, task: Any, weights: str = "float32") -> Translate:
     import ctranslate2
 
-    translator = ctranslate2.Translator(str(folder / "ct2"), compute_type="float32", intra_threads=task.threads)
+    translator = ctranslate2.Translator(str(folder / "ct2"), compute_type=weights, intra_threads=task.threads)
     source = [[task.pieces[token] for token in sentence[:-1]] for sentence in task.source]
     ids = {piece: number for number, piece in enumerate(task.pieces)}
     options = {"min_decoding_length": task.length, "max_decoding_length": task.length, "beam_size": task.beam}
@@ -80,7 +81,7 @@ def joeynmt(folder: Path, task: Any) -> Translate:
 
 if __name__ == "__main__":
     place = Path(sys.argv[2])
-    build = {"ctranslate2": ctranslate2, "joeynmt": joeynmt}[sys.argv[1]]
+    build = {"ctranslate2": ctranslate2, "int8": partial(ctranslate2, weights="int8"), "joeynmt": joeynmt}[sys.argv[1]]
     run = build(place, SimpleNamespace(**json.loads((place / "task.json").read_text())))
     for _ in sys.stdin:
         print(json.dumps(run()), flush=True)

@@ -7,18 +7,22 @@ from __future__ import annotations
 
 import os
 import random
+import sys
 import warnings
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from oodnas.errors import DataError, OodnasError, SettingsError, StorageError, explain
 
 # torch takes seconds to import, so each function imports what it needs.
 if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from oodnas.decoding.base_translator import BaseTranslator, Options
     from oodnas.decoding.translator import Translator
     from oodnas.model.architecture import Architecture
 
@@ -35,7 +39,7 @@ class Run:
     results: dict[str, Any] | None  # the content of results.json; None until the model is scored
 
     def translator(self, device: str = "auto") -> Translator:
-        return load(self.folder, device)
+        return cast("Translator", load(self.folder, device))
 
     def __fspath__(self) -> str:
         """A run stands for its folder wherever one is asked for."""
@@ -69,45 +73,46 @@ def run(*overrides: str, config_dir: Location | None = None) -> Run:
         return Run(folder.path.absolute(), architecture, folder.read_search(), folder.read_results())
 
 
-def load(folder: Location, device: str = "auto", *, plugins: Iterable[Location] = ()) -> Translator:
-    """Open a model folder, or the run folder that holds it. `plugins` register any parts of your own that it uses."""
-    with _isolated():
-        from oodnas.decoding.translator import Translator
+def load(folder: Location, device: str = "auto", *, plugins: Iterable[Location] = ()) -> BaseTranslator:
+    """Open the folder of a model, a run or an ONNX export, or fetch a model by its id on the Hugging Face hub.
+
+    `plugins` register any parts of your own that it uses.
+    """
+    with _isolated(needs_torch=False):
+        from oodnas.decoding.loading import load_translator
         from oodnas.plugins import load_plugins
 
         load_plugins(plugins)
-        return Translator.load(folder, str(device))
+        return load_translator(folder, str(device))
 
 
 def evaluate(
-    translator: Translator | Location,
+    translator: BaseTranslator | Location,
     corpus: Location | Iterable[tuple[str, str]],
     *,
-    beam: int | None = None,
-    batch_size: int | None = None,
     encoding: str | None = None,
+    **options: Unpack[Options],
 ) -> dict[str, Any]:
     """Return the scores that `oodnas evaluate --json` gives for one corpus: `bleu`, `chrf` and the rest.
 
     `translator` may be a model's folder. `corpus` is named as on the command line, or is (source, reference) pairs.
+    The other arguments are those of `translate`.
     """
-    with _isolated():
+    model = load(translator) if isinstance(translator, str | PathLike) else translator
+    with _isolated(needs_torch=False):
         from oodnas.data.corpus import Corpus
         from oodnas.data.preview import announce
         from oodnas.data.sources import open_source
-        from oodnas.decoding.translator import BATCH_SIZE
         from oodnas.evaluation.evaluate import translate_and_score
         from oodnas.settings import Source
 
-        model = load(translator) if isinstance(translator, str | PathLike) else translator
         if isinstance(corpus, str | PathLike):
             languages = model.config.src, model.config.tgt
             opened = open_source(Source.from_argument(os.fspath(corpus), encoding=encoding), *languages)
             announce(opened, languages)
         else:
             opened = Corpus("The corpus", _checked_pairs(corpus).copy, lambda: None)
-        decoding = {"beam": beam, "batch_size": BATCH_SIZE if batch_size is None else batch_size}
-        return translate_and_score(model, list(opened.pairs()), opened.label, **decoding)[1]
+        return translate_and_score(model, list(opened.pairs()), opened.label, **options)[1]
 
 
 def _checked_pairs(pairs: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
@@ -119,18 +124,19 @@ def _checked_pairs(pairs: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
 
 
 @contextmanager
-def _isolated() -> Iterator[None]:
+def _isolated(needs_torch: bool = True) -> Iterator[None]:
     """Work under torch's defaults, raise only our own errors, and then put the caller's state back.
 
     Libraries draw random numbers, set environment variables and add warning filters as they are imported.
     """
     environment, random_state = set(os.environ), random.getstate()
     try:
-        with warnings.catch_warnings():
-            from oodnas.devices import torch_defaults
+        with warnings.catch_warnings(), ExitStack() as stack:
+            if needs_torch or "torch" in sys.modules:  # otherwise the caller has set nothing in it
+                from oodnas.devices import torch_defaults
 
-            with torch_defaults():
-                yield
+                stack.enter_context(torch_defaults())
+            yield
     except OodnasError:
         raise
     except Exception as error:

@@ -4,6 +4,7 @@ import errno
 import signal
 from collections.abc import Iterable
 from difflib import get_close_matches
+from importlib.util import find_spec
 
 
 class OodnasError(Exception):
@@ -62,6 +63,12 @@ def explain(error: BaseException) -> str | None:
         return "A path begins with ~NAME, and there is no such user. For your own home folder, write ~/NAME."
     from_torch = isinstance(error, RuntimeError) and any(s in str(error) for s in ("out of memory", "allocate memory"))
     return _NO_MEMORY if from_torch or isinstance(error, MemoryError) else None
+
+
+def require(package: str, purpose: str) -> None:
+    """Raise unless an optional package is installed. `purpose` reads as in "To export to ONNX"."""
+    if not find_spec(package):
+        raise SettingsError(f"{purpose}, {package} is needed. Run: pip install {package}")
 
 
 def suggest(given: str, known: Iterable[str]) -> str:

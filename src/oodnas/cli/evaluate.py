@@ -3,17 +3,19 @@
 import json
 from argparse import Namespace
 
+from oodnas.cli.decoding import translator_and_options
 from oodnas.data.preview import announce
 from oodnas.data.sources import open_source
-from oodnas.decoding.translator import BATCH_SIZE, Translator
 from oodnas.evaluation.evaluate import translate_and_score
+from oodnas.evaluation.usability import usability_warnings
+from oodnas.progress import log
 from oodnas.report.terminal import score_table
 from oodnas.runs.folder import RESULTS_FORMAT
 from oodnas.settings import Source
 
 
 def main(options: Namespace) -> None:
-    translator = Translator.load(options.model, options.device)
+    translator, decoding = translator_and_options(options)
     src, tgt = translator.config.src, translator.config.tgt
     keys = {key: getattr(options, key) for key in ("encoding", "src_column", "tgt_column")}
     corpora = {}
@@ -21,6 +23,7 @@ def main(options: Namespace) -> None:
         corpus = open_source(Source.from_argument(name, **keys), src, tgt)
         announce(corpus, (src, tgt))
         corpora[name] = list(corpus.pairs())
-    decoding = {"beam": options.beam, "batch_size": options.batch_size or BATCH_SIZE}
     tests = {name: translate_and_score(translator, pairs, name, **decoding)[1] for name, pairs in corpora.items()}
     print(json.dumps({"format": RESULTS_FORMAT, "tests": tests}, indent=2) if options.json else score_table(tests))
+    for warning in usability_warnings({"tests": tests}):
+        log.warning("%s", warning)

@@ -4,18 +4,52 @@ from argparse import Namespace
 from pathlib import Path
 
 from oodnas.data.tokenizer import FILE_NAME
+from oodnas.decoding.ctranslate2_options import OPTIONS_FILE, closest_options, what_is_lost
 from oodnas.decoding.export import export_ctranslate2
+from oodnas.decoding.loading import locate
+from oodnas.decoding.model_card import CARD_FILE, read_card
+from oodnas.decoding.onnx_export import export_onnx
 from oodnas.decoding.translator import Translator
+from oodnas.errors import StorageError
+from oodnas.interrupts import stopping_on_signals
 from oodnas.progress import log
+from oodnas.storage.files import replacing, to_json, write_text
 
 
-def main(options: Namespace) -> None:
-    translator = Translator.load(options.model, "cpu")
-    folder = Path(options.out or f"{Path(options.model).expanduser().resolve()}-{options.to}").expanduser()
-    tokenizer = translator.tokenizer
-    export_ctranslate2(translator.model, tokenizer.pieces(), folder, {FILE_NAME: tokenizer.model})
-    if translator.config.moses:
-        log.warning("This model expects Moses-tokenised text, and gives it. CTranslate2 will not do that for you.")
-    if translator.config.decode.repeat_penalty:
-        log.warning("CTranslate2 has no decode.repeat_penalty, so it may loop where oodnas does not.")
-    print(f"The model and its {FILE_NAME} are in {folder}")
+def main(flags: Namespace) -> None:
+    origin = locate(flags.model)
+    translator = Translator.load(origin, "cpu")
+    named = Path(flags.model).expanduser()
+    beside = named.resolve() if named.exists() else named.name  # a hub's model goes to the working folder
+    folder = Path(flags.out or f"{beside}-{flags.to}{'-int8' * flags.int8}").expanduser()
+    if folder.exists():
+        raise StorageError(f"{folder} already exists. Remove it, or choose another with --out.")
+    weights = "int8" if flags.int8 else "fp32"
+    card = f"{read_card(origin) or translator.card()}\n## This export\n\nThe scores above are the original model's. "
+    with stopping_on_signals():
+        if flags.to == "onnx":
+            _to_onnx(translator, folder, flags.int8, f"{card}This is it in ONNX, in {weights}. It needs onnxruntime.\n")
+        else:
+            _to_ctranslate2(translator, folder, flags.int8, f"{card}This is it for CTranslate2, in {weights}. ")
+
+
+def _to_onnx(translator: Translator, folder: Path, int8: bool, card: str) -> None:
+    with replacing(folder) as draft:
+        draft.mkdir()
+        export_onnx(translator, draft, int8)
+        write_text(draft / CARD_FILE, card)
+    print(f"The model is in {folder}. Give that folder to oodnas translate, oodnas evaluate or oodnas.load.")
+
+
+def _to_ctranslate2(translator: Translator, folder: Path, int8: bool, card: str) -> None:
+    losses, tokenizer = what_is_lost(translator.config), translator.tokenizer
+    card += f"Load it with `ctranslate2.Translator`, and give `translate_batch` the options in `{OPTIONS_FILE}`.\n\n"
+    files = {
+        FILE_NAME: tokenizer.model,
+        OPTIONS_FILE: f"{to_json(closest_options(translator), indent=2)}\n".encode(),
+        CARD_FILE: (card + "".join(f"- {loss}\n" for loss in losses)).encode(),
+    }
+    export_ctranslate2(translator.model, tokenizer.pieces(), folder, files, int8)
+    for loss in losses:
+        log.warning("%s", loss)
+    print(f"The model and its {FILE_NAME} are in {folder}. Give translate_batch the options in {OPTIONS_FILE}.")

@@ -110,7 +110,7 @@ def _parser() -> argparse.ArgumentParser:
     tabular.add_argument("--tgt-column", metavar="NAME", help="the target's")
 
     decoding = argparse.ArgumentParser(add_help=False, parents=[reading])
-    decoding.add_argument("model", metavar="MODEL_DIR", help="a model folder, or the run folder that holds it")
+    decoding.add_argument("model", metavar="MODEL", help="the folder of a model, a run or an ONNX export, or a hub id")
     decoding.add_argument(
         "--beam",
         type=_count_up_to(MAX_BEAM),
@@ -125,7 +125,25 @@ def _parser() -> argparse.ArgumentParser:
     )
     decoding.add_argument("--device", default="auto", help="auto (the default), cpu, cuda or cuda:N")
 
-    commands.add_parser("translate", parents=[decoding], help="translate standard input to standard output")
+    decoding.add_argument("--length-penalty", type=float, metavar="X", help="above 0 favours longer translations")
+    decoding.add_argument("--repeat-penalty", type=float, metavar="X", help="nats off for each repeated pair of tokens")
+    decoding.add_argument("--glossary", metavar="TSV", help="terms with their translations, or alone to be kept")
+    decoding.add_argument("--no-split", dest="split", action="store_false", help="translate each line as one sentence")
+    decoding.add_argument(
+        "--no-protect",
+        dest="protect",
+        action="store_false",
+        help="leave addresses, placeholders, tags, emoji, numbers and capitals to the model",
+    )
+
+    translate = commands.add_parser("translate", parents=[decoding], help="translate text, or a gettext catalogue")
+    translate.add_argument("--input", metavar="FILE", help="plain text, .po or .pot (default: standard input)")
+    translate.add_argument("--output", metavar="FILE", help="default: standard output")
+    translate.add_argument("--overwrite", action="store_true", help="let the output replace the input, or a catalogue")
+    translate.add_argument(
+        "--n-best", type=_count_up_to(MAX_BEAM), default=1, metavar="N", help="write N lines for each, the best first"
+    )
+    translate.add_argument("--json", action="store_true", help="write a JSON object for each line, with scores")
 
     evaluate = commands.add_parser("evaluate", parents=[decoding, tabular], help="score a model on parallel text")
     evaluate.add_argument("corpora", nargs="+", metavar="CORPUS", help=CORPUS_HELP)
@@ -143,8 +161,9 @@ def _parser() -> argparse.ArgumentParser:
 
     export = commands.add_parser("export", parents=[extensible], help="convert a model for another inference engine")
     export.add_argument("model", metavar="MODEL_DIR", help="a model folder, or the run folder that holds it")
-    export.add_argument("--to", required=True, choices=["ctranslate2"])
-    export.add_argument("--out", metavar="FOLDER", help="default: MODEL_DIR-ctranslate2")
+    export.add_argument("--to", required=True, choices=["onnx", "ctranslate2"])
+    export.add_argument("--int8", action="store_true", help="quantise the weights: smaller, and faster on most CPUs")
+    export.add_argument("--out", metavar="FOLDER", help="default: MODEL_DIR-onnx, MODEL_DIR-onnx-int8 and so on")
 
     report = commands.add_parser("report", help="compare runs, with significance tests, and write report.html")
     report.add_argument("folders", nargs="+", metavar="RUN_OR_SWEEP_DIR")

@@ -1,25 +1,102 @@
-"""`oodnas translate`: standard input to standard output, one line for each line."""
+"""`oodnas translate`: a line for each line of plain text, or a gettext catalogue with its gaps filled."""
 
 import os
 import sys
 from argparse import Namespace
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import IO
 
-from oodnas.data.lines import decode, split_lines
+from oodnas.cli.decoding import translator_and_options
+from oodnas.data.lines import decode, read_lines, split_lines
 from oodnas.data.parallel import chunked
-from oodnas.decoding.translator import BATCH_SIZE, Translator
+from oodnas.data.streams import InputFile
+from oodnas.decoding.base_translator import BATCH_SIZE, Translation
+from oodnas.errors import DataError, SettingsError, StorageError
+from oodnas.interrupts import stopping_on_signals
+from oodnas.progress import log, progress_bar
+from oodnas.storage.files import replacing, to_json
 
 _ORIGIN = "standard input"
 _READ_SIZE = 2**18
 _BATCHES_SORTED_TOGETHER = 16
+_CATALOGUES = (".po", ".pot")
+_ESCAPED_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}  # at which some readers would end a line
 
 
-def main(options: Namespace) -> None:
-    translator = Translator.load(options.model, options.device)
-    batch_size = options.batch_size or BATCH_SIZE
-    # Each read returns what has arrived, so a file is translated in batches and a typed line at once.
+def main(flags: Namespace) -> None:
+    source = (
+        InputFile(Path(flags.input).expanduser(), encoding=flags.encoding) if flags.input not in (None, "-") else None
+    )
+    target = Path(flags.output).expanduser() if flags.output not in (None, "-") else None
+    _check_files(source, target, flags)
+    translator, options = translator_and_options(flags)
+    if source and source.suffix in _CATALOGUES:
+        from oodnas.text.catalogue import translate_catalogue
+
+        translate = partial(translator.translate, **options | {"progress": "Translating"})
+        catalogue, count = translate_catalogue(source, translator.config.tgt, translate)
+        with _writing(target) as output:
+            output.write(catalogue.encode())
+        log.info("%s entries were translated, and marked fuzzy for review.", f"{count:,}")
+        return
+    total = sum(1 for _ in read_lines(source)) if source else None  # this also finds a fault before any work is done
+    with _writing(target) as output, progress_bar("Translating" if source else None, " lines", total) as bar:
+        for arrived in [read_lines(source)] if source else _standard_input(flags.encoding):
+            for lines in chunked(arrived, _BATCHES_SORTED_TOGETHER * (flags.batch_size or BATCH_SIZE)):
+                for line, best in zip(lines, translator.translate_n_best(lines, flags.n_best, **options), strict=True):
+                    output.write((_as_json(line, best) if flags.json else _as_lines(best, flags.n_best)).encode())
+                output.flush()
+                bar.update(len(lines))
+
+
+def _check_files(source: InputFile | None, target: Path | None, flags: Namespace) -> None:
+    if source and not source.path.is_file():
+        raise DataError(f"--input: {source} is no file. Check its path. A pipe goes to standard input.")
+    is_catalogue = source is not None and source.suffix in _CATALOGUES
+    if is_catalogue and (flags.json or flags.n_best > 1):
+        raise SettingsError("A catalogue holds one translation of each message. Leave out --json and --n-best.")
+    if target is None:
+        return
+    if target.is_dir():
+        raise StorageError(f"--output: {target} is a folder. Name a file.")
+    if target.suffix.lower() in _CATALOGUES and not is_catalogue:
+        raise SettingsError(f"--output: {target} would be a catalogue. Give one as --input, named .po or .pot.")
+    if target.is_file() and not flags.overwrite:
+        inputs = [source.path.stat() if source else os.fstat(0)]
+        inputs += [path.stat() for path in [Path(flags.glossary or "").expanduser()] if path.is_file()]
+        is_input = any(os.path.samestat(target.stat(), status) for status in inputs)
+        if is_input or is_catalogue:
+            what = "is also an input" if is_input else "exists, and may hold someone's translations"
+            raise StorageError(f"--output: {target} {what}. Name another file, or add --overwrite.")
+
+
+def _standard_input(encoding: str | None) -> Iterable[list[str]]:
+    """Each read returns what has arrived, so a file is translated in batches and a typed line at once."""
     blocks = iter(lambda: os.read(sys.stdin.fileno(), _READ_SIZE), b"")
-    for arrived in split_lines(decode(blocks, _ORIGIN, options.encoding), _ORIGIN):
-        for lines in chunked(arrived, _BATCHES_SORTED_TOGETHER * batch_size):
-            translations = translator.translate(lines, beam=options.beam, batch_size=batch_size)
-            sys.stdout.buffer.write("".join(f"{line}\n" for line in translations).encode())
-            sys.stdout.buffer.flush()
+    return split_lines(decode(blocks, _ORIGIN, encoding), _ORIGIN)
+
+
+@contextmanager
+def _writing(target: Path | None) -> Iterator[IO[bytes]]:
+    """A file appears whole or not at all. A device or a pipe is written to as it is."""
+    if target is None:
+        yield sys.stdout.buffer
+    elif target.exists() and not target.is_file():
+        with target.open("wb") as stream:
+            yield stream
+    else:
+        with stopping_on_signals(), replacing(target) as draft, draft.open("wb") as stream:
+            yield stream
+
+
+def _as_lines(best: list[Translation], count: int) -> str:
+    """Where there are too few, the last is repeated, so that the output stays aligned with the input."""
+    return "".join(f"{best[min(rank, len(best) - 1)].text}\n" for rank in range(count))
+
+
+def _as_json(line: str, best: list[Translation]) -> str:
+    entries = [{"translation": text, "score": score} for text, score in best]
+    return to_json({"source": line, **entries[0], "n_best": entries}).translate(_ESCAPED_BREAKS) + "\n"

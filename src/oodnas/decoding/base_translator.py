@@ -135,7 +135,8 @@ class BaseTranslator:
     def _search(
         self, sources: Sequence[Sequence[int]], masked: list[MaskedSentence] | None, beam: Beam, options: Options
     ) -> list[list[Hypothesis]]:
-        sentences, results = Sentences.from_lists(sources), {}
+        sentences = Sentences.from_lists(sources)
+        results: dict[int, list[Hypothesis]] = {}
         longest_first = np.argsort(-np.diff(sentences.offsets), kind="stable")
         batch_size = min(options.get("batch_size") or BATCH_SIZE, _MOST_HYPOTHESES // beam.size)
         with self.decoding() as start, progress_bar(options.get("progress"), " sentences", len(sources)) as bar:

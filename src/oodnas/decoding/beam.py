@@ -77,7 +77,8 @@ class Beam:
             hypotheses = (parents[open_rows] + held * open_rows[:, None]).ravel()
             decoder.select(hypotheses, open_rows if len(open_rows) < len(sentences) else None)
             tokens = np.hstack([tokens[hypotheses], words[open_rows].reshape(-1, 1)])
-            sentences, to_beat, finished, scores = (part[open_rows] for part in (sentences, to_beat, finished, scores))
+            sentences, finished = sentences[open_rows], finished[open_rows]
+            to_beat, scores = to_beat[open_rows], scores[open_rows]
         return results
 
     def _penalty(self, length: Any) -> Any:
@@ -105,5 +106,5 @@ class Beam:
         word_scores, words = decoder.top(log_probs, width)
         totals = (word_scores + scores.reshape(-1, 1)).reshape(len(scores), -1)
         picks = np.argsort(-totals, kind="stable")[:, : self.size]
-        best, words = (np.take_along_axis(part, picks, 1) for part in (totals, words.reshape(len(scores), -1)))
-        return best, picks // width, words
+        words = np.take_along_axis(words.reshape(len(scores), -1), picks, 1)
+        return np.take_along_axis(totals, picks, 1), picks // width, words

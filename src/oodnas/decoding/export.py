@@ -4,14 +4,13 @@ Its layers have fixed slots: self-attention, cross-attention in the decoder, the
 next slot of its kind, and the slots that are passed over get zero weights, which add nothing to the residual.
 """
 
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from oodnas.errors import SettingsError, StorageError
+from oodnas.errors import SettingsError, StorageError, require
 from oodnas.model.architecture import DEFAULTS
 from oodnas.model.node import Node
 from oodnas.model.operations import IDENTITY
@@ -23,22 +22,21 @@ from oodnas.tokens import BOS, EOS, UNK
 _SLOTS = {"encoder": ("self_attention", "ffn"), "decoder": ("self_attention", "cross_attention", "ffn")}
 _SLOT_OF = {"self_attention": "self_attention", "cross_attention": "cross_attention", "ffn": "ffn", "conv_1": "ffn"}
 _POSITIONS = 4096
+_CURE = "Export it with --to onnx, or retrain with method=transformer."
 
 Layer = dict[str, Node]  # by slot
 
 
-def export_ctranslate2(model: Seq2Seq, pieces: list[str], folder: Path, extras: dict[str, bytes]) -> None:
+def export_ctranslate2(
+    model: Seq2Seq, pieces: list[str], folder: Path, extras: dict[str, bytes], int8: bool = False
+) -> None:
     """`extras` are files to put beside it, by name."""
     if model.settings.norm != "before":
         raise SettingsError("CTranslate2's layers cannot express model.norm=after, in which identity has a norm too.")
     for name in {*model.positions, *model.heads} - set(DEFAULTS.values()):
-        raise SettingsError(
-            f"CTranslate2 has no layer for {name}, which this model uses. Use oodnas translate for this model, or "
-            "retrain with method=transformer."
-        )
+        raise SettingsError(f"CTranslate2 has no layer for {name}, which this model uses. {_CURE}")
     encoder, decoder = _lay_out(model.encoder, "encoder"), _lay_out(model.decoder, "decoder")
-    if not find_spec("ctranslate2"):
-        raise SettingsError("ctranslate2 is not installed. Run: pip install ctranslate2")
+    require("ctranslate2", "To export to CTranslate2")
     if folder.exists():
         raise StorageError(f"{folder} already exists. Remove it, or choose another with --out.")
     from ctranslate2.specs import TransformerSpec
@@ -60,7 +58,7 @@ def export_ctranslate2(model: Seq2Seq, pieces: list[str], folder: Path, extras: 
     config.unk_token, config.bos_token, config.eos_token = pieces[UNK], pieces[BOS], pieces[EOS]
     config.decoder_start_token, config.add_source_eos, config.layer_norm_epsilon = pieces[BOS], True, 1e-5
     spec.validate()
-    spec.optimize()
+    spec.optimize("int8" if int8 else None)
     with replacing(folder) as draft:
         draft.mkdir()
         spec.save(str(draft))
@@ -84,7 +82,7 @@ def _lay_out(stack: Stack, side: str) -> list[Layer]:
         if name not in _SLOT_OF:
             raise SettingsError(
                 f"CTranslate2 has no layer for {name}, which this model's {side} uses. It can run identity, "
-                f"{', '.join(_SLOT_OF)}. Use oodnas translate for this model, or retrain with method=transformer."
+                f"{', '.join(_SLOT_OF)}. {_CURE}"
             )
         place = slots.index(_SLOT_OF[name])
         if place <= last:

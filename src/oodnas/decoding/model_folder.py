@@ -7,6 +7,7 @@ from pathlib import Path
 
 import torch
 
+from oodnas.data.digests import file_digest
 from oodnas.data.tokenizer import FILE_NAME, Tokenizer
 from oodnas.decoding.model_config import CONFIG_FILE, FORMAT, REQUIRED_KEYS, TranslatorConfig, find_model, read_config
 from oodnas.decoding.weights_file import Companions, read_weights, serialize_weights
@@ -22,6 +23,8 @@ def read_model(path: Path) -> tuple[Seq2Seq, Tokenizer, Architecture, Translator
     """`path` is a model folder, or the run folder that holds it. Nothing that the files name is ever imported."""
     path = find_model(path)
     content, config = read_config(path)
+    if "onnx" in content:
+        raise StorageError(f"{path} is an ONNX export, which can only translate. Give the model that it came from.")
     architecture = Architecture.from_json(content, path / CONFIG_FILE)
     try:
         architecture.check(config.model.layers, path / CONFIG_FILE)
@@ -43,6 +46,11 @@ def read_model(path: Path) -> tuple[Seq2Seq, Tokenizer, Architecture, Translator
     except RuntimeError as error:
         raise mismatch from error
     return model, tokenizer, architecture, config
+
+
+def weights_digest(folder: Path) -> str:
+    """Return a short hash of the weights in a model folder."""
+    return file_digest(folder / _WEIGHTS)[-16:]
 
 
 def write_model(

@@ -14,6 +14,7 @@ from oodnas.data.token_store import Indices
 from oodnas.data.tokenizer import Tokenizer
 from oodnas.decoding.base_translator import BATCH_SIZE, BaseTranslator
 from oodnas.decoding.beam_search import TorchDecoder
+from oodnas.decoding.model_card import Evidence, model_card, write_card
 from oodnas.decoding.model_config import TranslatorConfig
 from oodnas.decoding.model_folder import read_model, write_model
 from oodnas.devices import choose_device, running_on
@@ -37,8 +38,12 @@ class Translator(BaseTranslator):
         model, tokenizer, architecture, config = read_model(Path(folder).expanduser())
         return cls(model.to(target).eval(), tokenizer, architecture, config)
 
-    def save(self, folder: Path) -> None:
+    def save(self, folder: Path, evidence: Evidence | None = None) -> None:
         write_model(folder, self.model, self.tokenizer, self.architecture, self.config)
+        write_card(folder, self.card(evidence))
+
+    def card(self, evidence: Evidence | None = None) -> str:
+        return model_card(self.architecture, self.config, self.model.count_parameters(), evidence or Evidence())
 
     @contextmanager
     def decoding(self) -> Iterator[Callable[[Indices], TorchDecoder]]:

@@ -28,7 +28,7 @@ _PLAIN = ComputeSettings(precision="fp32", pass_tokens=None, checkpointing=False
 class DecoderState:
     """All that decoding carries from one step to the next."""
 
-    position: int
+    position: int | Tensor  # a tensor while it is traced
     context: Context
     nodes: list[OperationState]
 
@@ -133,14 +133,16 @@ class Seq2Seq(nn.Module):
         for (_, node), node_state in zip(self.decoder.nodes(), state.nodes, strict=True):
             x, node_state = node.step(x, node_state, context)
             states.append(node_state)
-        hidden = self.decoder.norm(x).view(len(context.mask), -1, x.size(-1))
+        hidden = self.decoder.norm(x).view(context.mask.size(0), -1, x.size(-1))
         return self.log_probs(hidden, context).flatten(0, 1), DecoderState(state.position + 1, state.context, states)
 
     def add_positions(
-        self, embedded: Tensor, mixture: Mixture | None = None, first: int = 0
+        self, embedded: Tensor, mixture: Mixture | None = None, first: int | Tensor = 0
     ) -> tuple[Tensor, Rotation | None]:
         """Return a stack's input, with positions counted from `first`, and the rotation for its self-attention."""
-        positions = torch.arange(first, first + embedded.size(1), dtype=embedded.dtype, device=embedded.device)
+        positions = torch.arange(embedded.size(1), dtype=embedded.dtype, device=embedded.device)
+        if isinstance(first, Tensor) or first:
+            positions = positions + first
         schemes = cast(list[PositionScheme], self.positions.values())
         x = self.dropout(_blend([scheme.add_positions(embedded, positions) for scheme in schemes], mixture, POSITIONS))
         rotations = [scheme.rotation(positions) for scheme in schemes]

@@ -32,14 +32,15 @@ class Truecaser:
         self.tokenizer = Tokenizer(tokenizer.model)
         self.knows_capitals = any(piece[:1] == "\u2581" and piece.istitle() for piece in tokenizer.pieces())
 
-    def recase(self, sentence: str) -> Recased:
+    def recase(self, sentence: str, continues: bool = False) -> Recased:
+        """`continues` marks a later part of a sentence that was cut."""
         words = _WORD.findall(sentence)
         if sentence.isupper() and sum(map(len, words)) > 1:
             return Recased(self._recase_words(sentence, self._usual, capital_first=True).text, is_capitals=True)
         major = [word for word in words if len(word) > _MINOR]
         if sum(word[0].isupper() for word in words) > max(len(words) / 2, 1) and not any(map(str.islower, major)):
             return self._recase_words(sentence, lambda w: self._usual(w) if w.istitle() else w, capital_first=True)
-        if sentence.islower() and len(words) >= _FEWEST_WORDS and sentence.startswith(words[0]):
+        if sentence.islower() and not continues and len(words) >= _FEWEST_WORDS and sentence.startswith(words[0]):
             return Recased(self._recase_words(sentence, str, capital_first=True).text)
         return self._recase_words(sentence, self._without_emphasis, capital_first=False)
 

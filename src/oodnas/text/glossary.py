@@ -31,8 +31,7 @@ class Glossary:
     def __init__(self, terms: Mapping[str, str | None]) -> None:
         """A term without a translation is kept as it is."""
         self.terms = {_key(term): tidy(translation or "") for term, translation in terms.items() if _key(term)}
-        forms = ("NFC", "NFD")
-        spellings = [unicodedata.normalize(form, term) for term in self.terms for form in forms]
+        spellings = [*self.terms, *(unicodedata.normalize("NFD", term) for term in self.terms)]
         exact, any_case = [t for t in spellings if t != t.lower()], [t for t in spellings if t == t.lower()]
         self._patterns = [
             regex.compile(rf"{_WORD_EDGE}\L<terms>{_WORD_EDGE}", regex.VERSION1 | flags, terms=listed)

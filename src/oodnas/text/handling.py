@@ -69,12 +69,12 @@ class TextHandler:
 
         parts: list[Part] = []
         for start, end in pairwise([0, *(sentence_ends(view, self.language) if options.split else [len(text)])]):
-            for part in parts_that_fit(text[start:end], fits, start):
+            for number, part in enumerate(parts_that_fit(text[start:end], fits, start)):
                 end = start + len(part)
                 # Spaces and marks at either end stay where they are.
                 first, last = end - len(view[start:end].lstrip()), start + len(view[start:end].rstrip())
                 if first < last and (not options.protect or any(map(str.isalpha, text[first:last]))):
-                    sentence = self._sentence(text[first:last], spans_in(first, last), options)
+                    sentence = self._sentence(text[first:last], spans_in(first, last), options, number > 0)
                     parts += [kept(start, first), sentence, kept(last, end)]
                 else:
                     parts.append(kept(start, end))
@@ -99,11 +99,11 @@ class TextHandler:
         whole_terms = [t for t in terms if not any(_cuts(t, span) for span in found)]
         return joined(without_overlaps(whole_terms, found, self.scripts.find(line)), line)
 
-    def _sentence(self, text: str, spans: list[Span], options: TextOptions) -> Sentence:
+    def _sentence(self, text: str, spans: list[Span], options: TextOptions, continues: bool = False) -> Sentence:
         if options.protect:
             text = regex.sub(r"\p{Zs}", " ", _INVISIBLE.sub("", text))
         masked = MaskedSentence(text, spans)
-        recased = self.truecaser.recase(masked.text) if options.protect else Recased(masked.text)
+        recased = self.truecaser.recase(masked.text, continues) if options.protect else Recased(masked.text)
         return Sentence(tuple(self.vocabulary.encode(recased.text)), masked, recased)
 
 

@@ -10,7 +10,7 @@ _enabled = ContextVar("fast_paths", default=True)
 
 
 def enabled() -> bool:
-    return torch.compiler.is_compiling() or _enabled.get()  # the compiler cannot trace a context variable
+    return torch.compiler.is_dynamo_compiling() or _enabled.get()  # Dynamo cannot trace a context variable
 
 
 def is_launch_bound(x: torch.Tensor) -> bool:

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from oodnas.model import fast
 from oodnas.model.fast.attention import attention
 from oodnas.model.fast.linear import project
 from oodnas.model.linear import linear
@@ -30,7 +31,7 @@ class _Attention(Operation):
         self, query: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None = None, causal: bool = False
     ) -> Tensor:
         """Return the heads' outputs side by side. `mask` marks the keys: [batch, keys] or [batch, queries, keys]."""
-        mask = None if mask is None else mask.view(len(mask), 1, -1, mask.size(-1))
+        mask = None if mask is None else mask[:, None] if mask.dim() == 3 else mask[:, None, None]
         return attention(query, keys, values, mask, causal).transpose(1, 2).flatten(2)
 
 
@@ -56,7 +57,10 @@ class SelfAttention(_Attention):
 
     def start(self, context: Context) -> OperationState:
         assert context.memory is not None
-        count, heads = len(context.mask), self.shape.heads
+        count, heads = context.mask.size(0), self.shape.heads
+        if not fast.enabled():
+            none_yet = context.memory.new_zeros(count, heads, 0, self.shape.width // heads)
+            return OperationState(per_hypothesis=(none_yet, none_yet))
         cache = context.memory.new_empty(count, 2, heads, 0, self.shape.width // heads)
         return OperationState(per_hypothesis=(context.mask.new_empty(count, 0),), per_sentence=(cache,))
 
@@ -65,6 +69,8 @@ class SelfAttention(_Attention):
 
         Reordering a beam then moves only the masks. Moving the keys would cost more than attending to them.
         """
+        if not state.per_sentence:
+            return self._plain_step(x, state, context)
         (own,), (cache,) = state
         projected = project(self.query_key_value, x.view(len(cache), -1, self.shape.width))
         query, keys, values = self._query_keys_values(projected, context)
@@ -78,6 +84,12 @@ class SelfAttention(_Attention):
         keys, values = cache[:, :, :, : used + beam].unbind(1)
         attended = self._attend(query, keys, values, own.view(len(cache), beam, -1))
         return project(self.output, attended).view(x.shape), OperationState((own,), (cache,))
+
+    def _plain_step(self, x: Tensor, state: OperationState, context: Context) -> tuple[Tensor, OperationState]:
+        """Each hypothesis has its own keys and values."""
+        query, *new = self._query_keys_values(project(self.query_key_value, x), context)
+        keys, values = (torch.cat(parts, 2) for parts in zip(state.per_hypothesis, new, strict=True))
+        return project(self.output, self._attend(query, keys, values)), OperationState((keys, values))
 
 
 class CrossAttention(_Attention):
@@ -108,5 +120,5 @@ class CrossAttention(_Attention):
     def step(self, x: Tensor, state: OperationState, context: Context) -> tuple[Tensor, OperationState]:
         keys, values = state.per_sentence
         # A sentence's hypotheses attend as its positions would, so its keys are stored once, not per hypothesis.
-        (query,) = self._heads(project(self.query, x).view(len(keys), -1, self.shape.width))
+        (query,) = self._heads(project(self.query, x).view(keys.size(0), -1, self.shape.width))
         return project(self.output, self._attend(query, keys, values, context.mask)).view(x.shape), state

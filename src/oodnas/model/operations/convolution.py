@@ -38,7 +38,7 @@ class _Convolution(Operation):
 
     def start(self, context: Context) -> OperationState:
         assert context.memory is not None
-        past = context.memory.new_zeros(len(context.memory), self.size - 1, self.shape.width)
+        past = context.memory.new_zeros(context.memory.size(0), self.size - 1, self.shape.width)
         return OperationState(per_hypothesis=(past,))
 
     def step(self, x: Tensor, state: OperationState, context: Context) -> tuple[Tensor, OperationState]:

@@ -1,0 +1,65 @@
+"""Exports to ONNX. Tracing is slow, so each model holds many operations."""
+
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+
+import oodnas
+from oodnas.decoding.beam import Beam
+from oodnas.decoding.beam_search import TorchDecoder
+from oodnas.decoding.onnx_export import trace
+from oodnas.decoding.onnx_translator import OnnxDecoder, OnnxEngine
+from oodnas.errors import DamagedError
+from oodnas.model.architecture import FIXED_NODES, Architecture
+from oodnas.model.operations import DECODER_ONLY, OPERATIONS
+from oodnas.model.output_heads import OUTPUT_HEADS
+from oodnas.model.positions import POSITION_SCHEMES
+from tests.support import cli, make_model, padded
+
+
+@pytest.mark.parametrize("half", [0, 1])
+def test_every_operation_scheme_and_head_decodes_as_in_torch(half, monkeypatch):
+    """The encoder reaches one half's output through the pointer, and the other's through cross-attention."""
+    assert len(POSITION_SCHEMES) == len(OUTPUT_HEADS) == 2
+    for side in FIXED_NODES:  # both attentions are among the operations too
+        monkeypatch.setitem(FIXED_NODES, side, ())
+    names = tuple(OPERATIONS)[half::2]
+    encoder = tuple("identity" if name in DECODER_ONLY else name for name in names)
+    architecture = Architecture(encoder, names, list(POSITION_SCHEMES)[half], list(OUTPUT_HEADS)[1 - half])
+    assert "cross_attention" in names or architecture.output_head == "pointer"
+    model = make_model(architecture.candidates(), ("before", "after")[half], layers=len(names) // 2).float()
+    engine = OnnxEngine(*trace(model))
+    for lengths, beam in (((1,), 1), ((7, 2, 30, 4), 1), ((5, 9), 3)):
+        source, search = padded(lengths), Beam(beam, 0.6, 1.0).search
+        with torch.inference_mode():
+            ours = search(TorchDecoder(model, source), source.numpy())
+        theirs = search(OnnxDecoder(engine, source.numpy()), source.numpy())
+        assert [best.tokens for (best,) in theirs] == [best.tokens for (best,) in ours]
+        assert np.allclose([best.score for (best,) in theirs], [best.score for (best,) in ours], rtol=1e-4)
+
+
+def test_an_int8_export_translates_and_is_scored_without_torch(trained, tmp_path):
+    folder = tmp_path / "export"
+    assert cli("export", trained.path, "--to", "onnx", "--int8", "--out", folder) == 0
+    pairs = [*trained.read_test("in_domain")[0], ("See https://example.org.", "Sie https://example.org.")]
+    exported, original = (oodnas.evaluate(model, pairs)["chrf"] for model in (folder, trained.model))
+    assert exported == pytest.approx(original, abs=1)
+    assert (folder / "README.md").read_text().startswith((trained.model / "README.md").read_text()[:1000])
+
+    (tmp_path / "pairs.tsv").write_text("xa\txb\nkika mebe\tnono\n")
+    program = (
+        "import sys, oodnas; from oodnas.cli.main import main; oodnas.load('export').translate(['kika']);"
+        "main(['translate', 'export']); main(['evaluate', 'export', 'pairs.tsv']); sys.exit('torch' in sys.modules)"
+    )
+    ran = subprocess.run([sys.executable, "-c", program], input=b"kika\n", cwd=tmp_path, capture_output=True)
+    assert ran.returncode == 0, ran.stderr.decode()
+    assert ran.stdout.decode().splitlines()[:1] == oodnas.load(folder).translate(["kika"])
+
+    assert cli("export", trained.path, "--to", "onnx", "--out", folder) == 1
+    shutil.copy(folder / "encoder.onnx", folder / "decoder.onnx")
+    with pytest.raises(DamagedError, match=r"decoder\.onnx"):
+        oodnas.load(folder)
