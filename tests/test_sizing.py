@@ -15,7 +15,7 @@ def settled(*overrides):
 
 @pytest.mark.parametrize("scale", ["quick", "small"])
 def test_a_larger_corpus_gets_a_larger_model_more_steps_and_less_dropout(scale):
-    less, more = values_for(1, scale), values_for(50, scale)
+    less, more = values_for(0.5, scale), values_for(50, scale)
     assert all(less[key] < more[key] for key in ("train.steps", "model.width", "data.vocab_size"))
     assert less["model.dropout"] > more["model.dropout"]
 

@@ -7,12 +7,12 @@ from oodnas.progress import log
 from oodnas.settings import Settings
 
 _ENOUGH_PAIRS = 1_000_000  # to know that a corpus is large
-_REFERENCE_MEGABYTES, _REFERENCE_STEPS = 1.6, 3200  # steps grow with the root of the size
+_REFERENCE_MEGABYTES, _REFERENCE_STEPS = 1.7, 3600  # steps grow with the root of the size
 _FEWEST_STEPS, _MOST_STEPS = 600, {"quick": 12_000, "small": 30_000}
 _VALIDATIONS = 10
 # By scale: from how many megabytes, the width, the vocabulary and the dropout.
 _SIZES = {
-    "quick": [(0, 128, 4000, 0.2), (4, 192, 4000, 0.1), (20, 256, 8000, 0.1)],
+    "quick": [(0, 128, 4000, 0.2), (1, 128, 4000, 0.1), (4, 192, 4000, 0.1), (20, 256, 8000, 0.1)],
     "small": [(0, 256, 4000, 0.3), (4, 256, 8000, 0.2), (20, 512, 16_000, 0.1)],
 }
 _FINE_TUNING_EPOCHS, _BYTES_PER_TARGET_TOKEN = 10, 7
@@ -30,7 +30,7 @@ def values_for(megabytes: float, scale: str) -> dict[str, Any]:
         "model.width": width,
         "model.ffn": width * (2 if scale == "quick" else 4),
         "model.dropout": dropout,
-        "train.lr": round((1e-2 if scale == "quick" else 5e-3) * (128 / width) ** 0.5, 4),
+        "train.lr": round((6e-3 if scale == "quick" else 4e-3) * (128 / width) ** 0.5, 4),
         "train.weight_decay": 0.1,
     }
 
