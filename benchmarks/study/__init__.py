@@ -14,8 +14,8 @@ SYSTEMS = {
     "worst_case": ["method=worst_case"],
     "held_out": ["method=held_out"],
     "convolutional": ["method=convolutional"],
-    "robust": ["method=transformer", "recipe=robust"],
+    "baseline": ["experiment=baseline"],
     "best": ["experiment=best"],
 }
-ON_IGBO = ("transformer", "ood", "robust", "best")
+ON_IGBO = ("transformer", "ood", "baseline", "best")
 PARTS = [*(f"demo/{system}" for system in SYSTEMS), *(f"igbo/{system}" for system in ON_IGBO)]
