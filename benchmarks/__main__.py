@@ -18,9 +18,9 @@ PARTS = {
     "retraining": training.against_the_release,
     "training": training.against_joeynmt,
     "busy": search_step.beside_a_busy_program,
+    "length": decoding.by_length,
     "decoding": decoding.against_peers,
     "start": decoding.first_translation,
-    "length": decoding.by_length,
     "memory": search_step.checkpointing,
     "launches": gpu.launches,
 }

@@ -145,6 +145,7 @@ train:
   patience: 10          # validations without a gain before stopping; null never stops early
   average: 5            # the most checkpoints averaged into the final model
   keep_start: 0.0       # with init_from: the starting weights' share in the final model, which guards against forgetting
+  freeze_unseen: false  # with init_from: pieces that the new pairs lack keep their embeddings, which does too
 
 back_translation:
   text: null            # a file of text in the target language, one sentence to a line; it is trained on too

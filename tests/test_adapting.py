@@ -33,6 +33,9 @@ def test_fine_tuning_keeps_the_model_learns_the_new_text_and_is_averaged_with_it
     assert tuned.tokenizer.model == start.tokenizer.model
     assert runs[0].results["training"]["valid_nll"] < 0.9 * runs[2].results["training"]["valid_nll"]
     assert_close(averaged.model.embedding, 0.75 * tuned.model.embedding + 0.25 * start.model.embedding)
+    pairs = trained.read_test("abroad")[0][20:]
+    seen = {token for ids in start.tokenizer.encode(side for pair in pairs for side in pair) for token in ids}
+    assert set((tuned.model.embedding != start.model.embedding).any(1).nonzero().flatten().tolist()) == seen
     assert oodnas.run(*tuning, "train.keep_start=0", f"out={runs[0].folder}").results == runs[0].results
 
 

@@ -222,3 +222,8 @@ def test_results_say_which_handling_was_used(trained):
     pairs = trained.read_test("in_domain")[0][:2]
     assert oodnas.evaluate(trained.model, pairs)["text"] == ["split", "protect"]
     assert oodnas.evaluate(trained.model, pairs, split=False)["text"] == ["protect"]
+
+
+def test_a_span_that_the_model_left_out_gets_one_space(handler, data):
+    (sentence,) = sentences(handler, "The dog sees %s.")
+    assert handler.write(sentence, data.tokenizer.encode(["dogo seeso ."])[0][:-1], TextOptions()) == "dogo seeso %s."

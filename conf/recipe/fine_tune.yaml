@@ -11,12 +11,12 @@ train:
   steps: auto
   validate_every: auto
   batch_tokens: 1024
-  optimizer: muon
-  lr: 2.0e-3
+  lr: 5.0e-3
   lr_warmup: 10
   lr_decay: linear
   patience: null
   keep_start: 0.5
+  freeze_unseen: true
 decode:
   beam: auto
   length_penalty: auto

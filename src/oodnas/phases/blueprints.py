@@ -21,6 +21,7 @@ from oodnas.problems.three_levels import three_level_program
 from oodnas.search.selection import ArchitectureWeights
 from oodnas.search.stages import Stage
 from oodnas.settings import ModelSettings, RecipeSettings, Settings, WeightSchedule
+from oodnas.training.freezing import freeze_unseen_pieces
 from oodnas.training.learner import Learner
 from oodnas.training.trainer import Trainer
 
@@ -64,7 +65,10 @@ class Blueprint:
         elif self.recipe and self.recipe.copying_start:
             start_as_copier(model)
         batches = self.batches(data.train, device, seed, data.epoch_rows(rows), self._rewrite(data))
-        return Trainer(model.to(device), batches, self.schedule)
+        model.to(device)
+        if self.settings.init_from and self.settings.train.freeze_unseen:
+            freeze_unseen_pieces(model, data.train)
+        return Trainer(model, batches, self.schedule)
 
     def batches(
         self,

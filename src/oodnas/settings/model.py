@@ -48,6 +48,7 @@ class TrainSettings(WeightSchedule):
     patience: Count | None
     average: Count
     keep_start: Rate = 0.0
+    freeze_unseen: bool = False
 
 
 class RecipeSettings(Section):

@@ -30,7 +30,7 @@ _IMPLIED: dict[str, Content] = {
     "method": {"raises_loss": False, "draws": 1},
     "hypergradient": {"every": 1},
     "search": {"clip_norm": None, "use_recipe": False, **_ADAM},
-    "train": {"keep_start": 0.0, **_ADAM},
+    "train": {"keep_start": 0.0, "freeze_unseen": False, **_ADAM},
     "back_translation": {"text": None, "model": None, "weight": 1.0},
     "select": {"name": "top"},
     "recipe": {"name": "plain", "copying_start": False, "invented_words": 0.0, "slots": 0.0},

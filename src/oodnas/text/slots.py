@@ -106,7 +106,7 @@ class MaskedSentence:
             if slot not in words:
                 gaps = (gap.start() for gap in _BETWEEN_WORDS.finditer(text))
                 at = min(gaps, key=lambda gap: abs(gap - filling.place * len(text)))
-                text = f"{text[:at]} {slot}{' ' * (not at)}{text[at:]}".strip()
+                text = f"{text[:at].rstrip()} {slot}{' ' * (not at)}{text[at:]}".strip()
         in_order = iter(self.ordered)
         return SLOT.sub(lambda slot: next(in_order) if slot[0] in self.ordered else slot[0], text)
 
