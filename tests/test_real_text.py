@@ -20,6 +20,7 @@ from oodnas.model.seq2seq import Seq2Seq
 from oodnas.text.glossary import Glossary
 from oodnas.text.handling import Sentence, TextHandler, TextOptions, put_together
 from oodnas.text.slots import SLOT
+from oodnas.text.spans import without_overlaps
 from oodnas.text.vocabulary import SlotVocabulary
 from oodnas.tokens import FIRST_BYTE
 from oodnas.training.slot_practice import SlotPractice
@@ -43,6 +44,8 @@ SPANS = [
         "東京",
         "القاهرة",
     ),
+    *("bbc.ca", "t.co/abc", "docs/readme.md", "main.c", r"C:\Program Files\My App\run.exe", "o'brien@example.com"),
+    *("<code>git push</code>", "%<PRIu64>", "COVID-19", "50%", "€20", "-7°C", ".25", "10²", "1 000 000"),
     *("4,817", "318.75", "12:30", "2026-12-26", "٣٩"),
 ]
 
@@ -109,6 +112,30 @@ def test_spans_survive_any_tokens_at_all(handler, data):
     tokens = st.sampled_from([*sentence.ids[:-1], *(FIRST_BYTE + byte for byte in b"\x01\x0e\x15%s<>{}@/.w7\xe6")])
     translation = handler.write(sentence, data.draw(st.lists(tokens, max_size=20)), TextOptions())
     assert [translation.count(span) for span in spans] == [1] * len(spans)
+
+
+@pytest.mark.parametrize("span", SPANS)
+def test_a_span_is_found_whole(handler, span):
+    (sentence,) = sentences(handler, f"It is {span}, e.g. in the U.S. at last.", split=False)
+    assert [filling.span.text for filling in sentence.masked.fillings.values()] == [span]
+
+
+@pytest.mark.parametrize(
+    ("line", "written", "expected"),
+    [
+        ("See <b>the dog</b> run.", "seeo \x15\x16 theo dogo runo.", "seeo <b>theo dogo</b> runo."),
+        ("See [dog](a.html).", "seeo dogo \x15\x16.", "seeo [dogo](a.html)."),
+    ],
+)
+def test_tags_that_held_words_do_not_come_out_empty(handler, data, line, written, expected):
+    (sentence,) = sentences(handler, line)
+    assert handler.write(sentence, data.tokenizer.encode([written])[0][:-1], TextOptions()) == expected
+
+
+def test_the_longest_term_is_found_however_it_is_typed():
+    glossary = Glossary({"red wine": "A", "wine glass holder": "B", "user's guide": "C", "straße": "D"})
+    found = without_overlaps(glossary.find("The red wine  glass holder, user’s guide and STRASSE"))
+    assert [span.text for span in found] == ["B", "C", "D"]
 
 
 def test_placeholders_that_cannot_swap_keep_their_order(handler):
@@ -184,7 +211,14 @@ def test_a_glossary_reads_as_a_spreadsheet_saves_it(tmp_path, encoding):
 
 @pytest.mark.parametrize(
     ("content", "cause"),
-    [("a\tb\tc\n", "line 1"), ("a\tb\na\tc\n", "another translation"), ("a,b\nc,d\n", "no tab"), ("\n", "no terms")],
+    [
+        ("a\tb\tc\n", "line 1"),
+        ("a\tb\na\tc\n", "another translation"),
+        ("a,b\nc,d\ne\n", "no tab"),
+        ("a   b\n", "line 1"),
+        ('"a\nb"\tc\n', "line 1"),
+        ("\n", "no terms"),
+    ],
 )
 def test_a_glossary_that_could_be_misread_is_refused(tmp_path, content, cause):
     (tmp_path / "terms.tsv").write_text(content)

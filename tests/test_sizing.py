@@ -3,10 +3,12 @@
 import pytest
 import torch
 
+import oodnas
 from oodnas.composition import compose_settings
 from oodnas.pipeline.settling import settle
 from oodnas.pipeline.sizing import values_for
 from oodnas.settings.keys import flatten
+from tests.support import small
 
 
 def settled(*overrides):
@@ -25,6 +27,14 @@ def test_what_is_given_wins_over_auto():
     assert (automatic.model.width, automatic.model.dropout, automatic.automatic) == (128, 0.2, ())
     assert (given.model.width, given.model.dropout, given.train.steps) == (256, 0.2, 7)
     assert settled("recipe=robust", "scale=paper").model == settled("scale=paper").model
+
+
+def test_auto_follows_a_given_width_and_steps_and_a_run_keeps_it_when_they_are_raised(tmp_path):
+    given = settled("recipe=robust", "model.width=512", "train.steps=20000")
+    assert (given.model.ffn, given.train.lr, given.train.validate_every) == (1024, 0.003, 2000)
+    for steps in (2, 20):
+        run = oodnas.run(*small("experiment=baseline", f"train.steps={steps}", f"out={tmp_path}"))
+    assert run.results["training"]["planned_steps"] == 20
 
 
 def test_the_baseline_differs_from_best_only_in_how_the_architecture_is_chosen():

@@ -83,6 +83,16 @@ def test_a_percent_sign_of_the_models_own_is_escaped(tmp_path):
     assert first.msgstr == "5%% Open %s\n"
 
 
+def test_an_entry_that_lost_a_directive_stays_empty(tmp_path):
+    first, plural, _ = translated(tmp_path / "app.pot", TEMPLATE, "de", lambda text: text.replace("%s", ""))
+    assert (first.msgstr, first.fuzzy, plural.fuzzy) == ("", False, True)
+
+
+def test_an_unclosed_quote_is_refused(tmp_path):
+    with pytest.raises(DataError, match="line 2"):
+        translated(tmp_path / "app.pot", '\nmsgid "Open\nmsgstr ""\n', "de")
+
+
 @pytest.mark.parametrize(("language", "count"), [("ig", 1), ("sw", 2), ("ga", 5), ("ar", 6), ("de-CH", 2), ("xb", 2)])
 def test_plural_forms(language, count):
     assert PluralForms.of(language).count == count

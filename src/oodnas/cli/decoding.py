@@ -15,7 +15,7 @@ def translator_and_options(flags: Namespace) -> tuple[BaseTranslator, Options]:
         repeat_penalty=flags.repeat_penalty,
         split=flags.split,
         protect=flags.protect,
-        glossary=None if flags.glossary is None else Glossary.read(flags.glossary, flags.encoding),
+        glossary=None if flags.glossary is None else Glossary.read(flags.glossary),
     )
     translator = load_translator(flags.model, flags.device)
     translator.decode_settings(options)  # so that a bad value is refused before any input is awaited

@@ -103,7 +103,7 @@ def _parser() -> argparse.ArgumentParser:
     )
 
     reading = argparse.ArgumentParser(add_help=False, parents=[extensible])
-    reading.add_argument("--encoding", type=_encoding, help="of every input, where it is not UTF-8 or UTF-16")
+    reading.add_argument("--encoding", type=_encoding, help="of the text, where it is not UTF-8 or UTF-16")
 
     tabular = argparse.ArgumentParser(add_help=False)
     tabular.add_argument("--src-column", metavar="NAME", help="the source's column in a table, by label or number")
@@ -127,7 +127,9 @@ def _parser() -> argparse.ArgumentParser:
 
     decoding.add_argument("--length-penalty", type=float, metavar="X", help="above 0 favours longer translations")
     decoding.add_argument("--repeat-penalty", type=float, metavar="X", help="nats off for each repeated pair of tokens")
-    decoding.add_argument("--glossary", metavar="TSV", help="terms with their translations, or alone to be kept")
+    decoding.add_argument(
+        "--glossary", metavar="TSV", help="terms with their translations, or alone to be kept; in UTF-8"
+    )
     decoding.add_argument("--no-split", dest="split", action="store_false", help="translate each line as one sentence")
     decoding.add_argument(
         "--no-protect",

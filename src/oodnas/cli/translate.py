@@ -1,6 +1,7 @@
 """`oodnas translate`: a line for each line of plain text, or a gettext catalogue with its gaps filled."""
 
 import os
+import shutil
 import sys
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
@@ -30,7 +31,7 @@ def main(flags: Namespace) -> None:
     source = (
         InputFile(Path(flags.input).expanduser(), encoding=flags.encoding) if flags.input not in (None, "-") else None
     )
-    target = Path(flags.output).expanduser() if flags.output not in (None, "-") else None
+    target = Path(flags.output).expanduser() if flags.output not in (None, "-", "/dev/stdout") else None
     _check_files(source, target, flags)
     translator, options = translator_and_options(flags)
     if source and source.suffix in _CATALOGUES:
@@ -60,8 +61,10 @@ def _check_files(source: InputFile | None, target: Path | None, flags: Namespace
         raise SettingsError("A catalogue holds one translation of each message. Leave out --json and --n-best.")
     if target is None:
         return
-    if target.is_dir():
+    if target.is_dir() or flags.output.endswith(("/", os.sep)):
         raise StorageError(f"--output: {target} is a folder. Name a file.")
+    if target.suffix.lower() in (".gz", ".bz2", ".xz", ".zst", ".zip"):
+        raise SettingsError(f"--output: {target} would not be compressed. Name a plain file, or pipe the output.")
     if target.suffix.lower() in _CATALOGUES and not is_catalogue:
         raise SettingsError(f"--output: {target} would be a catalogue. Give one as --input, named .po or .pot.")
     if target.is_file() and not flags.overwrite:
@@ -89,6 +92,8 @@ def _writing(target: Path | None) -> Iterator[IO[bytes]]:
             yield stream
     else:
         with stopping_on_signals(), replacing(target) as draft, draft.open("wb") as stream:
+            if target.exists():
+                shutil.copymode(target, draft)
             yield stream
 
 

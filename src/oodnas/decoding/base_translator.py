@@ -93,6 +93,8 @@ class BaseTranslator:
         if not (default := self.config.decode.real_text) and (split, protect, glossary) == (None, None, None):
             return None
         if glossary is not None and not isinstance(glossary, Glossary):
+            if not isinstance(glossary, Mapping | str | PathLike):
+                raise SettingsError("glossary: give a file's path, or a dict from terms to their translations.")
             glossary = Glossary(glossary) if isinstance(glossary, Mapping) else Glossary.read(glossary)
         return TextOptions(default if split is None else split, default if protect is None else protect, glossary)
 

@@ -14,9 +14,9 @@ _OUR_FILES = ["config.json", "README.md", "tokenizer.model", "model.safetensors"
 
 
 def locate(name: str | PathLike[str]) -> Path:
-    """Return the model's folder. `OWNER/NAME[@REVISION]` is a hub id, unless there is a folder called OWNER."""
+    """Return the model's folder. `OWNER/NAME[@REVISION]` is a hub id, unless OWNER is a folder here, or `runs`."""
     found = _HUB_ID.fullmatch(name) if isinstance(name, str) else None
-    if found and (found[1] or not Path(found[3]).exists()):
+    if found and (found[1] or not (found[3] == "runs" or Path(found[3]).exists())):
         return find_model(_from_the_hub(found[2], found[4]))
     return find_model(Path(fspath(name)).expanduser())
 

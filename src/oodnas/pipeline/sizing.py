@@ -25,33 +25,39 @@ def values_for(megabytes: float, scale: str) -> dict[str, Any]:
     _, width, vocabulary, dropout = max(row for row in _SIZES[scale] if megabytes >= row[0])
     steps = _REFERENCE_STEPS * (megabytes / _REFERENCE_MEGABYTES) ** 0.5
     return {
-        **_schedule(min(max(round(steps, -2), _FEWEST_STEPS), _MOST_STEPS[scale])),
+        "train.steps": int(min(max(round(steps, -2), _FEWEST_STEPS), _MOST_STEPS[scale])),
         "data.vocab_size": vocabulary,
         "model.width": width,
-        "model.ffn": width * (2 if scale == "quick" else 4),
         "model.dropout": dropout,
-        "train.lr": round((6e-3 if scale == "quick" else 4e-3) * (128 / width) ** 0.5, 4),
         "train.weight_decay": 0.1,
     }
 
 
 def _fine_tuning_values(megabytes: float, batch_tokens: int) -> dict[str, Any]:
     steps = _FINE_TUNING_EPOCHS * megabytes * 1e6 / _BYTES_PER_TARGET_TOKEN / batch_tokens
-    return _schedule(min(max(round(steps, -1), 50), _MOST_STEPS["quick"]))
+    return {"train.steps": int(min(max(round(steps, -1), 50), _MOST_STEPS["quick"]))}
 
 
-def _schedule(steps: float) -> dict[str, Any]:
-    return {"train.steps": int(steps), "train.validate_every": int(steps) // _VALIDATIONS}
+def _dependent_values(width: int, steps: int, scale: str) -> dict[str, Any]:
+    return {
+        "train.validate_every": max(steps // _VALIDATIONS, 1),
+        "model.ffn": width * (2 if scale == "quick" else 4),
+        "train.lr": round((6e-3 if scale == "quick" else 4e-3) * (128 / width) ** 0.5, 4),
+    }
 
 
 def fit_to_corpus(settings: Settings) -> Settings:
-    """Settle every value that is still `auto`."""
+    """Settle every value that is still `auto`. Some follow from the width and the steps, whoever chose those."""
     pairs, size = measure_corpora(settings.data, min(settings.data.max_pairs or _ENOUGH_PAIRS, _ENOUGH_PAIRS))
     if settings.init_from:
-        values = _fine_tuning_values(size / 1e6, settings.train.batch_tokens)
+        rules = _fine_tuning_values(size / 1e6, settings.train.batch_tokens)
     else:
-        values = values_for(size / 1e6, settings.scale)
-    if values := {key: value for key, value in values.items() if key in settings.automatic}:
+        rules = values_for(size / 1e6, settings.scale)
+    values = {key: value for key, value in rules.items() if key in settings.automatic}
+    if rules:
+        width, steps = values.get("model.width", settings.model.width), values.get("train.steps", settings.train.steps)
+        values |= {k: v for k, v in _dependent_values(width, steps, settings.scale).items() if k in settings.automatic}
+    if values:
         chosen = " ".join(f"{key}={value}" for key, value in values.items())
         log.info("For %s pairs of %.2g MB, auto is: %s", f"{pairs:,}", size / 1e6, chosen)
     return settings.with_values(values).model_copy(update={"automatic": ()})

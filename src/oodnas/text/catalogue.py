@@ -13,11 +13,14 @@ from oodnas.data.formats.gettext import catalogue_lines, invalid_catalogue
 from oodnas.data.languages import same_language
 from oodnas.data.streams import InputFile
 from oodnas.errors import DataError
+from oodnas.progress import log
 from oodnas.text.plurals import PluralForms
 from oodnas.text.slots import HOLE, with_holes
 from oodnas.text.spans import Kind, find_spans
 
 _RARE_ESCAPE = re.compile(r'(?<!\\)(?:\\\\)*\\[^\\"ntrvbf]')  # which polib would write back as other text
+_WELL_QUOTED = re.compile(r'\s*(?:#.*|(?:msg[\w\[\]]+\s*)?"(?:[^"\\]|\\.)*")?\s*')
+_DIRECTIVE = re.compile(r"%(?:\([^)]*\)|\d+\$)?[-+ #0']*[\d*]*(?:\.[\d*]+)?(?:<\w+>|[hlLjzt]*.)")
 _PRINTF = {"c-format", "python-format", "php-format", "javascript-format", "objc-format", "perl-format"}
 
 
@@ -29,8 +32,17 @@ def translate_catalogue(file: InputFile, language: str, translate: Callable[[lis
     gaps = [(entry, *gap) for entry in entries for gap in _gaps(entry, forms)]
     messages = list(dict.fromkeys(message for _, _, message in gaps))
     translations = dict(zip(messages, translate(messages), strict=True))
-    for entry, form, message in gaps:
-        text = _escaped(translations[message], entry.flags) or message
+    texts = [_escaped(translations[message], entry.flags) or message for entry, _, message in gaps]
+    unsafe = {
+        id(entry)
+        for (entry, _, message), text in zip(gaps, texts, strict=True)
+        if _PRINTF.intersection(entry.flags) and _directives(text) != _directives(message)
+    }
+    if unsafe:
+        log.warning("Entries left untranslated, since their format directives could not be kept: %d", len(unsafe))
+    for (entry, form, _), text in zip(gaps, texts, strict=True):
+        if id(entry) in unsafe:
+            continue
         if form is None:
             entry.msgstr = text
         else:
@@ -38,7 +50,7 @@ def translate_catalogue(file: InputFile, language: str, translate: Callable[[lis
             entry.msgstr_plural[form] = text
         if "fuzzy" not in entry.flags:
             entry.flags.insert(0, "fuzzy")
-    return str(catalogue), len({id(entry) for entry, _, _ in gaps})
+    return str(catalogue), len({id(entry) for entry, _, _ in gaps} - unsafe)
 
 
 def _read(file: InputFile) -> Any:
@@ -46,6 +58,8 @@ def _read(file: InputFile) -> Any:
     try:
         lines = [f"{line}\n" for line in catalogue_lines(file)]
         for number, line in enumerate(lines, 1):
+            if not _WELL_QUOTED.fullmatch(line):
+                raise invalid_catalogue(file, f"line {number} is no comment, and no whole string in quotes")
             if not line.startswith("#") and _RARE_ESCAPE.search(line):
                 raise DataError(f"{file}, line {number}, has an escape that cannot be kept. Run it through msgcat -e.")
         with TemporaryDirectory() as folder:
@@ -69,6 +83,10 @@ def _settle_header(catalogue: Any, language: str, file: InputFile) -> PluralForm
             "template, or a catalogue of the model's language."
         )
     forms = (is_ours and PluralForms.parse(header.get("Plural-Forms", ""))) or PluralForms.of(language)
+    if any(own and form >= forms.count for entry in catalogue for form, own in entry.msgstr_plural.items()):
+        raise DataError(f"{file} has translations for more than {forms.count} plural forms. Correct its Plural-Forms.")
+    if is_begun and not stated:
+        log.warning("%s names no language. Its translations are taken to be '%s'.", file, language)
     header["Language"] = stated if is_ours and stated else language.replace("-", "_")
     header["Plural-Forms"] = forms.header
     header["PO-Revision-Date"] = datetime.now().astimezone().strftime("%Y-%m-%d %H:%M%z")
@@ -94,12 +112,16 @@ def _placeholders(text: str) -> list[str]:
     return sorted(span.text for span in find_spans(text) if span.kind is Kind.NOUN)
 
 
+def _directives(text: str) -> list[str]:
+    return sorted(found for found in _DIRECTIVE.findall(text) if found != "%%")
+
+
 def _escaped(text: str, flags: list[str]) -> str:
     """Double a percent sign or a brace of the model's own, which a format string would take for a directive."""
     special = "%" * bool(_PRINTF.intersection(flags)) + "{}" * ("python-brace-format" in flags)
     if not special:
         return text
-    spans = list(find_spans(text))
+    spans = [span for span in find_spans(text) if span.kind is not Kind.NUMBER]
     kept = iter(spans)
     pattern = "|".join([HOLE, *(f"{re.escape(sign)}+" for sign in special)])
     return re.sub(

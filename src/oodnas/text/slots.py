@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import regex
 
@@ -107,8 +108,21 @@ class MaskedSentence:
                 gaps = (gap.start() for gap in _BETWEEN_WORDS.finditer(text))
                 at = min(gaps, key=lambda gap: abs(gap - filling.place * len(text)))
                 text = f"{text[:at].rstrip()} {slot}{' ' * (not at)}{text[at:]}".strip()
-        in_order = iter(self.ordered)
-        return SLOT.sub(lambda slot: next(in_order) if slot[0] in self.ordered else slot[0], text)
+        return self._in_order(self._with_words_in_tags(self._in_order(text)))
+
+    def _in_order(self, text: str) -> str:
+        slots = iter(self.ordered)
+        return SLOT.sub(lambda slot: next(slots) if slot[0] in self.ordered else slot[0], text)
+
+    def _with_words_in_tags(self, text: str) -> str:
+        """Two tags that had words between them, and have none, take in as many from beside them."""
+        for first, second in pairwise(slot for slot in self.ordered if slot in SLOTS[Kind.MARK]):
+            count = len(regex.findall(r"\p{L}[^ ]*", self.text.partition(first)[2].partition(second)[0]))
+            words = rf"((?: ?[\p{{L}}\p{{M}}'’-]++){{1,{count or 1}}})"
+            if count:
+                text = regex.sub(rf"{first} ?{second}{words}", rf"{first}\1 {second}", text)
+                text = regex.sub(rf"(?<![^ ]){words} ?{first} ?{second}", rf"{first} \1 {second}", text)
+        return text
 
     def _filled(self, text: str) -> str:
         """A mark touches the words that it touched. Other spans touch a word only where the source's did."""

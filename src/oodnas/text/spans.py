@@ -24,17 +24,22 @@ class Span:
     keeps_order: bool = False  # among the others that do: "%s %d" cannot swap, and nor can "<b> </b>"
 
 
-_URL_REST = r"""(?:[^\s<>"()]|\([^\s<>"()]*+\))*(?<![.,;:!?'\]»”’…。，、！？])"""
-_DOMAINS = "com|org|net|edu|gov|int|info|io|dev|app|eu|uk|de|fr|ng|ke|za"
-_EXTENSIONS = "txt|html?|xml|json|ya?ml|conf|pdf|png|jpe?g|svg|zip|exe|docx?|xlsx?|csv|py|js|css|php"
+_URL_REST = r"""(?:[^\s<>"()。，、！？]|\([^\s<>"()]*+\))*(?<![.,;:!?'\]»”’…])"""
+_DOMAINS = "com|org|net|edu|gov|int|info|dev|app|[a-z]{2}"
+_EXTENSIONS = (
+    "txt|html?|xml|json|ya?ml|toml|ini|conf|log|pdf|png|jpe?g|svg|mp[34]|zip|tar|exe|docx?|xlsx?|csv|css|php|cpp|"
+    r"(?<=\w\w\.)[ch]"
+)
 _ADDRESS = (
     rf"(?<![A-Za-z])(?:[A-Za-z][A-Za-z+]{{1,15}}://|(?i:www\.|mailto:))(?=[^\s<>]){_URL_REST}",
-    r"(?<![\w.+-])[\w.+-]{1,64}+@[\w-]++(?:\.[\w-]++)+",
-    rf"(?<![\w.-])(?:[A-Za-z\d_-]{{1,63}}+\.){{1,8}}(?:{_DOMAINS}|{_EXTENSIONS})(?![\w-])(?:/{_URL_REST})?",
+    r"(?<![\w.+-])(?:\w{1,2}')?[\w.+-]{1,64}+@[\w-]++(?:\.[\w-]++)+",
+    rf"(?<![\w.-])(?:[\w.-]{{1,63}}+/){{0,8}}(?:[A-Za-z\d_-]{{1,63}}+\.){{1,8}}(?<!\d\.(?=..\b))"
+    rf"(?:{_DOMAINS}|{_EXTENSIONS})(?![\w-])(?:/{_URL_REST})?",
     r"(?<![^\s(\"'“‘])(?:~|\.{1,2})?(?:/[\w.-]*\w)+/?",
-    r"(?<!\w)[A-Z]:(?:\\[\w.-]*\w)+\\?",
+    r"(?<!\w)[A-Z]:(?:\\[\w.()-]++(?: [\w.()-]++){0,3}(?=\\))*(?:\\[\w.-]*\w|\\)",
     r"(?<![\w&])[@#]\p{L}\w*+#?",
     r"`[^`\n]{1,200}+`",
+    r"(?<![\w-])[A-Z]{1,8}+-?\d[A-Z\d]*+(?![\w-]|[.,]\d)",  # a code, such as MP3
 )
 _CONVERSION = r"[-+#0_']{0,3}[\d*]{0,3}(?:\.[\d*]{1,3})?(?:hh?|ll?|[Ljzt])?[A-Za-z@]"
 _NAMED_PLACEHOLDER = (
@@ -43,11 +48,15 @@ _NAMED_PLACEHOLDER = (
     r"[$%#]?\{(?:[^{}\n]|\{[^{}\n]{0,200}+\}){1,200}+\}",
     r"\$\(\w+\)|\$[A-Za-z_]\w*+\$?",
 )
-_ANONYMOUS_PLACEHOLDER = (rf"(?<!\d)%{_CONVERSION}", r"\{\}")
+_ANONYMOUS_PLACEHOLDER = (rf"(?<!\d)%{_CONVERSION}", r"%[sd](?!\p{L})", r"%\d{0,3}<PRI\w{1,12}>", r"\{\}")
+_CODE = (r"<(?P<element>code|kbd|pre|samp|tt)>[^<>]{1,1000}+</(?P=element)>",)
+_DIGITS = r"\d{1,3}(?: \d{3,4}(?!\d))++(?:[.,]\d++)?|[\d\p{No}]++(?:[-–.,:/]\d++|[\u00a0\u202f]\d{3}(?!\d))*+"
+_SIGNS, _UNITS = r"(?:(?<![\w.)-])[-+−±])?\p{Sc}?(?:(?<![\w.])\.)?", r"\p{Sc}|%%|%(?![sd](?!\p{L}))|‰|°[CF]?(?!\p{L})"
 _TAG = (
     r"</?(?:[A-Za-z][\w:.-]*+(?:\s[^<>]{0,1000}+)?|\d{1,3})/?>",
     r"<[!?%][^<>]{1,1000}+>",
     r"\[/?(?:[bius]|url|img|code|quote|color|size)(?:=[^\]\s]{1,500})?\]",
+    r"!?\[(?=[^\[\]]{1,300}+\]\([^\s()]{1,1000}+\))|\]\([^\s()]{1,1000}+\)",  # a Markdown link's two ends
 )
 _SYMBOL = (
     r"(?=[\p{Extended_Pictographic}\p{Emoji_Modifier}\p{So}\p{Co}]|[#*\d]\ufe0f?\u20e3)\X",
@@ -56,12 +65,13 @@ _SYMBOL = (
 )
 # By the name of its group. Where two begin at one place, the earlier wins.
 _PATTERNS = {
+    "code": (_CODE, Kind.NOUN, False),
     "tag": (_TAG, Kind.MARK, True),
     "symbol": (_SYMBOL, Kind.MARK, False),
     "named": (_NAMED_PLACEHOLDER, Kind.NOUN, False),
     "anonymous": (_ANONYMOUS_PLACEHOLDER, Kind.NOUN, True),
     "other": ((r"%%|%\d{1,2}(?!\d)", *_ADDRESS), Kind.NOUN, False),
-    "number": ((r"\d++(?:[-–.,:/]\d++|[\u00a0\u202f]\d{3}(?!\d))*+",), Kind.NUMBER, False),
+    "number": ((rf"{_SIGNS}(?:{_DIGITS})(?:{_UNITS})?",), Kind.NUMBER, False),
 }
 _ANY = regex.compile("|".join(f"(?P<{name}>{'|'.join(patterns)})" for name, (patterns, *_) in _PATTERNS.items()))
 _JOINING = regex.compile(r"[^\p{L}\s]*")
@@ -69,7 +79,7 @@ _JOINING = regex.compile(r"[^\p{L}\s]*")
 
 def find_spans(text: str) -> Iterator[Span]:
     for found in _ANY.finditer(text):
-        _, kind, keeps_order = _PATTERNS[str(found.lastgroup)]
+        _, kind, keeps_order = next(entry for name, entry in _PATTERNS.items() if found[name] is not None)
         yield Span(found.start(), found.end(), found[0], kind, keeps_order)
 
 
