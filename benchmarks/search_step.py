@@ -1,6 +1,5 @@
 """A search step on a CPU. Its utilisation is its matrix work, over its time and the machine's fastest product."""
 
-import statistics
 import subprocess
 import sys
 
@@ -13,7 +12,7 @@ EVERY = 5
 
 def _against_the_release(name: str, case: Case, ours: list[Steps], release: list[Steps], target: float) -> list[Figure]:
     route, rate = fastest_product()
-    achieved = statistics.median(case.first_order_work(steps) / steps.seconds for steps in ours)
+    achieved = sum(map(case.first_order_work, ours)) / sum(steps.seconds for steps in ours)
     times = f"{median_seconds(ours):.2f} s and {median_seconds(release):.2f} s"
     return [
         Figure(f"First-order step, {name} case, over the release", time_ratio(release, ours), times, at_least=target),
@@ -47,7 +46,7 @@ def small_case() -> list[Figure]:
 def paper_case() -> list[Figure]:
     line = [*PAPER.overrides, FIRST_ORDER]
     with steppers((line, True), (line, False)) as takers:
-        release, ours = in_turn(takers, 1, rounds=2)
+        release, ours = in_turn(takers, 1, rounds=3)
     memory = f"{ours[-1].memory / 1e9:.2f} GB and {release[-1].memory / 1e9:.2f} GB, resident"
     return [
         *_against_the_release("paper", PAPER, ours, release, 2.5),

@@ -82,8 +82,9 @@ def in_turn(takers: Sequence[Stepper], count: int, rounds: int) -> list[list[Ste
 
 
 def time_ratio(first: Sequence[Steps], second: Sequence[Steps]) -> float:
-    """Return the median over the rounds of the first's time for a token over the second's."""
-    return statistics.median(a.seconds_per_token / b.seconds_per_token for a, b in zip(first, second, strict=True))
+    """Return the first's time for a token over the second's. Rounds are summed, so a small batch counts for little."""
+    slow, quick = (sum(one.seconds for one in own) / sum(one.tokens[1] for one in own) for own in (first, second))
+    return slow / quick
 
 
 def median_seconds(rounds: Sequence[Steps]) -> float:
