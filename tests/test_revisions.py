@@ -108,7 +108,10 @@ def test_an_added_test_is_scored_with_its_overlap_and_stays(original, finished, 
     assert cli("run", *line) == 0
     assert "already finished" in capsys.readouterr().err
     again = run_toy(finished.path, *LINE, "decode.beam=1").read_results()["tests"]["later"]
-    assert again.items() >= {"overlap": 2, **oodnas.evaluate(finished.model, pairs, beam=1)}.items()
+    assert (
+        again.items()
+        >= {"overlap": 2, **oodnas.evaluate(finished.model, pairs, beam=1, split=False, protect=False)}.items()
+    )
     assert steps_taken == []
 
 

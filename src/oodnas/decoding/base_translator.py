@@ -89,14 +89,15 @@ class BaseTranslator:
 
     def text_options(self, options: Options) -> TextOptions | None:
         """Return None where lines go to the model as they are, which is how the paper's runs are scored."""
-        split, protect, glossary = options.get("split"), options.get("protect"), options.get("glossary")
-        if not (default := self.config.decode.real_text) and (split, protect, glossary) == (None, None, None):
+        default, glossary = self.config.decode.real_text, options.get("glossary")
+        split, protect = (default if (own := options.get(key)) is None else bool(own) for key in ("split", "protect"))
+        if not (split or protect or glossary is not None):
             return None
         if glossary is not None and not isinstance(glossary, Glossary):
             if not isinstance(glossary, Mapping | str | PathLike):
                 raise SettingsError("glossary: give a file's path, or a dict from terms to their translations.")
             glossary = Glossary(glossary) if isinstance(glossary, Mapping) else Glossary.read(glossary)
-        return TextOptions(default if split is None else split, default if protect is None else protect, glossary)
+        return TextOptions(split, protect, glossary)
 
     @cached_property
     def _rules(self) -> TokenRules:
