@@ -2,6 +2,7 @@
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pytest
@@ -16,7 +17,10 @@ from oodnas.data.pools import bucket_lengths
 from oodnas.data.token_store import Sentences, TokenPairs
 from oodnas.model import fast
 from oodnas.model.fast import linear
+from oodnas.model.fast.attention import attention
 from oodnas.model.fast.casts import cast_together
+from oodnas.model.fast.convolution import depthwise_convolution
+from oodnas.model.fast.loss import log_partition
 from oodnas.tokens import PAD
 from tests.support import cosine, make_program, random_sentences
 from tests.test_compute import after_a_step
@@ -54,6 +58,45 @@ def test_bf16_without_its_instructions_gives_what_they_would(monkeypatch):
             output = multiply(*operands).relu_()
         found.append([output, *torch.autograd.grad(output.float().square().sum(), operands)])
     assert_close(*found, rtol=0.02, atol=0.02)
+
+
+@pytest.mark.parametrize(("in_bf16", "tolerance"), [(False, 1e-5), (True, 0.03)])
+def test_the_log_partition_and_its_gradients_equal_the_plain_ones(in_bf16, tolerance):
+    torch.manual_seed(0)
+    hidden, table, weights = torch.randn(9, 16), torch.randn(50, 16) / 4, torch.rand(9)
+    operands = [hidden.requires_grad_(), table.requires_grad_()]
+    with torch.autocast("cpu", torch.bfloat16, enabled=in_bf16):
+        outputs = [log_partition(*operands)]
+    outputs.append((hidden @ table.T).logsumexp(-1))
+    found = [[output, *torch.autograd.grad(output @ weights, operands)] for output in outputs]
+    assert_close(*found, rtol=tolerance, atol=tolerance)
+
+
+def in_bf16_and_plain(compute, *operands):
+    """Return the output and the gradients of the fast path in bf16, and those of the plain form in fp32."""
+    operands = [operand.bfloat16().float().requires_grad_() for operand in operands]
+    with torch.autocast("cpu", torch.bfloat16):
+        outputs = [compute(*(operand.bfloat16() for operand in operands)).float()]
+    with fast.disabled():
+        outputs.append(compute(*operands))
+    direction = torch.randn_like(outputs[0])
+    return [[output, *torch.autograd.grad(output, operands, direction)] for output in outputs]
+
+
+@pytest.mark.parametrize("padding", [0, 2, 4])
+def test_a_depthwise_convolution_in_bf16_equals_the_plain_one(padding):
+    torch.manual_seed(0)
+    operands = torch.randn(3, 9, 16), torch.randn(16, 5) / 2
+    assert_close(*in_bf16_and_plain(partial(depthwise_convolution, padding=padding), *operands), rtol=0.03, atol=0.1)
+
+
+@pytest.mark.parametrize(("masked", "causal"), [(False, False), (True, False), (False, True)])
+def test_attention_with_spare_keys_equals_the_fused_kernel(monkeypatch, masked, causal):
+    monkeypatch.setattr(capabilities, "has_bf16_instructions", lambda: True)
+    torch.manual_seed(0)
+    mask = (torch.arange(7) < torch.tensor([7, 3])[:, None])[:, None, None] if masked else None
+    compute = partial(attention, mask=mask, is_causal=causal)
+    assert_close(*in_bf16_and_plain(compute, *torch.randn(3, 2, 2, 7, 8)), rtol=0.03, atol=0.05)
 
 
 def test_casting_together_equals_casting_each():

@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from oodnas.model import fast
 from oodnas.model.fast.linear import product, project
-from oodnas.model.fast.loss import tied_softmax_loss
+from oodnas.model.fast.loss import log_partition, tied_softmax_loss
 from oodnas.model.linear import linear
 from oodnas.model.loss import Loss, smoothed_loss, token_weights
 from oodnas.model.operations.base import Context, Shape
@@ -78,14 +78,19 @@ class Pointer(OutputHead):
         """Only the softmax is smoothed, so the mixture is needed for the right token alone."""
         assert context.source is not None
         share, pointed = self._point(hidden, context, embedding.dtype)
-        logits = product(hidden.flatten(0, 1), embedding).to(embedding.dtype)
-        surprise = functional.cross_entropy(logits, target.flatten(), reduction="none").view_as(target)
+        right = (hidden * functional.embedding(target, embedding)).sum(-1)
+        log_totals = _log_totals(hidden.flatten(0, 1), embedding).view_as(target)
         copied = (pointed * (context.source[:, None] == target[..., None])).sum(-1)
         weights = token_weights(target, embedding)
-        nll = -((share.squeeze(-1) * (-surprise).exp() + copied + _FLOOR).log() * weights).sum()
-        # The mean of -log p over the vocabulary is the right token's, plus the lead of its logit over the mean one.
-        lead = (hidden * (functional.embedding(target, embedding) - embedding.mean(0))).sum(-1)
-        return Loss((1 - smoothing) * nll + smoothing * ((surprise + lead) * weights).sum(), nll.detach())
+        nll = -((share.squeeze(-1) * (right - log_totals).exp() + copied + _FLOOR).log() * weights).sum()
+        uniform = log_totals - (hidden * embedding.mean(0)).sum(-1)  # the mean of -log p over the vocabulary
+        return Loss((1 - smoothing) * nll + smoothing * (uniform * weights).sum(), nll.detach())
+
+
+def _log_totals(hidden: Tensor, embedding: Tensor) -> Tensor:
+    if fast.enabled() and not second_order.get():
+        return log_partition(hidden, embedding)
+    return product(hidden, embedding).to(embedding.dtype).logsumexp(-1)
 
 
 OUTPUT_HEADS: Registry[Callable[[Shape, int], OutputHead]] = Registry(

@@ -1,6 +1,6 @@
-"""The loss of a tied softmax, computed without holding all the logits."""
+"""The loss of a tied softmax, computed without holding all the logits in full precision."""
 
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor
@@ -64,3 +64,32 @@ class _ChunkedLoss(torch.autograd.Function):
     @once_differentiable
     def backward(ctx: Any, grad: Tensor, _: Tensor) -> tuple[Tensor | None, ...]:
         return *(None if saved is None else saved * grad for saved in ctx.saved_tensors), None, None, None
+
+
+def log_partition(hidden: Tensor, embedding: Tensor) -> Tensor:
+    """Return `(hidden @ embedding.T).logsumexp(-1)`. It has no second derivative."""
+    return cast(Tensor, _LogPartition.apply(hidden.to(embedding.dtype), embedding))  # type: ignore[no-untyped-call]
+
+
+class _LogPartition(torch.autograd.Function):
+    """Keeps one tensor of the logits' size, in the products' precision."""
+
+    @staticmethod
+    def forward(ctx: Any, hidden: Tensor, embedding: Tensor) -> Tensor:
+        table = embedding.to(compute_dtype(embedding))
+        logits = raw_product(hidden.to(table.dtype), table)
+        top = logits.amax(1, keepdim=True)
+        odds = logits.sub_(top).exp_()
+        total = odds.sum(1, keepdim=True, dtype=odds.dtype).to(embedding.dtype)
+        ctx.save_for_backward(hidden, table, odds, total)
+        return (top + total.log()).squeeze(1)
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        (hidden, table, odds, total), (for_hidden, for_table) = ctx.saved_tensors, ctx.needs_input_grad
+        scale = grad[:, None] / total
+        return (
+            raw_product(odds, table.T) * scale if for_hidden else None,
+            raw_product(odds.T, (hidden * scale).to(table.dtype).T).to(hidden.dtype) if for_table else None,
+        )
