@@ -71,6 +71,9 @@ space:                  # each space lists its operations, positions and output_
   per_layer: false      # each layer has its own choice of operations; otherwise all layers of a side share one
   include: []           # further registered operations, position schemes or output heads
   exclude: []           # those to leave out
+  even_start: false     # every searched operation starts with an output as large as an FFN's
+  budget: null          # the most that a found or drawn architecture may cost, as a multiple of the plain Transformer
+  budget_on: parameters # or decoding: those that each output token passes through. Embeddings are not counted
 
 method:                 # each method changes some of these
   strategy: differentiable  # what proposes architectures; or random, transformer or convolutional
@@ -93,6 +96,7 @@ search:
   label_smoothing: 0.1
   clip_norm: null       # as in train; the paper's search does not clip
   use_recipe: false     # train the supernet under the recipe too
+  paths: null           # draw paths in place of mixing the candidates; level III compares this many at each step
   warmup_steps: 0       # steps at the start of each stage in which only the weights move
   share_pass: false     # with first_order: levels II and III take their gradients from one pass
   architecture_lr: null # scale
@@ -118,12 +122,14 @@ perturbation:
   max_size: null        # bound on each vector's norm, relative to the embeddings that it is added to
   noise_mean: 2.7689e-5 # method=gaussian; the paper's values
   noise_std: 0.0026
+  invented_words: 0.0   # share of the upper levels' pairs that are shifted in words too, as in the recipe
 
-select:                 # for select=shortlist
+select:                 # for select=shortlist and select=halving
   size: 3               # the best proposals that are tried, beside the plain Transformer
   also: []              # further architectures to try, named as for `architecture`
-  steps: null           # of each one's short retraining; scale
-  penalty: 0.0          # chrF++ taken off for each doubling of the cost
+  steps: null           # of each one's short retraining, or of halving's finalists; scale
+  judge_on: auto        # halving: shifted (data.valid with invented words), ood_valid, or auto: that if it is no test
+  penalty: 0.0          # shortlist: chrF++ taken off for each doubling of the cost
   cost: parameters      # or decoding: the parameters that each output token passes through
 
 recipe:                 # for retraining, and the search with search.use_recipe; recipe=robust sets these and more

@@ -33,6 +33,10 @@ class TopLevel(Level):
         """Return the weights of the supernet's candidates, if the model is a supernet."""
         return None
 
+    def present_choice(self) -> Mixture | None:
+        """Return the mixture that stands for the search's state, under which it is described."""
+        return self.mixture()
+
     def get_batch(self) -> Batch:
         batch: Batch = next(self.batches) if self.batches else self.perturbation.cur_batch
         return batch

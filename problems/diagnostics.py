@@ -37,7 +37,7 @@ class Diagnostics:
             if top.shift:
                 with replaying(get_random_state(device), device):
                     shifts = [top.shift(top.cur_batch)]
-                described = describe_shift(self.model, top.mixture(), [top.cur_batch], shifts, self.mmd)
+                described = describe_shift(self.model, top.present_choice(), [top.cur_batch], shifts, self.mmd)
                 record |= {f"shift/{name}": value for name, value in described.items()}
         table = self.operation_weights()
         record |= {f"entropy/{decision}": entropy(weights) for decision, weights in table.items()}
@@ -47,8 +47,10 @@ class Diagnostics:
         """Describe the shift on a fixed sample of the training corpus."""
         if not self.top.shift:
             return None
-        return analyse_shift(self.model, self.top.mixture(), self.pairs, self.top.shift, self.mmd, self.batch_tokens)
+        return analyse_shift(
+            self.model, self.top.present_choice(), self.pairs, self.top.shift, self.mmd, self.batch_tokens
+        )
 
     def domains(self, domains: dict[str, TokenPairs]) -> dict[str, dict[str, float]]:
         """Describe real domains in the same terms."""
-        return analyse_domains(self.model, self.top.mixture(), self.pairs, domains, self.mmd, self.batch_tokens)
+        return analyse_domains(self.model, self.top.present_choice(), self.pairs, domains, self.mmd, self.batch_tokens)

@@ -6,12 +6,11 @@ where        delta* = argmin L(W*(A), delta, A) - lambda * MMD(E(x), E(x) + delt
 """
 
 from oodnas.data.batching import BatchStream
-from oodnas.problems.architecture import ArchitectureProblem, SharedPassArchitectureProblem
 from oodnas.problems.engine import Edges, LevelEngine
 from oodnas.problems.hypergradients import build_hypergradients
 from oodnas.problems.perturbation import PerturbationProblem
 from oodnas.problems.program import Program
-from oodnas.problems.weight import WeightProblem
+from oodnas.problems.variants import outer_levels
 from oodnas.search.selection import ArchitectureWeights
 from oodnas.settings import Settings
 from oodnas.training.trainer import Trainer
@@ -22,9 +21,9 @@ def three_level_program(
 ) -> Program:
     """`trainer` holds the supernet and its clean batches. Levels II and III share `batches`."""
     search, through = settings.search, build_hypergradients(settings.hypergradient)
-    top = SharedPassArchitectureProblem if search.share_pass else ArchitectureProblem
+    bottom, top = outer_levels(search)
 
-    weights = WeightProblem(trainer, through["weights"], settings.unroll_steps, search.warmup_steps)
+    weights = bottom(trainer, through["weights"], settings.unroll_steps, search.warmup_steps)
     perturbation = PerturbationProblem(settings, trainer.model, batches, through["perturbation"])
     architecture = top(alphas, search, shift=perturbation)
 

@@ -23,6 +23,7 @@ LINES = [
     f"method=bilevel compute.pass_tokens=32 compute.checkpointing=true {NARROW}",
     "method=convolutional recipe.copying_start=true",
     "hypergradient=first_order space.operations=[self_attention,dyn_conv_3]",  # its wide product has an odd width
+    "space=wide method=random recipe=robust select=halving",
     WHOLE_SPACE,
     EXAMPLE,
 ]
@@ -38,6 +39,6 @@ def test_every_step_stays_on_the_device():
     outcomes = {line: json.loads(process.stdout)[command] for line, command in commands.items()}
     for line, outcome in outcomes.items():
         assert "error" not in outcome, f"{line}\n{outcome['error']}"
-        assert outcome["launches"]["_fused_adam_"] > 0, line
+        assert outcome["launches"]["_fused_adamw_" if "recipe=robust" in line else "_fused_adam_"] > 0, line
         assert (outcome["copies_to_host"] > 0) == (line == EXAMPLE), line
     assert outcomes[WHOLE_SPACE]["launches"]["convolution"] == 3 * 4  # one for each pass and node

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from oodnas.errors import SettingsError, StorageError
-from oodnas.settings import DecodeSettings, ModelSettings
+from oodnas.settings import DecodeSettings, ModelSettings, Settings
 from oodnas.settings.base import Count, Language, Section
 from oodnas.storage.files import read_versioned_json
 from oodnas.storage.migrations import upgrade_model
@@ -31,6 +31,11 @@ class TranslatorConfig(Section):
     model: ModelSettings
     decode: DecodeSettings
     slots: bool = False  # whether it was trained to carry slots through
+
+    @classmethod
+    def of_run(cls, settings: Settings, slots: bool) -> TranslatorConfig:
+        text = settings.data.model_dump(include={"src", "tgt", "max_tokens", "moses"})
+        return cls(**text, model=settings.model, decode=settings.decode, slots=slots)
 
     def decoding_with(self, decode: DecodeSettings) -> TranslatorConfig:
         return self.model_copy(update={"decode": decode})

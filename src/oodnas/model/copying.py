@@ -6,7 +6,7 @@ from oodnas.model.operations.attention import CrossAttention
 from oodnas.model.operations.base import Operation
 from oodnas.model.seq2seq import Seq2Seq
 
-_SMALL_SCALE = 0.1
+SMALL_SCALE = 0.1
 
 
 @torch.no_grad()
@@ -20,4 +20,4 @@ def start_as_copier(model: Seq2Seq) -> None:
         if isinstance(operation, CrossAttention):
             operation.pass_values_through()
         elif isinstance(operation, Operation) and (projection := operation.output_projection()):
-            projection.weight.mul_(_SMALL_SCALE)
+            projection.weight.mul_(SMALL_SCALE)

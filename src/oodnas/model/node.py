@@ -16,6 +16,8 @@ from oodnas.model.operations.base import Context, Operation, OperationState, Sha
 from oodnas.model.precision import compute_dtype
 from oodnas.settings import ModelSettings
 
+Choice = Tensor | int  # a weight for each candidate, or the index of the only one that is computed
+
 
 class Node(nn.Module):
     """Computes `x + dropout(sum_o weight_o * o(norm(x)))`, or the same with the norm after the sum.
@@ -33,13 +35,23 @@ class Node(nn.Module):
         self.norm = nn.Identity() if self.is_skip else nn.LayerNorm(settings.width)
         self.operations = nn.ModuleDict({name: OPERATIONS[name](shape) for name in candidates})
         self.dropout = Dropout(settings.dropout)
+        self.gains: nn.Parameter | None = None  # one for each candidate, once any has been set
 
     @property
     def candidates(self) -> list[Operation]:
         return cast(list[Operation], list(self.operations.values()))
 
-    def forward(self, x: Tensor, context: Context, weights: Tensor | None = None, compile: bool = False) -> Tensor:
-        """`weights` has one entry per candidate. A node with one candidate needs none."""
+    @torch.no_grad()
+    def set_gain(self, name: str, gain: float) -> None:
+        """Scale a candidate that has no weights to do it with. Alone in its node, it has the norm ahead of it."""
+        if len(self.operations) > 1:
+            self.gains = nn.Parameter(torch.ones(len(self.operations))) if self.gains is None else self.gains
+            self.gains[list(self.operations).index(name)] = gain
+        elif self.norm_first:
+            cast(nn.LayerNorm, self.norm).weight.fill_(gain)
+
+    def forward(self, x: Tensor, context: Context, weights: Choice | None = None, compile: bool = False) -> Tensor:
+        """A node with one candidate needs no `weights`."""
         if self.is_skip:
             return x
         # Dropout stays outside compiled code, so that a replay without it draws the same masks.
@@ -57,13 +69,17 @@ class Node(nn.Module):
         output, state = operation.step(self._pre_norm(x), state, context)
         return self._add_residual(x, output), state
 
-    def _branch(self, x: Tensor, context: Context, weights: Tensor | None) -> Tensor:
+    def _branch(self, x: Tensor, context: Context, weights: Choice | None) -> Tensor:
         x, operations = self._pre_norm(x), self.candidates
+        if isinstance(weights, int):
+            operations = [operations[weights]]
         if not self.causal and any(operation.needs_zero_padding for operation in operations):
             x = x * context.mask.unsqueeze(-1)
         if len(operations) == 1:
-            return cast(Tensor, operations[0](x, context))
-        assert weights is not None
+            output: Tensor = operations[0](x, context)
+            return output if self.gains is None else output * self.gains[weights]
+        assert isinstance(weights, Tensor)
+        weights = weights if self.gains is None else weights * self.gains
         if fast.enabled():
             combine = fused_mix if fast.is_launch_bound(x) else mix
             return combine(operations, weights, x.to(compute_dtype(x)), context)  # one cast serves every operation

@@ -17,7 +17,7 @@ from oodnas.model.operations.base import Context, OperationState, Rotation, Shap
 from oodnas.model.output_heads import OUTPUT_HEADS, OutputHead
 from oodnas.model.positions import POSITION_SCHEMES, PositionScheme
 from oodnas.model.precision import autocast, compute_dtype
-from oodnas.model.stack import Mixture, Stack
+from oodnas.model.stack import Mixture, Path, Stack
 from oodnas.settings import ComputeSettings, ModelSettings
 from oodnas.tokens import BOS, PAD
 
@@ -70,6 +70,16 @@ class Seq2Seq(nn.Module):
         """Count the parameters that each output token passes through."""
         return self.count_parameters() - sum(parameter.numel() for parameter in self.encoder.parameters())
 
+    def parameters_off(self, path: Path) -> Iterator[nn.Parameter]:
+        """Yield the parameters of the candidates that `path` leaves out."""
+        nodes = (
+            (decision, node.operations) for stack in (self.encoder, self.decoder) for decision, node in stack.nodes()
+        )
+        for decision, candidates in (*nodes, (POSITIONS, self.positions), (OUTPUT_HEAD, self.heads)):
+            for index, candidate in enumerate(candidates.values()):
+                if index != path.get(decision, 0):
+                    yield from candidate.parameters()
+
     @contextmanager
     def evaluating(self) -> Iterator[None]:
         """Turn off dropout and gradients for a while."""
@@ -112,7 +122,7 @@ class Seq2Seq(nn.Module):
             assert context.memory is not None
             context = replace(context, memory=context.memory.to(compute_dtype(context.memory)))  # one cast for all
             hidden = self.decode(target, context, mixture)
-            heads = cast(list[OutputHead], self.heads.values())
+            heads: list[OutputHead] = _taken(self.heads, mixture, OUTPUT_HEAD)
             losses = [head.loss(hidden, self.embedding, context, target, smoothing) for head in heads]
         smoothed, nll = (_blend(parts, mixture, OUTPUT_HEAD) for parts in zip(*losses, strict=True))
         return Loss(smoothed, nll.detach())
@@ -143,7 +153,7 @@ class Seq2Seq(nn.Module):
         positions = torch.arange(embedded.size(1), dtype=embedded.dtype, device=embedded.device)
         if isinstance(first, Tensor) or first:
             positions = positions + first
-        schemes = cast(list[PositionScheme], self.positions.values())
+        schemes: list[PositionScheme] = _taken(self.positions, mixture, POSITIONS)
         x = self.dropout(_blend([scheme.add_positions(embedded, positions) for scheme in schemes], mixture, POSITIONS))
         rotations = [scheme.rotation(positions) for scheme in schemes]
         if not any(rotations):
@@ -152,9 +162,16 @@ class Seq2Seq(nn.Module):
         return x, Rotation(_blend(cosines, mixture, POSITIONS), _blend(sines, mixture, POSITIONS))
 
 
+def _taken(candidates: nn.ModuleDict, mixture: Mixture | None, decision: str) -> list[Any]:
+    """Return those of a decision's candidates that must be computed."""
+    modules, choice = list(candidates.values()), mixture.get(decision) if mixture else None
+    return [modules[choice]] if isinstance(choice, int) else modules
+
+
 def _blend(values: Sequence[Any], mixture: Mixture | None, decision: str) -> Tensor:
     """Return the weighted sum of what a decision's candidates gave."""
     if len(values) == 1:
         return cast(Tensor, values[0])
     assert mixture is not None
-    return cast(Tensor, sum(weight * value for weight, value in zip(mixture[decision], values, strict=True)))
+    weights = cast(Tensor, mixture[decision])
+    return cast(Tensor, sum(weight * value for weight, value in zip(weights, values, strict=True)))

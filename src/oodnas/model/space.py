@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import random
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from oodnas.errors import SettingsError, suggest
 from oodnas.model.architecture import DEFAULTS, OUTPUT_HEAD, POSITIONS, SIDES, Architecture, Candidates, node_names
+from oodnas.model.budget import Budget
 from oodnas.model.operations import DECODER_ONLY, OPERATIONS
 from oodnas.model.output_heads import OUTPUT_HEADS
 from oodnas.model.positions import POSITION_SCHEMES
 from oodnas.registry import Registry
-from oodnas.settings import SpaceSettings
+from oodnas.settings import Settings, SpaceSettings
 
+MOST_REJECTED = 10_000  # architectures in a row that are over the budget
 _TABLES: dict[str, Registry] = {  # type: ignore[type-arg]  # by the setting that lists a space's share of each
     "operations": OPERATIONS,
     "positions": POSITION_SCHEMES,
@@ -28,6 +30,17 @@ class SearchSpace:
     name: str
     candidates: Candidates
     per_layer: bool = False
+    budget: Budget | None = None
+
+    @classmethod
+    def of_run(cls, settings: Settings) -> SearchSpace:
+        """Return the run's space, with its budget."""
+        space = cls.from_settings(settings.space, settings.model.layers)
+        if settings.space.budget is None:
+            return space
+        budget = Budget(settings, settings.space.budget)
+        budget.check(space.candidates)
+        return replace(space, budget=budget)
 
     @classmethod
     def from_settings(cls, settings: SpaceSettings, depth: int) -> SearchSpace:
@@ -46,12 +59,14 @@ class SearchSpace:
         return cls(settings.name, candidates, settings.per_layer)
 
     def draws(self, seed: int) -> Iterator[Architecture]:
-        """Yield uniform draws without end. They may repeat."""
-        rng = random.Random(seed)
-        while True:
-            yield Architecture.from_choices(
-                {decision: rng.choice(names) for decision, names in self.candidates.items()}
-            )
+        """Yield uniform draws from the architectures within the budget, without end. They may repeat."""
+        rng, rejected = random.Random(seed), 0
+        while rejected < MOST_REJECTED:
+            draw = Architecture.from_choices({key: rng.choice(names) for key, names in self.candidates.items()})
+            rejected = 0 if not self.budget or self.budget.allows(draw) else rejected + 1
+            if not rejected:
+                yield draw
+        raise SettingsError("space.budget: hardly any random draw is within it. Raise it, or exclude large operations.")
 
 
 def _narrowed(settings: SpaceSettings) -> dict[str, tuple[str, ...]]:

@@ -8,12 +8,13 @@ from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
 from oodnas.model.architecture import FIXED_NODES, Candidates, node_names
-from oodnas.model.node import Node
+from oodnas.model.node import Choice, Node
 from oodnas.model.operations.base import Context
 from oodnas.model.precision import second_order
 from oodnas.settings import ComputeSettings, ModelSettings
 
-Mixture = Mapping[str, Tensor]  # by decision: the softmax weights of its candidates
+Mixture = Mapping[str, Choice]  # by decision
+Path = Mapping[str, int]  # a mixture that takes one candidate of each decision
 
 
 class Stack(nn.Module):

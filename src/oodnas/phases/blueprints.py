@@ -1,6 +1,6 @@
 """What a phase steps, described so that any process can build the same one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -12,8 +12,9 @@ from oodnas.data.prepared import PreparedData
 from oodnas.data.token_store import Indices, TokenPairs
 from oodnas.decoding.model_folder import read_model
 from oodnas.devices import set_seed
-from oodnas.model.architecture import Candidates
-from oodnas.model.copying import start_as_copier
+from oodnas.model.architecture import SHIPPED, Candidates
+from oodnas.model.copying import SMALL_SCALE, start_as_copier
+from oodnas.model.even_start import even_out
 from oodnas.model.seq2seq import Seq2Seq
 from oodnas.problems.baselines import no_nas_program, two_level_program
 from oodnas.problems.program import Program
@@ -22,7 +23,10 @@ from oodnas.search.selection import ArchitectureWeights
 from oodnas.search.stages import Stage
 from oodnas.settings import ModelSettings, RecipeSettings, Settings, WeightSchedule
 from oodnas.training.freezing import freeze_unseen_pieces
+from oodnas.training.invented_words import invented_words
 from oodnas.training.learner import Learner
+from oodnas.training.rewriting import InTurn
+from oodnas.training.slot_practice import SlotPractice
 from oodnas.training.trainer import Trainer
 
 
@@ -51,6 +55,10 @@ class Blueprint:
     def build(self, data: PreparedData, device: torch.device) -> Learner:
         raise NotImplementedError
 
+    def count_computed_parameters(self, vocab_size: int) -> int:
+        """Count those that one pass goes through."""
+        return self.count_parameters(vocab_size)
+
     def count_parameters(self, vocab_size: int) -> int:
         with torch.device("meta"):
             return Seq2Seq(self.candidates, self.sizes, vocab_size).count_parameters()
@@ -62,8 +70,8 @@ class Blueprint:
         model = Seq2Seq(self.candidates, self.sizes, len(data.tokenizer), self.settings.compute)
         if self.settings.init_from:
             model.load_state_dict(read_model(Path(self.settings.init_from).expanduser())[0].state_dict())
-        elif self.recipe and self.recipe.copying_start:
-            start_as_copier(model)
+        else:
+            self._initialise(model)
         batches = self.batches(data.train, device, seed, data.epoch_rows(rows), self._rewrite(data))
         model.to(device)
         if self.settings.init_from and self.settings.train.freeze_unseen:
@@ -81,18 +89,20 @@ class Blueprint:
         pass_tokens, bucketed = self.settings.compute.pass_tokens, self.settings.batching == "bucketed"
         return BatchStream(pairs, self.schedule.batch_tokens, seed, device, rows, pass_tokens, rewrite, bucketed)
 
+    def _initialise(self, model: Seq2Seq) -> None:
+        copies = bool(self.recipe and self.recipe.copying_start)
+        if copies:
+            start_as_copier(model)
+        if self.settings.space.even_start:
+            even_out(model, SMALL_SCALE if copies else 1.0)
+
     def _rewrite(self, data: PreparedData) -> Rewrite | None:
         if not (self.recipe and (self.recipe.invented_words or self.recipe.slots)):
             return None
-        # scikit-learn is slow to import.
-        from oodnas.training.invented_words import InventedWords
-        from oodnas.training.rewriting import InTurn
-        from oodnas.training.slot_practice import SlotPractice
-
-        corpus = data.train, data.tokenizer, data.settings.max_tokens
-        invented = InventedWords(self.recipe.invented_words, *corpus)
+        invented = invented_words(data, self.recipe.invented_words)
         if not self.recipe.slots:
             return invented
+        corpus = data.train, data.tokenizer, data.settings.max_tokens
         return InTurn([invented, SlotPractice(self.recipe.slots, *corpus, invented.lexicon)])
 
 
@@ -114,7 +124,14 @@ class SearchBlueprint(Blueprint):
 
     @property
     def passes(self) -> int:
+        if paths := self.settings.search.paths:
+            return 3 * self.settings.unroll_steps + 2 * (self.settings.method.shift == "learned") + paths
         return 7 if self.settings.hypergradient.name == "first_order" else 18  # the others take at least as many
+
+    def count_computed_parameters(self, vocab_size: int) -> int:
+        """A drawn path is about as large as the plain Transformer."""
+        computed = replace(self, candidates=SHIPPED["transformer"].candidates()) if self.settings.search.paths else self
+        return computed.count_parameters(vocab_size)
 
     def build(self, data: PreparedData, device: torch.device) -> Program:
         settings, method, seed = self.settings, self.settings.method, (self.settings.seed, self.stage.index)
@@ -123,7 +140,8 @@ class SearchBlueprint(Blueprint):
         held_out = {"pseudo_ood": data.pseudo_ood, "ood_valid": data.ood_valid}.get(method.judge_on)
         trainer = self.trainer(data, device, (*seed, 1), halves[0])
         pairs, rows = (data.train, data.epoch_rows(halves[1])) if held_out is None else (data.encode(held_out), None)
-        upper = self.batches(pairs, device, (*seed, 2), rows)
+        share = settings.perturbation.invented_words
+        upper = self.batches(pairs, device, (*seed, 2), rows, invented_words(data, share) if share else None)
         alphas = ArchitectureWeights(self.candidates).to(device)
         program = three_level_program if method.shift == "learned" else two_level_program
         return program(settings, trainer, alphas, upper)

@@ -21,7 +21,7 @@ class Work:
 
     def step_cost(self, vocab_size: int) -> float:
         blueprint = self.blueprint
-        return blueprint.passes * blueprint.schedule.batch_tokens * blueprint.count_parameters(vocab_size)
+        return blueprint.passes * blueprint.schedule.batch_tokens * blueprint.count_computed_parameters(vocab_size)
 
 
 class Forecast:

@@ -99,15 +99,7 @@ class Retraining(Phase):
                 f"Training had diverged by step {self.step}. Start a new run with a lower train.lr. If there was "
                 f"a search, architecture={settings.out} keeps it."
             )
-        config = TranslatorConfig(
-            src=settings.data.src,
-            tgt=settings.data.tgt,
-            max_tokens=settings.data.max_tokens,
-            moses=settings.data.moses,
-            model=settings.model,
-            decode=settings.decode,
-            slots=knows_slots,
-        )
+        config = TranslatorConfig.of_run(settings, knows_slots)
         summary = TrainingSummary(
             self.step,
             self.train.steps,

@@ -14,6 +14,7 @@ from oodnas.pipeline.identity import record_settings
 from oodnas.pipeline.revisions import set_model_aside
 from oodnas.search.result import SearchResult
 from oodnas.search.selection import without_equivalents
+from oodnas.search.standings import Standings
 from oodnas.selectors import Selector
 from oodnas.storage.files import write_json
 from oodnas.strategies import Proposal, Strategy
@@ -26,6 +27,7 @@ class Choice:
     architecture: Architecture
     search: SearchResult | None
     trials: Sequence[Trial]
+    standings: Standings | None = None
 
     def to_json(self) -> dict[str, Any]:
         """Return its entries in `results.json`."""
@@ -33,7 +35,7 @@ class Choice:
             "architecture": self.architecture.to_json(),
             "search": self.search and self.search.to_json(),
             "shortlist": trials_to_json(self.trials),
-        }
+        } | ({"halving": self.standings.to_json()} if self.standings else {})
 
 
 def is_chosen(job: Job) -> bool:
@@ -47,13 +49,13 @@ def choose_architecture(job: Job, strategy: Strategy, selector: Selector) -> Cho
     earlier = Architecture.read(folder.architecture) if folder.architecture.is_file() else None
     if earlier and is_chosen(job):
         earlier.check(job.settings.model.layers, folder.architecture)
-        return Choice(earlier, SearchResult.read(folder), read_trials(folder))
+        return Choice(earlier, SearchResult.read(folder), read_trials(folder), Standings.read(folder))
 
     proposal = strategy.propose(job)
     if proposal.search and not earlier:  # it outlasts a selector that fails, but must not contradict a stored choice
         write_json(folder.search, proposal.search.to_json())
     selection = selector.select(job, _checked(proposal, job))
-    choice = Choice(selection.architecture, proposal.search, selection.trials)
+    choice = Choice(selection.architecture, proposal.search, selection.trials, selection.standings)
     if earlier and earlier != choice.architecture:
         set_model_aside(folder)
     elif results := folder.read_results():  # the longer search chose as before, so the model stands
@@ -62,6 +64,8 @@ def choose_architecture(job: Job, strategy: Strategy, selector: Selector) -> Cho
         write_json(folder.search, choice.search.to_json())
     if choice.trials:
         write_json(folder.shortlist, trials_to_json(choice.trials))
+    if choice.standings:
+        write_json(folder.halving, choice.standings.to_json())
     write_json(folder.architecture, choice.architecture.to_json())
     record_settings(folder, job.settings, "search.steps")
     folder.remove_trials()

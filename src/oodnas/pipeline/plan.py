@@ -40,7 +40,7 @@ class Plan:
 
 def make_plan(settings: Settings, search_elsewhere: Callable[[], SearchResult] | None = None) -> Plan:
     load_plugins(settings.plugins)
-    space = SearchSpace.from_settings(settings.space, settings.model.layers)
+    space = SearchSpace.of_run(settings)
     check_before_data(settings)
     strategy = Transferred(settings, space, search_elsewhere) if search_elsewhere else build_strategy(settings, space)
     return Plan(settings, strategy, build_selector(settings))

@@ -66,6 +66,7 @@ def set_model_aside(folder: RunFolder) -> None:
         folder.architecture,
         folder.search,
         folder.shortlist,
+        folder.halving,
         folder.metrics.path,
         folder.references,
     )

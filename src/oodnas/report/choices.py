@@ -2,9 +2,12 @@
 
 from typing import Any
 
-from oodnas.model.architecture import Architecture
+from oodnas.model.architecture import SHIPPED, Architecture
+from oodnas.search.standings import Standings, ranking
 
 NEAR_TIE = 0.5  # chrF++; two seeds of one architecture differ by about as much
+_NEAR_TIE_IN_NATS = 0.02
+_TIE = "That is a near tie, and another seed may choose otherwise."
 
 
 def describe_choice(trials: list[dict[str, Any]], chosen: Architecture) -> str | None:
@@ -18,5 +21,24 @@ def describe_choice(trials: list[dict[str, Any]], chosen: Architecture) -> str |
     if chosen not in scores or len(scores) < 2:
         return None
     lead = scores.pop(chosen) - max(scores.values())
-    verdict = "That is a near tie, and another seed may choose otherwise." if abs(lead) < NEAR_TIE else ""
+    verdict = _TIE if abs(lead) < NEAR_TIE else ""
     return f"The architecture was chosen on one seed, {lead:+.1f} chrF++ from the next best. {verdict}".strip()
+
+
+def name_of(architecture: Architecture) -> str:
+    return next((name for name, shipped in SHIPPED.items() if shipped == architecture), str(architecture))
+
+
+def describe_halving(record: Standings) -> str:
+    """Say how the best proposal stood against each control in the last round, and how sure the choice is."""
+    final, sentences = ranking(record.rounds[-1]), []
+    best = next((nll for nll, one in final if not one.control), None)
+    if best is not None and (
+        leads := [f"{nll - best:+.3f} nats over {name_of(one.candidate)}" for nll, one in final if one.control]
+    ):
+        sentences.append(f"The best proposal's lead after {final[0][1].steps:,} steps was {' and '.join(leads)}.")
+    if len(final) > 1:
+        lead = final[1][0] - final[0][0]
+        sentences.append(f"The architecture was chosen on one seed, {lead:.3f} nats ahead of the next best.")
+        sentences += [_TIE] if lead < _NEAR_TIE_IN_NATS else []
+    return " ".join(sentences)

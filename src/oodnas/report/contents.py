@@ -5,6 +5,7 @@ from statistics import mean, stdev
 
 from oodnas.model.architecture import Architecture
 from oodnas.report.comparison import LEVEL, Comparison
+from oodnas.report.halving import halving_tables
 from oodnas.report.searches import search_tables
 from oodnas.report.study import Run, Study, System
 from oodnas.report.tables import Table
@@ -22,7 +23,9 @@ FOR_CHOICES = {"validation": "Validation", "stand_in": "Pseudo out-of-domain"}
 COSTS: dict[str, Callable[[Run], float | None]] = {
     "parameters": lambda run: run.results["parameters"],
     "search_seconds": lambda run: run.search.seconds if run.search else None,
-    "shortlist_seconds": lambda run: sum(trial["training"]["seconds"] for trial in run.trials) or None,
+    "shortlist_seconds": lambda run: (
+        sum(trial["training"]["seconds"] for trial in run.trials) or (run.standings.seconds if run.standings else None)
+    ),
     "training_steps": lambda run: run.results["training"]["steps"],
     "training_seconds": lambda run: run.results["training"]["seconds"],
 }
@@ -111,7 +114,7 @@ def cost_table(comparison: Comparison) -> Table:
         devices = {run.search.device if run.search else run.results["training"]["device"] for run in system.runs}
         return [system.label, *means, "; ".join(sorted(devices))]
 
-    headers = ["System", "Parameters", "Search, s", "Shortlist, s", "Training steps", "Training, s", "Device"]
+    headers = ["System", "Parameters", "Search, s", "Selection, s", "Training steps", "Training, s", "Device"]
     return Table("Size and cost", headers, [cells(system) for system in comparison.systems])
 
 
@@ -139,7 +142,7 @@ def shortlist_tables(systems: list[System]) -> list[Table]:
 
 def architecture_tables(systems: list[System]) -> list[Table]:
     """Return the tables on which architectures were chosen, and how."""
-    return [architecture_table(systems), *search_tables(systems), *shortlist_tables(systems)]
+    return [architecture_table(systems), *search_tables(systems), *shortlist_tables(systems), *halving_tables(systems)]
 
 
 def sample_tables(comparison: Comparison) -> list[Table]:

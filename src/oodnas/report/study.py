@@ -16,6 +16,7 @@ from oodnas.model.architecture import SHIPPED, Architecture
 from oodnas.runs.folder import RunFolder
 from oodnas.runs.sweep import SWEEP_FILE, read_jobs
 from oodnas.search.result import SearchResult
+from oodnas.search.standings import Standings
 from oodnas.settings.keys import FREE_KEYS, MODEL_KEYS, SOURCE_KEYS, flatten, is_under
 
 _IGNORED = ("format", "seed", "versions", "fingerprints.architecture", *FREE_KEYS, *SOURCE_KEYS, *MODEL_KEYS)
@@ -34,6 +35,7 @@ class Run:
     search: SearchResult | None
     trials: list[dict[str, Any]]  # of its shortlist, if it had one
     results: dict[str, Any]  # empty if it has not been scored
+    standings: Standings | None = None  # of its halving, if it had one
 
     @property
     def is_transformer(self) -> bool:
@@ -164,7 +166,8 @@ def _open(name: str, folder: RunFolder, error: str | None) -> Run | str:
     if error:
         return f"failed: {error}"
     if folder.trials.exists():
-        return "unfinished: it has reached its shortlist"
+        halves = config and config["select"]["name"] == "halving"
+        return f"unfinished: it has reached its {'halving' if halves else 'shortlist'}"
     last = folder.metrics.read()[-1:]
     return "unfinished: " + (f"it has reached step {last[0]['step']} of {last[0]['phase']}" if last else "no step yet")
 
@@ -180,9 +183,9 @@ def _read_run(name: str, folder: RunFolder, config: dict[str, Any], results: dic
             folder.read_shortlist(),
         )
     trials = shortlist["trials"] if shortlist else []
-    return Run(
-        name, folder, config, architecture, SearchResult.from_json(search, folder) if search else None, trials, results
-    )
+    found = SearchResult.from_json(search, folder) if search else None
+    standings = Standings.from_json(results.get("halving"), folder.path) if results else Standings.read(folder)
+    return Run(name, folder, config, architecture, found, trials, results, standings)
 
 
 def _tell_apart(systems: list[System]) -> None:

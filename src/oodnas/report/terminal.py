@@ -27,8 +27,11 @@ def _test_label(name: str, test: dict[str, Any]) -> str:
 
 def _choice(results: dict[str, Any]) -> list[str]:
     from oodnas.model.architecture import Architecture  # it brings in torch, which scoring an exported model must not
-    from oodnas.report.choices import describe_choice
+    from oodnas.report.choices import describe_choice, describe_halving
+    from oodnas.search.standings import Standings
 
+    if standings := Standings.from_json(results.get("halving"), "the results"):
+        return list(filter(None, [describe_halving(standings)]))
     trials = (results.get("shortlist") or {}).get("trials", [])
     return list(filter(None, [describe_choice(trials, Architecture.from_json(results["architecture"], "the results"))]))
 

@@ -5,7 +5,7 @@ import heapq
 from sacrebleu.metrics.chrf import CHRF
 
 from oodnas.evaluation.usability import usability_warnings
-from oodnas.report.choices import describe_choice
+from oodnas.report.choices import describe_choice, describe_halving
 from oodnas.report.comparison import Comparison
 from oodnas.report.tables import Table
 
@@ -20,7 +20,11 @@ def warnings(comparison: Comparison) -> list[str]:
     for system in comparison.systems:
         run = system.runs[0]
         found += usability_warnings(run.results, system.label)
-        if choice := describe_choice(run.trials, run.architecture):
+        if (
+            choice := describe_halving(run.standings)
+            if run.standings
+            else describe_choice(run.trials, run.architecture)
+        ):
             found.append(f"{system.label_of(run)}: {choice}")
     return found
 

@@ -21,6 +21,7 @@ CONFIG_FORMAT = 2
 RESULTS_FORMAT = 1
 SEARCH_FORMAT = 1
 SHORTLIST_FORMAT = 1
+HALVING_FORMAT = 1
 
 
 @lru_cache(maxsize=8)
@@ -48,6 +49,7 @@ class RunFolder:
         self.architecture = path / "architecture.json"
         self.search = path / "search.json"
         self.shortlist = path / "shortlist.json"
+        self.halving = path / "halving.json"
         self.pseudo_ood = path / "stand_in.tsv"
         self.trials = path / "trials"
         self.superseded = path / "superseded"
@@ -68,6 +70,7 @@ class RunFolder:
             self.architecture,
             self.search,
             self.shortlist,
+            self.halving,
             self.trials,
             self.reverse,
             self.back_translations,
@@ -125,6 +128,9 @@ class RunFolder:
 
     def read_shortlist(self) -> dict[str, Any] | None:
         return read_versioned_json(self.shortlist, SHORTLIST_FORMAT) if self.shortlist.is_file() else None
+
+    def read_halving(self) -> dict[str, Any] | None:
+        return read_versioned_json(self.halving, HALVING_FORMAT) if self.halving.is_file() else None
 
     def test_files(self, name: str) -> tuple[Path, Path]:
         return self.references / f"{name}.tsv", self.translations / f"{name}.txt"

@@ -5,14 +5,18 @@ import math
 from collections.abc import Iterable, Iterator
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from oodnas.model.architecture import Architecture, Candidates, is_node
-from oodnas.model.stack import Mixture
+from oodnas.model.budget import Budget
+from oodnas.model.space import MOST_REJECTED
+from oodnas.model.stack import Path
 
 OperationWeights = dict[str, dict[str, float]]  # by decision, then by candidate
 
 _MOST_REPEATS = 10_000  # in a row; then an endless stream of proposals has used up its space
+_LEAST_PRICE, _PRICE_STEP = 0.01, 1.2  # in nats, for the cost of a plain Transformer
+_LEAST_WEIGHT = 1e-12
 _INITIAL_SPREAD = 1e-3  # breaks ties
 
 
@@ -24,8 +28,19 @@ class ArchitectureWeights(nn.Module):
         self.candidates = candidates
         self.logits = nn.ParameterList(torch.randn(len(names)) * _INITIAL_SPREAD for names in candidates.values())
 
-    def mixture(self) -> Mixture:
+    def mixture(self) -> dict[str, Tensor]:
         return {key: logits.softmax(0) for key, logits in zip(self.candidates, self.logits, strict=True)}
+
+    def draw(self) -> Path:
+        """Draw each decision's candidate by its weight, with the CPU's generator."""
+        return {key: int(weights.detach().cpu().multinomial(1)) for key, weights in self.mixture().items()}
+
+    def heaviest(self) -> Path:
+        return {key: int(logits.argmax()) for key, logits in zip(self.candidates, self.logits, strict=True)}
+
+    def log_probability(self, path: Path) -> Tensor:
+        pairs = zip(self.candidates, self.logits, strict=True)
+        return torch.stack([logits.log_softmax(0)[path[key]] for key, logits in pairs]).sum()
 
     def table(self) -> OperationWeights:
         return {
@@ -66,6 +81,32 @@ def likeliest(table: OperationWeights) -> Iterator[Architecture]:
                 moved = (*ranks[:place], ranks[place] + 1, *ranks[place + 1 :])
                 likelihood = math.prod(table[decision][name] for decision, name in choices(moved).items())
                 heapq.heappush(queue, (-likelihood, moved, place))
+
+
+def likeliest_within(table: OperationWeights, budget: Budget | None) -> Iterator[Architecture]:
+    """Cost gets the lowest price, in log weight, at which the likeliest architecture is within the budget."""
+    if budget is None:
+        yield from likeliest(table)
+        return
+    budget.check({decision: tuple(weights) for decision, weights in table.items()})  # pruning may have left none
+    priced, price, rejected = table, _LEAST_PRICE, 0
+    while not budget.allows(derive(priced)):
+        priced = {
+            key: _priced(weights, {name: price * budget.cost_of(key, name) for name in weights})
+            for key, weights in table.items()
+        }
+        price *= _PRICE_STEP
+    for architecture in likeliest(priced):
+        rejected = 0 if budget.allows(architecture) else rejected + 1
+        if not rejected:
+            yield architecture
+        elif rejected > MOST_REJECTED:
+            return
+
+
+def _priced(weights: dict[str, float], prices: dict[str, float]) -> dict[str, float]:
+    cheapest = min(prices.values())
+    return {name: max(weight, _LEAST_WEIGHT) * math.exp(cheapest - prices[name]) for name, weight in weights.items()}
 
 
 def without_equivalents(architectures: Iterable[Architecture]) -> Iterator[Architecture]:

@@ -5,13 +5,16 @@ from collections.abc import Callable
 from oodnas.progress import log
 from oodnas.registry import Registry
 from oodnas.selectors.base import Selection, Selector
+from oodnas.selectors.halving import Halving
 from oodnas.selectors.shortlist import Shortlist
 from oodnas.selectors.top import Top
 from oodnas.settings import Settings
 
 __all__ = ["SELECTORS", "Selection", "Selector", "build_selector"]
 
-SELECTORS: Registry[Callable[[Settings], Selector]] = Registry("selector", {"top": Top, "shortlist": Shortlist})
+SELECTORS: Registry[Callable[[Settings], Selector]] = Registry(
+    "selector", {"top": Top, "shortlist": Shortlist, "halving": Halving}
+)
 
 
 def build_selector(settings: Settings) -> Selector:

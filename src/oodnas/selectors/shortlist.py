@@ -10,7 +10,6 @@ from oodnas.phases.forecast import Work
 from oodnas.phases.job import Job
 from oodnas.phases.trials import Trial, try_architecture
 from oodnas.progress import log
-from oodnas.search.result import resolve_architecture
 from oodnas.search.selection import without_equivalents
 from oodnas.selectors.base import Selection, Selector
 from oodnas.settings import Settings
@@ -21,8 +20,7 @@ class Shortlist(Selector):
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
-        also = (resolve_architecture(name, settings.model.layers, "select.also") for name in settings.select.also)
-        self.always_tried = [SHIPPED["transformer"], *also]
+        self.always_tried = self.find_controls()
 
     def select(self, job: Job, proposals: Iterator[Architecture]) -> Selection:
         """A tie goes to the earlier trial, and so to the plain Transformer."""
@@ -39,7 +37,6 @@ class Shortlist(Selector):
 
     def work(self, most_proposals: int | None) -> list[Work]:
         settings, select = self.settings, self.settings.select
-        repeated = (settings.architecture or settings.method.strategy) in select.also
-        count = len(self.always_tried) + min(select.size, most_proposals or select.size) - repeated
+        count = len(self.always_tried) + self.count_proposals(most_proposals)
         blueprint = TrainingBlueprint(settings, SHIPPED["transformer"].candidates())
         return [Work("shortlist", range(1, select.steps + 1), blueprint)] * count

@@ -71,7 +71,15 @@ class Settings(Section):
 
     @property
     def learns_from_ood_valid(self) -> bool:
-        return self.searches and self.runs_levels and self.method.judge_on == "ood_valid"
+        searches_on_it = self.searches and self.runs_levels and self.method.judge_on == "ood_valid"
+        return searches_on_it or self.selects_on_ood_valid
+
+    @property
+    def selects_on_ood_valid(self) -> bool:
+        """`auto` never gives up a test for it."""
+        data, judge_on = self.data, self.select.judge_on
+        is_spare = data.ood_valid is not None and data.ood_valid not in data.tests.values()
+        return self.select.name == "halving" and (judge_on == "ood_valid" or (judge_on == "auto" and is_spare))
 
     def with_values(self, values: dict[str, Any]) -> Settings:
         """Return a checked copy in which these dotted keys are settled."""
@@ -112,6 +120,11 @@ class Settings(Section):
                 f"perturbation.max_size: method={method.name} maximises a {unlimited} that has no upper limit, so "
                 "the perturbation needs a bound. Try 0.5."
             )
+        if method.shift == "learned" and self.perturbation.name == "example" and self.perturbation.invented_words:
+            raise ValueError(
+                "perturbation.invented_words: a sentence that changes in every epoch cannot keep a vector of its own. "
+                "Use perturbation=token."
+            )
         if method.judge_on == "ood_valid" and self.data.ood_valid is None:
             raise ValueError(
                 f"data.ood_valid: method={method.name} judges architectures on a real out-of-domain corpus. "
@@ -122,6 +135,15 @@ class Settings(Section):
             raise ValueError(
                 "search.share_pass: level III then has no pass of its own after level II's step, so there is no step "
                 "to differentiate through. Add hypergradient=first_order."
+            )
+        if (
+            self.search.paths
+            and self.searches
+            and (self.search.share_pass or set(self.hypergradient.names().values()) != {"first_order"})
+        ):
+            raise ValueError(
+                "search.paths: a drawn path has no derivative for the architecture, so there is no hypergradient to "
+                "take and no pass to share. Add hypergradient=first_order search.share_pass=false."
             )
         if self.search.optimizer != "adam" and self.searches and self.hypergradient.names()["weights"] == "sama":
             raise ValueError("hypergradient=sama differentiates Adam's update. Set search.optimizer=adam.")

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, model_validator
 
-from oodnas.settings.base import Count, FileName, Layers, Names, Natural, NonNegative, Positive, Section
+from oodnas.settings.base import Count, FileName, Layers, Names, Natural, NonNegative, Positive, Section, Share
 from oodnas.settings.model import WeightSchedule
 
 
@@ -18,6 +18,9 @@ class SpaceSettings(Section):
     per_layer: bool
     include: Names
     exclude: Names
+    even_start: bool = False
+    budget: Positive | None = None
+    budget_on: Literal["parameters", "decoding"] = "parameters"
 
 
 class SearchSettings(WeightSchedule):
@@ -28,6 +31,7 @@ class SearchSettings(WeightSchedule):
     warmup_steps: Natural
     share_pass: bool
     use_recipe: bool
+    paths: Annotated[Count, Field(ge=2, le=1000)] | None = None
     architecture_lr: Positive
     architecture_decay: NonNegative
 
@@ -52,6 +56,7 @@ class SelectSettings(Section):
     steps: Count
     penalty: NonNegative
     cost: Literal["parameters", "decoding"]
+    judge_on: Literal["auto", "shifted", "ood_valid"] = "auto"
 
 
 class MethodSettings(Section):
@@ -94,3 +99,4 @@ class PerturbationSettings(Section):
     max_size: Positive | None
     noise_mean: float
     noise_std: Positive
+    invented_words: Share = 0.0

@@ -13,7 +13,7 @@ from oodnas.phases.search import Search
 from oodnas.progress import log
 from oodnas.search.advice import describe_analysis
 from oodnas.search.result import SearchResult
-from oodnas.search.selection import likeliest
+from oodnas.search.selection import likeliest_within
 from oodnas.search.stages import plan_stages
 from oodnas.settings import Settings
 from oodnas.strategies.base import Proposal, Strategy
@@ -30,7 +30,7 @@ class Differentiable(Strategy):
         if result is None or result.steps != self.settings.search.steps:
             result = self._search(job.holding_out_pseudo_ood() if self.uses_pseudo_ood else job, result)
             gc.collect()  # frees the supernet
-        return Proposal(likeliest(result.operation_weights), result)
+        return Proposal(likeliest_within(result.operation_weights, self.space.budget), result)
 
     def work(self) -> list[Work]:
         work = []
@@ -68,4 +68,4 @@ class Transferred(Strategy):
 
     def propose(self, job: Job) -> Proposal:
         result = self.search()
-        return Proposal(likeliest(result.operation_weights), result)
+        return Proposal(likeliest_within(result.operation_weights, self.space.budget), result)

@@ -2,7 +2,11 @@
 
 import random
 
+import numpy as np
+
+from oodnas.data.prepared import PreparedData
 from oodnas.data.text import WORD, Pair
+from oodnas.data.token_store import TokenPairs
 from oodnas.training.rewriting import TextRewrite
 
 _MOST_WORDS = 4  # replaced in one pair
@@ -25,6 +29,15 @@ class InventedWords(TextRewrite):
         first, second = rng.choices(self.lexicon.words or [word], k=2)
         spliced = (first[: rng.randint(1, len(first))] + second[rng.randrange(len(second)) :]).lower()
         return spliced.upper() if word.isupper() else spliced.capitalize() if word[0].isupper() else spliced
+
+
+def invented_words(data: PreparedData, share: float) -> InventedWords:
+    return InventedWords(share, data.train, data.tokenizer, data.settings.max_tokens)
+
+
+def shifted_in_words(data: PreparedData, pairs: TokenPairs) -> TokenPairs:
+    """Return `pairs` with invented words in each, the same ones every time."""
+    return invented_words(data, 1.0)(pairs, np.random.default_rng(0))
 
 
 def _replace(text: str, words: dict[str, str]) -> str:

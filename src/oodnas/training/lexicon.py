@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
-from sklearn.feature_extraction.text import CountVectorizer
 
 from oodnas.data.text import WORD, Pair
 
@@ -21,6 +20,8 @@ class Lexicon:
             self._learn(pairs)
 
     def _learn(self, pairs: Sequence[Pair]) -> None:
+        from sklearn.feature_extraction.text import CountVectorizer  # it is slow to import
+
         counters = [CountVectorizer(analyzer=WORD.findall, binary=True, dtype=np.int32) for _ in range(2)]
         source, target = (counter.fit_transform(pair[side] for pair in pairs) for side, counter in enumerate(counters))
         words, translations = (counter.get_feature_names_out() for counter in counters)

@@ -1,0 +1,49 @@
+"""One candidate's training in successive halving, which pauses after each round."""
+
+import math
+from dataclasses import replace
+
+from oodnas.data.token_store import TokenPairs
+from oodnas.errors import TrainingError
+from oodnas.model.architecture import Architecture
+from oodnas.phases.blueprints import TrainingBlueprint
+from oodnas.phases.job import Job
+from oodnas.phases.phase import Phase
+from oodnas.runs.folder import RunFolder
+from oodnas.search.standings import Standing
+from oodnas.storage.checkpoints import StateDict
+from oodnas.training.validation import mean_nll
+
+
+class Contender(Phase):
+    """All rounds together are one training of `select.steps` steps, under the run's recipe."""
+
+    name = "halving"
+
+    def __init__(self, job: Job, architecture: Architecture) -> None:
+        steps = job.settings.select.steps
+        folder = RunFolder(job.folder.trials / f"{architecture.fingerprint()}-{steps}")
+        folder.path.mkdir(parents=True, exist_ok=True)
+        super().__init__(replace(job, settings=job.settings.with_values({"train.steps": steps}), folder=folder))
+        self.architecture = architecture
+
+    def own_state(self) -> StateDict:
+        return {}
+
+    def stand_at(self, steps: int, text: TokenPairs, is_control: bool) -> Standing:
+        """Train on to step `steps`, and take the loss on `text`."""
+        blueprint = TrainingBlueprint(self.settings, self.architecture.candidates())
+        learner = blueprint.build(self.job.data, self.job.device)
+        try:
+            self.run_steps(blueprint, learner, steps, "Trying")
+            nll = mean_nll(learner.model, text, self.settings.compute.pass_tokens or self.settings.train.batch_tokens)
+        except TrainingError:
+            nll = math.nan
+        return Standing(
+            architecture=self.architecture.to_json(),
+            control=is_control,
+            parameters=learner.model.count_parameters(),
+            steps=steps,
+            seconds=self.seconds,
+            nll=nll if math.isfinite(nll) else None,
+        )

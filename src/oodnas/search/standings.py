@@ -1,0 +1,56 @@
+"""How each candidate stood after each round of successive halving, and its file `halving.json`."""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ValidationError
+
+from oodnas.errors import StorageError
+from oodnas.model.architecture import Architecture
+from oodnas.runs.folder import HALVING_FORMAT, RunFolder
+
+
+class Standing(BaseModel):
+    architecture: dict[str, Any]
+    control: bool  # it was not proposed, and stays to the end
+    parameters: int
+    steps: int
+    seconds: float  # of all those steps
+    nll: float | None  # on the text that decides; None if its training diverged
+
+    @property
+    def candidate(self) -> Architecture:
+        return Architecture.from_json(self.architecture, "halving.json")
+
+
+class Standings(BaseModel):
+    judged_on: Literal["shifted", "ood_valid"]
+    rounds: list[list[Standing]] = []
+
+    @property
+    def text(self) -> str:
+        return "data.ood_valid" if self.judged_on == "ood_valid" else "validation text with invented words"
+
+    @property
+    def seconds(self) -> float:
+        return sum({one.candidate: one.seconds for standings in self.rounds for one in standings}.values())
+
+    @classmethod
+    def from_json(cls, content: dict[str, Any] | None, origin: object) -> Standings | None:
+        try:
+            return cls.model_validate(content) if content else None
+        except ValidationError as error:
+            raise StorageError(f"The record of the halving in {origin} is damaged. Restore it from a copy.") from error
+
+    @classmethod
+    def read(cls, folder: RunFolder) -> Standings | None:
+        return cls.from_json(folder.read_halving(), folder.path)
+
+    def to_json(self) -> dict[str, Any]:
+        return {"format": HALVING_FORMAT, **self.model_dump()}
+
+
+def ranking(standings: list[Standing]) -> list[tuple[float, Standing]]:
+    """Return those that have not diverged, best first, with their losses. A tie goes to the earlier one."""
+    return sorted(((one.nll, one) for one in standings if one.nll is not None), key=lambda pair: pair[0])

@@ -1,0 +1,137 @@
+"""`select=halving`."""
+
+import json
+
+import pytest
+
+from oodnas.errors import SettingsError, TrainingError
+from oodnas.model.architecture import SHIPPED, Architecture
+from oodnas.phases.contender import Contender
+from oodnas.pipeline.plan import make_plan
+from oodnas.report.choices import describe_halving
+from oodnas.search.standings import Standing, Standings
+from oodnas.selectors.halving import plan_rounds
+from oodnas.training.trainer import Trainer
+from tests.support import run_toy, small_settings
+
+HALVING = ("space=wide", "method=random", "select=halving", "select.size=4", "select.steps=4", "method.draws=null")
+SHIFTED = (*HALVING, "select.judge_on=shifted", "until=search")
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    return run_toy(tmp_path_factory.mktemp("halving"), *HALVING, "select.judge_on=shifted")
+
+
+def losses(folder):
+    return [[(one.candidate, one.steps, one.nll) for one in played] for played in Standings.read(folder).rounds]
+
+
+@pytest.mark.parametrize(
+    ("proposals", "expected"),
+    [(8, [(8, 150), (4, 300), (2, 600)]), (5, [(5, 150), (3, 300), (2, 600)]), (2, [(2, 600)]), (0, [(0, 600)])],
+)
+def test_each_round_has_half_the_proposals_and_twice_the_steps(proposals, expected):
+    assert plan_rounds(proposals, 600) == expected
+
+
+def test_the_better_half_goes_on_beside_the_transformer_and_the_lowest_loss_wins(original):
+    first, last = Standings.read(original).rounds
+    assert [one.steps for one in (*first, *last)] == [2] * 5 + [4] * 3
+    assert first[0].candidate == last[0].candidate == SHIPPED["transformer"]
+    assert [one.candidate for one in last[1:]] == [
+        one.candidate for one in sorted(first[1:], key=lambda one: one.nll)[:2]
+    ]
+    assert Architecture.read(original.architecture) == min(last, key=lambda one: one.nll).candidate
+    assert original.read_results()["halving"] == json.loads(original.halving.read_text())
+    assert not original.trials.exists()
+
+
+def test_the_report_shows_the_rounds(original):
+    page, last = original.report.read_text(), Standings.read(original).rounds[-1]
+    assert "transformer (control)" in page
+    assert all(f"{one.nll:.3f}" in page for one in last)
+    assert f"{last[0].nll - min(one.nll for one in last[1:]):+.3f} nats over transformer" in page
+
+
+def test_an_interrupted_halving_repeats_no_round_and_ends_alike(original, tmp_path, monkeypatch):
+    stand_at, calls = Contender.stand_at, []
+
+    def interrupted(self, steps, *rest):
+        standing = stand_at(self, steps, *rest)
+        calls.append(steps)
+        if len(calls) == 7:  # trained, and not yet recorded
+            raise KeyboardInterrupt
+        return standing
+
+    monkeypatch.setattr(Contender, "stand_at", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        run_toy(tmp_path, *SHIFTED)
+    assert losses(run_toy(tmp_path, *SHIFTED)) == losses(original)
+    assert calls == [2] * 5 + [4] * 4
+
+
+def diverge(monkeypatch, is_doomed):
+    step = Trainer.step
+
+    def doomed(self):
+        if is_doomed(self.model):
+            self.model.embedding.data.fill_(float("nan"))
+        step(self)
+
+    monkeypatch.setattr(Trainer, "step", doomed)
+
+
+def test_a_diverging_candidate_drops_out(original, tmp_path, monkeypatch):
+    favourite = Standings.read(original).rounds[1][1]
+    diverge(monkeypatch, lambda model: model.count_parameters() == favourite.parameters)
+    folder = run_toy(tmp_path, *SHIFTED)
+    first, last = losses(folder)
+    assert [candidate for candidate, _, nll in first if nll is None] == [favourite.candidate]
+    assert len(last) == 3
+    assert favourite.candidate not in [candidate for candidate, _, _ in last]
+    assert "diverged" in folder.report.read_text()
+
+
+def test_when_all_diverge_the_run_names_the_cure(tmp_path, monkeypatch):
+    diverge(monkeypatch, lambda _: True)
+    with pytest.raises(TrainingError, match=r"lower train\.lr"):
+        run_toy(tmp_path, *SHIFTED)
+
+
+def test_a_spare_out_of_domain_corpus_judges_and_a_test_only_when_asked(original, tmp_path):
+    folder = run_toy(tmp_path / "spare", *HALVING, "until=search")
+    assert Standings.read(folder).judged_on == "ood_valid"
+    assert losses(folder)[0] != losses(original)[0]
+    assert not small_settings(*HALVING, "data=demo").selects_on_ood_valid
+    assert small_settings(*HALVING, "data=demo", "select.judge_on=ood_valid").learns_from_ood_valid
+
+
+def test_the_plan_counts_every_step():
+    work = make_plan(small_settings(*SHIFTED)).work()
+    assert sum(len(one.steps) for one in work) == 5 * 2 + 3 * 2
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        (["select.penalty=0.5"], "space.budget"),
+        (["select.judge_on=ood_valid", "data.ood_valid=null"], "needs data.ood_valid"),
+    ],
+)
+def test_settings_that_halving_cannot_honour_are_refused(line, message):
+    with pytest.raises(SettingsError, match=message):
+        make_plan(small_settings(*HALVING, *line))
+
+
+@pytest.mark.parametrize(("nll", "is_tie"), [(3.99, True), (3.5, False)])
+def test_a_near_tie_is_called_that(nll, is_tie):
+    def standing(name, control, nll):
+        return Standing(
+            architecture=SHIPPED[name].to_json(), control=control, parameters=1, steps=9, seconds=1, nll=nll
+        )
+
+    record = Standings(
+        judged_on="shifted", rounds=[[standing("transformer", True, 4), standing("paper_darts", False, nll)]]
+    )
+    assert ("near tie" in describe_halving(record)) == is_tie

@@ -1,0 +1,144 @@
+"""What a wide space needs: even starting scales, a budget, and paths in place of mixtures."""
+
+from itertools import islice, product
+
+import pytest
+import torch
+
+from oodnas.errors import SettingsError
+from oodnas.model.architecture import SHIPPED, Architecture
+from oodnas.model.budget import Budget
+from oodnas.model.copying import SMALL_SCALE, start_as_copier
+from oodnas.model.even_start import even_out
+from oodnas.model.operations.base import Context
+from oodnas.model.seq2seq import Seq2Seq
+from oodnas.model.space import SearchSpace
+from oodnas.search.result import SearchResult
+from oodnas.search.selection import derive, likeliest_within
+from tests.support import VOCAB, flat, make_model, make_program, only, padded, run_toy, small_settings, space_of
+
+WIDE = ("space=wide", "model.layers=2")
+PATHS = ("space=wide", "search.paths=2", "hypergradient=first_order")
+
+
+def started(candidates, even=True):
+    torch.manual_seed(0)
+    model = Seq2Seq(candidates, small_settings("model.width=64", "model.ffn=128").model, VOCAB).eval()
+    start_as_copier(model)
+    if even:
+        even_out(model, SMALL_SCALE)
+    return model
+
+
+def added_by_last_node(model, choice=None):
+    x, memory = torch.randn(2, 16, 16, 64)
+    node = model.decoder.layers[0][-1]
+    return (node(x, Context(torch.ones(16, 16, dtype=torch.bool), memory), choice) - x).square().mean().sqrt().item()
+
+
+def test_operations_start_at_comparable_scales_alone_and_in_a_supernet():
+    candidates = space_of("space=wide").candidates
+    names, supernet = candidates["decoder.0.1"], started(candidates)
+    sizes = [added_by_last_node(started(only(name))) for name in names if name != "identity"]
+    sizes += [added_by_last_node(supernet, index) for index, name in enumerate(names) if name != "identity"]
+    assert max(sizes) < 1.4 * min(sizes)
+    assert added_by_last_node(started(only("dyn_conv_3"), even=False)) > 5 * max(sizes)
+
+
+def test_an_even_start_leaves_the_transformer_and_the_random_state_alone():
+    found = [(flat(started(SHIPPED["transformer"].candidates(), even).parameters()), torch.rand(1)) for even in (0, 1)]
+    assert all(map(torch.equal, *found))
+
+
+def test_a_path_computes_what_its_one_hot_mixture_does():
+    candidates = space_of(*WIDE).candidates
+    model, source, target = make_model(candidates), padded([5, 3]), padded([4, 6], seed=1)
+    even_out(model.float())
+    for turn in range(20):
+        path = {key: (turn + place) % len(names) for place, (key, names) in enumerate(candidates.items())}
+        mixture = {key: torch.eye(len(candidates[key]))[index] for key, index in path.items()}
+        torch.testing.assert_close(model(source, target, 0.1, path), model(source, target, 0.1, mixture))
+
+
+def test_only_the_drawn_candidates_learn():
+    program = make_program(*PATHS, "search.optimizer=muon", "search.weight_decay=0.1")
+    names = program.architecture.module.candidates["encoder.0.0"]
+    program.architecture.module.logits[0].data[names.index("identity")] = -50
+    program.step()
+    before = {name: value.clone() for name, value in program.model.named_parameters()}
+    program.step()
+    moved = [name.split(".") for name, value in program.model.named_parameters() if not value.equal(before[name])]
+    in_the_node = {parts[5] for parts in moved if parts[:5] == ["encoder", "layers", "0", "1", "operations"]}
+    assert in_the_node == {names[program.architecture.path["encoder.0.0"]]}
+
+
+def test_the_sampled_gradient_is_on_average_that_of_the_expected_loss():
+    program = make_program(*PATHS, "method=bilevel", "space.per_layer=false", "space.operations=[ffn]")
+    level = program.architecture
+    alphas, batch = level.module, level.get_batch()
+    paths = [
+        dict.fromkeys(alphas.candidates, 0) | {"positions": a, "output_head": b} for a, b in product((0, 1), repeat=2)
+    ]
+    chances = [alphas.log_probability(path).exp() for path in paths]
+    with program.model.evaluating():
+        losses = [program.weights.trainer.loss(batch, path).nll for path in paths]
+    expected = sum(chance * loss for chance, loss in zip(chances, losses, strict=True))
+    exact, estimate = flat(torch.autograd.grad(expected, list(alphas.parameters()))), 0
+    for first, second in product(range(4), repeat=2):
+        level._rivals = [paths[first], paths[second]]
+        gradient = level.differentiate(batch, list(alphas.parameters()))[1]
+        estimate = estimate + (chances[first] * chances[second]).detach() * flat(gradient)
+    assert exact.norm() > 1e-3
+    torch.testing.assert_close(estimate, exact)
+
+
+def test_a_sampled_search_on_shifted_words_resumes_exactly(tmp_path):
+    line = (
+        *PATHS,
+        "perturbation.invented_words=1.0",
+        "search.use_recipe=true",
+        "search.optimizer=muon",
+        "until=search",
+    )
+    run_toy(tmp_path / "parts", *line, "search.steps=3")
+    whole, parts = (SearchResult.read(run_toy(tmp_path / name, *line, "search.steps=6")) for name in ("whole", "parts"))
+    clean = SearchResult.read(run_toy(tmp_path / "clean", *line, "search.steps=6", "perturbation.invented_words=0.0"))
+    assert whole.operation_weights == parts.operation_weights != clean.operation_weights
+
+
+def test_paths_refuse_a_hypergradient():
+    with pytest.raises(SettingsError, match="hypergradient=first_order"):
+        small_settings("search.paths=2")
+
+
+@pytest.mark.parametrize("measure", ["parameters", "decoding"])
+def test_a_budget_counts_what_the_model_has(measure):
+    settings = small_settings(*WIDE, f"space.budget_on={measure}")
+
+    def counted(architecture):
+        model = Seq2Seq(architecture.candidates(), settings.model, VOCAB)
+        count = model.count_parameters if measure == "parameters" else model.count_decoding_parameters
+        return count() - model.embedding.numel()
+
+    for architecture in (*islice(space_of(*WIDE).draws(0), 5), *SHIPPED.values()):
+        wanted = counted(architecture) / counted(SHIPPED["transformer"])
+        assert Budget(settings, 1).cost(architecture) == pytest.approx(wanted)
+
+
+def test_draws_and_a_searchs_proposals_keep_within_the_budget():
+    space = SearchSpace.of_run(small_settings(*WIDE, "space.budget=0.9"))
+    liking = {"self_attention": 50.0, "glu": 20.0, "pointer": 1e6}
+    table = {key: {name: liking.get(name, 1.0) for name in names} for key, names in space.candidates.items()}
+    proposals = list(islice(likeliest_within(table, space.budget), 20))
+    assert not space.budget.allows(derive(table))
+    assert len(set(proposals)) == 20
+    assert max(map(space.budget.cost, (*proposals, *islice(space.draws(0), 50)))) <= 0.9
+    assert proposals[0].output_head == "pointer"
+
+
+def test_a_run_keeps_its_budget_and_one_that_nothing_meets_is_refused(tmp_path):
+    line = (*PATHS, "space.budget=0.8", "until=search")
+    found = Architecture.read(run_toy(tmp_path, *line).architecture)
+    assert Budget(small_settings(*line), 0.8).allows(found)
+    with pytest.raises(SettingsError, match=r"space\.budget: the smallest"):
+        SearchSpace.of_run(small_settings("space.budget=0.1"))
