@@ -5,7 +5,7 @@ INSTALLED := .venv/.installed
 # mypy and import-linter cannot follow the editable install's mapping of conf/ and problems/, so they read this copy.
 PACKAGE := build/check/oodnas
 
-.PHONY: install run test check format bench study gpu-check dist-check clean
+.PHONY: install run test check format bench study table gpu-check dist-check clean
 
 install: $(INSTALLED)
 
@@ -44,6 +44,10 @@ bench: install
 # Resumable. PARTS=demo/best, say, runs one part; IGBO=FOLDER reads the English-Igbo files from there.
 study: install
 	$(BIN)/python -m benchmarks.study $(PARTS) $(if $(IGBO),--igbo "$(IGBO)")
+
+# Resumable. CORPUS is igbo or german. CORPORA=FOLDER trains the rows that are missing; without it, it only prints.
+table: install
+	$(BIN)/python -m benchmarks.table $(or $(CORPUS),igbo) $(if $(CORPORA),--corpora "$(CORPORA)")
 
 gpu-check: install
 	$(BIN)/python -c "import sys, torch; torch.cuda.is_available() or sys.exit('torch sees no CUDA GPU.')"

@@ -1,0 +1,74 @@
+"""Ground truth for searches: architectures of the wide space, trained alike and scored out of domain."""
+
+import json
+from dataclasses import dataclass
+from itertools import count, islice
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from oodnas.composition import compose_settings
+from oodnas.model.architecture import Architecture
+from oodnas.model.budget import Budget
+from oodnas.model.space import SearchSpace
+from oodnas.pipeline.settling import settle
+from oodnas.settings import Settings
+
+Row = dict[str, Any]
+
+RESULTS = Path(__file__).with_name("results")
+CPU = torch.device("cpu")
+# Nothing is left to auto, so that rows stay comparable when the recipe's rules change.
+TRAINING = [
+    *("scale=quick", "device=cpu", "space=wide", "recipe=robust", "model=tiny", "model.dropout=0.1"),
+    *("data.vocab_size=4000", "data.pseudo_ood=true", "train.steps=1200", "train.lr=0.006", "train.weight_decay=0.1"),
+]
+SIZES = (0.8, 1.2)  # of a draw without its embeddings, as multiples of the plain Transformer's
+HAND_MADE = ("transformer", "convolutional")
+REPEATED, SEEDS = 4, (0, 1, 2)  # the first draws are trained with every seed, to show the noise
+
+
+@dataclass(frozen=True)
+class Corpus:
+    target: str
+    name: str
+    tests: dict[str, str]  # choices may use the first, and no other
+    draws: int
+
+    @property
+    def choose_on(self) -> str:
+        return next(iter(self.tests))
+
+    def overrides(self, corpora: Path) -> list[str]:
+        files = {f"data.{split}": f"{self.name}.{split}" for split in ("train", "valid", "test")}
+        files |= {f"+data.tests.{name}": file for name, file in self.tests.items()}
+        paths = (f"{key}='{corpora / f'en-{self.target}' / file}'" for key, file in files.items())
+        return ["data=files", "data.src=en", f"data.tgt={self.target}", *paths]
+
+
+CORPORA = {
+    "igbo": Corpus("ig", "mafand", {"gnome": "gnome.test", "flores": "flores.test"}, 40),
+    "german": Corpus("de", "wmtnews", {"it_valid": "it.valid", "it": "it.test", "medical": "medical.test"}, 20),
+}
+
+
+def settled(*overrides: str) -> Settings:
+    return settle(compose_settings(overrides), CPU, None)
+
+
+def draws(settings: Settings, number: int) -> dict[str, Architecture]:
+    """Return the first draws that are of about the Transformer's size. `method=random seed=N` gives `draw-N`."""
+    space, budget = SearchSpace.of_run(settings), Budget(settings, SIZES[1])
+    every = ((f"draw-{seed}", next(space.draws(seed))) for seed in count())
+    return dict(islice(((name, draw) for name, draw in every if SIZES[0] <= budget.cost(draw) <= SIZES[1]), number))
+
+
+def read_rows(path: Path) -> list[Row]:
+    return [json.loads(line) for line in path.read_text().splitlines()] if path.is_file() else []
+
+
+def add_row(path: Path, row: Row) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("a") as file:
+        file.write(json.dumps(row) + "\n")

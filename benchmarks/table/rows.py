@@ -1,0 +1,55 @@
+"""Training one row of the table."""
+
+import time
+
+import torch
+
+from benchmarks.table import CPU, Corpus, Row
+from benchmarks.table.texts import Texts
+from oodnas.capabilities import cpu_name
+from oodnas.data.prepare import prepare
+from oodnas.decoding.model_config import TranslatorConfig
+from oodnas.decoding.translator import Translator
+from oodnas.devices import seeded, tune_allocator
+from oodnas.evaluation.scores import score
+from oodnas.model.architecture import Architecture
+from oodnas.phases.blueprints import TrainingBlueprint
+from oodnas.settings import Settings
+
+_PROBED_PAIRS, _VALIDATION_PAIRS = 300, 500
+_HALVINGS = (3, 2, 1, 0)  # the curves have points at an eighth of the steps, a quarter, a half and all
+_EARLY = 2  # of those points have the learned shifts too
+
+
+def train_row(settings: Settings, corpus: Corpus, name: str, architecture: Architecture) -> Row:
+    """On one thread. The model is the last step's, since the rate has fallen to nothing by then."""
+    torch.set_num_threads(1)
+    tune_allocator()
+    data, started = prepare(settings.data, quiet=True), time.perf_counter()
+    texts = Texts(settings, data, corpus.choose_on, _PROBED_PAIRS)
+    trainer = TrainingBlueprint(settings, architecture.candidates()).build(data, CPU)
+    model, curves = trainer.model, {}
+    for point, halvings in enumerate(_HALVINGS):
+        while trainer.count < settings.train.steps >> halvings:
+            trainer.step()
+        with seeded(0, CPU):
+            losses = texts.losses(model, learns_shifts=point < _EARLY)
+        curves[trainer.count] = {text: loss(None) for text, loss in losses.items()}
+    translator = Translator(model.eval(), data.tokenizer, architecture, TranslatorConfig.of_run(settings, slots=True))
+    scores = {}
+    for test, pairs in (
+        {"valid": data.valid[:_VALIDATION_PAIRS]} | {key: data.tests[key] for key in corpus.tests}
+    ).items():
+        found = score(translator.translate(source for source, _ in pairs), pairs, corpus.target)
+        scores[test] = {metric: round(found[metric], 2) for metric in ("chrf", "bleu")}
+    return {
+        "name": name,
+        "seed": settings.seed,
+        "architecture": architecture.to_json(),
+        "parameters": model.count_parameters(),
+        "scores": scores,
+        "nll": curves,
+        "text": data.fingerprints["train"],
+        "machine": f"{cpu_name()}, {settings.compute.precision}",
+        "seconds": round(time.perf_counter() - started),
+    }

@@ -1,0 +1,104 @@
+"""What a search's supernet says of the table's architectures."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from benchmarks.table import CPU, Corpus, settled
+from benchmarks.table.texts import Loss, Texts
+from oodnas.capabilities import cpu_name
+from oodnas.data.prepare import prepare
+from oodnas.devices import tune_allocator
+from oodnas.model.architecture import DEFAULTS, SIDES, Architecture, Candidates
+from oodnas.model.space import SearchSpace
+from oodnas.model.stack import Mixture
+from oodnas.phases.blueprints import SearchBlueprint
+from oodnas.pipeline.run import run
+from oodnas.search.result import SearchResult
+from oodnas.search.stages import plan_stages
+from oodnas.storage.checkpoints import Checkpoints
+
+_UNDER_THE_RECIPE = [
+    *("search.use_recipe=true", "search.optimizer=muon", "search.weight_decay=0.1", "search.lr=0.006"),
+    *("hypergradient=first_order", "search.architecture_lr=0.02", "search.architecture_decay=0.0", "log_every=25"),
+]
+_SUPERNETS = {
+    "paths": ["search.paths=2", "search.steps=1500", "search.warmup_steps=600", "search.lr_warmup=200"],
+    "mixture": ["search.steps=400", "search.warmup_steps=150", "search.lr_warmup=100"],
+}
+_JUDGED_ON = {
+    "clean": ["method=bilevel", "method.judge_on=train"],
+    "paper": ["method=ood"],
+    "worst_case": ["method=worst_case"],
+    "words": ["method=bilevel", "method.judge_on=train", "perturbation.invented_words=1.0"],
+    "words_and_paper": ["method=ood", "perturbation.invented_words=1.0"],
+    "pseudo_ood": ["method=held_out"],
+}
+SEARCHES = {
+    f"{supernet}-{text}": [*_UNDER_THE_RECIPE, *kind, *judged]
+    for supernet, kind in _SUPERNETS.items()
+    for text, judged in _JUDGED_ON.items()
+}
+_PAIRS = {"paths": 100, "masking": 30}  # of each text. A pass through the whole mixture is costly
+
+
+def choices_of(architecture: Architecture, decisions: list[str]) -> dict[str, str]:
+    """Spell `architecture` as one candidate for each of a wide space's decisions."""
+    choices = {key: getattr(architecture, key) for key in DEFAULTS}
+    for side in SIDES:
+        names = getattr(architecture, side)
+        nodes = [decision for decision in decisions if decision.startswith(side)]
+        choices |= {decision: names[index % len(names)] for index, decision in enumerate(nodes)}
+    return choices
+
+
+def probe_search(
+    overrides: list[str], corpus: Corpus, name: str, architectures: dict[str, Architecture], out: Path
+) -> dict[str, Any]:
+    """Run the search, or resume it. Return its weights, and the signal that suits its kind of supernet on each text."""
+    torch.set_num_threads(1)
+    tune_allocator()
+    settings = settled(*overrides, *SEARCHES[name], "until=search", f"out='{out}'")
+    folder, space, data = run(settings), SearchSpace.of_run(settings), prepare(settings.data, quiet=True)
+    (stage,) = plan_stages(settings.search, settings.model, space)
+    program = SearchBlueprint(settings, space.candidates, stage).build(data, CPU)
+    program.load_state_dict(Checkpoints(folder.checkpoints, "search").latest()["learner"])
+    with torch.no_grad():
+        mixture = program.architecture.present_choice()
+    signal = "paths" if settings.search.paths else "masking"
+    losses = Texts(settings, data, corpus.choose_on, _PAIRS[signal]).losses(program.model, mixture)
+    found = {
+        text: _paths(loss, space.candidates, architectures)
+        if signal == "paths"
+        else _masking(loss, space.candidates, mixture)
+        for text, loss in losses.items()
+    }
+    result = SearchResult.read(folder)
+    weights = {
+        key: {name: round(weight, 6) for name, weight in own.items()} for key, own in result.operation_weights.items()
+    }
+    shift = result.shift and {key: result.shift[key] for key in ("nll_gap", "mmd")}
+    about = {"name": name, "seed": settings.seed, "overrides": SEARCHES[name], "seconds": round(result.seconds)}
+    about |= {"machine": f"{cpu_name()}, {settings.compute.precision}", "shift": shift}
+    return about | {"domain": result.domains[corpus.choose_on], "weights": weights, signal: found}
+
+
+def _paths(loss: Loss, candidates: Candidates, architectures: dict[str, Architecture]) -> dict[str, float]:
+    """Return each architecture's loss with the supernet's weights."""
+    choices = {name: choices_of(architecture, list(candidates)) for name, architecture in architectures.items()}
+    return {
+        name: loss({key: names.index(own[key]) for key, names in candidates.items()}) for name, own in choices.items()
+    }
+
+
+def _masking(loss: Loss, candidates: Candidates, mixture: Mixture) -> dict[str, dict[str, float]]:
+    """Return the loss without each candidate in turn (Wang et al., 2021). The others share its weight."""
+
+    def without(decision: str, index: int) -> Mixture:
+        weights = mixture[decision].index_fill(0, torch.tensor(index), 0)
+        return {**mixture, decision: weights / weights.sum()}
+
+    return {
+        key: {name: loss(without(key, index)) for index, name in enumerate(names)} for key, names in candidates.items()
+    }

@@ -1,0 +1,77 @@
+"""The texts on which a search could judge an architecture, and a real domain to set beside them."""
+
+from collections.abc import Callable
+from functools import partial
+
+import torch
+
+from benchmarks.table import CPU
+from oodnas.data.batching import Batch, BatchStream, single_pass
+from oodnas.data.prepared import PreparedData
+from oodnas.data.token_store import TokenPairs
+from oodnas.model.seq2seq import Seq2Seq
+from oodnas.model.stack import Mixture
+from oodnas.search.discrepancy import build_discrepancy
+from oodnas.search.perturbations import Perturbation, build_perturbation
+from oodnas.settings import Settings
+from oodnas.tokens import PAD
+from oodnas.training.invented_words import shifted_in_words
+from oodnas.training.update import set_rate
+
+Loss = Callable[[Mixture | None], float]
+
+TEXTS = {
+    "clean": "clean text",
+    "paper": "the paper's perturbation",
+    "worst_case": "the worst case",
+    "words": "a shift in words",
+    "pseudo_ood": "the pseudo out-of-domain split",
+    "real": "the real domain",
+}
+_BATCH_TOKENS = 1024
+_SHIFT_STEPS, _SHIFT_RATE = 20, 0.025  # as far as a search of scale=quick moves it
+_LEARNED = {"paper": (1.0, "mmd", None), "worst_case": (-1.0, "centred_mmd", 0.5)}  # the loss's sign, distance, bound
+
+
+class Texts:
+    def __init__(self, settings: Settings, data: PreparedData, real: str, pairs: int) -> None:
+        self.settings, self.train = settings, data.train
+        clean, pseudo_ood, domain = (
+            data.encode(text).sample(pairs) for text in (data.valid, data.pseudo_ood, data.tests[real])
+        )
+        self.fixed = {"clean": clean, "words": shifted_in_words(data, clean), "pseudo_ood": pseudo_ood, "real": domain}
+
+    def losses(self, model: Seq2Seq, mixture: Mixture | None = None, learns_shifts: bool = True) -> dict[str, Loss]:
+        """Return functions that give the model's NLL on each text. The shifts are learned under `mixture`."""
+        found = {name: partial(_nll, model, pairs, None) for name, pairs in self.fixed.items()}
+        for name in _LEARNED if learns_shifts else ():
+            found[name] = partial(_nll, model, self.fixed["clean"], self._learn_shift(model, mixture, *_LEARNED[name]))
+        return found
+
+    def _learn_shift(
+        self, model: Seq2Seq, mixture: Mixture | None, sign: float, distance: str, bound: float | None
+    ) -> Perturbation:
+        """Level II's problem, against weights that stand still."""
+        settings = self.settings
+        delta = build_perturbation(settings.perturbation.model_copy(update={"max_size": bound}), model, len(self.train))
+        optimizer, discrepancy = delta.make_optimizer(), build_discrepancy(distance, settings.kernel)
+        batches = BatchStream(self.train, _BATCH_TOKENS, (0,), CPU, bucketed=True)
+        set_rate(optimizer, _SHIFT_RATE)
+        model.requires_grad_(False)
+        for _ in range(_SHIFT_STEPS):
+            shift = delta(batch := next(batches))
+            loss = sign * model(batch.source, batch.target, settings.search.label_smoothing, mixture, shift).smoothed
+            loss = loss - settings.lambda_mmd * discrepancy(model.embed(batch.source), shift, batch.source_mask)
+            (delta.table.grad,) = torch.autograd.grad(loss, delta.table)
+            delta.descend(optimizer, model, batch)
+        model.requires_grad_(True)
+        return delta
+
+
+def _nll(model: Seq2Seq, pairs: TokenPairs, delta: Perturbation | None, mixture: Mixture | None) -> float:
+    def total(batch: Batch) -> float:
+        loss = model(batch.source, batch.target, 0.0, mixture, None if delta is None else delta(batch))
+        return (loss.nll * (batch.target != PAD).sum()).item()
+
+    with model.evaluating():
+        return round(sum(map(total, single_pass(pairs, _BATCH_TOKENS, CPU))) / len(pairs.target.tokens), 4)
