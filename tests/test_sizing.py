@@ -5,10 +5,13 @@ import torch
 
 import oodnas
 from oodnas.composition import compose_settings
+from oodnas.phases.forecast import Forecast
+from oodnas.pipeline.plan import make_plan
 from oodnas.pipeline.settling import settle
 from oodnas.pipeline.sizing import values_for
+from oodnas.progress import duration
 from oodnas.settings.keys import flatten
-from tests.support import small
+from tests.support import small, small_settings
 
 
 def settled(*overrides):
@@ -41,3 +44,12 @@ def test_the_baseline_differs_from_best_only_in_how_the_architecture_is_chosen()
     best, baseline = (flatten(settled(f"experiment={name}").model_dump()) for name in ("best", "baseline"))
     assert {key.partition(".")[0] for key in best if best[key] != baseline[key]} == {"method", "select", "command"}
     assert baseline["method.strategy"] == "transformer"
+
+
+def test_a_slow_first_step_does_not_set_the_estimated_time(caplog):
+    settings = small_settings("method=transformer", "train.steps=60")
+    forecast = Forecast(make_plan(settings).work(), 100)
+    with caplog.at_level("INFO", "oodnas"):
+        for step, seconds in enumerate([60, *[1] * 20], 1):
+            forecast.observe("train", step, seconds)
+    assert caplog.messages == [f"Estimated total time: about {duration(60 + 59)}, before evaluation."]

@@ -38,11 +38,12 @@ class Forecast:
             return
         self._seconds.append(seconds)
         places = [index for index, work in enumerate(self.work) if work.phase == phase and step in work.steps]
-        if sum(self._seconds) < _SAMPLE_SECONDS or not places:
+        warm = self._seconds[1:]  # the first step also rewrites and sorts an epoch's pairs
+        if sum(warm) < _SAMPLE_SECONDS or not places:
             return
         self._told = True
         present, *later = self.work[places[0] :]
-        warm, cost = self._seconds[1:] or self._seconds, present.step_cost(self.vocab_size)
+        cost = present.step_cost(self.vocab_size)
         steps_left = present.steps[-1] - step + sum(len(w.steps) * w.step_cost(self.vocab_size) for w in later) / cost
         total = steps_left * sum(warm) / len(warm) + sum(self._seconds)
         smaller = _SMALLER_SCALES.get(present.blueprint.settings.scale) if total > _LONG else None
