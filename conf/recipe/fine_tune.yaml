@@ -3,19 +3,18 @@
 # value, but for the steps, which follow from the corpus.
 recipe:
   name: fine_tune
-  invented_words: 0.3
   slots: auto
 model:
-  dropout: auto
+  dropout: 0.0
 train:
   steps: auto
-  validate_every: auto
+  validate_every: 500  # a few validation pairs cannot choose among early checkpoints
   batch_tokens: 1024
-  lr: 5.0e-3
+  lr: 2.0e-3
   lr_warmup: 10
   lr_decay: linear
   patience: null
-  keep_start: 0.5
+  keep_start: 0.45
   freeze_unseen: true
 decode:
   beam: auto

@@ -15,7 +15,7 @@ _SIZES = {
     "quick": [(0, 128, 4000, 0.2), (1, 128, 4000, 0.1), (4, 192, 4000, 0.1), (20, 256, 8000, 0.1)],
     "small": [(0, 256, 4000, 0.3), (4, 256, 8000, 0.2), (20, 512, 16_000, 0.1)],
 }
-_FINE_TUNING_EPOCHS, _BYTES_PER_TARGET_TOKEN = 10, 7
+_FINE_TUNING_EPOCHS, _BYTES_PER_TARGET_TOKEN = 20, 7
 
 
 def values_for(megabytes: float, scale: str) -> dict[str, Any]:
