@@ -29,7 +29,8 @@ def test_fine_tuning_keeps_the_model_learns_the_new_text_and_is_averaged_with_it
         oodnas.run(*tuning, f"train.keep_start={share}", f"out={tmp_path / str(share)}") for share in (0, 0.25, 0.99)
     ]
     start, (tuned, averaged, _) = oodnas.load(trained.model), (run.translator() for run in runs)
-    assert (tuned.architecture, tuned.config.model) == (start.architecture, start.config.model)
+    assert tuned.architecture == start.architecture
+    assert tuned.config.model == start.config.model.model_copy(update={"dropout": 0.0})
     assert tuned.tokenizer.model == start.tokenizer.model
     assert runs[0].results["training"]["valid_nll"] < 0.9 * runs[2].results["training"]["valid_nll"]
     assert_close(averaged.model.embedding, 0.75 * tuned.model.embedding + 0.25 * start.model.embedding)
