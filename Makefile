@@ -37,7 +37,7 @@ format: install
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
 
-# About 20 minutes on two cores. PARTS=small, say, runs one part.
+# About 25 minutes on two cores. PARTS=small, say, runs one part.
 bench: install
 	$(BIN)/python -m benchmarks $(PARTS)
 
