@@ -21,16 +21,16 @@ from oodnas.model.positions import POSITION_SCHEMES
 from tests.support import cli, make_model, padded
 
 
-@pytest.mark.parametrize("half", [0, 1])
-def test_every_operation_scheme_and_head_decodes_as_in_torch(half, monkeypatch):
-    """The encoder reaches one half's output through the pointer, and the other's through cross-attention."""
-    assert len(POSITION_SCHEMES) == len(OUTPUT_HEADS) == 2
+@pytest.mark.parametrize(("half", "head"), [(0, "pointer"), (1, "softmax"), (0, "lexical"), (1, "lexical_pointer")])
+def test_every_operation_scheme_and_head_decodes_as_in_torch(half, head, monkeypatch):
+    """The encoder reaches one half's output through the head, and the other's through cross-attention."""
+    assert (len(POSITION_SCHEMES), len(OUTPUT_HEADS)) == (2, 4)
     for side in FIXED_NODES:  # both attentions are among the operations too
         monkeypatch.setitem(FIXED_NODES, side, ())
     names = tuple(OPERATIONS)[half::2]
     encoder = tuple("identity" if name in DECODER_ONLY else name for name in names)
-    architecture = Architecture(encoder, names, list(POSITION_SCHEMES)[half], list(OUTPUT_HEADS)[1 - half])
-    assert "cross_attention" in names or architecture.output_head == "pointer"
+    architecture = Architecture(encoder, names, list(POSITION_SCHEMES)[half], head)
+    assert "cross_attention" in names or head != "softmax"
     model = make_model(architecture.candidates(), ("before", "after")[half], layers=len(names) // 2).float()
     engine = OnnxEngine(*trace(model))
     for lengths, beam in (((1,), 1), ((7, 2, 30, 4), 1), ((5, 9), 3)):

@@ -6,4 +6,4 @@ operations: [ffn, self_attention, identity, conv_1, conv_3, sep_conv_3, sep_conv
   dyn_conv_3, dyn_conv_7, dyn_conv_11, dyn_conv_15, glu, cross_attention, gated_ffn, gated_conv_3, gated_conv_5,
   gated_conv_7]
 positions: [sinusoidal, rotary]
-output_heads: [softmax, pointer]
+output_heads: [softmax, pointer, lexical, lexical_pointer]

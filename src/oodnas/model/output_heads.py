@@ -1,6 +1,7 @@
 """Output heads, which turn the decoder's last hidden states into a distribution over the vocabulary."""
 
 from collections.abc import Callable
+from functools import partial
 
 import torch
 from torch import Tensor, nn
@@ -16,6 +17,7 @@ from oodnas.model.precision import second_order
 from oodnas.registry import Registry
 
 _FLOOR = 1e-30  # keeps the logarithm of a probability finite
+_SHORTCUT_START = 0.1  # of a new layer's scale
 
 
 class OutputHead(nn.Module):
@@ -62,8 +64,7 @@ class Pointer(OutputHead):
     def _point(self, hidden: Tensor, context: Context, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
         """Return the softmax's share, [sentences, rows, 1], and each source position's, [sentences, rows, length]."""
         assert context.memory is not None
-        scores = project(self.query, hidden) @ context.memory.mT * hidden.size(-1) ** -0.5
-        attention = scores.masked_fill(~context.mask[:, None], -torch.inf).softmax(-1, dtype=dtype)
+        attention = _attention(project(self.query, hidden), context, dtype)
         attended = attention.to(context.memory.dtype) @ context.memory
         gate = self.gate(torch.cat([hidden, attended.to(hidden.dtype)], -1)).to(dtype)
         return gate.sigmoid(), attention * (-gate).sigmoid()
@@ -87,6 +88,41 @@ class Pointer(OutputHead):
         return Loss((1 - smoothing) * nll + smoothing * (uniform * weights).sum(), nll.detach())
 
 
+class LexicalShortcut(OutputHead):
+    """Gives another head the source embeddings that the decoder attends to, after Nguyen and Chiang (2018).
+
+    A word's translation then depends less on its context, which is what another domain changes.
+    """
+
+    def __init__(self, head: type[OutputHead], shape: Shape, vocab_size: int) -> None:
+        super().__init__(shape, vocab_size)
+        self.head = head(shape, vocab_size)
+        self.query = linear(shape.width, shape.width)
+        self.output = linear(shape.width, shape.width)
+        nn.init.eye_(self.query.weight)
+        with torch.no_grad():
+            self.output.weight.mul_(_SHORTCUT_START)
+
+    def _with_words(self, hidden: Tensor, embedding: Tensor, context: Context) -> Tensor:
+        assert context.source is not None
+        attention = _attention(project(self.query, hidden), context, embedding.dtype)
+        words = attention @ functional.embedding(context.source, embedding)
+        return hidden + project(self.output, words * hidden.size(-1) ** 0.5)
+
+    def log_probs(self, hidden: Tensor, embedding: Tensor, context: Context) -> Tensor:
+        return self.head.log_probs(self._with_words(hidden, embedding, context), embedding, context)
+
+    def loss(self, hidden: Tensor, embedding: Tensor, context: Context, target: Tensor, smoothing: float) -> Loss:
+        return self.head.loss(self._with_words(hidden, embedding, context), embedding, context, target, smoothing)
+
+
+def _attention(query: Tensor, context: Context, dtype: torch.dtype) -> Tensor:
+    """Return one head's weights over the encoder's output, [sentences, rows, length]."""
+    assert context.memory is not None
+    scores = query @ context.memory.mT * query.size(-1) ** -0.5
+    return scores.masked_fill(~context.mask[:, None], -torch.inf).softmax(-1, dtype=dtype)
+
+
 def _log_totals(hidden: Tensor, embedding: Tensor) -> Tensor:
     if fast.enabled() and not second_order.get():
         return log_partition(hidden, embedding)
@@ -94,5 +130,11 @@ def _log_totals(hidden: Tensor, embedding: Tensor) -> Tensor:
 
 
 OUTPUT_HEADS: Registry[Callable[[Shape, int], OutputHead]] = Registry(
-    "output head", {"softmax": TiedSoftmax, "pointer": Pointer}
+    "output head",
+    {
+        "softmax": TiedSoftmax,
+        "pointer": Pointer,
+        "lexical": partial(LexicalShortcut, TiedSoftmax),
+        "lexical_pointer": partial(LexicalShortcut, Pointer),
+    },
 )
