@@ -22,7 +22,7 @@ def pytest_runtest_setup():
 @pytest.fixture(autouse=True)
 def short_analysis(monkeypatch):
     """Describing the shift of 1,000 sentences would take most of a tiny search's time."""
-    monkeypatch.setattr("oodnas.search.diagnostics._SAMPLE", 100)
+    monkeypatch.setattr("oodnas.search.diagnostics.SAMPLE", 100)
 
 
 @pytest.fixture(scope="session", autouse=True)

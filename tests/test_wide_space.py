@@ -73,7 +73,8 @@ def test_only_the_drawn_candidates_learn():
 
 
 def test_the_sampled_gradient_is_on_average_that_of_the_expected_loss():
-    program = make_program(*PATHS, "method=bilevel", "space.per_layer=false", "space.operations=[ffn]")
+    four_paths = ("space.per_layer=false", "space.operations=[ffn]", "space.output_heads=[softmax,pointer]")
+    program = make_program(*PATHS, "method=bilevel", *four_paths)
     level = program.architecture
     alphas, batch = level.module, level.get_batch()
     paths = [
@@ -104,6 +105,9 @@ def test_a_sampled_search_on_shifted_words_resumes_exactly(tmp_path):
     whole, parts = (SearchResult.read(run_toy(tmp_path / name, *line, "search.steps=6")) for name in ("whole", "parts"))
     clean = SearchResult.read(run_toy(tmp_path / "clean", *line, "search.steps=6", "perturbation.invented_words=0.0"))
     assert whole.operation_weights == parts.operation_weights != clean.operation_weights
+    assert whole.word_shift == parts.word_shift
+    assert whole.word_shift["nll_gap"] != 0
+    assert clean.word_shift is None
 
 
 def test_paths_refuse_a_hypergradient():

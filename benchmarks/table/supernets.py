@@ -33,6 +33,7 @@ _JUDGED_ON = {
     "worst_case": ["method=worst_case"],
     "words": ["method=bilevel", "method.judge_on=train", "perturbation.invented_words=1.0"],
     "words_and_paper": ["method=ood", "perturbation.invented_words=1.0"],
+    "words_and_worst_case": ["method=worst_case", "perturbation.invented_words=1.0"],
     "pseudo_ood": ["method=held_out"],
 }
 SEARCHES = {
@@ -80,7 +81,7 @@ def probe_search(
     }
     shift = result.shift and {key: result.shift[key] for key in ("nll_gap", "mmd")}
     about = {"name": name, "seed": settings.seed, "overrides": SEARCHES[name], "seconds": round(result.seconds)}
-    about |= {"machine": f"{cpu_name()}, {settings.compute.precision}", "shift": shift}
+    about |= {"machine": f"{cpu_name()}, {settings.compute.precision}", "shift": shift, "word_shift": result.word_shift}
     return about | {"domain": result.domains[corpus.choose_on], "weights": weights, signal: found}
 
 

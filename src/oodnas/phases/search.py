@@ -7,13 +7,16 @@ from oodnas.model.space import SearchSpace
 from oodnas.phases.blueprints import SearchBlueprint
 from oodnas.phases.job import Job
 from oodnas.phases.phase import Phase
+from oodnas.problems.diagnostics import Diagnostics
 from oodnas.problems.program import Program
 from oodnas.search.advice import search_warnings
 from oodnas.search.convergence import assess_convergence
+from oodnas.search.diagnostics import SAMPLE
 from oodnas.search.result import SearchResult, StageResult
 from oodnas.search.selection import OperationWeights, prune
 from oodnas.search.stages import Stage, plan_stages
 from oodnas.storage.checkpoints import StateDict
+from oodnas.training.invented_words import shifted_in_words
 
 
 class Search(Phase):
@@ -36,6 +39,7 @@ class Search(Phase):
             gc.collect()  # Betty's problems refer to one another, which keeps a supernet alive
         diagnostics = self._run_stage(self.stages[-1]).diagnostics
         table, shift, data = diagnostics.operation_weights(), diagnostics.shift(), self.job.data
+        word_shift = self._word_shift(diagnostics)
         convergence = assess_convergence(table, self.stages[-1].steps, self.job.folder.metrics.read())
         return SearchResult(
             steps=self.step,
@@ -49,8 +53,15 @@ class Search(Phase):
             shift=shift,
             # The tests are only described, once the weights are final: no test text steers the search.
             domains=diagnostics.domains({name: data.encode(pairs) for name, pairs in data.tests.items()}),
+            word_shift=word_shift,
             warnings=search_warnings(table, convergence, shift, len(self.stages)),
         )
+
+    def _word_shift(self, diagnostics: Diagnostics) -> dict[str, float] | None:
+        if not (share := self.settings.perturbation.invented_words):
+            return None
+        data = self.job.data
+        return diagnostics.domains({"words": shifted_in_words(data, data.train.sample(SAMPLE), share)})["words"]
 
     def _run_stage(self, stage: Stage) -> Program:
         """Every stage starts afresh, with only the candidates that the last one left."""

@@ -112,7 +112,8 @@ def _run_charts(run: Run) -> list[Chart]:
 
 def _shift_charts(search: SearchResult) -> list[Chart | None]:
     shift = search.shift or {}
-    domains = [("perturbed text", "synthetic", shift), *((n, "real", d) for n, d in search.domains.items())]
+    domains = [("perturbed text", "synthetic", shift), ("invented words", "synthetic", search.word_shift or {})]
+    domains += [(name, "real", figures) for name, figures in search.domains.items()]
     note = "Both by the supernet at the end of the search, against training text."
     charts = [
         interval_chart(

@@ -18,7 +18,7 @@ from oodnas.training.validation import mean_nll
 
 Shift = Callable[[Batch], Tensor]
 
-_SAMPLE = 1000  # sentences
+SAMPLE = 1000  # sentences
 _ANGLE_BINS = 45
 
 
@@ -57,7 +57,7 @@ def analyse_shift(
     batch_tokens: int,
 ) -> dict[str, Any]:
     """Describe the shift of a fixed sample of the corpus, with appendix G's angles."""
-    rows = np.random.default_rng(0).choice(len(pairs), min(_SAMPLE, len(pairs)), replace=False)
+    rows = np.random.default_rng(0).choice(len(pairs), min(SAMPLE, len(pairs)), replace=False)
     batches = [make_batch(pairs, group).to(model.device) for group in group_by_length(pairs, rows, batch_tokens)]
     shifts = [shift(batch) for batch in batches]
     analysis: dict[str, Any] = describe_shift(model, mixture, batches, shifts, mmd)
@@ -86,7 +86,7 @@ def analyse_domains(
     """Measure how much harder and how far each real domain is, in the terms that describe the synthetic one."""
 
     def measured(pairs: TokenPairs) -> tuple[float, Tensor]:
-        pairs = pairs.sample(_SAMPLE)
+        pairs = pairs.sample(SAMPLE)
         sources = (batch.source for batch in single_pass(pairs, batch_tokens, model.device))
         points = torch.cat([pool(model.embed(source), source != PAD) for source in sources])
         return mean_nll(model, pairs, batch_tokens, mixture), points

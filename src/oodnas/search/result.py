@@ -28,6 +28,7 @@ class SearchResult(BaseModel):
     convergence: Convergence
     shift: dict[str, Any] | None  # the analysis of the perturbed text
     domains: dict[str, dict[str, Any]] = {}  # the same of each test set
+    word_shift: dict[str, Any] | None = None  # and of training text with `perturbation.invented_words`
     warnings: list[str]
     data: str | None = None  # the preset that was searched on, if it is not the run's own
 
@@ -52,7 +53,8 @@ class SearchResult(BaseModel):
         return cls.from_json(content, folder) if content else None
 
     def to_json(self) -> dict[str, Any]:
-        return {"format": SEARCH_FORMAT, **self.model_dump(exclude=None if self.data else {"data"})}
+        unused = {key for key in ("data", "word_shift") if not getattr(self, key)}
+        return {"format": SEARCH_FORMAT, **self.model_dump(exclude=unused)}
 
 
 def resolve_architecture(name: str, depth: int, key: str = "architecture") -> Architecture:

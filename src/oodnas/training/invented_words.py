@@ -35,9 +35,9 @@ def invented_words(data: PreparedData, share: float) -> InventedWords:
     return InventedWords(share, data.train, data.tokenizer, data.settings.max_tokens)
 
 
-def shifted_in_words(data: PreparedData, pairs: TokenPairs) -> TokenPairs:
-    """Return `pairs` with invented words in each, the same ones every time."""
-    return invented_words(data, 1.0)(pairs, np.random.default_rng(0))
+def shifted_in_words(data: PreparedData, pairs: TokenPairs, share: float = 1.0) -> TokenPairs:
+    """Return `pairs` with invented words in `share` of them, the same ones every time."""
+    return invented_words(data, share)(pairs, np.random.default_rng(0))
 
 
 def _replace(text: str, words: dict[str, str]) -> str:
