@@ -96,7 +96,8 @@ search:
   label_smoothing: 0.1
   clip_norm: null       # as in train; the paper's search does not clip
   use_recipe: false     # train the supernet under the recipe too
-  paths: null           # draw paths in place of mixing the candidates; level III compares this many at each step
+  paths: null           # draw paths in place of mixing the candidates; level III compares this many, to first order
+  judge_by: loss        # of those paths; or reliance: how far the loss rises under another sentence's source
   warmup_steps: 0       # steps at the start of each stage in which only the weights move
   share_pass: false     # with first_order: levels II and III take their gradients from one pass
   architecture_lr: null # scale
@@ -129,6 +130,7 @@ select:                 # for select=shortlist and select=halving
   also: []              # further architectures to try, named as for `architecture`
   steps: null           # of each one's short retraining, or of halving's finalists; scale
   judge_on: auto        # halving: shifted (data.valid with invented words), ood_valid, or auto: that if it is no test
+  judge_by: loss        # halving: or reliance, as in search
   penalty: 0.0          # shortlist: chrF++ taken off for each doubling of the cost
   cost: parameters      # or decoding: the parameters that each output token passes through
 

@@ -5,10 +5,9 @@ from functools import partial
 from oodnas.data.batching import BatchStream
 from oodnas.problems.architecture import NoNasProblem
 from oodnas.problems.engine import Edges, LevelEngine
-from oodnas.problems.hypergradients import build_hypergradients
 from oodnas.problems.perturbation import PerturbationProblem
 from oodnas.problems.program import Program
-from oodnas.problems.variants import outer_levels
+from oodnas.problems.variants import hypergradients, outer_levels
 from oodnas.problems.weight import WeightProblem
 from oodnas.search.perturbations import gaussian_noise
 from oodnas.search.selection import ArchitectureWeights
@@ -20,7 +19,7 @@ def two_level_program(
     settings: Settings, trainer: Trainer, alphas: ArchitectureWeights, batches: BatchStream
 ) -> Program:
     """There is no level II. A learns on `batches` as they are, or with Gaussian noise added."""
-    search, through = settings.search, build_hypergradients(settings.hypergradient)
+    search, through = settings.search, hypergradients(settings)
     noise = partial(gaussian_noise, embedding=trainer.model.embedding, settings=settings.perturbation)
     bottom, top = outer_levels(search, has_level_two=False)
 

@@ -7,10 +7,9 @@ where        delta* = argmin L(W*(A), delta, A) - lambda * MMD(E(x), E(x) + delt
 
 from oodnas.data.batching import BatchStream
 from oodnas.problems.engine import Edges, LevelEngine
-from oodnas.problems.hypergradients import build_hypergradients
 from oodnas.problems.perturbation import PerturbationProblem
 from oodnas.problems.program import Program
-from oodnas.problems.variants import outer_levels
+from oodnas.problems.variants import hypergradients, outer_levels
 from oodnas.search.selection import ArchitectureWeights
 from oodnas.settings import Settings
 from oodnas.training.trainer import Trainer
@@ -20,7 +19,7 @@ def three_level_program(
     settings: Settings, trainer: Trainer, alphas: ArchitectureWeights, batches: BatchStream
 ) -> Program:
     """`trainer` holds the supernet and its clean batches. Levels II and III share `batches`."""
-    search, through = settings.search, build_hypergradients(settings.hypergradient)
+    search, through = settings.search, hypergradients(settings)
     bottom, top = outer_levels(search)
 
     weights = bottom(trainer, through["weights"], settings.unroll_steps, search.warmup_steps)

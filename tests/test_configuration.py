@@ -49,7 +49,7 @@ def test_the_folder_follows_from_the_settings():
     same = ["", "train.steps=5 until=search device=cpu checkpoint_every=3", "lambda_mmd=1.5 search=darts scale=quick"]
     assert {composed(line).out for line in same} == {"runs/demo/ood-darts"}
     assert composed("seed=1 search=pdarts").out == "runs/demo/ood-pdarts+seed-1"
-    assert composed("experiment=best").out == "runs/demo/convolutional+experiment-best"
+    assert composed("experiment=best").out == "runs/demo/word_shift-darts+experiment-best"
     assert composed("experiment=best method=ood recipe=plain").out == "runs/demo/ood-darts+experiment-best+recipe-plain"
     assert composed("lambda_mmd=1").out == composed("lambda_mmd=1.0").out
     others = ["", "seed=1", "search.steps=9", "model=small", "architecture=a/x.json", "architecture=b/x.json", FILES]

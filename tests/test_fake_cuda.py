@@ -40,5 +40,8 @@ def test_every_step_stays_on_the_device():
     for line, outcome in outcomes.items():
         assert "error" not in outcome, f"{line}\n{outcome['error']}"
         assert outcome["launches"]["_fused_adamw_" if "recipe=robust" in line else "_fused_adam_"] > 0, line
-        assert (outcome["copies_to_host"] > 0) == (line == EXAMPLE), line
+        if "word_shift" in line:  # the host draws the paths
+            assert outcome["copies_to_host"] == 1
+        else:
+            assert (outcome["copies_to_host"] > 0) == (line == EXAMPLE), line
     assert outcomes[WHOLE_SPACE]["launches"]["convolution"] == 3 * 4  # one for each pass and node

@@ -47,6 +47,18 @@ def test_the_better_half_goes_on_beside_the_transformer_and_the_lowest_loss_wins
     assert not original.trials.exists()
 
 
+def test_by_reliance_the_highest_goes_on_and_wins(tmp_path):
+    folder = run_toy(tmp_path, *HALVING, "select.judge_by=reliance")
+    first, last = Standings.read(folder).rounds
+    assert [one.candidate for one in last[1:]] == [
+        one.candidate for one in sorted(first[1:], key=lambda one: -one.reliance)[:2]
+    ]
+    assert Architecture.read(folder.architecture) == max(last, key=lambda one: one.reliance).candidate
+    page = folder.report.read_text()
+    assert "reliance on the source" in page
+    assert f"{max(one.reliance for one in last[1:]) - last[0].reliance:+.3f} nats over transformer" in page
+
+
 def test_the_report_shows_the_rounds(original):
     page, last = original.report.read_text(), Standings.read(original).rounds[-1]
     assert "transformer (control)" in page

@@ -293,14 +293,15 @@ def test_warnings_come_only_with_their_causes():
     clear = {node: {"ffn": 0.7, "identity": 0.3} for node in NODES}
     bare = clear | {node: {"ffn": 0.3, "identity": 0.7} for node in NODES[:2]}
 
-    def warnings(table, gap):
+    def warnings(table, gap, **more):
         records = [{"phase": "search", "step": 1, "operations": table}]
-        return search_warnings(table, assess_convergence(table, range(1, 9), records), {"nll_gap": gap})
+        return search_warnings(table, assess_convergence(table, range(1, 9), records), {"nll_gap": gap}, **more)
 
-    assert warnings(clear, 0.2) == []
+    close = clear | {"decoder.0": {"ffn": 0.51, "glu": 0.49}}
+    assert warnings(clear, 0.2) == warnings(close, 0.2, halving_follows=True) == []
     for table, gap, words in (
         (bare, 0.2, "Identity has taken over the encoder,"),
-        (clear | {"decoder.0": {"ffn": 0.51, "glu": 0.49}}, 0.2, "barely leads in decoder.0"),
+        (close, 0.2, "barely leads in decoder.0"),
         (clear, -0.2, "easier than the clean text"),
     ):
         (warning,) = warnings(table, gap)

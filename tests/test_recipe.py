@@ -149,9 +149,9 @@ def test_repeats_beyond_the_sources_own_are_paid_for(source, seed):
     assert found == [list(best)]
 
 
-def test_a_search_joins_the_shortlist_of_best(tmp_path):
+def test_a_search_joins_the_shortlist(tmp_path):
     line = ("method=bilevel", "hypergradient=first_order", "select.size=1", "select.steps=1", "until=search")
-    folder = run_toy(tmp_path, "experiment=best", "data.max_pairs=300", *line)
+    folder = run_toy(tmp_path, "select=shortlist", "select.also=[convolutional]", "data.max_pairs=300", *line)
     expected = [
         SHIPPED["transformer"],
         SHIPPED["convolutional"],
@@ -160,10 +160,13 @@ def test_a_search_joins_the_shortlist_of_best(tmp_path):
     assert [trial["architecture"] for trial in folder.read_shortlist()["trials"]] == [one.to_json() for one in expected]
 
 
-def test_best_is_a_robust_shortlist_and_its_model_keeps_the_guard(tmp_path):
-    folder = run_toy(tmp_path, "experiment=best", "select.steps=2", "data.max_pairs=300")
+def test_best_searches_then_halves_and_its_model_keeps_the_guard(tmp_path):
+    folder = run_toy(tmp_path, "experiment=best", "select.size=2", "data.max_pairs=300")
     results = folder.read_results()
-    tried = [trial["architecture"] for trial in results["shortlist"]["trials"]]
-    assert tried == [SHIPPED[name].to_json() for name in ("transformer", "convolutional")]
-    assert results["search"] is None
+    tried = [standing["architecture"] for standing in results["halving"]["rounds"][0]]
+    assert tried[:2] == [
+        SHIPPED["transformer"].to_json(),
+        derive(results["search"]["stages"][-1]["operations"]).to_json(),
+    ]
+    assert results["architecture"] in tried
     assert oodnas.load(folder.model).decode_settings({}).repeat_penalty == 2.0

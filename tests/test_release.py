@@ -67,8 +67,8 @@ def change_defaults(tmp_path, monkeypatch):
             "scale/quick.yaml": {"steps: 1200": "steps: 1500", "lr: 3.0e-3": "lr: 0.1", "lr: 4.0e-3": "lr: 0.1"},
             "recipe/robust.yaml": {"invented_words: 0.3": "invented_words: 0.6"},
             "experiment/best.yaml": {
-                "method: convolutional": "method: held_out",
-                "\nselect:": "\nspace: {include: [rotary]}\nselect:",
+                "method: word_shift": "method: held_out",
+                "\nselect:": "\nspace: {exclude: [rotary]}\nselect:",
             },
         }.items():
             text = (conf / name).read_text()
@@ -105,7 +105,7 @@ def test_so_does_a_run_of_today_and_other_commands_are_still_refused(tmp_path, c
     change_defaults()
     assert oodnas.run(*line).folder == first.folder
     config = RunFolder(first.folder).read_config()
-    assert (config["method"]["name"], config["search"]["lr"], config["decode"]["beam"]) == ("convolutional", 0.003, 4)
+    assert (config["method"]["name"], config["search"]["lr"], config["decode"]["beam"]) == ("word_shift", 0.017, 4)
     for other, key in (([*line, "train.lr=0.1"], "train.lr"), (line[:-1], "seed"), ([*line, "recipe=plain"], "recipe")):
         with pytest.raises(OtherRunError, match=key):
             oodnas.run(*other, f"out='{first.folder}'")

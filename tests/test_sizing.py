@@ -40,9 +40,38 @@ def test_auto_follows_a_given_width_and_steps_and_a_run_keeps_it_when_they_are_r
     assert run.results["training"]["planned_steps"] == 20
 
 
+def test_the_steps_of_choosing_follow_those_of_training():
+    best, brief = (settled("experiment=best", "train.steps=900", *more) for more in ((), ("search.steps=10",)))
+    assert (best.search.steps, best.search.warmup_steps, best.select.steps) == (300, 150, 100)
+    assert (brief.search.warmup_steps, brief.search.lr) == (5, brief.train.lr)
+
+
+def test_halving_over_random_draws_costs_about_what_best_does():
+    def passes(*more):
+        work = make_plan(settled("experiment=best", "train.steps=900", "until=search", *more)).work()
+        return sum(len(one.steps) * one.blueprint.passes for one in work)
+
+    assert passes("method=random") == pytest.approx(passes(), rel=0.2)
+
+
+def test_a_searchs_warm_up_is_estimated_apart():
+    warm_up, rest, *_ = make_plan(settled("experiment=best", "train.steps=900")).work()
+    assert (warm_up.steps, rest.steps) == (range(1, 151), range(151, 301))
+    assert (warm_up.blueprint.passes, rest.blueprint.passes, rest.blueprint.settings.search.warmup_steps) == (3, 9, 0)
+
+
+@pytest.mark.parametrize(
+    "more", ["hypergradient=sama", "search.share_pass=true", "search=pdarts", "select.penalty=0.5", "method=ood"]
+)
+def test_best_takes_the_settings_of_other_searches_and_selectors(more):
+    plan = make_plan(settled("experiment=best", more))
+    assert plan.settings.select.name == ("shortlist" if "penalty" in more else "halving")
+
+
 def test_the_baseline_differs_from_best_only_in_how_the_architecture_is_chosen():
     best, baseline = (flatten(settled(f"experiment={name}").model_dump()) for name in ("best", "baseline"))
-    assert {key.partition(".")[0] for key in best if best[key] != baseline[key]} == {"method", "select", "command"}
+    choosing = {"method", "search", "perturbation", "select", "command"}
+    assert {key.partition(".")[0] for key in best if best[key] != baseline[key]} == choosing
     assert baseline["method.strategy"] == "transformer"
 
 

@@ -14,11 +14,11 @@ from oodnas.model.operations.base import Context
 from oodnas.model.seq2seq import Seq2Seq
 from oodnas.model.space import SearchSpace
 from oodnas.search.result import SearchResult
-from oodnas.search.selection import derive, likeliest_within
+from oodnas.search.selection import derive, drawn_within, likeliest_within
 from tests.support import VOCAB, flat, make_model, make_program, only, padded, run_toy, small_settings, space_of
 
 WIDE = ("space=wide", "model.layers=2")
-PATHS = ("space=wide", "search.paths=2", "hypergradient=first_order")
+PATHS = ("space=wide", "search.paths=2")
 
 
 def started(candidates, even=True):
@@ -61,20 +61,57 @@ def test_a_path_computes_what_its_one_hot_mixture_does():
 
 
 def test_only_the_drawn_candidates_learn():
-    program = make_program(*PATHS, "search.optimizer=muon", "search.weight_decay=0.1")
+    program = make_program(*PATHS, "search.optimizer=muon", "search.weight_decay=0.1", "space.exclude=[identity]")
     names = program.architecture.module.candidates["encoder.0.0"]
-    program.architecture.module.logits[0].data[names.index("identity")] = -50
     program.step()
     before = {name: value.clone() for name, value in program.model.named_parameters()}
     program.step()
     moved = [name.split(".") for name, value in program.model.named_parameters() if not value.equal(before[name])]
     in_the_node = {parts[5] for parts in moved if parts[:5] == ["encoder", "layers", "0", "1", "operations"]}
-    assert in_the_node == {names[program.architecture.path["encoder.0.0"]]}
+    assert in_the_node == {names[program.weights.path["encoder.0.0"]]}
 
 
-def test_the_sampled_gradient_is_on_average_that_of_the_expected_loss():
+def test_a_favourite_gets_the_upper_levels_and_no_more_of_the_training():
+    program, trained, perturbed = make_program(*PATHS), set(), set()
+    program.architecture.module.logits[-1].data[2] = 50
+    for _ in range(60):
+        program.weights.get_batch()
+        trained.add(program.weights.path["output_head"])
+        perturbed.add(program.architecture.mixture()["output_head"])
+    assert (trained, perturbed) == ({0, 1, 2, 3}, {2})
+
+
+def test_reliance_is_the_rise_in_loss_under_a_neighbours_source():
+    program = make_program(*PATHS)
+    model, batch, path = program.model, program.weights.get_batch(), program.weights.path | {"output_head": 3}
+    shift = torch.randn_like(model.embed(batch.source))
+    with model.evaluating():
+        nll, reliance = model.nll_and_reliance(batch.source, batch.target, path, shift)
+        own, other = (model(batch.source.roll(n, 0), batch.target, 0.0, path, shift.roll(n, 0)).nll for n in (0, 1))
+    assert own != other
+    torch.testing.assert_close((nll, reliance), (own, other - own))
+
+
+def test_reliance_needs_paths():
+    with pytest.raises(SettingsError, match=r"search\.paths=2"):
+        small_settings("search.judge_by=reliance")
+
+
+def test_proposals_start_with_the_likeliest_and_are_then_drawn_within_the_budget():
+    space = SearchSpace.of_run(small_settings(*WIDE, "space.budget=1.0"))
+    table = {key: dict.fromkeys(names, 1 / len(names)) for key, names in space.candidates.items()}
+    table["output_head"] = {"softmax": 0.0, "pointer": 1.0}
+    first, *drawn = proposals = list(islice(drawn_within(table, space.budget, 0), 9))
+    assert first == next(likeliest_within(table, space.budget))
+    assert all(one.output_head == "pointer" and space.budget.allows(one) for one in proposals)
+    assert len({one.encoder for one in drawn}) == len({one.decoder for one in drawn}) == 8
+    assert proposals == list(islice(drawn_within(table, space.budget, 0), 9))
+
+
+@pytest.mark.parametrize("criterion", ["loss", "reliance"])
+def test_the_sampled_gradient_is_on_average_that_of_the_expected_loss(criterion):
     four_paths = ("space.per_layer=false", "space.operations=[ffn]", "space.output_heads=[softmax,pointer]")
-    program = make_program(*PATHS, "method=bilevel", *four_paths)
+    program = make_program(*PATHS, "method=bilevel", f"search.judge_by={criterion}", *four_paths)
     level = program.architecture
     alphas, batch = level.module, level.get_batch()
     paths = [
@@ -82,7 +119,8 @@ def test_the_sampled_gradient_is_on_average_that_of_the_expected_loss():
     ]
     chances = [alphas.log_probability(path).exp() for path in paths]
     with program.model.evaluating():
-        losses = [program.weights.trainer.loss(batch, path).nll for path in paths]
+        measured = [program.model.nll_and_reliance(batch.source, batch.target, path) for path in paths]
+    losses = [nll if criterion == "loss" else -reliance for nll, reliance in measured]
     expected = sum(chance * loss for chance, loss in zip(chances, losses, strict=True))
     exact, estimate = flat(torch.autograd.grad(expected, list(alphas.parameters()))), 0
     for first, second in product(range(4), repeat=2):
@@ -110,9 +148,13 @@ def test_a_sampled_search_on_shifted_words_resumes_exactly(tmp_path):
     assert clean.word_shift is None
 
 
-def test_paths_refuse_a_hypergradient():
-    with pytest.raises(SettingsError, match="hypergradient=first_order"):
-        small_settings("search.paths=2")
+def test_paths_take_no_hypergradient():
+    default, first_order = (make_program(*PATHS, f"hypergradient={name}") for name in ("darts", "first_order"))
+    for program in (default, first_order):
+        torch.manual_seed(0)
+        program.step()
+    assert default.architecture.module.table() == first_order.architecture.module.table()
+    assert default.architecture.metrics["direct_gradient"] > 0 == default.architecture.metrics["indirect_gradient"]
 
 
 @pytest.mark.parametrize("measure", ["parameters", "decoding"])

@@ -1,8 +1,15 @@
 # @package _global_
-# For the best translator rather than the paper's result. Add a method that searches, and its finds join the shortlist.
+# For the best translator: a search of the wide space, successive halving over its proposals, and a full training.
+# With method=random, random draws take the search's place, which is the control that it must beat.
 defaults:
-  - override /method: convolutional
-  - override /select: shortlist
+  - override /space: wide
+  - override /method: word_shift
+  - override /select: halving
   - override /recipe: robust
+space:
+  budget: 1.2
+method:
+  draws: null
 select:
-  also: [convolutional]
+  steps: auto
+  judge_by: reliance

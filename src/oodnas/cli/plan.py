@@ -7,7 +7,7 @@ from oodnas.composition.presets import Presets
 from oodnas.composition.request import Request
 from oodnas.devices import choose_device, describe_device, running_on, tune_allocator
 from oodnas.errors import SettingsError
-from oodnas.phases.blueprints import SearchBlueprint
+from oodnas.phases.blueprints import SearchBlueprint, WarmUpBlueprint
 from oodnas.pipeline.data import load_data
 from oodnas.pipeline.estimate import Estimate, estimate
 from oodnas.pipeline.plan import make_plan
@@ -49,9 +49,12 @@ def main(options: Namespace) -> None:
 
 def _title(one: Estimate) -> str:
     blueprint = one.work.blueprint
+    parts = [one.work.phase]
     if isinstance(blueprint, SearchBlueprint) and blueprint.settings.search.stages > 1:
-        return f"search, stage {blueprint.stage.index + 1}"
-    return one.work.phase
+        parts.append(f"stage {blueprint.stage.index + 1}")
+    if isinstance(blueprint, WarmUpBlueprint):
+        parts.append("warm-up")
+    return ", ".join(parts)
 
 
 def _row(one: Estimate) -> list[str]:

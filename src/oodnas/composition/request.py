@@ -118,13 +118,15 @@ class Request:
         return Settings.parse(tree | origin | {"out": str(folder)}), changed
 
     def _at_scale(self, scale: str | None) -> Composed:
-        """Compose the command with its scale settled, and with the recipe that `init_from` implies."""
+        """Compose the command with its scale settled, and with the groups that its values imply."""
         command, implied = self.command, []
         overrides = [override for override in command.overrides if override != "scale=auto"]
         if command.groups["scale"] == "auto":
             overrides.append(f"scale={scale}")
         if command.tree["init_from"] and "recipe" not in map(override_key, overrides):
             implied.append("recipe=fine_tune")
+        if command.groups["experiment"] == "best" and command.tree["select"]["penalty"]:  # halving has none
+            implied += [] if "select" in map(override_key, overrides) else ["select=shortlist"]
         if (*overrides, *implied) == command.overrides:
             return command
         return replace(self.presets.compose([*overrides, *implied]), overrides=tuple(overrides))

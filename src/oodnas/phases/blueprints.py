@@ -125,7 +125,8 @@ class SearchBlueprint(Blueprint):
     @property
     def passes(self) -> int:
         if paths := self.settings.search.paths:
-            return 3 * self.settings.unroll_steps + 2 * (self.settings.method.shift == "learned") + paths
+            judging = paths * (2 if self.settings.search.judge_by == "reliance" else 1)
+            return 3 * self.settings.unroll_steps + 2 * (self.settings.method.shift == "learned") + judging
         return 7 if self.settings.hypergradient.name == "first_order" else 18  # the others take at least as many
 
     def count_computed_parameters(self, vocab_size: int) -> int:
@@ -145,6 +146,14 @@ class SearchBlueprint(Blueprint):
         alphas = ArchitectureWeights(self.candidates).to(device)
         program = three_level_program if method.shift == "learned" else two_level_program
         return program(settings, trainer, alphas, upper)
+
+
+class WarmUpBlueprint(SearchBlueprint):
+    """For estimates: a search's first steps, in which only the weights move."""
+
+    @property
+    def passes(self) -> int:
+        return 3 * self.settings.unroll_steps
 
 
 class TrainingBlueprint(Blueprint):

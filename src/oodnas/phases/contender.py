@@ -12,7 +12,7 @@ from oodnas.phases.phase import Phase
 from oodnas.runs.folder import RunFolder
 from oodnas.search.standings import Standing
 from oodnas.storage.checkpoints import StateDict
-from oodnas.training.validation import mean_nll
+from oodnas.training.validation import mean_nll_and_reliance
 
 
 class Contender(Phase):
@@ -31,19 +31,22 @@ class Contender(Phase):
         return {}
 
     def stand_at(self, steps: int, text: TokenPairs, is_control: bool) -> Standing:
-        """Train on to step `steps`, and take the loss on `text`."""
+        """Train on to step `steps`, and measure the model on `text`."""
         blueprint = TrainingBlueprint(self.settings, self.architecture.candidates())
         learner = blueprint.build(self.job.data, self.job.device)
         try:
             self.run_steps(blueprint, learner, steps, "Trying")
-            nll = mean_nll(learner.model, text, self.settings.compute.pass_tokens or self.settings.train.batch_tokens)
+            batch_tokens = self.settings.compute.pass_tokens or self.settings.train.batch_tokens
+            nll, reliance = mean_nll_and_reliance(learner.model, text, batch_tokens)
         except TrainingError:
-            nll = math.nan
+            nll = reliance = math.nan
+        is_sound = math.isfinite(nll + reliance)
         return Standing(
             architecture=self.architecture.to_json(),
             control=is_control,
             parameters=learner.model.count_parameters(),
             steps=steps,
             seconds=self.seconds,
-            nll=nll if math.isfinite(nll) else None,
+            nll=nll if is_sound else None,
+            reliance=reliance if is_sound and self.settings.select.judge_by == "reliance" else None,
         )

@@ -54,7 +54,9 @@ class Search(Phase):
             # The tests are only described, once the weights are final: no test text steers the search.
             domains=diagnostics.domains({name: data.encode(pairs) for name, pairs in data.tests.items()}),
             word_shift=word_shift,
-            warnings=search_warnings(table, convergence, shift, len(self.stages)),
+            warnings=search_warnings(
+                table, convergence, shift, len(self.stages), self.settings.select.name == "halving"
+            ),
         )
 
     def _word_shift(self, diagnostics: Diagnostics) -> dict[str, float] | None:

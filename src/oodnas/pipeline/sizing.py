@@ -10,6 +10,9 @@ _ENOUGH_PAIRS = 1_000_000  # to know that a corpus is large
 _REFERENCE_MEGABYTES, _REFERENCE_STEPS = 1.7, 3600  # steps grow with the root of the size
 _FEWEST_STEPS, _MOST_STEPS = 600, {"quick": 12_000, "small": 30_000}
 _VALIDATIONS = 10
+_SEARCH_SHARE, _SELECT_SHARE = 3, 9  # the training has that many times their steps
+_WITHOUT_SEARCH = 2  # times the steps of halving, which then costs what a search and halving do together
+_WARMUP_SHARE = 0.5  # of a search's stage
 # By scale: from how many megabytes, the width, the vocabulary and the dropout.
 _SIZES = {
     "quick": [(0, 128, 4000, 0.2), (1, 128, 4000, 0.1), (4, 192, 4000, 0.1), (20, 256, 8000, 0.1)],
@@ -38,12 +41,28 @@ def _fine_tuning_values(megabytes: float, batch_tokens: int) -> dict[str, Any]:
     return {"train.steps": int(min(max(round(steps, -1), 50), _MOST_STEPS["quick"]))}
 
 
-def _dependent_values(width: int, steps: int, scale: str) -> dict[str, Any]:
+def _of_training(settings: Settings) -> dict[str, Any]:
+    width, steps, is_quick = settings.model.width, settings.train.steps, settings.scale == "quick"
     return {
         "train.validate_every": max(steps // _VALIDATIONS, 1),
-        "model.ffn": width * (2 if scale == "quick" else 4),
-        "train.lr": round((6e-3 if scale == "quick" else 4e-3) * (128 / width) ** 0.5, 4),
+        "model.ffn": width * (2 if is_quick else 4),
+        "train.lr": round((6e-3 if is_quick else 4e-3) * (128 / width) ** 0.5, 4),
+        "search.steps": max(steps // _SEARCH_SHARE, settings.search.stages),
+        "select.steps": max(steps // _SELECT_SHARE, 1) * (1 if settings.searches else _WITHOUT_SEARCH),
     }
+
+
+def _of_search(settings: Settings) -> dict[str, Any]:
+    steps = settings.search.steps // settings.search.stages
+    return {
+        "search.warmup_steps": int(steps * _WARMUP_SHARE),
+        "search.lr": settings.train.lr,
+        "search.lr_warmup": min(settings.train.lr_warmup, max(steps // 6, 1)),
+    }
+
+
+def _automatic(settings: Settings, values: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if key in settings.automatic}
 
 
 def fit_to_corpus(settings: Settings) -> Settings:
@@ -53,10 +72,9 @@ def fit_to_corpus(settings: Settings) -> Settings:
         rules = _fine_tuning_values(size / 1e6, settings.train.batch_tokens)
     else:
         rules = values_for(size / 1e6, settings.scale)
-    values = {key: value for key, value in rules.items() if key in settings.automatic}
-    if rules:
-        width, steps = values.get("model.width", settings.model.width), values.get("train.steps", settings.train.steps)
-        values |= {k: v for k, v in _dependent_values(width, steps, settings.scale).items() if k in settings.automatic}
+    values = _automatic(settings, rules)
+    for dependent in (_of_training, _of_search) if rules else ():
+        values |= _automatic(settings, dependent(settings.with_values(values)))
     if values:
         chosen = " ".join(f"{key}={value}" for key, value in values.items())
         log.info("For %s pairs of %.2g MB, auto is: %s", f"{pairs:,}", size / 1e6, chosen)

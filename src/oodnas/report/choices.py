@@ -32,9 +32,9 @@ def name_of(architecture: Architecture) -> str:
 def describe_halving(record: Standings) -> str:
     """Say how the best proposal stood against each control in the last round, and how sure the choice is."""
     final, sentences = ranking(record.rounds[-1]), []
-    best = next((nll for nll, one in final if not one.control), None)
+    best = next((loss for loss, one in final if not one.control), None)
     if best is not None and (
-        leads := [f"{nll - best:+.3f} nats over {name_of(one.candidate)}" for nll, one in final if one.control]
+        leads := [f"{loss - best:+.3f} nats over {name_of(one.candidate)}" for loss, one in final if one.control]
     ):
         sentences.append(f"The best proposal's lead after {final[0][1].steps:,} steps was {' and '.join(leads)}.")
     if len(final) > 1:

@@ -12,7 +12,7 @@ def halving_tables(systems: list[System]) -> list[Table]:
 
 def _table(label: str, record: Standings) -> Table:
     def cell(standing: Standing | None) -> str:
-        return "" if standing is None else "diverged" if standing.nll is None else f"{standing.nll:.3f}"
+        return "" if standing is None else "diverged" if standing.figure is None else f"{standing.figure:.3f}"
 
     by_candidate = [{one.candidate: one for one in standings} for standings in record.rounds]
     ranked = [one for standings in reversed(record.rounds) for _, one in ranking(standings)]
@@ -26,6 +26,5 @@ def _table(label: str, record: Standings) -> Table:
         for candidate, one in order.items()
     ]
     headers = ["Candidate", "Parameters", *(f"Step {standings[0].steps:,}" for standings in record.rounds)]
-    return Table(
-        f"Halving, {label}", headers, rows, f"NLL on {record.text}; lower is better. {describe_halving(record)}"
-    )
+    note = f"Each figure is the {record.criterion}, in nats, on {record.text}. The best come first."
+    return Table(f"Halving, {label}", headers, rows, f"{note} {describe_halving(record)}")

@@ -22,7 +22,11 @@ def describe_analysis(shift: dict[str, Any]) -> str:
 
 
 def search_warnings(
-    table: OperationWeights, convergence: Convergence, shift: dict[str, Any] | None, stages: int = 1
+    table: OperationWeights,
+    convergence: Convergence,
+    shift: dict[str, Any] | None,
+    stages: int = 1,
+    halving_follows: bool = False,
 ) -> list[str]:
     warnings, architecture = [], derive(table)
     if bare := [side for side in SIDES if set(getattr(architecture, side)) == {IDENTITY}]:
@@ -30,7 +34,7 @@ def search_warnings(
             f"Identity has taken over the {' and the '.join(bare)}, leaving only attention there. Searches drift "
             "that way while the other operations are untrained: try search.warmup_steps."
         )
-    if not convergence.converged:
+    if not (convergence.converged or halving_follows):  # which is there to settle the close calls
         calls = [
             f"{decision} ({', '.join(f'{name} {table[decision][name]:.3f}' for name in ranked(table[decision])[:2])})"
             for decision in convergence.close_calls[:_MOST_CALLS_SHOWN]

@@ -2,6 +2,7 @@
 
 import heapq
 import math
+import random
 from collections.abc import Iterable, Iterator
 
 import torch
@@ -31,9 +32,14 @@ class ArchitectureWeights(nn.Module):
     def mixture(self) -> dict[str, Tensor]:
         return {key: logits.softmax(0) for key, logits in zip(self.candidates, self.logits, strict=True)}
 
-    def draw(self) -> Path:
-        """Draw each decision's candidate by its weight, with the CPU's generator."""
-        return {key: int(weights.detach().cpu().multinomial(1)) for key, weights in self.mixture().items()}
+    def draw(self, count: int) -> list[Path]:
+        """Draw each decision's candidate by its weight. The CPU does it, after one wait for the device."""
+        logits = torch.cat(list(self.logits)).detach().cpu().split([len(own) for own in self.logits])
+        draws = torch.stack([own.softmax(0).multinomial(count, replacement=True) for own in logits], 1)
+        return [dict(zip(self.candidates, draw, strict=True)) for draw in draws.tolist()]
+
+    def draw_evenly(self) -> Path:
+        return {key: int(torch.randint(len(names), ())) for key, names in self.candidates.items()}
 
     def heaviest(self) -> Path:
         return {key: int(logits.argmax()) for key, logits in zip(self.candidates, self.logits, strict=True)}
@@ -102,6 +108,18 @@ def likeliest_within(table: OperationWeights, budget: Budget | None) -> Iterator
             yield architecture
         elif rejected > MOST_REJECTED:
             return
+
+
+def drawn_within(table: OperationWeights, budget: Budget | None, seed: int) -> Iterator[Architecture]:
+    """Yield the likeliest architecture, and then draws by the weights, which differ in more than one decision."""
+    ranking, rng = likeliest_within(table, budget), random.Random(seed)
+    yield next(ranking)
+    for _ in range(MOST_REJECTED):
+        choices = {key: rng.choices(list(weights), list(weights.values()))[0] for key, weights in table.items()}
+        draw = Architecture.from_choices(choices)
+        if budget is None or budget.allows(draw):
+            yield draw
+    yield from ranking  # sharp weights give few different draws
 
 
 def _priced(weights: dict[str, float], prices: dict[str, float]) -> dict[str, float]:

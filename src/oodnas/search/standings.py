@@ -18,6 +18,11 @@ class Standing(BaseModel):
     steps: int
     seconds: float  # of all those steps
     nll: float | None  # on the text that decides; None if its training diverged
+    reliance: float | None = None  # on the source of that text, where that decides in the NLL's place
+
+    @property
+    def figure(self) -> float | None:
+        return self.nll if self.reliance is None else self.reliance
 
     @property
     def candidate(self) -> Architecture:
@@ -31,6 +36,11 @@ class Standings(BaseModel):
     @property
     def text(self) -> str:
         return "data.ood_valid" if self.judged_on == "ood_valid" else "validation text with invented words"
+
+    @property
+    def criterion(self) -> str:
+        by_reliance = any(one.reliance is not None for standings in self.rounds for one in standings)
+        return "reliance on the source" if by_reliance else "NLL"
 
     @property
     def seconds(self) -> float:
@@ -53,4 +63,5 @@ class Standings(BaseModel):
 
 def ranking(standings: list[Standing]) -> list[tuple[float, Standing]]:
     """Return those that have not diverged, best first, with their losses. A tie goes to the earlier one."""
-    return sorted(((one.nll, one) for one in standings if one.nll is not None), key=lambda pair: pair[0])
+    losses = ((one.nll if one.reliance is None else -one.reliance, one) for one in standings if one.nll is not None)
+    return sorted(losses, key=lambda pair: pair[0])

@@ -56,8 +56,9 @@ class Halving(Selector):
                 )
                 if not standing and not job.folder.architecture.is_file():  # it must not contradict a stored choice
                     write_json(job.folder.halving, record.to_json())
-                nll = record.rounds[-1][-1].nll
-                log.info("%s: %s", "Diverged, and drops out" if nll is None else f"NLL {nll:.3f}", candidate)
+                figure = record.rounds[-1][-1].figure
+                verdict = "Diverged, and drops out" if figure is None else f"{figure:.3f} in {record.criterion}"
+                log.info("%s: %s", verdict, candidate)
             left = [one.candidate for _, one in ranking(record.rounds[-1])]
             controls, alive = [one for one in controls if one in left], [one for one in left if one not in controls]
             if not left:

@@ -130,20 +130,13 @@ class Settings(Section):
                 f"data.ood_valid: method={method.name} judges architectures on a real out-of-domain corpus. "
                 "Give one, or the name of a test."
             )
+        if self.search.paths and self.searches:  # the rest is about a mixture's gradient
+            return self
         shares = self.search.share_pass and self.searches and method.shift == "learned"
         if shares and set(self.hypergradient.names().values()) != {"first_order"}:
             raise ValueError(
                 "search.share_pass: level III then has no pass of its own after level II's step, so there is no step "
                 "to differentiate through. Add hypergradient=first_order."
-            )
-        if (
-            self.search.paths
-            and self.searches
-            and (self.search.share_pass or set(self.hypergradient.names().values()) != {"first_order"})
-        ):
-            raise ValueError(
-                "search.paths: a drawn path has no derivative for the architecture, so there is no hypergradient to "
-                "take and no pass to share. Add hypergradient=first_order search.share_pass=false."
             )
         if self.search.optimizer != "adam" and self.searches and self.hypergradient.names()["weights"] == "sama":
             raise ValueError("hypergradient=sama differentiates Adam's update. Set search.optimizer=adam.")

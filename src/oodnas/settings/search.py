@@ -9,6 +9,8 @@ from pydantic import Field, model_validator
 from oodnas.settings.base import Count, FileName, Layers, Names, Natural, NonNegative, Positive, Section, Share
 from oodnas.settings.model import WeightSchedule
 
+Criterion = Literal["loss", "reliance"]
+
 
 class SpaceSettings(Section):
     name: FileName
@@ -32,6 +34,7 @@ class SearchSettings(WeightSchedule):
     share_pass: bool
     use_recipe: bool
     paths: Annotated[Count, Field(ge=2, le=1000)] | None = None
+    judge_by: Criterion = "loss"
     architecture_lr: Positive
     architecture_decay: NonNegative
 
@@ -46,6 +49,14 @@ class SearchSettings(WeightSchedule):
             )
         return self
 
+    @model_validator(mode="after")
+    def _reliance_has_paths(self) -> SearchSettings:
+        if self.judge_by == "reliance" and not self.paths:
+            raise ValueError(
+                "search.judge_by=reliance compares drawn paths. Set search.paths=2, or search.judge_by=loss."
+            )
+        return self
+
 
 class SelectSettings(Section):
     """How the architecture is chosen from the strategy's proposals."""
@@ -57,6 +68,7 @@ class SelectSettings(Section):
     penalty: NonNegative
     cost: Literal["parameters", "decoding"]
     judge_on: Literal["auto", "shifted", "ood_valid"] = "auto"
+    judge_by: Criterion = "loss"
 
 
 class MethodSettings(Section):

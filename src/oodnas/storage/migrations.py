@@ -32,11 +32,11 @@ _IMPLIED: dict[str, Content] = {
     },
     "method": {"raises_loss": False, "draws": 1},
     "hypergradient": {"every": 1},
-    "search": {"clip_norm": None, "use_recipe": False, "paths": None, **_ADAM},
+    "search": {"clip_norm": None, "use_recipe": False, "paths": None, "judge_by": "loss", **_ADAM},
     "train": {"keep_start": 0.0, "freeze_unseen": False, **_ADAM},
     "back_translation": {"text": None, "model": None, "weight": 1.0},
     "perturbation": {"invented_words": 0.0},
-    "select": {"name": "top", "judge_on": "auto"},
+    "select": {"name": "top", "judge_on": "auto", "judge_by": "loss"},
     "recipe": {"name": "plain", "copying_start": False, "invented_words": 0.0, "slots": 0.0},
     "decode": {"repeat_penalty": 0.0, "real_text": False},
 }

@@ -6,14 +6,14 @@ from collections.abc import Callable
 from oodnas.errors import OtherRunError
 from oodnas.model.architecture import is_node
 from oodnas.model.space import SearchSpace
-from oodnas.phases.blueprints import SearchBlueprint
+from oodnas.phases.blueprints import SearchBlueprint, WarmUpBlueprint
 from oodnas.phases.forecast import Work
 from oodnas.phases.job import Job
 from oodnas.phases.search import Search
 from oodnas.progress import log
 from oodnas.search.advice import describe_analysis
 from oodnas.search.result import SearchResult
-from oodnas.search.selection import likeliest_within
+from oodnas.search.selection import drawn_within, likeliest_within
 from oodnas.search.stages import plan_stages
 from oodnas.settings import Settings
 from oodnas.strategies.base import Proposal, Strategy
@@ -30,17 +30,20 @@ class Differentiable(Strategy):
         if result is None or result.steps != self.settings.search.steps:
             result = self._search(job.holding_out_pseudo_ood() if self.uses_pseudo_ood else job, result)
             gc.collect()  # frees the supernet
-        return Proposal(likeliest_within(result.operation_weights, self.space.budget), result)
+        return _proposal(self, result)
 
     def work(self) -> list[Work]:
-        work = []
+        work, warmup = [], self.settings.search.warmup_steps
+        warm = self.settings.with_values({"search.warmup_steps": 0})
         for stage in self.stages:  # which candidates are pruned is not known yet, but how many is
             dropped = stage.index * self.settings.search.prune
             candidates = {
                 decision: names[: len(names) - dropped] if is_node(decision) else names
                 for decision, names in self.space.candidates.items()
             }
-            work.append(Work(Search.name, stage.steps, SearchBlueprint(self.settings, candidates, stage)))
+            if warmup:
+                work.append(Work(Search.name, stage.steps[:warmup], WarmUpBlueprint(self.settings, candidates, stage)))
+            work.append(Work(Search.name, stage.steps[warmup:], SearchBlueprint(warm, candidates, stage)))
         return work
 
     def _search(self, job: Job, earlier: SearchResult | None) -> SearchResult:
@@ -68,4 +71,11 @@ class Transferred(Strategy):
 
     def propose(self, job: Job) -> Proposal:
         result = self.search()
-        return Proposal(likeliest_within(result.operation_weights, self.space.budget), result)
+        return _proposal(self, result)
+
+
+def _proposal(strategy: Strategy, result: SearchResult) -> Proposal:
+    settings, table, budget = strategy.settings, result.operation_weights, strategy.space.budget
+    if settings.search.paths:  # the weights are then a distribution over architectures
+        return Proposal(drawn_within(table, budget, settings.seed), result)
+    return Proposal(likeliest_within(table, budget), result)
