@@ -14,8 +14,6 @@ SYSTEMS = {
     "worst_case": ["method=worst_case"],
     "held_out": ["method=held_out"],
     "convolutional": ["method=convolutional"],
-    "baseline": ["experiment=baseline"],
-    "best": ["experiment=best"],
 }
-ON_IGBO = ("transformer", "ood", "baseline", "best")
+ON_IGBO = ("transformer", "ood")
 PARTS = [*(f"demo/{system}" for system in SYSTEMS), *(f"igbo/{system}" for system in ON_IGBO)]

@@ -11,7 +11,6 @@ from benchmarks.study import COMMON, PARTS, SYSTEMS
 from oodnas.report.contents import spread
 
 Run = dict[str, Any]
-_CONTROLS = {"best": "baseline", "baseline": "", "transformer": ""}  # the Transformer that was trained alike
 
 
 def out_of_domain(run: Run, metric: str = "chrf") -> float:
@@ -39,7 +38,7 @@ def _table(systems: dict[str, list[Run]]) -> str:
     tests, rows = sorted(first["tests"], key=lambda name: not first["tests"][name]["in_domain"]), []
     for system, runs in systems.items():
         scores = [spread([run["tests"][test]["chrf"] for run in runs], 1) for test in tests]
-        plain = systems.get(_CONTROLS.get(system, "transformer"), [])
+        plain = [] if system == "transformer" else systems.get("transformer", [])
         leads = ", ".join(
             f"{out_of_domain(ours) - out_of_domain(theirs):+.1f}" for ours, theirs in zip(runs, plain, strict=False)
         )

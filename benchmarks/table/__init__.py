@@ -40,6 +40,11 @@ class Corpus:
     def choose_on(self) -> str:
         return next(iter(self.tests))
 
+    @property
+    def out_of_domain(self) -> list[str]:
+        """The tests of the final report."""
+        return [name for name, file in self.tests.items() if file.endswith(".test")]
+
     def overrides(self, corpora: Path) -> list[str]:
         files = {f"data.{split}": f"{self.name}.{split}" for split in ("train", "valid", "test")}
         files |= {f"+data.tests.{name}": file for name, file in self.tests.items()}

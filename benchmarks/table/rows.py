@@ -33,8 +33,8 @@ def train_row(settings: Settings, corpus: Corpus, name: str, architecture: Archi
         while trainer.count < settings.train.steps >> halvings:
             trainer.step()
         with seeded(0, CPU):
-            losses = texts.losses(model, learns_shifts=point < _EARLY)
-        curves[trainer.count] = {text: loss(None) for text, loss in losses.items()}
+            probes = texts.probes(model, learns_shifts=point < _EARLY)
+        curves[trainer.count] = {text: probe(None) for text, probe in probes.items()}
     translator = Translator(model.eval(), data.tokenizer, architecture, TranslatorConfig.of_run(settings, slots=True))
     scores = {}
     for test, pairs in (
@@ -48,7 +48,7 @@ def train_row(settings: Settings, corpus: Corpus, name: str, architecture: Archi
         "architecture": architecture.to_json(),
         "parameters": model.count_parameters(),
         "scores": scores,
-        "nll": curves,
+        "curves": curves,
         "text": data.fingerprints["train"],
         "machine": f"{cpu_name()}, {settings.compute.precision}",
         "seconds": round(time.perf_counter() - started),

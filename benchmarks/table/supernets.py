@@ -6,7 +6,7 @@ from typing import Any
 import torch
 
 from benchmarks.table import CPU, Corpus, settled
-from benchmarks.table.texts import Loss, Texts
+from benchmarks.table.texts import Figures, Probe, Texts
 from oodnas.capabilities import cpu_name
 from oodnas.data.prepare import prepare
 from oodnas.devices import tune_allocator
@@ -24,7 +24,7 @@ _UNDER_THE_RECIPE = [
     *("hypergradient=first_order", "search.architecture_lr=0.02", "search.architecture_decay=0.0", "log_every=25"),
 ]
 _SUPERNETS = {
-    "paths": ["search.paths=2", "search.steps=1500", "search.warmup_steps=600", "search.lr_warmup=200"],
+    "paths": ["search.paths=2", "search.steps=1200", "search.warmup_steps=600", "search.lr_warmup=200"],
     "mixture": ["search.steps=400", "search.warmup_steps=150", "search.lr_warmup=100"],
 }
 _JUDGED_ON = {
@@ -40,7 +40,7 @@ SEARCHES = {
     f"{supernet}-{text}": [*_UNDER_THE_RECIPE, *kind, *judged]
     for supernet, kind in _SUPERNETS.items()
     for text, judged in _JUDGED_ON.items()
-}
+} | {"word_shift": ["method=word_shift", "search.steps=1200", "log_every=25"]}
 _PAIRS = {"paths": 100, "masking": 30}  # of each text. A pass through the whole mixture is costly
 
 
@@ -68,38 +68,47 @@ def probe_search(
     with torch.no_grad():
         mixture = program.architecture.present_choice()
     signal = "paths" if settings.search.paths else "masking"
-    losses = Texts(settings, data, corpus.choose_on, _PAIRS[signal]).losses(program.model, mixture)
+    probes = Texts(settings, data, corpus.choose_on, _PAIRS[signal]).probes(program.model, mixture)
     found = {
-        text: _paths(loss, space.candidates, architectures)
+        text: _paths(probe, space.candidates, architectures)
         if signal == "paths"
-        else _masking(loss, space.candidates, mixture)
-        for text, loss in losses.items()
+        else _masking(probe, space.candidates, mixture)
+        for text, probe in probes.items()
     }
     result = SearchResult.read(folder)
+    about = {"name": name, "seed": settings.seed, "overrides": SEARCHES[name], "seconds": round(result.seconds)}
+    return about | {"machine": f"{cpu_name()}, {settings.compute.precision}", **search_figures(result), signal: found}
+
+
+def search_figures(result: SearchResult) -> dict[str, Any]:
     weights = {
         key: {name: round(weight, 6) for name, weight in own.items()} for key, own in result.operation_weights.items()
     }
-    shift = result.shift and {key: result.shift[key] for key in ("nll_gap", "mmd")}
-    about = {"name": name, "seed": settings.seed, "overrides": SEARCHES[name], "seconds": round(result.seconds)}
-    about |= {"machine": f"{cpu_name()}, {settings.compute.precision}", "shift": shift, "word_shift": result.word_shift}
-    return about | {"domain": result.domains[corpus.choose_on], "weights": weights, signal: found}
-
-
-def _paths(loss: Loss, candidates: Candidates, architectures: dict[str, Architecture]) -> dict[str, float]:
-    """Return each architecture's loss with the supernet's weights."""
-    choices = {name: choices_of(architecture, list(candidates)) for name, architecture in architectures.items()}
+    shifts = {"perturbation": result.shift, "words": result.word_shift, **result.domains}
     return {
-        name: loss({key: names.index(own[key]) for key, names in candidates.items()}) for name, own in choices.items()
+        "converged": result.convergence.converged,
+        "shifts": {
+            name: {key: round(own[key], 3) for key in ("nll_gap", "mmd")} for name, own in shifts.items() if own
+        },
+        "weights": weights,
     }
 
 
-def _masking(loss: Loss, candidates: Candidates, mixture: Mixture) -> dict[str, dict[str, float]]:
-    """Return the loss without each candidate in turn (Wang et al., 2021). The others share its weight."""
+def _paths(probe: Probe, candidates: Candidates, architectures: dict[str, Architecture]) -> dict[str, Figures]:
+    """Measure each architecture with the supernet's weights."""
+    choices = {name: choices_of(architecture, list(candidates)) for name, architecture in architectures.items()}
+    return {
+        name: probe({key: names.index(own[key]) for key, names in candidates.items()}) for name, own in choices.items()
+    }
+
+
+def _masking(probe: Probe, candidates: Candidates, mixture: Mixture) -> dict[str, dict[str, Figures]]:
+    """Measure the mixture without each candidate in turn (Wang et al., 2021). The others share its weight."""
 
     def without(decision: str, index: int) -> Mixture:
         weights = mixture[decision].index_fill(0, torch.tensor(index), 0)
         return {**mixture, decision: weights / weights.sum()}
 
     return {
-        key: {name: loss(without(key, index)) for index, name in enumerate(names)} for key, names in candidates.items()
+        key: {name: probe(without(key, index)) for index, name in enumerate(names)} for key, names in candidates.items()
     }

@@ -6,7 +6,7 @@ from functools import partial
 import torch
 
 from benchmarks.table import CPU
-from oodnas.data.batching import Batch, BatchStream, single_pass
+from oodnas.data.batching import BatchStream
 from oodnas.data.prepared import PreparedData
 from oodnas.data.token_store import TokenPairs
 from oodnas.model.seq2seq import Seq2Seq
@@ -14,12 +14,14 @@ from oodnas.model.stack import Mixture
 from oodnas.search.discrepancy import build_discrepancy
 from oodnas.search.perturbations import Perturbation, build_perturbation
 from oodnas.settings import Settings
-from oodnas.tokens import PAD
 from oodnas.training.invented_words import shifted_in_words
 from oodnas.training.update import set_rate
+from oodnas.training.validation import mean_nll_and_reliance
 
-Loss = Callable[[Mixture | None], float]
+Figures = dict[str, float]  # by criterion
+Probe = Callable[[Mixture | None], Figures]
 
+CRITERIA = {"nll": -1, "reliance": 1}  # the sign that makes more of each better
 TEXTS = {
     "clean": "clean text",
     "paper": "the paper's perturbation",
@@ -41,11 +43,13 @@ class Texts:
         )
         self.fixed = {"clean": clean, "words": shifted_in_words(data, clean), "pseudo_ood": pseudo_ood, "real": domain}
 
-    def losses(self, model: Seq2Seq, mixture: Mixture | None = None, learns_shifts: bool = True) -> dict[str, Loss]:
-        """Return functions that give the model's NLL on each text. The shifts are learned under `mixture`."""
-        found = {name: partial(_nll, model, pairs, None) for name, pairs in self.fixed.items()}
+    def probes(self, model: Seq2Seq, mixture: Mixture | None = None, learns_shifts: bool = True) -> dict[str, Probe]:
+        """Return functions that measure the model on each text. The shifts are learned under `mixture`."""
+        found = {name: partial(_measure, model, pairs, None) for name, pairs in self.fixed.items()}
         for name in _LEARNED if learns_shifts else ():
-            found[name] = partial(_nll, model, self.fixed["clean"], self._learn_shift(model, mixture, *_LEARNED[name]))
+            found[name] = partial(
+                _measure, model, self.fixed["clean"], self._learn_shift(model, mixture, *_LEARNED[name])
+            )
         return found
 
     def _learn_shift(
@@ -68,10 +72,6 @@ class Texts:
         return delta
 
 
-def _nll(model: Seq2Seq, pairs: TokenPairs, delta: Perturbation | None, mixture: Mixture | None) -> float:
-    def total(batch: Batch) -> float:
-        loss = model(batch.source, batch.target, 0.0, mixture, None if delta is None else delta(batch))
-        return (loss.nll * (batch.target != PAD).sum()).item()
-
-    with model.evaluating():
-        return round(sum(map(total, single_pass(pairs, _BATCH_TOKENS, CPU))) / len(pairs.target.tokens), 4)
+def _measure(model: Seq2Seq, pairs: TokenPairs, delta: Perturbation | None, mixture: Mixture | None) -> Figures:
+    nll, reliance = mean_nll_and_reliance(model, pairs, _BATCH_TOKENS, mixture, delta)
+    return {"nll": round(nll, 4), "reliance": round(reliance, 4)}

@@ -1,0 +1,66 @@
+"""Whole runs, as a user would make them. What one chooses can also be trained as a row of the table."""
+
+from pathlib import Path
+
+import torch
+
+from benchmarks.table import Corpus, Row, settled
+from benchmarks.table.rows import train_row
+from benchmarks.table.supernets import search_figures
+from oodnas.capabilities import cpu_name
+from oodnas.devices import tune_allocator
+from oodnas.model.architecture import Architecture
+from oodnas.pipeline.run import run
+from oodnas.runs.folder import RunFolder
+from oodnas.search.result import SearchResult
+from oodnas.search.standings import Standings
+from oodnas.settings import Settings
+
+# The model and the steps are what the recipe gives the Igbo corpus.
+_COMMON = ["scale=quick", "device=cpu", "model=tiny", "train.steps=3600"]
+RUNS = {
+    "best": ["experiment=best"],
+    "random_halving": ["experiment=best", "method=random"],
+    "baseline": ["experiment=baseline"],
+    "convolutional": ["experiment=best", "method=convolutional", "select=top"],
+    "ood": ["recipe=robust", "method=ood", "search.steps=300"],
+    "bilevel": ["recipe=robust", "method=bilevel", "search.steps=300"],
+}
+
+
+def chosen_row(data: list[str], settings: Settings, corpus: Corpus, name: str, out: Path) -> Row:
+    """Run `name` until it has chosen, or resume it, and train its choice as any other row."""
+    folder = _run(data, name, settings.seed, out, "until=search")
+    return train_row(settings, corpus, name, Architecture.read(folder.architecture)) | _choosing(folder)
+
+
+def whole_run(data: list[str], name: str, seed: int, out: Path) -> Row:
+    """Figures only: no corpus text, and no path."""
+    folder = _run(data, name, seed, out)
+    results, config = folder.read_results(), folder.read_config()
+    assert results
+    assert config
+    scores = {test: {key: round(own[key], 2) for key in ("chrf", "bleu")} for test, own in results["tests"].items()}
+    return {
+        "name": name,
+        "seed": seed,
+        "overrides": [*_COMMON, *RUNS[name]],
+        "architecture": results["architecture"],
+        "parameters": results["parameters"],
+        "scores": scores,
+        "machine": f"{cpu_name()}, {config['compute']['precision']}",
+        "seconds": round(results["training"]["seconds"]),
+    } | _choosing(folder)
+
+
+def _run(data: list[str], name: str, seed: int, out: Path, *overrides: str) -> RunFolder:
+    torch.set_num_threads(1)
+    tune_allocator()
+    return run(settled(*data, *_COMMON, *RUNS[name], f"seed={seed}", f"out='{out / f'{name}-{seed}'}'", *overrides))
+
+
+def _choosing(folder: RunFolder) -> Row:
+    search, standings = SearchResult.read(folder), Standings.read(folder)
+    last = {one.candidate: one for played in (standings.rounds if standings else []) for one in played}
+    seconds = (search.seconds if search else 0) + sum(one.seconds for one in last.values())
+    return {"choosing_seconds": round(seconds)} | ({"search": search_figures(search)} if search else {})
