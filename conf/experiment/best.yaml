@@ -11,5 +11,6 @@ space:
 method:
   draws: null
 select:
+  size: auto
   steps: auto
   judge_by: reliance

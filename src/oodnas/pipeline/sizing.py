@@ -11,7 +11,7 @@ _REFERENCE_MEGABYTES, _REFERENCE_STEPS = 1.7, 3600  # steps grow with the root o
 _FEWEST_STEPS, _MOST_STEPS = 600, {"quick": 12_000, "small": 30_000}
 _VALIDATIONS = 10
 _SEARCH_SHARE, _SELECT_SHARE = 3, 9  # the training has that many times their steps
-_WITHOUT_SEARCH = 2  # times the steps of halving, which then costs what a search and halving do together
+_PROPOSALS = 4
 _WARMUP_SHARE = 0.5  # of a search's stage
 # By scale: from how many megabytes, the width, the vocabulary and the dropout.
 _SIZES = {
@@ -43,12 +43,14 @@ def _fine_tuning_values(megabytes: float, batch_tokens: int) -> dict[str, Any]:
 
 def _of_training(settings: Settings) -> dict[str, Any]:
     width, steps, is_quick = settings.model.width, settings.train.steps, settings.scale == "quick"
+    more = 1 if settings.searches else 2  # halving alone then costs what a search and halving do together
     return {
         "train.validate_every": max(steps // _VALIDATIONS, 1),
         "model.ffn": width * (2 if is_quick else 4),
         "train.lr": round((6e-3 if is_quick else 4e-3) * (128 / width) ** 0.5, 4),
         "search.steps": max(steps // _SEARCH_SHARE, settings.search.stages),
-        "select.steps": max(steps // _SELECT_SHARE, 1) * (1 if settings.searches else _WITHOUT_SEARCH),
+        "select.steps": more * max(steps // _SELECT_SHARE, 1),
+        "select.size": more * _PROPOSALS,
     }
 
 
