@@ -15,6 +15,7 @@ from oodnas.search.diagnostics import Shift
 from oodnas.search.selection import ArchitectureWeights
 from oodnas.settings import SearchSettings
 from oodnas.training.passes import Metrics
+from oodnas.training.reliance import nll_and_reliance
 
 
 class SampledArchitectureProblem(ArchitectureProblem):
@@ -57,9 +58,7 @@ class SampledArchitectureProblem(ArchitectureProblem):
         if not self.by_reliance:
             nll = self.weights.trainer.loss(batch, path, shift).nll
             return nll, nll
-        rows = batch.micro_batch_rows
-        shift = None if shift is None else rows(shift)
-        nll, reliance = self.weights.module.nll_and_reliance(rows(batch.source), rows(batch.target), path, shift)
+        nll, reliance = nll_and_reliance(self.weights.module, batch, path, shift)
         return nll, -reliance
 
 

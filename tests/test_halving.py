@@ -55,7 +55,7 @@ def test_by_reliance_the_highest_goes_on_and_wins(tmp_path):
     ]
     assert Architecture.read(folder.architecture) == max(last, key=lambda one: one.reliance).candidate
     page = folder.report.read_text()
-    assert "reliance on the source" in page
+    assert "higher is better" in page
     assert f"{max(one.reliance for one in last[1:]) - last[0].reliance:+.3f} nats over transformer" in page
 
 
@@ -81,6 +81,20 @@ def test_an_interrupted_halving_repeats_no_round_and_ends_alike(original, tmp_pa
         run_toy(tmp_path, *SHIFTED)
     assert losses(run_toy(tmp_path, *SHIFTED)) == losses(original)
     assert calls == [2] * 5 + [4] * 4
+
+
+def test_a_round_that_is_over_keeps_its_figures_when_the_training_has_gone_on(tmp_path, monkeypatch):
+    stand_at, seen = Contender.stand_at, []
+
+    def and_the_first_round_again(self, steps, *rest):
+        standing = stand_at(self, steps, *rest)
+        seen.append((standing, stand_at(self, 2, *rest)))
+        return standing
+
+    monkeypatch.setattr(Contender, "stand_at", and_the_first_round_again)
+    run_toy(tmp_path, *SHIFTED)
+    first = {one.candidate: one for one, _ in seen if one.steps == 2}
+    assert [again for one, again in seen[-3:]] == [first[one.candidate] for one, _ in seen[-3:]]
 
 
 def diverge(monkeypatch, is_doomed):

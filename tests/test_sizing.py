@@ -5,11 +5,13 @@ import torch
 
 import oodnas
 from oodnas.composition import compose_settings
+from oodnas.errors import SettingsError
 from oodnas.phases.forecast import Forecast
 from oodnas.pipeline.plan import make_plan
 from oodnas.pipeline.settling import settle
 from oodnas.pipeline.sizing import values_for
 from oodnas.progress import duration
+from oodnas.runs.folder import RunFolder
 from oodnas.settings.keys import flatten
 from tests.support import small, small_settings
 
@@ -44,6 +46,27 @@ def test_the_steps_of_choosing_follow_those_of_training():
     best, brief = (settled("experiment=best", "train.steps=900", *more) for more in ((), ("search.steps=10",)))
     assert (best.search.steps, best.search.warmup_steps, best.select.steps) == (300, 150, 100)
     assert (brief.search.warmup_steps, brief.search.lr) == (5, brief.train.lr)
+
+
+def test_they_do_so_at_the_papers_scale_and_leave_room_for_a_given_warm_up():
+    large = settled("experiment=best", "scale=paper", "train.steps=90000")
+    assert (large.search.steps, large.search.warmup_steps, large.select.size) == (30_000, 15_000, 4)
+    assert large.search.architecture_lr == 0.0008
+    assert settled("experiment=best", "train.steps=900", "search.warmup_steps=100").search.warmup_steps == 100
+    with pytest.raises(SettingsError, match="no step in a stage of 300"):
+        settled("experiment=best", "train.steps=900", "search.warmup_steps=300")
+
+
+def test_a_brief_choice_is_neither_kept_in_silence_nor_copied(tmp_path, monkeypatch, caplog):
+    monkeypatch.chdir(tmp_path)
+    line = small("experiment=best", "select=top", "until=search", "data.max_pairs=300")
+    runs = [oodnas.run(*line, f"search.steps={steps}") for steps in (2, 4)]
+    assert [RunFolder(run.folder).read_config()["search"]["warmup_steps"] for run in runs] == [1, 2]
+    line = [*(text for text in line if not text.startswith("search.steps")), "out=kept"]
+    oodnas.run(*line)
+    with caplog.at_level("INFO", "oodnas"):
+        compose_settings([*line, "train.steps=900"])
+    assert "search.steps=1" in caplog.text
 
 
 def test_halving_over_random_draws_costs_about_what_best_does():

@@ -15,6 +15,7 @@ from oodnas.model.seq2seq import Seq2Seq
 from oodnas.model.space import SearchSpace
 from oodnas.search.result import SearchResult
 from oodnas.search.selection import derive, drawn_within, likeliest_within
+from oodnas.training.reliance import mean_nll_and_reliance, nll_and_reliance
 from tests.support import VOCAB, flat, make_model, make_program, only, padded, run_toy, small_settings, space_of
 
 WIDE = ("space=wide", "model.layers=2")
@@ -86,10 +87,18 @@ def test_reliance_is_the_rise_in_loss_under_a_neighbours_source():
     model, batch, path = program.model, program.weights.get_batch(), program.weights.path | {"output_head": 3}
     shift = torch.randn_like(model.embed(batch.source))
     with model.evaluating():
-        nll, reliance = model.nll_and_reliance(batch.source, batch.target, path, shift)
+        nll, reliance = nll_and_reliance(model, batch, path, shift)
         own, other = (model(batch.source.roll(n, 0), batch.target, 0.0, path, shift.roll(n, 0)).nll for n in (0, 1))
     assert own != other
     torch.testing.assert_close((nll, reliance), (own, other - own))
+
+
+def test_reliance_does_not_depend_on_how_batches_are_split():
+    program = make_program(*PATHS)
+    pairs, path = program.weights.batches.pairs.sample(20), program.architecture.module.draw_evenly()
+    whole, parts = (mean_nll_and_reliance(program.model, pairs, 64, tokens, path) for tokens in (None, 4))
+    assert whole[1] != 0
+    assert parts == pytest.approx(whole, abs=1e-5)
 
 
 def test_reliance_needs_paths():
@@ -119,7 +128,7 @@ def test_the_sampled_gradient_is_on_average_that_of_the_expected_loss(criterion)
     ]
     chances = [alphas.log_probability(path).exp() for path in paths]
     with program.model.evaluating():
-        measured = [program.model.nll_and_reliance(batch.source, batch.target, path) for path in paths]
+        measured = [nll_and_reliance(program.model, batch, path) for path in paths]
     losses = [nll if criterion == "loss" else -reliance for nll, reliance in measured]
     expected = sum(chance * loss for chance, loss in zip(chances, losses, strict=True))
     exact, estimate = flat(torch.autograd.grad(expected, list(alphas.parameters()))), 0

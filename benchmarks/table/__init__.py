@@ -1,7 +1,7 @@
 """Ground truth for searches: architectures of the wide space, trained alike and scored out of domain."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count, islice
 from pathlib import Path
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from oodnas.composition import compose_settings
-from oodnas.model.architecture import Architecture
+from oodnas.model.architecture import SHIPPED, Architecture
 from oodnas.model.budget import Budget
 from oodnas.model.space import SearchSpace
 from oodnas.pipeline.settling import settle
@@ -25,7 +25,8 @@ TRAINING = [
     *("data.vocab_size=4000", "data.pseudo_ood=true", "train.steps=1200", "train.lr=0.006", "train.weight_decay=0.1"),
 ]
 SIZES = (0.8, 1.2)  # of a draw without its embeddings, as multiples of the plain Transformer's
-HAND_MADE = ("transformer", "convolutional")
+HAND_MADE = {name: SHIPPED[name] for name in ("transformer", "convolutional")}
+HAND_MADE["convolutional_lexical_pointer"] = replace(SHIPPED["convolutional"], output_head="lexical_pointer")
 REPEATED, SEEDS = 4, (0, 1, 2)  # the first draws are trained with every seed, to show the noise
 
 

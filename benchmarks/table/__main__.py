@@ -13,7 +13,7 @@ from benchmarks.table.rows import train_row
 from benchmarks.table.runs import RUNS, chosen_row, whole_run
 from benchmarks.table.supernets import SEARCHES, probe_search
 from oodnas.errors import OodnasError
-from oodnas.model.architecture import SHIPPED, find_architecture
+from oodnas.model.architecture import find_architecture
 
 
 def parse() -> argparse.Namespace:
@@ -38,7 +38,7 @@ def submit(pool: ProcessPoolExecutor, options: argparse.Namespace, record: Path)
     data, out = corpus.overrides(options.corpora), options.out / options.corpus
     settings = settled(*data, *TRAINING, "out=unused")
     drawn = draws(settings, corpus.draws)
-    architectures = {name: SHIPPED[name] for name in HAND_MADE} | drawn
+    architectures = HAND_MADE | drawn
 
     def start(name: str, seed: int) -> Future:
         if options.searches:

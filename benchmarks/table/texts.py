@@ -15,8 +15,8 @@ from oodnas.search.discrepancy import build_discrepancy
 from oodnas.search.perturbations import Perturbation, build_perturbation
 from oodnas.settings import Settings
 from oodnas.training.invented_words import shifted_in_words
+from oodnas.training.reliance import mean_nll_and_reliance
 from oodnas.training.update import set_rate
-from oodnas.training.validation import mean_nll_and_reliance
 
 Figures = dict[str, float]  # by criterion
 Probe = Callable[[Mixture | None], Figures]
@@ -73,5 +73,5 @@ class Texts:
 
 
 def _measure(model: Seq2Seq, pairs: TokenPairs, delta: Perturbation | None, mixture: Mixture | None) -> Figures:
-    nll, reliance = mean_nll_and_reliance(model, pairs, _BATCH_TOKENS, mixture, delta)
+    nll, reliance = mean_nll_and_reliance(model, pairs, _BATCH_TOKENS, None, mixture, delta)
     return {"nll": round(nll, 4), "reliance": round(reliance, 4)}

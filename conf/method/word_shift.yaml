@@ -15,7 +15,7 @@ search:
   warmup_steps: auto
   lr: auto
   lr_warmup: auto
-  architecture_lr: 0.02
+  architecture_lr: auto
   architecture_decay: 0.0
 perturbation:
   invented_words: 1.0

@@ -20,6 +20,8 @@ from oodnas.settings import Settings
 from oodnas.settings.aliases import with_current_names
 from oodnas.settings.keys import REVISABLE_KEYS, SOURCE_KEYS, flatten, is_under, override_key, with_values
 
+_CHOOSING_STEPS = ("search.steps", "select.steps")
+
 
 def compose_settings(overrides: Sequence[str]) -> Settings:
     """Return the settings that `oodnas run` would make of these overrides."""
@@ -66,6 +68,7 @@ class Request:
         settings, kept = self._settings_in(folder, auto)
         if kept:
             log.info("This run keeps the values that it stored, which are not today's defaults: %s", " ".join(kept))
+            log.info("For today's, start a new run with out=FOLDER.")
         return settings
 
     def relatives(self, settings: Settings, neighbours: Sequence[Path]) -> Iterator[Settings]:
@@ -113,6 +116,8 @@ class Request:
             changed = [f"{key}={value}" for key, value in kept.items() if today.get(key, value) not in (value, "auto")]
             changed = [] if tree["init_from"] else changed  # its sizes never were the defaults
             tree = with_values(tree, kept)
+            if tree["train"]["steps"] != stored["train"]["steps"]:  # these were fitted to the earlier number
+                changed += [f"{key}={kept[key]}" for key in _CHOOSING_STEPS if key in kept and today[key] == "auto"]
         origin = {"command": self.command.overrides, "own_presets": self.presets.fingerprint(self.command.groups)}
         tree = with_provisional_values(tree, self.presets, scale)
         return Settings.parse(tree | origin | {"out": str(folder)}), changed

@@ -58,9 +58,11 @@ def make_batch(pairs: TokenPairs, rows: Indices, pass_tokens: int | None = None,
     return Batch(source, target, torch.from_numpy(rows.astype(np.int64)), weights)
 
 
-def single_pass(pairs: TokenPairs, batch_tokens: int, device: torch.device) -> Iterator[Batch]:
+def single_pass(
+    pairs: TokenPairs, batch_tokens: int, device: torch.device, pass_tokens: int | None = None
+) -> Iterator[Batch]:
     for rows in group_by_length(pairs, np.arange(len(pairs)), batch_tokens):
-        yield make_batch(pairs, rows).to(device)
+        yield make_batch(pairs, rows, pass_tokens).to(device)
 
 
 class Position(NamedTuple):

@@ -119,7 +119,7 @@ class LexicalShortcut(OutputHead):
 def _attention(query: Tensor, context: Context, dtype: torch.dtype) -> Tensor:
     """Return one head's weights over the encoder's output, [sentences, rows, length]."""
     assert context.memory is not None
-    scores = query @ context.memory.mT * query.size(-1) ** -0.5
+    scores: Tensor = query @ context.memory.mT * query.size(-1) ** -0.5
     return scores.masked_fill(~context.mask[:, None], -torch.inf).softmax(-1, dtype=dtype)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
@@ -117,28 +117,13 @@ class Seq2Seq(nn.Module):
         shift: Tensor | None = None,
     ) -> Loss:
         """Return the translation loss. With several output heads, it is the weighted sum of theirs."""
-        with self._autocast():
-            return self._loss(self.encode(source, mixture, shift), target, smoothing, mixture)
-
-    def nll_and_reliance(
-        self, source: Tensor, target: Tensor, mixture: Mixture | None = None, shift: Tensor | None = None
-    ) -> tuple[Tensor, Tensor]:
-        """Reliance on the source is how far the NLL rises when each target gets its neighbour's source."""
-        with self._autocast():
+        with autocast(self.compute.precision, self.device, self.settings.width):
             context = self.encode(source, mixture, shift)
-            mismatched = context.select(torch.arange(len(source), device=self.device).roll(1))
-            nll, mismatched_nll = (self._loss(own, target, 0.0, mixture).nll for own in (context, mismatched))
-        return nll, mismatched_nll - nll
-
-    def _autocast(self) -> AbstractContextManager[Any]:
-        return autocast(self.compute.precision, self.device, self.settings.width)
-
-    def _loss(self, context: Context, target: Tensor, smoothing: float, mixture: Mixture | None) -> Loss:
-        assert context.memory is not None
-        context = replace(context, memory=context.memory.to(compute_dtype(context.memory)))  # one cast for all
-        hidden = self.decode(target, context, mixture)
-        heads: list[OutputHead] = _taken(self.heads, mixture, OUTPUT_HEAD)
-        losses = [head.loss(hidden, self.embedding, context, target, smoothing) for head in heads]
+            assert context.memory is not None
+            context = replace(context, memory=context.memory.to(compute_dtype(context.memory)))  # one cast for all
+            hidden = self.decode(target, context, mixture)
+            heads: list[OutputHead] = _taken(self.heads, mixture, OUTPUT_HEAD)
+            losses = [head.loss(hidden, self.embedding, context, target, smoothing) for head in heads]
         smoothed, nll = (_blend(parts, mixture, OUTPUT_HEAD) for parts in zip(*losses, strict=True))
         return Loss(smoothed, nll.detach())
 

@@ -12,13 +12,15 @@ from oodnas.phases.phase import Phase
 from oodnas.runs.folder import RunFolder
 from oodnas.search.standings import Standing
 from oodnas.storage.checkpoints import StateDict
-from oodnas.training.validation import mean_nll_and_reliance
+from oodnas.storage.files import write_json
+from oodnas.training.reliance import mean_nll_and_reliance
 
 
 class Contender(Phase):
     """All rounds together are one training of `select.steps` steps, under the run's recipe."""
 
     name = "halving"
+    pauses = True
 
     def __init__(self, job: Job, architecture: Architecture) -> None:
         steps = job.settings.select.steps
@@ -31,13 +33,19 @@ class Contender(Phase):
         return {}
 
     def stand_at(self, steps: int, text: TokenPairs, is_control: bool) -> Standing:
-        """Train on to step `steps`, and measure the model on `text`."""
+        """Train on to step `steps`, and measure the model on `text`. A round that is over is not played again."""
+        path = self.job.folder.path / f"step-{steps}.json"
+        if not path.is_file():
+            write_json(path, self._play(steps, text, is_control).model_dump())
+        return Standing.model_validate_json(path.read_bytes())
+
+    def _play(self, steps: int, text: TokenPairs, is_control: bool) -> Standing:
         blueprint = TrainingBlueprint(self.settings, self.architecture.candidates())
         learner = blueprint.build(self.job.data, self.job.device)
         try:
             self.run_steps(blueprint, learner, steps, "Trying")
-            batch_tokens = self.settings.compute.pass_tokens or self.settings.train.batch_tokens
-            nll, reliance = mean_nll_and_reliance(learner.model, text, batch_tokens)
+            tokens = self.settings.train.batch_tokens, self.settings.compute.pass_tokens
+            nll, reliance = mean_nll_and_reliance(learner.model, text, *tokens)
         except TrainingError:
             nll = reliance = math.nan
         is_sound = math.isfinite(nll + reliance)

@@ -23,6 +23,7 @@ class Phase:
     """A resumable run of numbered steps. Subclasses add their own state and what follows each step."""
 
     name: str
+    pauses = False  # whether even an unbroken run leaves the phase and comes back to it
 
     def __init__(self, job: Job) -> None:
         self.job = job
@@ -123,7 +124,7 @@ class Phase:
     def _restore(self, learner: Learner, last: int) -> None:
         self.job.folder.metrics.rewind(self.name, self.step)
         if self._resumed:
-            if self.step < last:
+            if self.step < last and not self.pauses:
                 log.info("Resuming the %s phase after step %d", self.name, self.step)
             learner.load_state_dict(self._resumed["learner"])
             set_random_state(self._resumed["random"], self.job.device)

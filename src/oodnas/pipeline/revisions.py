@@ -1,7 +1,7 @@
 """Revising a run without losing what it has: with a longer search, other decoding or more tests."""
 
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from oodnas.pipeline.settling import settle
 from oodnas.progress import log
 from oodnas.runs.folder import RunFolder
 from oodnas.settings import Settings
+from oodnas.settings.keys import is_under
 from oodnas.storage.checkpoints import numbered_files
 from oodnas.storage.files import remove, replacing
 
@@ -28,7 +29,7 @@ def start_from_relative(settings: Settings, relatives: Iterable[Settings]) -> Se
         relative = RunFolder(Path(wanted.out))
         with suppress(StorageError):  # it is another run, or busy, or unreadable
             wanted = settle(wanted, choose_device(wanted.device), relative.read_binding_config())
-            if not _is_revised_by(relative, wanted):
+            if not _is_revised_by(relative, wanted, settings.automatic):
                 continue
             check_data(relative, load_data(make_plan(wanted), relative, quiet=True).fingerprints)
             with relative.locked(), replacing(folder) as draft:
@@ -40,8 +41,8 @@ def start_from_relative(settings: Settings, relatives: Iterable[Settings]) -> Se
     return settings
 
 
-def _is_revised_by(relative: RunFolder, settings: Settings) -> bool:
-    """Return whether a copy would save work, and end as a new run would."""
+def _is_revised_by(relative: RunFolder, settings: Settings, automatic: Sequence[str]) -> bool:
+    """Return whether a copy would save work, and end as a new run would, which would settle `automatic` afresh."""
     stored, data = relative.read_binding_config(), settings.data.model_dump(mode="json")
     has_trained = relative.model.is_dir() or any(relative.checkpoints.glob("train-*"))
     can_search_on = any(relative.checkpoints.glob("search-*")) or bool(settings.search_data)
@@ -49,6 +50,9 @@ def _is_revised_by(relative: RunFolder, settings: Settings) -> bool:
         return False
     check_settings(relative, settings)
     changes, tests = changed_settings(stored, settings), stored["data"]["tests"].keys()
+    other_steps = "search.steps" in changes or stored["train"]["steps"] != settings.train.steps
+    if other_steps and any(is_under(key, ("search", "select")) for key in automatic):
+        return False
     if "search.steps" in changes:
         return can_search_on and settings.search.lr_decay != "linear" and tests == data["tests"].keys()
     same_training = not has_trained or stored["train"]["steps"] == settings.train.steps

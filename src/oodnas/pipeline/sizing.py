@@ -13,6 +13,7 @@ _VALIDATIONS = 10
 _SEARCH_SHARE, _SELECT_SHARE = 3, 9  # the training has that many times their steps
 _PROPOSALS = 4
 _WARMUP_SHARE = 0.5  # of a search's stage
+_ARCHITECTURE_TRAVEL, _MOST_ARCHITECTURE_LR = 24, 0.05  # the rate times the steps: a longer search is no sharper
 # By scale: from how many megabytes, the width, the vocabulary and the dropout.
 _SIZES = {
     "quick": [(0, 128, 4000, 0.2), (1, 128, 4000, 0.1), (4, 192, 4000, 0.1), (20, 256, 8000, 0.1)],
@@ -43,13 +44,18 @@ def _fine_tuning_values(megabytes: float, batch_tokens: int) -> dict[str, Any]:
 
 def _of_training(settings: Settings) -> dict[str, Any]:
     width, steps, is_quick = settings.model.width, settings.train.steps, settings.scale == "quick"
-    more = 1 if settings.searches else 2  # halving alone then costs what a search and halving do together
     return {
         "train.validate_every": max(steps // _VALIDATIONS, 1),
         "model.ffn": width * (2 if is_quick else 4),
         "train.lr": round((6e-3 if is_quick else 4e-3) * (128 / width) ** 0.5, 4),
-        "search.steps": max(steps // _SEARCH_SHARE, settings.search.stages),
-        "select.steps": more * max(steps // _SELECT_SHARE, 1),
+    }
+
+
+def _of_choosing(settings: Settings) -> dict[str, Any]:
+    more = 1 if settings.searches else 2  # halving alone then costs what a search and halving do together
+    return {
+        "search.steps": max(settings.train.steps // _SEARCH_SHARE, settings.search.stages),
+        "select.steps": more * max(settings.train.steps // _SELECT_SHARE, 1),
         "select.size": more * _PROPOSALS,
     }
 
@@ -60,6 +66,7 @@ def _of_search(settings: Settings) -> dict[str, Any]:
         "search.warmup_steps": int(steps * _WARMUP_SHARE),
         "search.lr": settings.train.lr,
         "search.lr_warmup": min(settings.train.lr_warmup, max(steps // 6, 1)),
+        "search.architecture_lr": round(min(_ARCHITECTURE_TRAVEL / steps, _MOST_ARCHITECTURE_LR), 6),
     }
 
 
@@ -75,7 +82,7 @@ def fit_to_corpus(settings: Settings) -> Settings:
     else:
         rules = values_for(size / 1e6, settings.scale)
     values = _automatic(settings, rules)
-    for dependent in (_of_training, _of_search) if rules else ():
+    for dependent in (*([_of_training] if rules else []), _of_choosing, _of_search):
         values |= _automatic(settings, dependent(settings.with_values(values)))
     if values:
         chosen = " ".join(f"{key}={value}" for key, value in values.items())

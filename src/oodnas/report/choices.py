@@ -36,7 +36,8 @@ def describe_halving(record: Standings) -> str:
     if best is not None and (
         leads := [f"{loss - best:+.3f} nats over {name_of(one.candidate)}" for loss, one in final if one.control]
     ):
-        sentences.append(f"The best proposal's lead after {final[0][1].steps:,} steps was {' and '.join(leads)}.")
+        lead_in = f"The best proposal's lead in {record.criterion}, after {final[0][1].steps:,} steps,"
+        sentences.append(f"{lead_in} was {' and '.join(leads)}.")
     if len(final) > 1:
         lead = final[1][0] - final[0][0]
         sentences.append(f"The architecture was chosen on one seed, {lead:.3f} nats ahead of the next best.")

@@ -3,7 +3,7 @@
 from oodnas.report.choices import describe_halving, name_of
 from oodnas.report.study import System
 from oodnas.report.tables import Table
-from oodnas.search.standings import Standing, Standings, ranking
+from oodnas.search.standings import Standings, ranking
 
 
 def halving_tables(systems: list[System]) -> list[Table]:
@@ -11,9 +11,6 @@ def halving_tables(systems: list[System]) -> list[Table]:
 
 
 def _table(label: str, record: Standings) -> Table:
-    def cell(standing: Standing | None) -> str:
-        return "" if standing is None else "diverged" if standing.figure is None else f"{standing.figure:.3f}"
-
     by_candidate = [{one.candidate: one for one in standings} for standings in record.rounds]
     ranked = [one for standings in reversed(record.rounds) for _, one in ranking(standings)]
     order = {one.candidate: one for one in (*ranked, *record.rounds[0])}
@@ -21,10 +18,9 @@ def _table(label: str, record: Standings) -> Table:
         [
             f"{name_of(candidate)} (control)" if one.control else name_of(candidate),
             f"{one.parameters:,}",
-            *(cell(standings.get(candidate)) for standings in by_candidate),
+            *(str(standings.get(candidate, "")) for standings in by_candidate),
         ]
         for candidate, one in order.items()
     ]
     headers = ["Candidate", "Parameters", *(f"Step {standings[0].steps:,}" for standings in record.rounds)]
-    note = f"Each figure is the {record.criterion}, in nats, on {record.text}. The best come first."
-    return Table(f"Halving, {label}", headers, rows, f"{note} {describe_halving(record)}")
+    return Table(f"Halving, {label}", headers, rows, f"{record.legend} {describe_halving(record)}")

@@ -56,7 +56,8 @@ class Run:
 
     def kind(self) -> str:
         config, method = self.config, self.config["method"]
-        name = method["name"] + (f" ({config['search']['name']})" if self.search else "")
+        search = "paths" if config["search"]["paths"] and config["search"]["stages"] == 1 else config["search"]["name"]
+        name = method["name"] + (f" ({search})" if self.search else "")
         if method["strategy"] not in ("differentiable", method["name"]) and not method["trains_on_shift"]:
             name = f"strategy={method['strategy']}"
         words = [f"architecture={config['architecture']}" if config["architecture"] else name]

@@ -9,6 +9,12 @@ from pydantic import BaseModel, ValidationError
 from oodnas.errors import StorageError
 from oodnas.model.architecture import Architecture
 from oodnas.runs.folder import HALVING_FORMAT, RunFolder
+from oodnas.settings.search import Criterion
+
+CRITERIA = {
+    "loss": ("NLL", "Lower is better."),
+    "reliance": ("reliance", "That is how far the NLL rises under another sentence's source, so higher is better."),
+}
 
 
 class Standing(BaseModel):
@@ -20,9 +26,10 @@ class Standing(BaseModel):
     nll: float | None  # on the text that decides; None if its training diverged
     reliance: float | None = None  # on the source of that text, where that decides in the NLL's place
 
-    @property
-    def figure(self) -> float | None:
-        return self.nll if self.reliance is None else self.reliance
+    def __str__(self) -> str:
+        if self.nll is None:
+            return "diverged"
+        return f"{self.nll:.3f}" if self.reliance is None else f"{self.reliance:.3f} (NLL {self.nll:.3f})"
 
     @property
     def candidate(self) -> Architecture:
@@ -31,6 +38,7 @@ class Standing(BaseModel):
 
 class Standings(BaseModel):
     judged_on: Literal["shifted", "ood_valid"]
+    judged_by: Criterion = "loss"
     rounds: list[list[Standing]] = []
 
     @property
@@ -39,8 +47,12 @@ class Standings(BaseModel):
 
     @property
     def criterion(self) -> str:
-        by_reliance = any(one.reliance is not None for standings in self.rounds for one in standings)
-        return "reliance on the source" if by_reliance else "NLL"
+        return CRITERIA[self.judged_by][0]
+
+    @property
+    def legend(self) -> str:
+        name, meaning = CRITERIA[self.judged_by]
+        return f"Candidates are judged by {name} on {self.text}. {meaning}"
 
     @property
     def seconds(self) -> float:

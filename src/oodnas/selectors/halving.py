@@ -44,10 +44,13 @@ class Halving(Selector):
         alive = list(without_equivalents([*controls, *islice(proposals, select.size)]))[len(controls) :]
         stored = Standings.read(job.folder)
         known = {(one.candidate, one.steps): one for played in (stored.rounds if stored else []) for one in played}
-        record = Standings(judged_on="ood_valid" if self.settings.selects_on_ood_valid else "shifted")
+        record = Standings(
+            judged_on="ood_valid" if self.settings.selects_on_ood_valid else "shifted", judged_by=select.judge_by
+        )
+        log.info("%s", record.legend)
         rounds, text = plan_rounds(len(alive), select.steps), self._text(job)
         for number, (size, steps) in enumerate(rounds, 1):
-            log.info("Halving, round %d of %d: to step %d, judged on %s", number, len(rounds), steps, record.text)
+            log.info("Halving, round %d of %d: to step %d", number, len(rounds), steps)
             record.rounds.append([])
             for candidate in (*controls, *alive[:size]):
                 standing = known.get((candidate, steps))
@@ -56,9 +59,7 @@ class Halving(Selector):
                 )
                 if not standing and not job.folder.architecture.is_file():  # it must not contradict a stored choice
                     write_json(job.folder.halving, record.to_json())
-                figure = record.rounds[-1][-1].figure
-                verdict = "Diverged, and drops out" if figure is None else f"{figure:.3f} in {record.criterion}"
-                log.info("%s: %s", verdict, candidate)
+                log.info("%s: %s", record.rounds[-1][-1], candidate)
             left = [one.candidate for _, one in ranking(record.rounds[-1])]
             controls, alive = [one for one in controls if one in left], [one for one in left if one not in controls]
             if not left:

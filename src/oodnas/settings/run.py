@@ -104,6 +104,16 @@ class Settings(Section):
         return self
 
     @model_validator(mode="after")
+    def _warm_up_ends(self) -> Settings:
+        warmup, steps = self.search.warmup_steps, self.search.steps // self.search.stages
+        if warmup >= steps and "search.steps" not in self.automatic:
+            raise ValueError(
+                f"search.warmup_steps ({warmup}) leaves the architecture no step in a stage of {steps}. Lower it, or "
+                "raise search.steps."
+            )
+        return self
+
+    @model_validator(mode="after")
     def _method_has_what_it_needs(self) -> Settings:
         method = self.method
         if method.trains_on_shift and method.shift != "learned":

@@ -42,11 +42,6 @@ class SearchSettings(WeightSchedule):
     def _every_stage_has_a_step(self) -> SearchSettings:
         if self.steps < self.stages:
             raise ValueError(f"search.steps: {self.name} has {self.stages} stages, and each needs a step.")
-        if self.warmup_steps >= self.steps // self.stages:
-            raise ValueError(
-                f"search.warmup_steps ({self.warmup_steps}) leaves the architecture no step in a stage of "
-                f"{self.steps // self.stages}. Lower it, or raise search.steps."
-            )
         return self
 
     @model_validator(mode="after")

@@ -1,11 +1,6 @@
 """A model's loss on held-out text."""
 
-from collections.abc import Callable
-
-import torch
-from torch import Tensor
-
-from oodnas.data.batching import Batch, single_pass
+from oodnas.data.batching import single_pass
 from oodnas.data.token_store import TokenPairs
 from oodnas.model.seq2seq import Seq2Seq
 from oodnas.model.stack import Mixture
@@ -21,25 +16,6 @@ def mean_nll(model: Seq2Seq, pairs: TokenPairs, batch_tokens: int, mixture: Mixt
         for batch in single_pass(pairs, batch_tokens, model.device):
             total += (model(batch.source, batch.target, 0.0, mixture).nll * (batch.target != PAD).sum()).item()
     return total / len(pairs.target.tokens)
-
-
-def mean_nll_and_reliance(
-    model: Seq2Seq,
-    pairs: TokenPairs,
-    batch_tokens: int,
-    mixture: Mixture | None = None,
-    shift: Callable[[Batch], Tensor] | None = None,
-) -> tuple[float, float]:
-    """Return `Seq2Seq.nll_and_reliance`, in nats per target token."""
-
-    def total(batch: Batch) -> Tensor:
-        both = model.nll_and_reliance(batch.source, batch.target, mixture, None if shift is None else shift(batch))
-        return torch.stack(both) * (batch.target != PAD).sum()
-
-    with model.evaluating():
-        totals = torch.stack([total(batch) for batch in single_pass(pairs, batch_tokens, model.device)])
-    nll, reliance = (totals.sum(0) / len(pairs.target.tokens)).tolist()
-    return nll, reliance
 
 
 def is_still_improving(losses: dict[int, float]) -> bool | None:
