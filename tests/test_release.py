@@ -68,7 +68,7 @@ def change_defaults(tmp_path, monkeypatch):
             "recipe/robust.yaml": {"invented_words: 0.3": "invented_words: 0.6"},
             "experiment/best.yaml": {
                 "method: word_shift": "method: held_out",
-                "\nselect:": "\nspace: {exclude: [rotary]}\nselect:",
+                "[sinusoidal]": "[sinusoidal, rotary]",
             },
         }.items():
             text = (conf / name).read_text()

@@ -6,3 +6,4 @@ defaults:
   - override /recipe: robust
 space:
   budget: 1.2
+  positions: [sinusoidal]

@@ -8,6 +8,7 @@ defaults:
   - override /recipe: robust
 space:
   budget: 1.2
+  positions: [sinusoidal]  # shared weights may favour rotary, which then translates worse
 method:
   draws: null
 select:
