@@ -119,18 +119,19 @@ def test_plan_names_each_phase_with_its_size_and_stores_nothing(tmp_path, monkey
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(estimate, "_time", lambda learner, _: learner.step() or 2.0)
     monkeypatch.setattr(estimate, "_MOST_STEPS", 0)
-    line = small("experiment=best", "method=ood", "hypergradient=first_order", "select.steps=7", "data.max_pairs=300")
+    line = small("experiment=best", "select.size=2", "select.steps=7", "data.max_pairs=300")
     assert cli("plan", *line) == 0
     output = capsys.readouterr().out
     assert os.listdir() == []  # noqa: PTH208
     parameters = run_toy("run", "method=transformer", "data.max_pairs=300").read_results()["parameters"]
     for row in (
-        r"search +3 +[\d,]+ +6 seconds",
-        r"shortlist +5 x 7 .* 70 seconds",
+        r"search, warm-up +1 +[\d,]+ +2 seconds",
+        r"search +2 +[\d,]+ +4 seconds",
+        r"halving +3 x 7 .* 42 seconds",
         f"train +4 +{parameters:,} +8 seconds",
     ):
         assert re.search(row, output)
-    assert "In all, about 84 seconds" in output
+    assert "In all, about 56 seconds" in output
 
 
 def test_preparing_the_data_on_one_machine_leaves_the_precision_to_the_next(tmp_path, monkeypatch):
