@@ -6,9 +6,12 @@ import pytest
 
 from oodnas.errors import SettingsError, TrainingError
 from oodnas.model.architecture import SHIPPED, Architecture
+from oodnas.model.budget import Budget
 from oodnas.phases.contender import Contender
 from oodnas.pipeline.plan import make_plan
 from oodnas.report.choices import describe_halving
+from oodnas.search.result import SearchResult, resolve_architecture
+from oodnas.search.selection import derive
 from oodnas.search.standings import Standing, Standings
 from oodnas.selectors.halving import plan_rounds
 from oodnas.training.trainer import Trainer
@@ -161,3 +164,12 @@ def test_a_near_tie_is_called_that(nll, is_tie):
         judged_on="shifted", rounds=[[standing("transformer", True, 4), standing("paper_darts", False, nll)]]
     )
     assert ("near tie" in describe_halving(record)) == is_tie
+
+
+def test_a_run_that_stopped_in_halving_gives_its_first_proposal_within_its_budget(tmp_path):
+    line = ("experiment=best", "space.budget=0.7", "select.size=1", "until=search", "data.max_pairs=100")
+    folder, settings = run_toy(tmp_path, *line), small_settings(*line)
+    folder.architecture.unlink()
+    assert not Budget(settings, 0.7).allows(derive(SearchResult.read(folder).operation_weights))
+    _, proposal = Standings.read(folder).rounds[0]
+    assert resolve_architecture(str(tmp_path), settings.model.layers) == proposal.candidate

@@ -9,9 +9,11 @@ from pydantic import BaseModel, ValidationError
 
 from oodnas.errors import StorageError
 from oodnas.model.architecture import SHIPPED, Architecture, find_architecture
+from oodnas.model.budget import Budget
 from oodnas.runs.folder import SEARCH_FORMAT, RunFolder
 from oodnas.search.convergence import Convergence, assess_convergence
-from oodnas.search.selection import OperationWeights, derive
+from oodnas.search.selection import OperationWeights, likeliest_within
+from oodnas.settings import Settings
 
 
 class StageResult(BaseModel):
@@ -58,10 +60,18 @@ class SearchResult(BaseModel):
 
 
 def resolve_architecture(name: str, depth: int, key: str = "architecture") -> Architecture:
-    """Like `find_architecture`, but a run that stopped in its shortlist gives its search's first choice."""
+    """Like `find_architecture`, but a run that stopped after its search gives that search's first choice."""
     folder = RunFolder(Path(name).expanduser())
     if name in SHIPPED or folder.architecture.is_file() or not (search := SearchResult.read(folder)):
         return find_architecture(name, depth, key)
-    architecture = derive(search.operation_weights)
+    architecture = next(likeliest_within(search.operation_weights, _budget_of(folder)))
     architecture.check(depth, f"{key}: {folder.search}")
     return architecture
+
+
+def _budget_of(folder: RunFolder) -> Budget | None:
+    stored = folder.read_config()
+    if not stored or stored["space"]["budget"] is None:
+        return None
+    settings = Settings.parse({key: value for key, value in stored.items() if key in Settings.model_fields})
+    return Budget(settings, stored["space"]["budget"])
