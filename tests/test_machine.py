@@ -12,10 +12,12 @@ import torch
 from benchmarks.faults import outcome
 from oodnas import capabilities
 from oodnas.cli.sharing import jobs_at_once, own_share
+from oodnas.data.prepare import prepare
 from oodnas.devices import choose_device
 from oodnas.errors import SettingsError
 from oodnas.pipeline import estimate
 from oodnas.pipeline.machine import settle_auto
+from oodnas.pipeline.plan import make_plan
 from oodnas.runs.folder import RunFolder
 from oodnas.training.trainer import Trainer
 from tests.support import ROOT, cli, run_toy, small, small_settings
@@ -132,6 +134,14 @@ def test_plan_names_each_phase_with_its_size_and_stores_nothing(tmp_path, monkey
     ):
         assert re.search(row, output)
     assert "In all, about 56 seconds" in output
+
+
+def test_plan_counts_the_disk_of_every_candidate(monkeypatch):
+    monkeypatch.setattr(estimate, "_sample", lambda _, tokens, *__: estimate._Sample(tokens, 1.0, 1, 10**6))
+    settings = small_settings("experiment=best", "select.size=2", "data.max_pairs=100")
+    *_, halving, training = estimate.estimate(make_plan(settings).work(), prepare(settings.data), CPU)
+    assert halving.repeats == 3
+    assert halving.disk - 10**6 == 3 * (training.disk - 10**6)
 
 
 def test_preparing_the_data_on_one_machine_leaves_the_precision_to_the_next(tmp_path, monkeypatch):

@@ -64,7 +64,8 @@ def _estimate(work: Work, repeats: int, data: PreparedData, device: torch.device
         if not blueprint.settings.compute.pass_tokens or blueprint.settings.compute.pass_tokens > last.tokens:
             memory += reach * max(last.memory - before.memory, 0)
     snapshots = 0 if work.phase == "search" else blueprint.settings.train.average + 1  # and the model itself
-    disk = (Checkpoints.KEPT + 1) * last.state_bytes + 4 * parameters * snapshots
+    kept = Checkpoints.KEPT * last.state_bytes + 4 * parameters * snapshots
+    disk = repeats * kept + last.state_bytes  # every candidate's files stay until one is chosen
     return Estimate(work, repeats, parameters, seconds * len(work.steps) * repeats, memory, disk, last.tokens)
 
 
