@@ -13,6 +13,7 @@ import torch
 from scipy.stats import ttest_ind
 
 import oodnas
+from oodnas.errors import SettingsError
 from oodnas.evaluation.failures import failure_rates, loops
 from oodnas.evaluation.likelihood import bits_per_character
 from oodnas.evaluation.scores import score
@@ -201,6 +202,24 @@ def test_a_report_never_replaces_a_folder(add_run, tmp_path, capsys):
     assert cli("report", tmp_path, "--out", folder.path) == 1
     assert "is a folder" in capsys.readouterr().err
     assert folder.results.is_file()
+
+
+def test_a_baseline_may_be_named_by_its_first_words_unless_they_fit_several(add_run, tmp_path):
+    add_run("transformer")
+    add_run("ood")
+    assert compare(read_study([tmp_path]), "ood")[0].baseline.label == "ood (darts)"
+    add_run("ood", lambda_mmd=2.0)
+    with pytest.raises(SettingsError, match=r"Choose from .*lambda_mmd=2"):
+        compare(read_study([tmp_path]), "ood")
+
+
+def test_a_later_seed_that_has_failed_is_warned_of(add_run, tmp_path, capsys):
+    add_run("ood", seed=0)
+    failed = add_run("ood", seed=1)
+    results = failed.read_results()
+    results["tests"]["abroad"]["looping"] = 50
+    write_json(failed.results, results)
+    assert "On abroad, ood (darts), seed 1, loops in 50%" in " ".join(report(capsys, tmp_path).split())
 
 
 def test_the_baseline_is_the_transformer_with_the_plainest_recipe(add_run, tmp_path):

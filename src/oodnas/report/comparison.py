@@ -8,7 +8,7 @@ from statistics import mean
 from typing import Any
 
 from oodnas.data.text import Pair
-from oodnas.errors import SettingsError, suggest
+from oodnas.errors import SettingsError
 from oodnas.evaluation.significance import Bootstrap, Resampler, paired_bootstrap, t_test
 from oodnas.report.study import Run, Study, System
 from oodnas.settings.keys import is_under
@@ -150,6 +150,14 @@ def _evidence(differences: list[Difference]) -> str:
 
 def compare(study: Study, baseline: str | None = None) -> list[Comparison]:
     labels = [system.label for systems in study.systems.values() for system in systems]
-    if baseline and baseline not in labels:
-        raise SettingsError(f"--baseline: no system is called '{baseline}'. {suggest(baseline, labels)}")
+    baseline = baseline and _whole_label(baseline, labels)
     return [Comparison(languages, systems, baseline) for languages, systems in study.systems.items()]
+
+
+def _whole_label(name: str, labels: list[str]) -> str:
+    """A label's first words will do, if no other label begins with them."""
+    begun = {label for label in labels if label.startswith(f"{name} ")}
+    if name not in labels and len(begun) != 1:
+        choices = ", ".join(f"'{label}'" for label in dict.fromkeys(labels))
+        raise SettingsError(f"--baseline: no single system is called '{name}'. Choose from {choices}.")
+    return name if name in labels else begun.pop()

@@ -15,11 +15,11 @@ _FEWEST_CHARACTERS = 20  # of a reference; a shorter one scores 0 too easily
 
 
 def warnings(comparison: Comparison) -> list[str]:
-    """Each system is judged by its first seed."""
+    """Each system is judged by the seed that earns the most warnings."""
     found = []
     for system in comparison.systems:
-        run = system.runs[0]
-        found += usability_warnings(run.results, system.label)
+        run = max(system.runs, key=lambda run: len(usability_warnings(run.results)))
+        found += usability_warnings(run.results, f"{system.label_of(run)}," if system.runs[1:] else system.label)
         if (
             choice := describe_halving(run.standings)
             if run.standings
