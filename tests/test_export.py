@@ -6,7 +6,7 @@ import torch
 import oodnas
 from oodnas.decoding.beam_search import beam_search
 from oodnas.decoding.export import export_ctranslate2
-from oodnas.errors import SettingsError
+from oodnas.errors import SettingsError, StorageError
 from oodnas.model.architecture import SHIPPED, Architecture
 from tests.support import VOCAB, cli, make_model, random_sentences, run_toy
 
@@ -56,3 +56,5 @@ def test_the_command_exports_a_model_that_translates_text(tmp_path):
         (found,) = theirs.translate_batch([words], max_decoding_length=2 * len(words) + 11, **GREEDY)
         assert pieces.decode(found.hypotheses[0]) == ours
     assert cli("export", folder.model, "--to", "ctranslate2") == 1
+    with pytest.raises(StorageError, match="is for CTranslate2 to run"):
+        oodnas.load(tmp_path / "model-ctranslate2")

@@ -78,7 +78,9 @@ def plain_error(error: BaseException, known_keys: Iterable[str]) -> SettingsErro
     if unknown := re.search(r"Could not (?:override|delete from config\.) '([^']+)'", text):
         return SettingsError(_unknown_key(unknown[1], list(known_keys)))
     if ambiguous := re.search(r"Ambiguous value for argument '(.*)'", text):
-        return SettingsError(f"{ambiguous[1]}: several values make a sweep, which needs -m. A list is [A,B].")
+        return SettingsError(
+            f"{ambiguous[1]}: several values make a sweep, which needs -m, and only `run` takes that. A list is [A,B]."
+        )
     return SettingsError(text.partition("\n\nConfig search path")[0])
 
 

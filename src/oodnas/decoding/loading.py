@@ -5,6 +5,7 @@ from os import PathLike, fspath
 from pathlib import Path
 
 from oodnas.decoding.base_translator import BaseTranslator
+from oodnas.decoding.ctranslate2_options import OPTIONS_FILE
 from oodnas.decoding.model_config import find_model
 from oodnas.decoding.onnx_translator import OnnxTranslator, is_onnx_export
 from oodnas.errors import StorageError, require
@@ -18,7 +19,10 @@ def locate(name: str | PathLike[str]) -> Path:
     found = _HUB_ID.fullmatch(name) if isinstance(name, str) else None
     if found and (found[1] or not (found[3] == "runs" or Path(found[3]).exists())):
         return find_model(_from_the_hub(found[2], found[4]))
-    return find_model(Path(fspath(name)).expanduser())
+    folder = find_model(Path(fspath(name)).expanduser())
+    if (folder / "model.bin").is_file() and (folder / OPTIONS_FILE).is_file():
+        raise StorageError(f"{folder} is for CTranslate2 to run. Name the model that it came from, or an ONNX export.")
+    return folder
 
 
 def _from_the_hub(repository: str, revision: str | None) -> Path:
