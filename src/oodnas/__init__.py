@@ -10,5 +10,5 @@
 from oodnas.api import Run, evaluate, load, run
 from oodnas.errors import OodnasError
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["OodnasError", "Run", "__version__", "evaluate", "load", "run"]
