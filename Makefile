@@ -42,7 +42,7 @@ format: install
 bench: install
 	$(BIN)/python -m benchmarks $(PARTS)
 
-# Resumable. PARTS=demo/best, say, runs one part; IGBO=FOLDER reads the English-Igbo files from there.
+# Resumable. PARTS=demo/ood, say, runs one part; IGBO=FOLDER reads the English-Igbo files from there.
 study: install
 	$(BIN)/python -m benchmarks.study $(PARTS) $(if $(IGBO),--igbo "$(IGBO)")
 

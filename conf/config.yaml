@@ -23,7 +23,7 @@ plugins: []             # Python files or modules to import, for the parts that 
 out: null               # the run folder; null names one under runs/ from the settings
 device: auto            # auto, cpu, cuda or cuda:N
 until: null             # stop after: data, search or train
-architecture: null      # a JSON file or a shipped name; retrains it and skips the search
+architecture: null      # a JSON file, a run folder or a shipped name; retrains it and skips the search
 init_from: null         # a model or run to fine-tune; its architecture, sizes and vocabulary carry over
 search_data: null       # search on this data preset, then retrain on `data`
 lambda_mmd: 1.5         # weight of the domain distance at level II
@@ -41,7 +41,7 @@ data:
   valid: null           # null splits it from the training corpus
   test: null            # the in-domain test; null splits it from the training corpus
   tests: {}             # out-of-domain tests: +data.tests.NAME=CORPUS
-  ood_valid: null       # an out-of-domain corpus, or a test's name, for method=real_ood
+  ood_valid: null       # an out-of-domain corpus, or a test's name, for method=real_ood and select=halving
   held_out: 1000        # pairs in each such split, up to 5% of the corpus
   pseudo_ood: false     # keep the pseudo out-of-domain split out of the final training too, and score the model on it
   stand_in: null        # an older name for pseudo_ood

@@ -1,4 +1,4 @@
-# English-German interface text, from the translations inside six wheels (70 MB). docs/data.md credits them.
+# English-German interface text, from the translations inside six wheels (70 MB). docs/presets.md credits them.
 name: demo
 src: en
 tgt: de

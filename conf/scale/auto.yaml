@@ -1,3 +1,3 @@
 # @package _global_
-# Settled when the run starts: paper on a CUDA GPU; quick elsewhere, and for the demo and toy data.
+# Settled when the run starts: by the corpus's size on a CUDA GPU; quick elsewhere, and for the demo and toy data.
 scale: auto
