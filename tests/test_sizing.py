@@ -51,7 +51,7 @@ def test_the_steps_of_choosing_follow_those_of_training():
 def test_they_do_so_at_the_papers_scale_and_leave_room_for_a_given_warm_up():
     large = settled("experiment=best", "scale=paper", "train.steps=90000")
     assert (large.search.steps, large.search.warmup_steps, large.select.size) == (30_000, 15_000, 4)
-    assert large.search.architecture_lr == 0.0008
+    assert large.search.architecture_lr == 0.0016
     assert settled("experiment=best", "train.steps=900", "search.warmup_steps=100").search.warmup_steps == 100
     with pytest.raises(SettingsError, match="no step in a stage of 300"):
         settled("experiment=best", "train.steps=900", "search.warmup_steps=300")

@@ -1,6 +1,6 @@
 """What a wide space needs: even starting scales, a budget, and paths in place of mixtures."""
 
-from itertools import islice, product
+from itertools import islice
 
 import pytest
 import torch
@@ -118,26 +118,42 @@ def test_proposals_start_with_the_likeliest_and_are_then_drawn_within_the_budget
 
 
 @pytest.mark.parametrize("criterion", ["loss", "reliance"])
-def test_the_sampled_gradient_is_on_average_that_of_the_expected_loss(criterion):
-    four_paths = ("space.per_layer=false", "space.operations=[ffn]", "space.output_heads=[softmax,pointer]")
-    program = make_program(*PATHS, "method=bilevel", f"search.judge_by={criterion}", *four_paths)
+@pytest.mark.parametrize("pass_tokens", ["null", 4])
+def test_level_three_raises_the_odds_of_the_path_that_wins_the_whole_batch(criterion, pass_tokens):
+    program = make_program(
+        *PATHS, "method=bilevel", f"search.judge_by={criterion}", f"compute.pass_tokens={pass_tokens}"
+    )
     level = program.architecture
     alphas, batch = level.module, level.get_batch()
-    paths = [
-        dict.fromkeys(alphas.candidates, 0) | {"positions": a, "output_head": b} for a, b in product((0, 1), repeat=2)
-    ]
-    chances = [alphas.log_probability(path).exp() for path in paths]
-    with program.model.evaluating():
-        measured = [nll_and_reliance(program.model, batch, path) for path in paths]
-    losses = [nll if criterion == "loss" else -reliance for nll, reliance in measured]
-    expected = sum(chance * loss for chance, loss in zip(chances, losses, strict=True))
-    exact, estimate = flat(torch.autograd.grad(expected, list(alphas.parameters()))), 0
-    for first, second in product(range(4), repeat=2):
-        level._rivals = [paths[first], paths[second]]
-        gradient = level.differentiate(batch, list(alphas.parameters()))[1]
-        estimate = estimate + (chances[first] * chances[second]).detach() * flat(gradient)
-    assert exact.norm() > 1e-3
-    torch.testing.assert_close(estimate, exact)
+    assert (len(batch.weights) > 1) == (pass_tokens == 4)
+    level._rivals = [dict.fromkeys(alphas.candidates, 0) | {"output_head": head} for head in (0, 1)]
+    with torch.no_grad():
+        alphas.logits[-1][0] = 1.0
+
+    def loss(path):
+        with program.model.evaluating():
+            nll, reliance = nll_and_reliance(program.model, batch._replace(weights=(1.0,)), path)
+        return nll if criterion == "loss" else -reliance
+
+    winner, loser = (path["output_head"] for path in sorted(level._rivals, key=loss))
+    weights = alphas.mixture()["output_head"].detach()
+    expected = torch.zeros_like(weights)
+    expected[loser] = weights[loser] / (weights[winner] + weights[loser])
+    expected[winner] = -expected[loser]
+    *others, heads = level.differentiate(batch, list(alphas.parameters()))[1]
+    torch.testing.assert_close(heads, expected)
+    assert flat(others).abs().max() < 1e-6
+
+
+def test_the_weights_come_to_rank_the_poor_candidates_too(monkeypatch):
+    program = make_program(*PATHS, "method=bilevel", "search.architecture_lr=0.1", "search.architecture_decay=0")
+    level, losses = program.architecture, torch.tensor([3.0, 2.0, 2.01, 0.0])
+    monkeypatch.setattr(level, "_measure", lambda _, path, __: (losses[path["output_head"]],) * 2)
+    monkeypatch.setattr(program.weights, "training_step", lambda _: {"loss": 0 * program.model.embedding.sum()})
+    for _ in range(400):
+        program.step()
+    worst, second, third, best = level.module.logits[-1].tolist()
+    assert best - 3 > second - 2 > third - 1 > worst
 
 
 def test_a_sampled_search_on_shifted_words_resumes_exactly(tmp_path):

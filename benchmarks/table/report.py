@@ -25,7 +25,8 @@ def report(corpus: Corpus, rows: list[Row], searches: list[Row], runs: Sequence[
     if len(draws) >= _FEWEST_RANKED:
         firsts = [seeds[0] for seeds in draws.values()]
         truth = [mean(_chrf(row, [corpus.choose_on]) for row in seeds) for seeds in draws.values()]
-        searches = searches + [row | row["search"] for row in rows if "search" in row]
+        of_runs = {(row["name"], row["seed"]): row | row["search"] for row in (*rows, *runs) if "search" in row}
+        searches = [*searches, *of_runs.values()]
         parts += [_scores(corpus, by_name, draws), *signal_tables(firsts, truth, searches)]
     return "\n\n".join([*parts, *([_runs(corpus, _by_name(runs))] if runs else [])])
 

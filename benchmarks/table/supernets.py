@@ -21,11 +21,17 @@ from oodnas.storage.checkpoints import Checkpoints
 
 _UNDER_THE_RECIPE = [
     *("search.use_recipe=true", "search.optimizer=muon", "search.weight_decay=0.1", "search.lr=0.006"),
-    *("hypergradient=first_order", "search.architecture_lr=0.02", "search.architecture_decay=0.0", "log_every=25"),
+    *("hypergradient=first_order", "search.architecture_decay=0.0", "log_every=25"),
 ]
 _SUPERNETS = {
-    "paths": ["search.paths=2", "search.steps=1200", "search.warmup_steps=600", "search.lr_warmup=200"],
-    "mixture": ["search.steps=400", "search.warmup_steps=150", "search.lr_warmup=100"],
+    "paths": [
+        "search.paths=2",
+        "search.steps=1200",
+        "search.warmup_steps=600",
+        "search.lr_warmup=200",
+        "search.architecture_lr=0.04",
+    ],
+    "mixture": ["search.steps=400", "search.warmup_steps=150", "search.lr_warmup=100", "search.architecture_lr=0.02"],
 }
 _JUDGED_ON = {
     "clean": ["method=bilevel", "method.judge_on=train"],

@@ -13,7 +13,7 @@ _VALIDATIONS = 10
 _SEARCH_SHARE, _SELECT_SHARE = 3, 9  # the training has that many times their steps
 _PROPOSALS = 4
 _WARMUP_SHARE = 0.5  # of a search's stage
-_ARCHITECTURE_TRAVEL, _MOST_ARCHITECTURE_LR = 24, 0.05  # the rate times the steps: a longer search is no sharper
+_ARCHITECTURE_TRAVEL, _MOST_ARCHITECTURE_LR = 48, 0.05  # the rate times the steps: a longer search averages more
 # By scale: from how many megabytes, the width, the vocabulary and the dropout.
 _SIZES = {
     "quick": [(0, 128, 4000, 0.2), (1, 128, 4000, 0.1), (4, 192, 4000, 0.1), (20, 256, 8000, 0.1)],
