@@ -15,10 +15,11 @@ from oodnas.data.prepare import prepare
 from oodnas.data.text import WORD
 from oodnas.decoding.beam_search import beam_search
 from oodnas.model.architecture import SHIPPED
+from oodnas.model.budget import Budget
 from oodnas.model.copying import start_as_copier
 from oodnas.model.seq2seq import Seq2Seq
 from oodnas.phases.blueprints import TrainingBlueprint
-from oodnas.search.selection import derive
+from oodnas.search.selection import derive, likeliest_within
 from oodnas.settings import ModelSettings
 from oodnas.tokens import BOS, EOS
 from oodnas.training.invented_words import InventedWords
@@ -164,9 +165,7 @@ def test_best_searches_then_halves_and_its_model_keeps_the_guard(tmp_path):
     folder = run_toy(tmp_path, "experiment=best", "select.size=2", "data.max_pairs=300")
     results = folder.read_results()
     tried = [standing["architecture"] for standing in results["halving"]["rounds"][0]]
-    assert tried[:2] == [
-        SHIPPED["transformer"].to_json(),
-        derive(results["search"]["stages"][-1]["operations"]).to_json(),
-    ]
+    weights, budget = results["search"]["stages"][-1]["operations"], Budget(small_settings("experiment=best"), 1.2)
+    assert tried[:2] == [SHIPPED["transformer"].to_json(), next(likeliest_within(weights, budget)).to_json()]
     assert results["architecture"] in tried
     assert oodnas.load(folder.model).decode_settings({}).repeat_penalty == 2.0
