@@ -71,14 +71,13 @@ class ReplayableProblem(ImplicitProblem):
 
     def differentiate(self, batch: Batch, variables: Vector) -> tuple[Metrics, Vector]:
         """Return this level's metrics on `batch`, and its loss's gradient for `variables`."""
-
-        def gradient(batch: Batch) -> tuple[Metrics, Vector]:
-            metrics = self.training_step(batch)
-            detached = {name: value.detach() for name, value in metrics.items()}
-            return detached, vectors.gradient(metrics["loss"], variables)
-
         self.track(variables)
-        return mean_over_micro_batches(batch, gradient)
+        return mean_over_micro_batches(batch, lambda part: self.metrics_and_gradient(part, variables))
+
+    def metrics_and_gradient(self, batch: Batch, variables: Vector) -> tuple[Metrics, Vector]:
+        """Differentiate one call of `training_step`."""
+        metrics = self.training_step(batch)
+        return {name: value.detach() for name, value in metrics.items()}, vectors.gradient(metrics["loss"], variables)
 
     def track(self, variables: Vector) -> None:
         """Let autograd follow only these variables, so that no pass pays for gradients that it does not use."""

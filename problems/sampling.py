@@ -11,7 +11,6 @@ from torch.nn import functional
 
 from oodnas.data.batching import Batch, BatchStream
 from oodnas.model.stack import Path
-from oodnas.problems import vectors
 from oodnas.problems.architecture import ArchitectureProblem
 from oodnas.problems.weight import WeightProblem
 from oodnas.search.diagnostics import Shift
@@ -53,8 +52,7 @@ class SampledArchitectureProblem(ArchitectureProblem):
     def differentiate(self, batch: Batch, variables: Vector) -> tuple[Metrics, Vector]:
         """A winner is the whole batch's, so the gradient is no mean over micro-batches."""
         self.track(variables)
-        metrics = self.training_step(batch)
-        return {name: value.detach() for name, value in metrics.items()}, vectors.gradient(metrics["loss"], variables)
+        return self.metrics_and_gradient(batch, variables)
 
     def training_step(self, batch: Batch) -> Metrics:
         _, (nlls, losses) = mean_over_micro_batches(batch, self._measure_rivals)
