@@ -46,7 +46,7 @@ def check(route, target, place, python):
     )
     if translated.stdout.count(b"\n") != 3 or not (place / "run/report.html").is_file():
         sys.exit(f"{route}: the run or its translations are incomplete.")
-    call("pip", "install", f"{target}[onnx]" if route != "git" else f"oodnas[onnx] @ {target}", **options)
+    call("pip", "install", f"{target}[onnx]" if route != "git" else "oodnas[onnx]", **options)  # the installed one
     call(programs / "oodnas", "export", "run", "--to", "onnx", "--out", "export", **options)
     exported = call(programs / "oodnas", "translate", "export", input=b"a b\n\nc\n", stdout=subprocess.PIPE, **options)
     if exported.stdout != translated.stdout:
