@@ -1,6 +1,8 @@
 """Ground truth for searches: architectures of the wide space, trained alike and scored out of domain."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import count, islice
 from pathlib import Path
@@ -8,7 +10,9 @@ from typing import Any
 
 import torch
 
+from oodnas.capabilities import cpu_name
 from oodnas.composition import compose_settings
+from oodnas.devices import choose_device, running_on, tune_allocator
 from oodnas.model.architecture import SHIPPED, Architecture
 from oodnas.model.budget import Budget
 from oodnas.model.space import SearchSpace
@@ -18,10 +22,9 @@ from oodnas.settings import Settings
 Row = dict[str, Any]
 
 RESULTS = Path(__file__).with_name("results")
-CPU = torch.device("cpu")
 # Nothing is left to auto, so that rows stay comparable when the recipe's rules change.
 TRAINING = [
-    *("scale=quick", "device=cpu", "space=wide", "recipe=robust", "model=tiny", "model.dropout=0.1"),
+    *("scale=quick", "space=wide", "recipe=robust", "model=tiny", "model.dropout=0.1"),
     *("data.vocab_size=4000", "data.pseudo_ood=true", "train.steps=1200", "train.lr=0.006", "train.weight_decay=0.1"),
 ]
 SIZES = (0.8, 1.2)  # of a draw without its embeddings, as multiples of the plain Transformer's
@@ -60,7 +63,21 @@ CORPORA = {
 
 
 def settled(*overrides: str) -> Settings:
-    return settle(compose_settings(overrides), CPU, None)
+    settings = compose_settings(overrides)
+    return settle(settings, choose_device(settings.device), None)
+
+
+@contextmanager
+def on_one_thread(settings: Settings) -> Iterator[torch.device]:
+    torch.set_num_threads(1)
+    tune_allocator()
+    with running_on(device := choose_device(settings.device)):
+        yield device
+
+
+def machine(settings: Settings) -> str:
+    device = choose_device(settings.device)
+    return f"{cpu_name() if device.type == 'cpu' else torch.cuda.get_device_name(device)}, {settings.compute.precision}"
 
 
 def draws(settings: Settings, number: int) -> dict[str, Architecture]:

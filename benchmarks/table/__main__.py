@@ -27,6 +27,7 @@ def parse() -> argparse.Namespace:
     parser.add_argument("--runs", nargs="+", choices=RUNS, metavar="NAME", help=f"whole runs, of {', '.join(RUNS)}")
     parser.add_argument("--searches", nargs="+", choices=SEARCHES, metavar="NAME", help="run these searches, not rows")
     parser.add_argument("--seed", type=int, help="only this seed")
+    parser.add_argument("--device", default="cpu", help="the processes share it")
     parser.add_argument("--jobs", type=int, default=loky.cpu_count(), help="processes, of one thread each")
     parser.add_argument("--out", type=Path, default=Path("runs/table"), help="for the run folders")
     parser.add_argument("--results", type=Path, default=RESULTS, help="for the records")
@@ -35,7 +36,7 @@ def parse() -> argparse.Namespace:
 
 def submit(pool: ProcessPoolExecutor, options: argparse.Namespace, record: Path) -> list[Future]:
     corpus, done = CORPORA[options.corpus], {(row["name"], row["seed"]) for row in read_rows(record)}
-    data, out = corpus.overrides(options.corpora), options.out / options.corpus
+    data, out = [*corpus.overrides(options.corpora), f"device={options.device}"], options.out / options.corpus
     settings = settled(*data, *TRAINING, "out=unused")
     drawn = draws(settings, corpus.draws)
     architectures = HAND_MADE | drawn

@@ -4,13 +4,12 @@ import time
 
 import torch
 
-from benchmarks.table import CPU, Corpus, Row
+from benchmarks.table import Corpus, Row, machine, on_one_thread
 from benchmarks.table.texts import Texts
-from oodnas.capabilities import cpu_name
 from oodnas.data.prepare import prepare
 from oodnas.decoding.model_config import TranslatorConfig
 from oodnas.decoding.translator import Translator
-from oodnas.devices import seeded, tune_allocator
+from oodnas.devices import seeded
 from oodnas.evaluation.scores import score
 from oodnas.model.architecture import Architecture
 from oodnas.phases.blueprints import TrainingBlueprint
@@ -22,17 +21,20 @@ _EARLY = 2  # of those points have the learned shifts too
 
 
 def train_row(settings: Settings, corpus: Corpus, name: str, architecture: Architecture) -> Row:
-    """On one thread. The model is the last step's, since the rate has fallen to nothing by then."""
-    torch.set_num_threads(1)
-    tune_allocator()
+    """The model is the last step's, since the rate has fallen to nothing by then."""
+    with on_one_thread(settings) as device:
+        return {"name": name, "seed": settings.seed} | _train(settings, corpus, architecture, device)
+
+
+def _train(settings: Settings, corpus: Corpus, architecture: Architecture, device: torch.device) -> Row:
     data, started = prepare(settings.data, quiet=True), time.perf_counter()
     texts = Texts(settings, data, corpus.choose_on, _PROBED_PAIRS)
-    trainer = TrainingBlueprint(settings, architecture.candidates()).build(data, CPU)
+    trainer = TrainingBlueprint(settings, architecture.candidates()).build(data, device)
     model, curves = trainer.model, {}
     for point, halvings in enumerate(_HALVINGS):
         while trainer.count < settings.train.steps >> halvings:
             trainer.step()
-        with seeded(0, CPU):
+        with seeded(0, device):
             probes = texts.probes(model, learns_shifts=point < _EARLY)
         curves[trainer.count] = {text: probe(None) for text, probe in probes.items()}
     translator = Translator(model.eval(), data.tokenizer, architecture, TranslatorConfig.of_run(settings, slots=True))
@@ -43,13 +45,11 @@ def train_row(settings: Settings, corpus: Corpus, name: str, architecture: Archi
         found = score(translator.translate(source for source, _ in pairs), pairs, corpus.target)
         scores[test] = {metric: round(found[metric], 2) for metric in ("chrf", "bleu")}
     return {
-        "name": name,
-        "seed": settings.seed,
         "architecture": architecture.to_json(),
         "parameters": model.count_parameters(),
         "scores": scores,
         "curves": curves,
         "text": data.fingerprints["train"],
-        "machine": f"{cpu_name()}, {settings.compute.precision}",
+        "machine": machine(settings),
         "seconds": round(time.perf_counter() - started),
     }

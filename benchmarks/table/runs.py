@@ -2,13 +2,9 @@
 
 from pathlib import Path
 
-import torch
-
-from benchmarks.table import Corpus, Row, settled
+from benchmarks.table import Corpus, Row, machine, on_one_thread, settled
 from benchmarks.table.rows import train_row
 from benchmarks.table.supernets import search_figures
-from oodnas.capabilities import cpu_name
-from oodnas.devices import tune_allocator
 from oodnas.model.architecture import Architecture
 from oodnas.pipeline.run import run
 from oodnas.runs.folder import RunFolder
@@ -17,7 +13,7 @@ from oodnas.search.standings import Standings
 from oodnas.settings import Settings
 
 # The model and the steps are what the recipe gives the Igbo corpus.
-_COMMON = ["scale=quick", "device=cpu", "model=tiny", "train.steps=3600"]
+_COMMON = ["scale=quick", "model=tiny", "train.steps=3600"]
 RUNS = {
     "best": ["experiment=best"],
     "random_halving": ["experiment=best", "method=random"],
@@ -30,16 +26,15 @@ RUNS = {
 
 def chosen_row(data: list[str], settings: Settings, corpus: Corpus, name: str, out: Path) -> Row:
     """Run `name` until it has chosen, or resume it, and train its choice as any other row."""
-    folder = _run(data, name, settings.seed, out, "until=search")
+    folder = _run(_settings(data, name, settings.seed, out, "until=search"))
     return train_row(settings, corpus, name, Architecture.read(folder.architecture)) | _choosing(folder)
 
 
 def whole_run(data: list[str], name: str, seed: int, out: Path) -> Row:
     """Figures only: no corpus text, and no path."""
-    folder = _run(data, name, seed, out)
-    results, config = folder.read_results(), folder.read_config()
+    folder = _run(settings := _settings(data, name, seed, out))
+    results = folder.read_results()
     assert results
-    assert config
     scores = {test: {key: round(own[key], 2) for key in ("chrf", "bleu")} for test, own in results["tests"].items()}
     return {
         "name": name,
@@ -48,15 +43,18 @@ def whole_run(data: list[str], name: str, seed: int, out: Path) -> Row:
         "architecture": results["architecture"],
         "parameters": results["parameters"],
         "scores": scores,
-        "machine": f"{cpu_name()}, {config['compute']['precision']}",
+        "machine": machine(settings),
         "seconds": round(results["training"]["seconds"]),
     } | _choosing(folder)
 
 
-def _run(data: list[str], name: str, seed: int, out: Path, *overrides: str) -> RunFolder:
-    torch.set_num_threads(1)
-    tune_allocator()
-    return run(settled(*data, *_COMMON, *RUNS[name], f"seed={seed}", f"out='{out / f'{name}-{seed}'}'", *overrides))
+def _settings(data: list[str], name: str, seed: int, out: Path, *overrides: str) -> Settings:
+    return settled(*data, *_COMMON, *RUNS[name], f"seed={seed}", f"out='{out / f'{name}-{seed}'}'", *overrides)
+
+
+def _run(settings: Settings) -> RunFolder:
+    with on_one_thread(settings):
+        return run(settings)
 
 
 def _choosing(folder: RunFolder) -> Row:

@@ -5,18 +5,18 @@ from typing import Any
 
 import torch
 
-from benchmarks.table import CPU, Corpus, settled
+from benchmarks.table import Corpus, machine, on_one_thread, settled
 from benchmarks.table.texts import Figures, Probe, Texts
-from oodnas.capabilities import cpu_name
 from oodnas.data.prepare import prepare
-from oodnas.devices import tune_allocator
 from oodnas.model.architecture import DEFAULTS, SIDES, Architecture, Candidates
 from oodnas.model.space import SearchSpace
 from oodnas.model.stack import Mixture
 from oodnas.phases.blueprints import SearchBlueprint
 from oodnas.pipeline.run import run
+from oodnas.runs.folder import RunFolder
 from oodnas.search.result import SearchResult
 from oodnas.search.stages import plan_stages
+from oodnas.settings import Settings
 from oodnas.storage.checkpoints import Checkpoints
 
 _UNDER_THE_RECIPE = [
@@ -64,12 +64,21 @@ def probe_search(
     overrides: list[str], corpus: Corpus, name: str, architectures: dict[str, Architecture], out: Path
 ) -> dict[str, Any]:
     """Run the search, or resume it. Return its weights, and the signal that suits its kind of supernet on each text."""
-    torch.set_num_threads(1)
-    tune_allocator()
     settings = settled(*overrides, *SEARCHES[name], "until=search", f"out='{out}'")
-    folder, space, data = run(settings), SearchSpace.of_run(settings), prepare(settings.data, quiet=True)
+    with on_one_thread(settings) as device:
+        folder = run(settings)
+        signal = _signal(settings, folder, corpus, architectures, device)
+    result = SearchResult.read(folder)
+    about = {"name": name, "seed": settings.seed, "overrides": SEARCHES[name], "seconds": round(result.seconds)}
+    return about | {"machine": machine(settings), **search_figures(result), **signal}
+
+
+def _signal(
+    settings: Settings, folder: RunFolder, corpus: Corpus, architectures: dict[str, Architecture], device: torch.device
+) -> dict[str, Any]:
+    space, data = SearchSpace.of_run(settings), prepare(settings.data, quiet=True)
     (stage,) = plan_stages(settings.search, settings.model, space)
-    program = SearchBlueprint(settings, space.candidates, stage).build(data, CPU)
+    program = SearchBlueprint(settings, space.candidates, stage).build(data, device)
     program.load_state_dict(Checkpoints(folder.checkpoints, "search").latest()["learner"])
     with torch.no_grad():
         mixture = program.architecture.present_choice()
@@ -81,9 +90,7 @@ def probe_search(
         else _masking(probe, space.candidates, mixture)
         for text, probe in probes.items()
     }
-    result = SearchResult.read(folder)
-    about = {"name": name, "seed": settings.seed, "overrides": SEARCHES[name], "seconds": round(result.seconds)}
-    return about | {"machine": f"{cpu_name()}, {settings.compute.precision}", **search_figures(result), signal: found}
+    return {signal: found}
 
 
 def search_figures(result: SearchResult) -> dict[str, Any]:
@@ -112,7 +119,7 @@ def _masking(probe: Probe, candidates: Candidates, mixture: Mixture) -> dict[str
     """Measure the mixture without each candidate in turn (Wang et al., 2021). The others share its weight."""
 
     def without(decision: str, index: int) -> Mixture:
-        weights = mixture[decision].index_fill(0, torch.tensor(index), 0)
+        weights = mixture[decision].index_fill(0, torch.tensor(index, device=mixture[decision].device), 0)
         return {**mixture, decision: weights / weights.sum()}
 
     return {

@@ -5,7 +5,6 @@ from functools import partial
 
 import torch
 
-from benchmarks.table import CPU
 from oodnas.data.batching import BatchStream
 from oodnas.data.prepared import PreparedData
 from oodnas.data.token_store import TokenPairs
@@ -59,7 +58,7 @@ class Texts:
         settings = self.settings
         delta = build_perturbation(settings.perturbation.model_copy(update={"max_size": bound}), model, len(self.train))
         optimizer, discrepancy = delta.make_optimizer(), build_discrepancy(distance, settings.kernel)
-        batches = BatchStream(self.train, _BATCH_TOKENS, (0,), CPU, bucketed=True)
+        batches = BatchStream(self.train, _BATCH_TOKENS, (0,), model.device, bucketed=True)
         set_rate(optimizer, _SHIFT_RATE)
         model.requires_grad_(False)
         for _ in range(_SHIFT_STEPS):
