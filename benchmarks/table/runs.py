@@ -16,11 +16,12 @@ from oodnas.settings import Settings
 _COMMON = ["scale=quick", "model=tiny", "train.steps=3600"]
 RUNS = {
     "best": ["experiment=best"],
+    "without_level_2": ["experiment=best", "method.shift=none"],
     "random_halving": ["experiment=best", "method=random"],
     "baseline": ["experiment=baseline"],
     "convolutional": ["experiment=best", "method=convolutional", "select=top"],
-    "ood": ["recipe=robust", "method=ood", "search.steps=300"],
-    "bilevel": ["recipe=robust", "method=bilevel", "search.steps=300"],
+    "ood": ["recipe=robust", "method=ood", "search.steps=1200"],
+    "bilevel": ["recipe=robust", "method=bilevel", "search.steps=1200"],
 }
 
 

@@ -19,34 +19,25 @@ from oodnas.search.stages import plan_stages
 from oodnas.settings import Settings
 from oodnas.storage.checkpoints import Checkpoints
 
-_UNDER_THE_RECIPE = [
-    *("search.use_recipe=true", "search.optimizer=muon", "search.weight_decay=0.1", "search.lr=0.006"),
-    *("hypergradient=first_order", "search.architecture_decay=0.0", "log_every=25"),
-]
+_WORD_SHIFT = ["method=word_shift", "search.steps=1200", "log_every=25"]
+# The others change its supernet, and the text that its upper levels see.
 _SUPERNETS = {
-    "paths": [
-        "search.paths=2",
-        "search.steps=1200",
-        "search.warmup_steps=600",
-        "search.lr_warmup=200",
-        "search.architecture_lr=0.04",
-    ],
-    "mixture": ["search.steps=400", "search.warmup_steps=150", "search.lr_warmup=100", "search.architecture_lr=0.02"],
+    "paths": [],
+    "mixture": ["search.paths=null", "search.judge_by=loss", "hypergradient=first_order", "search.steps=400"],
 }
+_NO_WORDS, _NO_LEVEL_2 = "perturbation.invented_words=0.0", "method.shift=none"
 _JUDGED_ON = {
-    "clean": ["method=bilevel", "method.judge_on=train"],
-    "paper": ["method=ood"],
-    "worst_case": ["method=worst_case"],
-    "words": ["method=bilevel", "method.judge_on=train", "perturbation.invented_words=1.0"],
-    "words_and_paper": ["method=ood", "perturbation.invented_words=1.0"],
-    "words_and_worst_case": ["method=worst_case", "perturbation.invented_words=1.0"],
-    "pseudo_ood": ["method=held_out"],
+    "clean": [_NO_WORDS, _NO_LEVEL_2],
+    "paper": [_NO_WORDS, "method.distance=mmd", "method.raises_loss=false", "perturbation.max_size=null"],
+    "worst_case": [_NO_WORDS, "perturbation.max_size=0.5"],
+    "words": [_NO_LEVEL_2],
+    "pseudo_ood": [_NO_WORDS, _NO_LEVEL_2, "method.judge_on=pseudo_ood"],
 }
-SEARCHES = {
-    f"{supernet}-{text}": [*_UNDER_THE_RECIPE, *kind, *judged]
+SEARCHES = {"word_shift": _WORD_SHIFT} | {
+    f"{supernet}-{text}": [*_WORD_SHIFT, *kind, *judged]
     for supernet, kind in _SUPERNETS.items()
     for text, judged in _JUDGED_ON.items()
-} | {"word_shift": ["method=word_shift", "search.steps=1200", "log_every=25"]}
+}
 _PAIRS = {"paths": 100, "masking": 30}  # of each text. A pass through the whole mixture is costly
 
 
