@@ -80,12 +80,12 @@ def test_a_search_is_probed_on_every_text(name, signal, tmp_path, monkeypatch):
 def test_a_whole_runs_lead_is_over_the_baseline_of_its_seed_on_the_tests_that_no_choice_saw():
     def run(name, seed, chrf):
         scores = {"in_domain": 50, "it_valid": 90 * seed, "it": chrf, "medical": chrf + 2}
-        about = {"name": name, "seed": seed, "seconds": 60, "choosing_seconds": 120}
+        about = {"name": name, "seed": seed, "seconds": 60 + 60 * seed, "choosing_seconds": 120, "machine": "AB"[seed]}
         return about | {"scores": {test: {"chrf": value} for test, value in scores.items()}}
 
     runs = [run("best", 1, 24), run("baseline", 0, 20), run("baseline", 1, 25), run("best", 0, 22)]
     (line,) = (line for line in report(CORPORA["german"], [], [], runs).splitlines() if "`best`" in line)
-    assert [cell.strip() for cell in line.split("|")[-4:-1]] == ["24.0 ± 1.4", "+2.0, -1.0", "3"]
+    assert [cell.strip() for cell in line.split("|")[-4:-1]] == ["24.0 ± 1.4", "+2.0, -1.0", "3 on A; 4 on B"]
 
 
 def test_an_architecture_is_spelled_out_for_each_layer():

@@ -71,8 +71,14 @@ def _runs(corpus: Corpus, by_name: Groups) -> str:
     for name, seeds in by_name.items():
         paired = [row for row in seeds if row["seed"] in baseline and name != "baseline"]
         leads = ", ".join(f"{_chrf(row, corpus.out_of_domain) - baseline[row['seed']]:+.1f}" for row in paired)
-        minutes = mean(row["choosing_seconds"] + row["seconds"] for row in seeds) / 60
         scores = (spread([_chrf(row, tests) for row in seeds], 1) for tests in columns.values())
-        lines.append([f"`{name}`", len(seeds), *scores, leads, f"{minutes:.0f}"])
-    headers = ["Whole runs, chrF++", "Seeds", *columns, "Lead over `baseline`", "Minutes on a thread"]
+        lines.append([f"`{name}`", len(seeds), *scores, leads, _minutes(seeds)])
+    headers = ["Whole runs, chrF++", "Seeds", *columns, "Lead over `baseline`", "Minutes"]
     return tabulate(lines, headers, "github", disable_numparse=True)
+
+
+def _minutes(runs: list[Row]) -> str:
+    by_machine = defaultdict(list)
+    for run in runs:
+        by_machine[run["machine"]].append((run["choosing_seconds"] + run["seconds"]) / 60)
+    return "; ".join(f"{mean(minutes):.0f} on {machine}" for machine, minutes in by_machine.items())
