@@ -27,7 +27,7 @@ def test_a_row_has_its_curves_on_every_text_and_its_scores(monkeypatch):
     assert row["scores"].keys() == {"valid", "abroad"}
 
 
-def test_signals_are_ranked_against_the_domain_that_choices_may_use():
+def test_signals_are_ranked_against_the_domain_that_choices_may_use_and_then_against_the_final_tests():
     def figures(value):
         return {"nll": value, "reliance": value}
 
@@ -38,7 +38,7 @@ def test_signals_are_ranked_against_the_domain_that_choices_may_use():
             "seed": 0,
             "text": "",
             "architecture": Architecture((f"sep_conv_{3 + 2 * rank}", "ffn"), ("ffn", "ffn")).to_json(),
-            "scores": {"valid": {"chrf": 9}, "gnome": {"chrf": rank}, "flores": {"chrf": -rank}},
+            "scores": {"valid": {"chrf": 9}, "gnome": {"chrf": rank}, "flores": {"chrf": -2 * rank}},
             "curves": {"150": {"clean": figures(rank), "words": figures(-rank)}},
         }
         for rank, name in enumerate(names)
@@ -55,14 +55,17 @@ def test_signals_are_ranked_against_the_domain_that_choices_may_use():
         {"name": "paths-words", "seed": 0, "weights": weights, "paths": paths},
         {"name": "mixture-words", "seed": 0, "weights": weights, "masking": masking},
     ]
-    text = report(CORPORA["igbo"], rows, searches)
-    cells = {line.split("|")[1].strip(): line.replace("|", " ").split() for line in text.splitlines() if "|" in line}
+    cells, final, of_weights = (
+        {line.split("|")[1].strip(): line.replace("|", " ").split() for line in table.splitlines()}
+        for table in report(CORPORA["igbo"], rows, searches).split("\n\n")[-3:]
+    )
     assert cells["its own NLL after 150 steps"][-2:] == ["-1.00", "1.00"]
     assert cells["its own reliance after 150 steps"][-2:] == ["1.00", "-1.00"]
     assert cells["its path's NLL in `paths-words`, seed 0"][-1] == "0.90"
     assert cells["its path's reliance in `paths-words`, seed 0"][-1] == "-0.90"
     assert cells["masking, by NLL in `mixture-words`, seed 0"][-1] == "1.00"
-    assert cells["`paths-words`, seed 0"][-1] == "1.00"
+    assert final["its own NLL after 150 steps"][-2:] == ["1.00", "-1.00"]
+    assert of_weights["`paths-words`, seed 0"][-3:] == ["1.00", "-1.00", "-1.00"]
 
 
 @pytest.mark.parametrize(("name", "signal"), [("paths-words", "paths"), ("mixture-clean", "masking")])

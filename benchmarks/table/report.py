@@ -24,10 +24,13 @@ def report(corpus: Corpus, rows: list[Row], searches: list[Row], runs: Sequence[
     parts = [f"{len(draws)} of {corpus.draws} draws are recorded."]
     if len(draws) >= _FEWEST_RANKED:
         firsts = [seeds[0] for seeds in draws.values()]
-        truth = [mean(_chrf(row, [corpus.choose_on]) for row in seeds) for seeds in draws.values()]
+        truths = {
+            label: [mean(_chrf(row, tests) for row in seeds) for seeds in draws.values()]
+            for label, tests in _columns(corpus).items()
+        }
         of_runs = {(row["name"], row["seed"]): row | row["search"] for row in (*rows, *runs) if "search" in row}
         searches = [*searches, *of_runs.values()]
-        parts += [_scores(corpus, by_name, draws), *signal_tables(firsts, truth, searches)]
+        parts += [_scores(corpus, by_name, draws), *signal_tables(firsts, truths, searches)]
     return "\n\n".join([*parts, *([_runs(corpus, _by_name(runs))] if runs else [])])
 
 
@@ -42,8 +45,8 @@ def _chrf(row: Row, tests: list[str]) -> float:
     return mean(row["scores"][test]["chrf"] for test in tests)
 
 
-def _columns(corpus: Corpus, in_domain: str) -> dict[str, list[str]]:
-    return {f"`{test}`": [test] for test in (in_domain, *corpus.tests)} | {"Out of domain": corpus.out_of_domain}
+def _columns(corpus: Corpus, *in_domain: str) -> dict[str, list[str]]:
+    return {f"`{test}`": [test] for test in (*in_domain, *corpus.tests)} | {"Out of domain": corpus.out_of_domain}
 
 
 def _scores(corpus: Corpus, by_name: Groups, draws: Groups) -> str:

@@ -1,7 +1,7 @@
-"""How well each signal ranks the draws, against the domain that choices may use."""
+"""How well each signal ranks the draws: against the domain that choices may use, and against the final tests."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from scipy.stats import spearmanr
@@ -18,29 +18,46 @@ _NAMES = {"nll": "NLL", "reliance": "reliance"}
 _LEAST_WEIGHT = 1e-6  # that the records keep
 
 
-def signal_tables(draws: list[Row], truth: list[float], searches: list[Row]) -> list[str]:
-    def correlation(merit: Merit) -> str:
-        return f"{spearmanr([merit(row) for row in draws], truth).statistic:.2f}"
+def signal_tables(draws: list[Row], truths: dict[str, list[float]], searches: list[Row]) -> list[str]:
+    """Each signal is set against the first and the last of `truths`, and a search's weights against them all."""
 
-    lines, weights = [], []
+    def correlation(merit: Merit | None, truth: str) -> str:
+        return f"{spearmanr([merit(row) for row in draws], truths[truth]).statistic:.2f}" if merit else ""
+
+    first, *_, last = truths
+    tables = [
+        (
+            [[label, *(correlation(merit, truth) for merit in merits)] for label, merits in _signals(draws, searches)],
+            [f"Spearman with: {truth}", *TEXTS.values()],
+        )
+        for truth in (first, last)
+    ]
+    weights = [[label, *(correlation(merit, truth) for truth in truths)] for label, merit in _weights(searches)]
+    tables.append((weights, ["Spearman of the weights of", *truths]))
+    return [tabulate(*table, "github", disable_numparse=True) for table in tables if table[0]]
+
+
+def _signals(draws: list[Row], searches: list[Row]) -> Iterator[tuple[str, list[Merit | None]]]:
     for criterion in CRITERIA:
         for step, texts in draws[0]["curves"].items():
-            cells = (correlation(_own(step, text, criterion)) if text in texts else "" for text in TEXTS)
-            lines.append([f"its own {_NAMES[criterion]} after {step} steps", *cells])
+            merits = [_own(step, text, criterion) if text in texts else None for text in TEXTS]
+            yield f"its own {_NAMES[criterion]} after {step} steps", merits
         for search in searches:
             label = f"{_NAMES[criterion]} in {_label(search)}"
             if "paths" in search:
-                cells = (correlation(_of_path(search["paths"][text], criterion)) for text in TEXTS)
-                lines.append([f"its path's {label}", *cells])
+                yield f"its path's {label}", [_of_path(search["paths"][text], criterion) for text in TEXTS]
             if "masking" in search:
-                cells = (correlation(_missed(search["masking"][text], criterion)) for text in TEXTS)
-                lines.append([f"masking, by {label}", *cells])
+                yield f"masking, by {label}", [_missed(search["masking"][text], criterion) for text in TEXTS]
+
+
+def _weights(searches: list[Row]) -> Iterator[tuple[str, Merit]]:
+    def log(weight: float) -> float:
+        return math.log(weight + _LEAST_WEIGHT)
+
     for search in searches:
-        if "output_head" in search["weights"]:  # a search of the paper's space says nothing of these draws
-            merit = _summed(search["weights"], lambda weight: math.log(weight + _LEAST_WEIGHT))
-            weights.append([_label(search), correlation(merit)])
-    tables = [(lines, ["Spearman", *TEXTS.values()]), (weights, ["The operation weights of", "Spearman"])]
-    return [tabulate(*table, "github", disable_numparse=True) for table in tables if table[0]]
+        if "output_head" in (weights := search["weights"]):  # a search of the paper's space says nothing of these draws
+            yield _label(search), _summed(weights, log)
+            yield "that, without the head's", _summed({k: v for k, v in weights.items() if k != "output_head"}, log)
 
 
 def _label(search: Row) -> str:
