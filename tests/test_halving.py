@@ -1,10 +1,11 @@
 """`select=halving`."""
 
 import json
+import math
 
 import pytest
 
-from oodnas.errors import SettingsError, TrainingError
+from oodnas.errors import DataError, SettingsError, TrainingError
 from oodnas.model.architecture import SHIPPED, Architecture
 from oodnas.model.budget import Budget
 from oodnas.phases.contender import Contender
@@ -14,6 +15,7 @@ from oodnas.search.result import SearchResult, resolve_architecture
 from oodnas.search.selection import derive
 from oodnas.search.standings import Standing, Standings
 from oodnas.selectors.halving import plan_rounds
+from oodnas.training.invented_words import InventedWords
 from oodnas.training.trainer import Trainer
 from tests.support import run_toy, small_settings
 
@@ -100,12 +102,12 @@ def test_a_round_that_is_over_keeps_its_figures_when_the_training_has_gone_on(tm
     assert [again for one, again in seen[-3:]] == [first[one.candidate] for one, _ in seen[-3:]]
 
 
-def diverge(monkeypatch, is_doomed):
+def diverge(monkeypatch, is_doomed, factor=math.nan):
     step = Trainer.step
 
     def doomed(self):
         if is_doomed(self.model):
-            self.model.embedding.data.fill_(float("nan"))
+            self.model.embedding.data.mul_(factor)
         step(self)
 
     monkeypatch.setattr(Trainer, "step", doomed)
@@ -120,6 +122,38 @@ def test_a_diverging_candidate_drops_out(original, tmp_path, monkeypatch):
     assert len(last) == 3
     assert favourite.candidate not in [candidate for candidate, _, _ in last]
     assert "diverged" in folder.report.read_text()
+
+
+def test_a_candidate_that_blows_up_and_stays_finite_does_not_win_by_its_reliance(original, tmp_path, monkeypatch):
+    doomed = Standings.read(original).rounds[0][1]
+    diverge(monkeypatch, lambda model: model.count_parameters() == doomed.parameters, 10)
+    first, last = losses(run_toy(tmp_path, *SHIFTED, "select.judge_by=reliance"))
+    assert [candidate for candidate, _, nll in first if nll is None] == [doomed.candidate]
+    assert doomed.candidate not in [candidate for candidate, _, _ in last]
+
+
+def test_one_pair_is_judged_by_its_loss(tmp_path, caplog):
+    folder = run_toy(tmp_path, *HALVING, "until=search", "select.judge_by=reliance", "data.ood_valid.pairs=1")
+    record = Standings.read(folder)
+    assert record.judged_by == "loss"
+    assert Architecture.read(folder.architecture) == min(record.rounds[-1], key=lambda one: one.nll).candidate
+    assert "one pair" in caplog.text
+
+
+@pytest.mark.parametrize("aligns", [True, False])
+def test_text_that_no_invented_word_changes_is_warned_of(aligns, tmp_path, caplog, monkeypatch):
+    if not aligns:
+        monkeypatch.setattr(InventedWords, "change", lambda _, pair, __: pair)
+    run_toy(tmp_path, *SHIFTED, "select.size=1")
+    assert ("judges on it unchanged" in caplog.text) != aligns
+
+
+def test_a_test_with_the_text_of_ood_valid_is_given_up_aloud_and_never_the_last(tmp_path, caplog):
+    same = [f"+data.{key}={{toy: nearby, pairs: 200}}" for key in ("test", "tests.twin")]
+    run_toy(tmp_path / "one", *HALVING, "until=data", same[0])
+    assert "Test in_domain is not scored" in caplog.text
+    with pytest.raises(DataError, match="only test"):
+        run_toy(tmp_path / "all", *HALVING, "select.judge_on=ood_valid", "~data.tests.abroad", *same)
 
 
 def test_when_all_diverge_the_run_names_the_cure(tmp_path, monkeypatch):

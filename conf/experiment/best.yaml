@@ -8,7 +8,7 @@ defaults:
   - override /recipe: robust
 space:
   budget: 1.2
-  positions: [sinusoidal]  # shared weights may favour rotary, which then translates worse
+  positions: [sinusoidal]  # rotary translates worse in the table of trained architectures
 method:
   draws: null
 select:

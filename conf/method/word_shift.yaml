@@ -19,4 +19,4 @@ search:
   architecture_decay: 0.0
 perturbation:
   invented_words: 1.0
-  max_size: 0.2  # which gives about the MMD of a real domain
+  max_size: 0.2  # which gives an MMD a little above a far domain's

@@ -15,6 +15,8 @@ from oodnas.storage.checkpoints import StateDict
 from oodnas.storage.files import write_json
 from oodnas.training.reliance import mean_nll_and_reliance
 
+_BLOWN_UP = 2  # times the NLL of an even guess. Such a model's logits are huge, and so is its reliance
+
 
 class Contender(Phase):
     """All rounds together are one training of `select.steps` steps, under the run's recipe."""
@@ -48,7 +50,7 @@ class Contender(Phase):
             nll, reliance = mean_nll_and_reliance(learner.model, text, *tokens)
         except TrainingError:
             nll = reliance = math.nan
-        is_sound = math.isfinite(nll + reliance)
+        is_sound = math.isfinite(reliance) and nll < _BLOWN_UP * math.log(len(self.job.data.tokenizer))
         return Standing(
             architecture=self.architecture.to_json(),
             control=is_control,

@@ -12,7 +12,7 @@ from oodnas.data.prepared import PreparedData
 from oodnas.data.preview import announce
 from oodnas.data.sources import is_available
 from oodnas.decoding.model_folder import weights_digest
-from oodnas.errors import StorageError
+from oodnas.errors import DataError, StorageError
 from oodnas.pipeline.back_translation import back_translation_fingerprints
 from oodnas.pipeline.plan import Plan
 from oodnas.pipeline.start_model import named_model
@@ -48,8 +48,15 @@ def load_data(plan: Plan, folder: RunFolder, quiet: bool = False) -> RunData:
         pseudo_ood = main if wanted.pseudo_ood else prepare(wanted.with_pseudo_ood(), quiet=True)
         fingerprints["stand_in"] = pseudo_ood.fingerprints["stand_in"]
     if settings.learns_from_ood_valid:
+        had = main.tests.keys()
         main, pseudo_ood = main.reserving_ood_valid(), pseudo_ood and pseudo_ood.reserving_ood_valid()
+        for name in () if quiet else sorted(had - main.tests.keys()):
+            log.warning(
+                "Test %s is not scored: it is data.ood_valid, on which this run chooses its architecture.", name
+            )
     added = _added_tests(settings.data, folder, stored, quiet) if stored else {}
+    if not (main.tests or added or settings.until):
+        raise DataError("data.ood_valid is this run's only test, so nothing is left to score. Give another data.test.")
     return RunData(with_added_tests(main, added, settings.learns_from_ood_valid), pseudo_ood, fingerprints)
 
 

@@ -2,7 +2,10 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice, pairwise
+
+import numpy as np
 
 from oodnas.data.token_store import TokenPairs
 from oodnas.errors import SettingsError, TrainingError
@@ -44,11 +47,15 @@ class Halving(Selector):
         alive = list(without_equivalents([*controls, *islice(proposals, select.size)]))[len(controls) :]
         stored = Standings.read(job.folder)
         known = {(one.candidate, one.steps): one for played in (stored.rounds if stored else []) for one in played}
+        if len(text := self._text(job)) == 1:  # reliance needs another sentence's source
+            job = replace(job, settings=job.settings.with_values({"select.judge_by": "loss"}))
+            log.warning("Halving has one pair to judge on, so its choice means little. Give it more.")
         record = Standings(
-            judged_on="ood_valid" if self.settings.selects_on_ood_valid else "shifted", judged_by=select.judge_by
+            judged_on="ood_valid" if self.settings.selects_on_ood_valid else "shifted",
+            judged_by=job.settings.select.judge_by,
         )
         log.info("%s", record.legend)
-        rounds, text = plan_rounds(len(alive), select.steps), self._text(job)
+        rounds = plan_rounds(len(alive), select.steps)
         for number, (size, steps) in enumerate(rounds, 1):
             log.info("Halving, round %d of %d: to step %d", number, len(rounds), steps)
             record.rounds.append([])
@@ -70,7 +77,13 @@ class Halving(Selector):
         data = job.data
         if self.settings.selects_on_ood_valid:
             return data.encode(data.ood_valid).sample(_JUDGED_PAIRS)
-        return shifted_in_words(data, data.encode(data.valid).sample(_JUDGED_PAIRS))
+        shifted = shifted_in_words(data, clean := data.encode(data.valid).sample(_JUDGED_PAIRS))
+        if np.array_equal(shifted.target.tokens, clean.target.tokens):
+            log.warning(
+                "No word of the validation text could be aligned, as in a script without spaces, so halving judges "
+                "on it unchanged. Give data.ood_valid to judge on another domain."
+            )
+        return shifted
 
     def work(self, most_proposals: int | None) -> list[Work]:
         rounds = plan_rounds(self.count_proposals(most_proposals), self.settings.select.steps)
