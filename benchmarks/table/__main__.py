@@ -25,7 +25,7 @@ def parse() -> argparse.Namespace:
         "--only", nargs="+", metavar="NAME", help="only these rows; NAME=FILE adds one, and so does a run's name"
     )
     parser.add_argument("--runs", nargs="+", choices=RUNS, metavar="NAME", help=f"whole runs, of {', '.join(RUNS)}")
-    parser.add_argument("--searches", nargs="+", choices=SEARCHES, metavar="NAME", help="run these searches, not rows")
+    parser.add_argument("--searches", nargs="+", choices=SEARCHES, metavar="NAME", help=f"of {', '.join(SEARCHES)}")
     parser.add_argument("--seed", type=int, help="only this seed")
     parser.add_argument("--device", default="cpu", help="the processes share it")
     parser.add_argument("--jobs", type=int, default=loky.cpu_count(), help="processes, of one thread each")
