@@ -38,7 +38,7 @@ SEARCHES = {"word_shift": _WORD_SHIFT} | {
     for supernet, kind in _SUPERNETS.items()
     for text, judged in _JUDGED_ON.items()
 }
-SEARCHES["paths-pseudo_ood-long"] = [*SEARCHES["paths-pseudo_ood"], "search.steps=3600"]
+SEARCHES |= {f"{name}-long": [*SEARCHES[name], "search.steps=3600"] for name in ("word_shift", "paths-pseudo_ood")}
 _PAIRS = {"paths": 100, "masking": 30}  # of each text. A pass through the whole mixture is costly
 
 
