@@ -20,8 +20,8 @@ RUNS = {
     "random_halving": ["experiment=best", "method=random"],
     "baseline": ["experiment=baseline"],
     "convolutional": ["experiment=best", "method=convolutional", "select=top"],
-    "ood": ["recipe=robust", "method=ood", "search.steps=1200"],
-    "bilevel": ["recipe=robust", "method=bilevel", "search.steps=1200"],
+    "ood": ["recipe=robust", "method=ood", "search.steps=1500"],
+    "bilevel": ["recipe=robust", "method=bilevel", "search.steps=1500"],
 }
 
 
