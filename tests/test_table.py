@@ -68,6 +68,37 @@ def test_signals_are_ranked_against_the_domain_that_choices_may_use_and_then_aga
     assert of_weights["`paths-words`, seed 0"][-3:] == ["1.00", "-1.00", "-1.00"]
 
 
+@pytest.mark.parametrize(
+    ("decision", "default", "other", "label"),
+    [
+        ("output_head", "softmax", "pointer", "the head's"),
+        ("positions", "sinusoidal", "rotary", "the position scheme's"),
+    ],
+)
+def test_weights_are_also_ranked_without_a_decision_that_may_drown_the_rest(decision, default, other, label):
+    rows = [
+        {
+            "name": f"draw-{rank}",
+            "seed": 0,
+            "text": "",
+            "architecture": Architecture(
+                (f"sep_conv_{3 + 2 * rank}", "ffn"), ("ffn", "ffn"), **{decision: default if rank else other}
+            ).to_json(),
+            "scores": {test: {"chrf": rank} for test in ("valid", "gnome", "flores")},
+            "curves": {},
+        }
+        for rank in range(5)
+    ]
+    weights = {
+        "encoder.0.0": {f"sep_conv_{3 + 2 * rank}": 0.1 * (1 + rank) for rank in range(5)},
+        "output_head": {"softmax": 1},
+        decision: {default: 0.01, other: 0.99},
+    }
+    table = report(CORPORA["igbo"], rows, [{"name": "one", "seed": 0, "weights": weights}]).split("\n\n")[-1]
+    found = {line.split("|")[1].strip(): line.split("|")[2].strip() for line in table.splitlines()}
+    assert (found["`one`, seed 0"], found[f"that, without {label}"]) == ("0.00", "1.00")
+
+
 @pytest.mark.parametrize(("name", "signal"), [("paths-words", "paths"), ("mixture-clean", "masking")])
 def test_a_search_is_probed_on_every_text(name, signal, tmp_path, monkeypatch):
     monkeypatch.setattr("benchmarks.table.texts._SHIFT_STEPS", 1)

@@ -10,11 +10,12 @@ from tabulate import tabulate
 from benchmarks.table import Row
 from benchmarks.table.supernets import choices_of
 from benchmarks.table.texts import CRITERIA, TEXTS, Figures
-from oodnas.model.architecture import Architecture
+from oodnas.model.architecture import OUTPUT_HEAD, POSITIONS, Architecture
 
 Merit = Callable[[Row], float]
 
 _NAMES = {"nll": "NLL", "reliance": "reliance"}
+_LEFT_OUT = {OUTPUT_HEAD: "the head's", POSITIONS: "the position scheme's"}
 _LEAST_WEIGHT = 1e-6  # that the records keep
 
 
@@ -55,9 +56,12 @@ def _weights(searches: list[Row]) -> Iterator[tuple[str, Merit]]:
         return math.log(weight + _LEAST_WEIGHT)
 
     for search in searches:
-        if "output_head" in (weights := search["weights"]):  # a search of the paper's space says nothing of these draws
+        if OUTPUT_HEAD in (weights := search["weights"]):  # a search of the paper's space says nothing of these draws
             yield _label(search), _summed(weights, log)
-            yield "that, without the head's", _summed({k: v for k, v in weights.items() if k != "output_head"}, log)
+            for decision, whose in _LEFT_OUT.items():
+                if decision in weights:
+                    rest = {key: own for key, own in weights.items() if key != decision}
+                    yield f"that, without {whose}", _summed(rest, log)
 
 
 def _label(search: Row) -> str:
