@@ -20,7 +20,7 @@ RUNS = {
     "random_halving": ["experiment=best", "method=random"],
     "baseline": ["experiment=baseline"],
     "convolutional": ["experiment=best", "method=convolutional", "select=top"],
-    "ood": ["recipe=robust", "method=ood", "search.steps=1500"],
+    "ood": ["recipe=robust", "method=ood", "search.steps=1900"],
     "bilevel": ["recipe=robust", "method=bilevel", "search.steps=1500"],
 }
 
