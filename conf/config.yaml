@@ -1,17 +1,19 @@
 # Later entries win, and the command line wins over all. A null marked "scale" is filled by the scale.
-# Some sizes, steps and rates may be auto, which fits them to the corpus; recipe=robust does that.
+# The values below are the paper's. program/ours.yaml and recipe/robust.yaml hold all that the default changes.
+# A size, a number of steps or a rate that is auto follows from the corpus.
 defaults:
   - _self_
   - scale: auto
+  - select: halving
+  - program: ours
   - data: demo
-  - space: paper
+  - space: wide
   - method: ood
   - search: darts
   - hypergradient: darts
   - kernel: rbf
   - perturbation: token
-  - select: top
-  - recipe: plain
+  - recipe: robust
   - row: null
   - model: null
   - experiment: null
@@ -27,6 +29,7 @@ architecture: null      # a JSON file, a run folder or a shipped name; retrains 
 init_from: null         # a model or run to fine-tune; its architecture, sizes and vocabulary carry over
 search_data: null       # search on this data preset, then retrain on `data`
 lambda_mmd: 1.5         # weight of the domain distance at level II
+effort: 1.0             # multiplies the steps of the search and of halving, where those are auto
 unroll_steps: 1         # steps of the weights for each step of the levels above
 batching: auto          # ragged, or bucketed: padded to a few lengths. auto is bucketed on a GPU and in bf16
 checkpoint_every: null  # steps; scale
@@ -96,10 +99,9 @@ search:
   label_smoothing: 0.1
   clip_norm: null       # as in train; the paper's search does not clip
   use_recipe: false     # train the supernet under the recipe too
-  paths: null           # draw paths in place of mixing the candidates; level III compares this many, to first order
-  judge_by: loss        # of those paths; or reliance: how far the loss rises under another sentence's source
-  warmup_steps: 0       # steps at the start of each stage in which only the weights move
-  share_pass: false     # with first_order: levels II and III take their gradients from one pass
+  paths: null           # candidates of each decision that a step draws and mixes; null mixes them all
+  warmup_steps: 0       # first steps of a new supernet, in which only the weights move
+  keep_weights: false   # a later stage goes on from the last one's W, delta and A, and needs no warm-up
   architecture_lr: null # scale
   architecture_decay: 1.0e-3
 
@@ -125,14 +127,13 @@ perturbation:
   noise_std: 0.0026
   invented_words: 0.0   # share of the upper levels' pairs that are shifted in words too, as in the recipe
 
-select:                 # for select=shortlist and select=halving
+select:                 # for select=halving
   size: 3               # the best proposals that are tried, beside the plain Transformer
   also: []              # further architectures to try, named as for `architecture`
-  steps: null           # of each one's short retraining, or of halving's finalists; scale
-  judge_on: auto        # halving: shifted (data.valid with invented words), ood_valid, or auto: that if it is no test
-  judge_by: loss        # halving: or reliance, as in search
-  penalty: 0.0          # shortlist: chrF++ taken off for each doubling of the cost
-  cost: parameters      # or decoding: the parameters that each output token passes through
+  steps: null           # that the finalists train for; scale
+  rounds: null          # null is as many as leave two proposals in the last
+  judge_on: auto        # valid, shifted (that with invented words), ood_valid, or auto: ood_valid if no test, else valid
+  judge_by: loss        # or reliance: how far the loss rises under another source; or chrf, on the pseudo split
 
 recipe:                 # for retraining, and the search with search.use_recipe; recipe=robust sets these and more
   copying_start: false  # start with weights that pass source tokens through to the output

@@ -4,18 +4,17 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from torch import Tensor
+import torch
 
 from oodnas.data.batching import Batch, BatchStream
 from oodnas.model.stack import Mixture
-from oodnas.problems import vectors
 from oodnas.problems.level import Level
 from oodnas.search.diagnostics import Shift
-from oodnas.search.selection import ArchitectureWeights
+from oodnas.search.selection import ArchitectureWeights, Draw
 from oodnas.settings import SearchSettings
+from oodnas.storage.checkpoints import StateDict
 from oodnas.training.optimizers import adam
 from oodnas.training.passes import Metrics
-from oodnas.training.update import set_rate
 
 if TYPE_CHECKING:
     from oodnas.problems.perturbation import PerturbationProblem
@@ -30,12 +29,15 @@ class TopLevel(Level):
     shift: Shift | None
 
     def mixture(self) -> Mixture | None:
-        """Return the weights of the supernet's candidates, if the model is a supernet."""
+        """Return the weights of the supernet's candidates in this round, if the model is a supernet."""
         return None
 
     def present_choice(self) -> Mixture | None:
         """Return the mixture that stands for the search's state, under which it is described."""
-        return self.mixture()
+        return None
+
+    def start_round(self) -> None:
+        """Level I calls this before its steps."""
 
     def get_batch(self) -> Batch:
         batch: Batch = next(self.batches) if self.batches else self.perturbation.cur_batch
@@ -48,6 +50,7 @@ class TopLevel(Level):
 
 class ArchitectureProblem(TopLevel):
     module: ArchitectureWeights
+    drawn: Draw | None = None  # this round's candidates, under `search.paths`
 
     def __init__(
         self,
@@ -60,25 +63,32 @@ class ArchitectureProblem(TopLevel):
         super().__init__("architecture", alphas, optimizer, lambda _: search.architecture_lr)
         self.shift = shift
         self.batches = batches
+        self.search = search
+        self.gradient_norms = alphas.logits[0].new_zeros(2)  # direct and indirect, summed over the steps
+
+    def start_round(self) -> None:
+        """All levels compute the same candidates, so A reaches the lower ones as it does in the whole mixture."""
+        if self.search.paths:
+            count = 1 if self.weights.is_warming_up else self.search.paths  # while A stands still, it needs no rivals
+            self.drawn = self.module.draw(count, self.weights.round, self.weights.batches.seed)
 
     def mixture(self) -> Mixture:
-        return self.module.mixture()
+        return self.module.mixture() if self.drawn is None else self.module.mixture_of(self.drawn)
 
+    def present_choice(self) -> Mixture:
+        return self.module.mixture_of(self.module.heaviest()) if self.search.paths else self.module.mixture()
 
-class SharedPassArchitectureProblem(ArchitectureProblem):
-    """Takes its gradient from level II's pass, and so at delta before that level's step. A is not in the distance."""
+    def optimizer_step(self) -> None:
+        norms = torch.stack([self.metrics["direct_gradient"], self.metrics["indirect_gradient"]])
+        self.gradient_norms = self.gradient_norms + norms.nan_to_num(0, 0, 0)
+        super().optimizer_step()
 
-    def initialize(self) -> None:
-        super().initialize()
-        self.perturbation.pass_sharers = [self]
+    def state_dict(self) -> StateDict:
+        return super().state_dict() | {"gradient_norms": self.gradient_norms}
 
-    def get_loss(self, batch: Batch) -> tuple[Tensor, Metrics]:
-        below = self.perturbation
-        set_rate(self.optimizer, self.rate(self.count))
-        self.partials = {self: vectors.scale(below.partials.pop(self), below.sign)}
-        loss = below.sign * (below.metrics["loss"] + below.trade_off * below.metrics.get("distance", 0.0))
-        self.metrics = {"loss": loss, "nll": below.metrics["nll"]}
-        return loss, self.metrics
+    def load_state_dict(self, state_dict: StateDict) -> None:
+        super().load_state_dict(state_dict)
+        self.gradient_norms = state_dict.get("gradient_norms", self.gradient_norms).to(self.gradient_norms)
 
 
 class NoNasProblem(TopLevel):

@@ -3,11 +3,11 @@
 from functools import partial
 
 from oodnas.data.batching import BatchStream
-from oodnas.problems.architecture import NoNasProblem
+from oodnas.problems.architecture import ArchitectureProblem, NoNasProblem
 from oodnas.problems.engine import Edges, LevelEngine
+from oodnas.problems.hypergradients import build_hypergradients
 from oodnas.problems.perturbation import PerturbationProblem
 from oodnas.problems.program import Program
-from oodnas.problems.variants import hypergradients, outer_levels
 from oodnas.problems.weight import WeightProblem
 from oodnas.search.perturbations import gaussian_noise
 from oodnas.search.selection import ArchitectureWeights
@@ -19,12 +19,11 @@ def two_level_program(
     settings: Settings, trainer: Trainer, alphas: ArchitectureWeights, batches: BatchStream
 ) -> Program:
     """There is no level II. A learns on `batches` as they are, or with Gaussian noise added."""
-    search, through = settings.search, hypergradients(settings)
+    search, through = settings.search, build_hypergradients(settings.hypergradient)
     noise = partial(gaussian_noise, embedding=trainer.model.embedding, settings=settings.perturbation)
-    bottom, top = outer_levels(search, has_level_two=False)
 
-    weights = bottom(trainer, through["weights"], settings.unroll_steps, search.warmup_steps)
-    architecture = top(alphas, search, noise if settings.method.shift == "gaussian" else None, batches)
+    weights = WeightProblem(trainer, through["weights"], settings.unroll_steps, search.warmup_steps)
+    architecture = ArchitectureProblem(alphas, search, noise if settings.method.shift == "gaussian" else None, batches)
 
     upper_to_lower: Edges = {architecture: [weights]}
     lower_to_upper: Edges = {weights: [architecture]}

@@ -27,6 +27,11 @@ class Diagnostics:
     def operation_weights(self) -> OperationWeights:
         return self.top.module.table() if isinstance(self.top, ArchitectureProblem) else {}
 
+    def indirect_share(self) -> float:
+        """Return the indirect part's share of A's gradient, by their norms over this stage's steps."""
+        direct, indirect = self.top.gradient_norms.tolist()
+        return float(indirect and indirect / (direct + indirect))
+
     @torch.no_grad()
     def last_step(self) -> Record:
         top, device = self.top, self.model.device
@@ -37,7 +42,7 @@ class Diagnostics:
             if top.shift:
                 with replaying(get_random_state(device), device):
                     shifts = [top.shift(top.cur_batch)]
-                described = describe_shift(self.model, top.present_choice(), [top.cur_batch], shifts, self.mmd)
+                described = describe_shift(self.model, top.mixture(), [top.cur_batch], shifts, self.mmd)
                 record |= {f"shift/{name}": value for name, value in described.items()}
         table = self.operation_weights()
         record |= {f"entropy/{decision}": entropy(weights) for decision, weights in table.items()}

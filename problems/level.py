@@ -66,15 +66,19 @@ class Level(ReplayableProblem):
         self.last_gradient: Vector = []
         self.metrics: Metrics = {}
         self.partials: dict[Level, Vector] = {}  # the last loss's gradient for each level, until it is used
-        self.pass_sharers: list[Level] = []  # upper levels that take their gradient from this level's pass
-        self._variables: Vector = list(module.parameters())
+        self._variables: Vector = [parameter for parameter in module.parameters() if parameter.requires_grad]
+
+    @property
+    def round(self) -> int:
+        """The present round, counted from 1."""
+        lowest = self.program[0]
+        rounds: int = math.ceil(lowest.count / lowest.config.unroll_steps)
+        return rounds
 
     @property
     def is_differentiated(self) -> bool:
         """Whether upper levels differentiate through this one in the present round, or take it as constant."""
-        lowest = self.program[0]
-        rounds = math.ceil(lowest.count / lowest.config.unroll_steps)
-        return self.hypergradient is not None and rounds % self.hypergradient.settings.every == 0
+        return self.hypergradient is not None and self.round % self.hypergradient.settings.every == 0
 
     def trainable_parameters(self) -> Vector:
         return self._variables
@@ -88,7 +92,7 @@ class Level(ReplayableProblem):
         set_rate(self.optimizer, lr)
         if self.is_differentiated:
             self.record_step(batch, lr)
-        levels = [self, *levels_on(self.paths, self.program), *self.pass_sharers]
+        levels = [self, *levels_on(self.paths, self.program)]
         self.metrics, gradient = self.differentiate(batch, variables_of(levels))
         self.partials = split_by_level(gradient, levels)
         return self.metrics["loss"], self.metrics
@@ -115,7 +119,7 @@ class Level(ReplayableProblem):
 
     def optimizer_state(self) -> list[dict[str, Tensor]]:
         """Return what the optimiser holds for each variable."""
-        return [self.optimizer.state[variable] for variable in self.trainable_parameters()]
+        return [self.optimizer.state.get(variable, {}) for variable in self.trainable_parameters()]
 
     def state_dict(self) -> StateDict:
         return {**super().state_dict(), "count": self.count, "guard": self.guard.state_dict()}

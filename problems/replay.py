@@ -80,7 +80,10 @@ class ReplayableProblem(ImplicitProblem):
         return {name: value.detach() for name, value in metrics.items()}, vectors.gradient(metrics["loss"], variables)
 
     def track(self, variables: Vector) -> None:
-        """Let autograd follow only these variables, so that no pass pays for gradients that it does not use."""
+        """Let autograd follow only these variables, so that no pass pays for gradients that it does not use.
+
+        A weight that was built frozen is no level's variable, and so stays frozen.
+        """
         wanted = set(map(id, variables))
         for level in self.program:
             for variable in level.trainable_parameters():

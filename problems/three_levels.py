@@ -6,10 +6,12 @@ where        delta* = argmin L(W*(A), delta, A) - lambda * MMD(E(x), E(x) + delt
 """
 
 from oodnas.data.batching import BatchStream
+from oodnas.problems.architecture import ArchitectureProblem
 from oodnas.problems.engine import Edges, LevelEngine
+from oodnas.problems.hypergradients import build_hypergradients
 from oodnas.problems.perturbation import PerturbationProblem
 from oodnas.problems.program import Program
-from oodnas.problems.variants import hypergradients, outer_levels
+from oodnas.problems.weight import WeightProblem
 from oodnas.search.selection import ArchitectureWeights
 from oodnas.settings import Settings
 from oodnas.training.trainer import Trainer
@@ -19,12 +21,11 @@ def three_level_program(
     settings: Settings, trainer: Trainer, alphas: ArchitectureWeights, batches: BatchStream
 ) -> Program:
     """`trainer` holds the supernet and its clean batches. Levels II and III share `batches`."""
-    search, through = settings.search, hypergradients(settings)
-    bottom, top = outer_levels(search)
+    search, through = settings.search, build_hypergradients(settings.hypergradient)
 
-    weights = bottom(trainer, through["weights"], settings.unroll_steps, search.warmup_steps)
+    weights = WeightProblem(trainer, through["weights"], settings.unroll_steps, search.warmup_steps)
     perturbation = PerturbationProblem(settings, trainer.model, batches, through["perturbation"])
-    architecture = top(alphas, search, shift=perturbation)
+    architecture = ArchitectureProblem(alphas, search, shift=perturbation)
 
     # A enters both lower losses, and each level's result enters every loss above it. From these edges, Betty finds the
     # three indirect paths from A's loss back to A: through W, through delta, and through delta and then W.

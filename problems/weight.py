@@ -40,7 +40,16 @@ class WeightProblem(Level):
         )
         self.trainer, self.batches, self.guard = trainer, trainer.batches, trainer.guard
 
+    @property
+    def is_warming_up(self) -> bool:
+        return bool(self.count <= self.warmup_steps)
+
+    @property
+    def is_differentiated(self) -> bool:
+        return super().is_differentiated and not self.is_warming_up
+
     def get_batch(self) -> Batch:
+        self.architecture.start_round()
         return next(self.batches)
 
     def translation_loss(self, batch: Batch, shift: Tensor | None = None) -> Loss:
@@ -52,4 +61,7 @@ class WeightProblem(Level):
         return {"loss": loss.smoothed, "nll": loss.nll}
 
     def optimizer_step(self) -> None:
+        """Candidates that were not drawn keep their weights, and their optimiser's state."""
+        for parameter in self.module.parameters_outside(self.architecture.mixture() or {}):
+            parameter.grad = None
         self.trainer.apply_gradient(self.metrics["loss"])

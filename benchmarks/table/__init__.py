@@ -24,7 +24,7 @@ Row = dict[str, Any]
 RESULTS = Path(__file__).with_name("results")
 # Nothing is left to auto, so that rows stay comparable when the recipe's rules change.
 TRAINING = [
-    *("scale=quick", "space=wide", "recipe=robust", "model=tiny", "model.dropout=0.1"),
+    *("scale=quick", "space.include=[rotary]", "space.budget=null", "model=tiny", "model.dropout=0.1"),
     *("data.vocab_size=4000", "data.pseudo_ood=true", "train.steps=1200", "train.lr=0.006", "train.weight_decay=0.1"),
 ]
 SIZES = (0.8, 1.2)  # of a draw without its embeddings, as multiples of the plain Transformer's

@@ -14,14 +14,19 @@ from oodnas.settings import Settings
 
 # The model and the steps are what the recipe gives the Igbo corpus.
 _COMMON = ["scale=quick", "model=tiny", "train.steps=3600"]
+_MAIN = ["search=pdarts", "lambda_mmd=1.5"]
 RUNS = {
+    "default": _MAIN,
     "best": ["experiment=best"],
-    "without_level_2": ["experiment=best", "method.shift=none"],
-    "random_halving": ["experiment=best", "method=random"],
+    "random": ["method=random"],
     "baseline": ["experiment=baseline"],
-    "convolutional": ["experiment=best", "method=convolutional", "select=top"],
-    "ood": ["recipe=robust", "method=ood", "search.steps=1900"],
-    "bilevel": ["recipe=robust", "method=bilevel", "search.steps=1500"],
+    "convolutional": ["method=convolutional"],
+    # The search's own first choice, without halving's luck.
+    "three_levels": [*_MAIN, "select=top"],
+    "without_level_2": ["search=pdarts", "method.shift=none", "select=top"],
+    "first_order": [*_MAIN, "hypergradient=first_order", "select=top"],
+    "ood": ["experiment=paper", "recipe=robust", "method=ood", "search.steps=1900"],
+    "bilevel": ["experiment=paper", "recipe=robust", "method=bilevel", "search.steps=1500"],
 }
 
 

@@ -92,6 +92,8 @@ def search_figures(result: SearchResult) -> dict[str, Any]:
     shifts = {"perturbation": result.shift, "words": result.word_shift, **result.domains}
     return {
         "converged": result.convergence.converged,
+        "from_uniform": round(result.convergence.distance_from_uniform, 3),
+        "indirect_share": result.indirect_share and round(result.indirect_share, 4),
         "shifts": {
             name: {key: round(own[key], 3) for key in ("nll_gap", "mmd")} for name, own in shifts.items() if own
         },

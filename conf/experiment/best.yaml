@@ -1,17 +1,5 @@
 # @package _global_
-# For the best translator: a search of the wide space, successive halving over its proposals, and a full training.
-# With method=random, random draws take the search's place, which is the control that it must beat.
+# The default program in three stages, with twice the steps for the search and for halving. The training is the same.
 defaults:
-  - override /space: wide
-  - override /method: word_shift
-  - override /select: halving
-  - override /recipe: robust
-space:
-  budget: 1.2
-  positions: [sinusoidal]  # rotary translates worse in the table of trained architectures
-method:
-  draws: null
-select:
-  size: auto
-  steps: auto
-  judge_by: reliance
+  - override /search: pdarts
+effort: 2.0

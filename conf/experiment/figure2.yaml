@@ -1,5 +1,6 @@
 # @package _global_
 # Figure 2: sensitivity to lambda.
+defaults: [paper]
 search_data: en_de
 hydra:
   mode: MULTIRUN

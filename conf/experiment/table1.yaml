@@ -1,5 +1,6 @@
 # @package _global_
 # Table 1: out-of-domain scores on six language pairs.
+defaults: [paper]
 hydra:
   mode: MULTIRUN
   sweeper:

@@ -1,5 +1,6 @@
 # @package _global_
 # Table 10: training on the perturbed text, without a search.
+defaults: [paper]
 hydra:
   mode: MULTIRUN
   sweeper:

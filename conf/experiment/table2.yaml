@@ -1,5 +1,6 @@
 # @package _global_
 # Table 2: search on English-German, retrain on other pairs.
+defaults: [paper]
 search_data: en_de
 hydra:
   mode: MULTIRUN

@@ -1,5 +1,6 @@
 # @package _global_
 # Table 3: in-domain scores.
+defaults: [paper]
 hydra:
   mode: MULTIRUN
   sweeper:

@@ -1,5 +1,6 @@
 # @package _global_
 # Table 4: ablations of level II.
+defaults: [paper]
 search_data: en_de
 hydra:
   mode: MULTIRUN

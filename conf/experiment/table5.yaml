@@ -1,5 +1,6 @@
 # @package _global_
 # Table 5: a real out-of-domain corpus (GNOME) against the synthetic one, tested on Ubuntu.
+defaults: [paper]
 hydra:
   mode: MULTIRUN
   sweeper:

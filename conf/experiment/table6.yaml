@@ -1,5 +1,6 @@
 # @package _global_
 # Table 6: larger models.
+defaults: [paper]
 search_data: en_de
 hydra:
   mode: MULTIRUN

@@ -1,2 +1,2 @@
-# The paper's three-level search.
+# The three-level search.
 name: ood

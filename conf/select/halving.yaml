@@ -1,3 +1,4 @@
-# Successive halving: the proposals train side by side, and each round drops the half that does worst on shifted text.
+# Successive halving: the proposals train side by side, and each round drops the worse half.
 name: halving
 size: 8
+judge_by: reliance

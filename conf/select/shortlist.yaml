@@ -1,2 +1,4 @@
-# The best few architectures and the plain Transformer are trained briefly, and the pseudo out-of-domain split decides.
-name: shortlist
+# One round of halving, in which chrF++ on the pseudo out-of-domain split decides.
+name: halving
+rounds: 1
+judge_by: chrf

@@ -1,4 +1,4 @@
-"""SAMA (Choe et al. 2023): a finite difference of the update that Adam really made."""
+"""SAMA (Choe et al. 2023): a finite difference of the update that the optimiser really made."""
 
 import torch
 from torch import Tensor
@@ -6,6 +6,7 @@ from torch import Tensor
 from oodnas.problems import vectors
 from oodnas.problems.hypergradients.unrolling import central_difference
 from oodnas.problems.level import Hypergradient, Level
+from oodnas.training.muon import muon_sensitivity
 from oodnas.training.passes import Vector
 
 
@@ -18,7 +19,9 @@ class Sama(Hypergradient):
         step, group = level.history[-1], level.optimizer.param_groups[0]
         if "betas" in group:  # under plain gradient descent the sensitivity is 1
             vector = [
-                part * adam_sensitivity(gradient, state, group["betas"], group["eps"])
+                part * muon_sensitivity(state["momentum"])
+                if "momentum" in state
+                else part * adam_sensitivity(gradient, state, group["betas"], group["eps"])
                 for part, gradient, state in zip(vector, level.last_gradient, level.optimizer_state(), strict=True)
             ]
         return vectors.scale(central_difference(level, step, vector, inputs, self.settings.radius), -step.lr)

@@ -10,5 +10,5 @@ def with_provisional_values(tree: dict[str, Any], presets: Presets, scale: str |
     """Give each `auto` the scale's own value, so that the settings can be checked, and list it under `automatic`."""
     if not (automatic := [key for key, value in flatten(tree).items() if key in AUTOMATIC_KEYS and value == "auto"]):
         return tree
-    own = flatten(presets.compose([f"scale={scale}"]).tree)
+    own = flatten(presets.compose([f"scale={scale}", "experiment=paper"]).tree)
     return with_values(tree, {key: own[key] for key in automatic}) | {"automatic": automatic}

@@ -19,6 +19,7 @@ from oodnas.runs.folder import RunFolder
 from oodnas.settings import Settings
 from oodnas.settings.aliases import with_current_names
 from oodnas.settings.keys import REVISABLE_KEYS, SOURCE_KEYS, flatten, is_under, override_key, with_values
+from oodnas.settings.unused import HAND_MADE
 
 _CHOOSING_STEPS = ("search.steps", "select.steps")
 
@@ -93,8 +94,7 @@ class Request:
             for text in self.command.overrides
             if not is_under(override_key(text), replaced) and override_key(text) != "data"
         ]
-        if self.command.groups["experiment"]:  # it may bring a shortlist, which belongs on this run's own data
-            kept.append("select=top")
+        kept.append("select=top")  # halving belongs on this run's own data
         try:
             overrides = [*kept, f"data={settings.search_data}", "search_data=null", "until=search"]
             return Request.composed(overrides, self.presets)
@@ -130,8 +130,12 @@ class Request:
             overrides.append(f"scale={scale}")
         if command.tree["init_from"] and "recipe" not in map(override_key, overrides):
             implied.append("recipe=fine_tune")
-        if command.groups["experiment"] == "best" and command.tree["select"]["penalty"]:  # halving has none
-            implied += [] if "select" in map(override_key, overrides) else ["select=shortlist"]
+        if command.groups["experiment"] is None and (command.groups["scale"] == "paper" or command.groups["row"]):
+            implied.append("experiment=paper")
+        method = with_current_names(command.tree)["method"]
+        is_given = command.tree["architecture"] or command.tree["init_from"] or method["strategy"] in HAND_MADE
+        if is_given and not any(is_under(key, ["select"]) for key in map(override_key, overrides)):
+            implied.append("select=top")
         if (*overrides, *implied) == command.overrides:
             return command
         return replace(self.presets.compose([*overrides, *implied]), overrides=tuple(overrides))

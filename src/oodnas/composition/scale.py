@@ -21,14 +21,15 @@ def choose_scale(command: Composed, tree: dict[str, Any]) -> str:
 
     if device_type(str(command.tree["device"])) != "cuda":
         return "quick"
-    if command.groups["data"] in _THE_PAPERS:
+    largest = "paper" if command.groups["program"] == "paper" else "small"  # the paper's sizes take days
+    if largest == "paper" and command.groups["data"] in _THE_PAPERS:
         return "paper"
     settings = Settings.parse(tree | {"out": ""})
     limited = any(override.startswith("data.max_pairs=") for override in command.overrides)
     load_plugins(settings.plugins)
     pairs, _ = measure_corpora(
-        settings.data, min(_FEWEST_PAIRS["paper"], (limited and settings.data.max_pairs) or 2**62)
+        settings.data, min(_FEWEST_PAIRS[largest], (limited and settings.data.max_pairs) or 2**62)
     )
-    scale = next(name for name, fewest in _FEWEST_PAIRS.items() if pairs >= fewest)
-    log.info("scale=auto is %s for %s%s pairs on a GPU.", scale, "at least " * (scale == "paper"), f"{pairs:,}")
+    scale = next(name for name, fewest in _FEWEST_PAIRS.items() if min(pairs, _FEWEST_PAIRS[largest]) >= fewest)
+    log.info("scale=auto is %s for %s%s pairs on a GPU.", scale, "at least " * (scale == largest), f"{pairs:,}")
     return scale

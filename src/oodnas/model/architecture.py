@@ -132,6 +132,11 @@ class Architecture:
     def _departures(self) -> dict[str, str]:
         return {key: getattr(self, key) for key, default in DEFAULTS.items() if getattr(self, key) != default}
 
+    @property
+    def name(self) -> str:
+        """Its shipped name, or else its description."""
+        return next((name for name, shipped in SHIPPED.items() if shipped == self), str(self))
+
     def __str__(self) -> str:
         sides = (f"{side} {' '.join('[' + ', '.join(layer) + ']' for layer in self.layers(side))}" for side in SIDES)
         return ", ".join([*sides, *(f"{key.replace('_', ' ')} {name}" for key, name in self._departures().items())])

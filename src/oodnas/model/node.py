@@ -1,7 +1,7 @@
 """A residual block around one operation, or around a weighted mixture of them (equation 14)."""
 
 from collections.abc import Sequence
-from typing import cast
+from typing import NamedTuple, TypeVar, cast
 
 import torch
 from torch import Tensor, nn
@@ -16,7 +16,29 @@ from oodnas.model.operations.base import Context, Operation, OperationState, Sha
 from oodnas.model.precision import compute_dtype
 from oodnas.settings import ModelSettings
 
-Choice = Tensor | int  # a weight for each candidate, or the index of the only one that is computed
+Candidate = TypeVar("Candidate")
+
+
+class Subset(NamedTuple):
+    """The few candidates of a decision that a pass computes, and their weights."""
+
+    indices: list[int]
+    weights: Tensor
+
+
+Choice = Tensor | Subset  # a plain tensor has a weight for every candidate
+
+
+def computed(candidates: Sequence[Candidate], choice: Choice | None) -> tuple[list[Candidate], Tensor | None]:
+    """Return the candidates that `choice` computes, and their weights."""
+    if isinstance(choice, Subset):
+        return [candidates[index] for index in choice.indices], choice.weights
+    return list(candidates), choice
+
+
+def gather(values: Tensor, indices: list[int] | None) -> Tensor:
+    """Return `values[indices]`, or all of them. Indexing by a list would make a GPU wait for the list's copy."""
+    return values if indices is None else torch.stack([values[index] for index in indices])
 
 
 class Node(nn.Module):
@@ -50,13 +72,13 @@ class Node(nn.Module):
         elif self.norm_first:
             cast(nn.LayerNorm, self.norm).weight.fill_(gain)
 
-    def forward(self, x: Tensor, context: Context, weights: Choice | None = None, compile: bool = False) -> Tensor:
-        """A node with one candidate needs no `weights`."""
+    def forward(self, x: Tensor, context: Context, choice: Choice | None = None, compile: bool = False) -> Tensor:
+        """A node with one candidate needs no `choice`."""
         if self.is_skip:
             return x
         # Dropout stays outside compiled code, so that a replay without it draws the same masks.
         branch = compiled(Node._branch) if compile else Node._branch
-        return self._add_residual(x, branch(self, x, context, weights))
+        return self._add_residual(x, branch(self, x, context, choice))
 
     def start(self, context: Context) -> OperationState:
         (operation,) = self.candidates
@@ -69,17 +91,17 @@ class Node(nn.Module):
         output, state = operation.step(self._pre_norm(x), state, context)
         return self._add_residual(x, output), state
 
-    def _branch(self, x: Tensor, context: Context, weights: Choice | None) -> Tensor:
-        x, operations = self._pre_norm(x), self.candidates
-        if isinstance(weights, int):
-            operations = [operations[weights]]
+    def _branch(self, x: Tensor, context: Context, choice: Choice | None) -> Tensor:
+        x, (operations, weights) = self._pre_norm(x), computed(self.candidates, choice)
         if not self.causal and any(operation.needs_zero_padding for operation in operations):
             x = x * context.mask.unsqueeze(-1)
+        if len(self.operations) == 1:
+            return cast(Tensor, operations[0](x, context))
+        assert weights is not None
+        if self.gains is not None:
+            weights = weights * gather(self.gains, choice.indices if isinstance(choice, Subset) else None)
         if len(operations) == 1:
-            output: Tensor = operations[0](x, context)
-            return output if self.gains is None else output * self.gains[weights]
-        assert isinstance(weights, Tensor)
-        weights = weights if self.gains is None else weights * self.gains
+            return cast(Tensor, operations[0](x, context) * weights[0])
         if fast.enabled():
             combine = fused_mix if fast.is_launch_bound(x) else mix
             return combine(operations, weights, x.to(compute_dtype(x)), context)  # one cast serves every operation

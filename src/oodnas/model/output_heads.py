@@ -104,9 +104,8 @@ class LexicalShortcut(OutputHead):
             self.output.weight.mul_(_SHORTCUT_START)
 
     def _with_words(self, hidden: Tensor, embedding: Tensor, context: Context) -> Tensor:
-        assert context.source is not None
         attention = _attention(project(self.query, hidden), context, embedding.dtype)
-        words = attention @ functional.embedding(context.source, embedding)
+        words = attention @ context.source_embeddings(embedding)
         return hidden + project(self.output, words * hidden.size(-1) ** 0.5)
 
     def log_probs(self, hidden: Tensor, embedding: Tensor, context: Context) -> Tensor:

@@ -12,12 +12,14 @@ from torch import Tensor, nn
 
 from oodnas.model.architecture import DEFAULTS, OUTPUT_HEAD, POSITIONS, Candidates
 from oodnas.model.fast.dropout import Dropout
+from oodnas.model.fast.linear import raw_product
 from oodnas.model.loss import Loss
+from oodnas.model.node import computed
 from oodnas.model.operations.base import Context, OperationState, Rotation, Shape
 from oodnas.model.output_heads import OUTPUT_HEADS, OutputHead
-from oodnas.model.positions import POSITION_SCHEMES, PositionScheme
+from oodnas.model.positions import POSITION_SCHEMES
 from oodnas.model.precision import autocast, compute_dtype
-from oodnas.model.stack import Mixture, Path, Stack
+from oodnas.model.stack import Mixture, Stack
 from oodnas.settings import ComputeSettings, ModelSettings
 from oodnas.tokens import BOS, PAD
 
@@ -70,14 +72,18 @@ class Seq2Seq(nn.Module):
         """Count the parameters that each output token passes through."""
         return self.count_parameters() - sum(parameter.numel() for parameter in self.encoder.parameters())
 
-    def parameters_off(self, path: Path) -> Iterator[nn.Parameter]:
-        """Yield the parameters of the candidates that `path` leaves out."""
-        nodes = (
-            (decision, node.operations) for stack in (self.encoder, self.decoder) for decision, node in stack.nodes()
-        )
-        for decision, candidates in (*nodes, (POSITIONS, self.positions), (OUTPUT_HEAD, self.heads)):
-            for index, candidate in enumerate(candidates.values()):
-                if index != path.get(decision, 0):
+    def decisions(self) -> Iterator[tuple[str, nn.ModuleDict]]:
+        """Yield each decision with its candidates, once for every place where it is made."""
+        for stack in (self.encoder, self.decoder):
+            yield from ((decision, node.operations) for decision, node in stack.nodes())
+        yield from ((POSITIONS, self.positions), (OUTPUT_HEAD, self.heads))
+
+    def parameters_outside(self, mixture: Mixture) -> Iterator[nn.Parameter]:
+        """Yield the parameters of the candidates that `mixture` does not compute."""
+        for decision, candidates in self.decisions():
+            taken, _ = _computed(candidates, mixture, decision)
+            for candidate in candidates.values():
+                if candidate not in taken:
                     yield from candidate.parameters()
 
     @contextmanager
@@ -96,11 +102,19 @@ class Seq2Seq(nn.Module):
         return nn.functional.embedding(tokens, self.embedding).mul(self.settings.width**0.5)
 
     def encode(self, source: Tensor, mixture: Mixture | None = None, shift: Tensor | None = None) -> Context:
-        """`shift` is the perturbation delta, which is added to E(x)."""
+        """`shift` is the perturbation delta, which is added to E(x). Nothing then sees the clean source."""
         embedded = self.embed(source) if shift is None else self.embed(source) + shift
         x, rotation = self.add_positions(embedded, mixture)
-        mask = source != PAD
-        return Context(mask, self.encoder(x, Context(mask, None, source, rotation), mixture), source)
+        context = Context(source != PAD, None, source)
+        if shift is not None and list(self.heads) != [DEFAULTS[OUTPUT_HEAD]]:  # a plain softmax reads neither
+            context = replace(context, source=self._nearest_tokens(embedded), perturbed=embedded)
+        return replace(context, memory=self.encoder(x, replace(context, rotation=rotation), mixture))
+
+    @torch.no_grad()
+    def _nearest_tokens(self, embedded: Tensor) -> Tensor:
+        """Return the tokens that perturbed embeddings stand for, which are what a pointer can copy."""
+        table = self.embedding * self.settings.width**0.5
+        return raw_product(embedded, table, -table.square().sum(1) / 2).argmax(-1)
 
     def decode(self, target: Tensor, context: Context, mixture: Mixture | None = None) -> Tensor:
         """Return the hidden state from which each target token is predicted, under teacher forcing."""
@@ -122,9 +136,9 @@ class Seq2Seq(nn.Module):
             assert context.memory is not None
             context = replace(context, memory=context.memory.to(compute_dtype(context.memory)))  # one cast for all
             hidden = self.decode(target, context, mixture)
-            heads: list[OutputHead] = _taken(self.heads, mixture, OUTPUT_HEAD)
+            heads, weights = _computed(self.heads, mixture, OUTPUT_HEAD)
             losses = [head.loss(hidden, self.embedding, context, target, smoothing) for head in heads]
-        smoothed, nll = (_blend(parts, mixture, OUTPUT_HEAD) for parts in zip(*losses, strict=True))
+        smoothed, nll = (_blend(parts, weights) for parts in zip(*losses, strict=True))
         return Loss(smoothed, nll.detach())
 
     def log_probs(self, hidden: Tensor, context: Context) -> Tensor:
@@ -153,25 +167,22 @@ class Seq2Seq(nn.Module):
         positions = torch.arange(embedded.size(1), dtype=embedded.dtype, device=embedded.device)
         if isinstance(first, Tensor) or first:
             positions = positions + first
-        schemes: list[PositionScheme] = _taken(self.positions, mixture, POSITIONS)
-        x = self.dropout(_blend([scheme.add_positions(embedded, positions) for scheme in schemes], mixture, POSITIONS))
+        schemes, weights = _computed(self.positions, mixture, POSITIONS)
+        x = self.dropout(_blend([scheme.add_positions(embedded, positions) for scheme in schemes], weights))
         rotations = [scheme.rotation(positions) for scheme in schemes]
         if not any(rotations):
             return x, None
         cosines, sines = zip(*(rotation or (1.0, 0.0) for rotation in rotations), strict=True)
-        return x, Rotation(_blend(cosines, mixture, POSITIONS), _blend(sines, mixture, POSITIONS))
+        return x, Rotation(_blend(cosines, weights), _blend(sines, weights))
 
 
-def _taken(candidates: nn.ModuleDict, mixture: Mixture | None, decision: str) -> list[Any]:
-    """Return those of a decision's candidates that must be computed."""
-    modules, choice = list(candidates.values()), mixture.get(decision) if mixture else None
-    return [modules[choice]] if isinstance(choice, int) else modules
+def _computed(candidates: nn.ModuleDict, mixture: Mixture | None, decision: str) -> tuple[list[Any], Tensor | None]:
+    return computed(list(candidates.values()), mixture.get(decision) if mixture else None)
 
 
-def _blend(values: Sequence[Any], mixture: Mixture | None, decision: str) -> Tensor:
+def _blend(values: Sequence[Any], weights: Tensor | None) -> Tensor:
     """Return the weighted sum of what a decision's candidates gave."""
     if len(values) == 1:
         return cast(Tensor, values[0])
-    assert mixture is not None
-    weights = cast(Tensor, mixture[decision])
+    assert weights is not None
     return cast(Tensor, sum(weight * value for weight, value in zip(weights, values, strict=True)))

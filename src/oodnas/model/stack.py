@@ -14,7 +14,6 @@ from oodnas.model.precision import second_order
 from oodnas.settings import ComputeSettings, ModelSettings
 
 Mixture = Mapping[str, Choice]  # by decision
-Path = Mapping[str, int]  # a mixture that takes one candidate of each decision
 
 
 class Stack(nn.Module):

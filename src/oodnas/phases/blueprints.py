@@ -12,7 +12,7 @@ from oodnas.data.prepared import PreparedData
 from oodnas.data.token_store import Indices, TokenPairs
 from oodnas.decoding.model_folder import read_model
 from oodnas.devices import set_seed
-from oodnas.model.architecture import SHIPPED, Candidates
+from oodnas.model.architecture import Candidates
 from oodnas.model.copying import SMALL_SCALE, start_as_copier
 from oodnas.model.even_start import even_out
 from oodnas.model.seq2seq import Seq2Seq
@@ -116,7 +116,8 @@ class SearchBlueprint(Blueprint):
 
     @property
     def schedule(self) -> WeightSchedule:
-        return self.settings.search.model_copy(update={"steps": len(self.stage.steps)})
+        search = self.settings.search
+        return search if search.keep_weights else search.model_copy(update={"steps": len(self.stage.steps)})
 
     @property
     def recipe(self) -> RecipeSettings | None:
@@ -124,22 +125,28 @@ class SearchBlueprint(Blueprint):
 
     @property
     def passes(self) -> int:
-        if paths := self.settings.search.paths:
-            judging = paths * (2 if self.settings.search.judge_by == "reliance" else 1)
-            return 3 * self.settings.unroll_steps + 2 * (self.settings.method.shift == "learned") + judging
-        return 7 if self.settings.hypergradient.name == "first_order" else 18  # the others take at least as many
+        hypergradient = self.settings.hypergradient
+        return 7 if hypergradient.name == "first_order" else 7 + 11 // hypergradient.every  # as darts, the cheapest
+
+    @property
+    def paths(self) -> int | None:
+        return self.settings.search.paths
 
     def count_computed_parameters(self, vocab_size: int) -> int:
-        """A drawn path is about as large as the plain Transformer."""
-        computed = replace(self, candidates=SHIPPED["transformer"].candidates()) if self.settings.search.paths else self
-        return computed.count_parameters(vocab_size)
+        drawn = {decision: names[: self.paths] for decision, names in self.candidates.items()}
+        return replace(self, candidates=drawn).count_parameters(vocab_size)
 
     def build(self, data: PreparedData, device: torch.device) -> Program:
-        settings, method, seed = self.settings, self.settings.method, (self.settings.seed, self.stage.index)
+        search = self.settings.search.model_copy(update={"warmup_steps": self.stage.warmup_steps})
+        settings = self.settings.model_copy(update={"search": search})
+        method, seed = settings.method, (settings.seed, self.stage.index)
         set_seed(settings.seed + 7919 * (self.stage.index + 1), device)
         halves = _halves(len(data.train), settings.seed) if method.judge_on == "half" else (None, None)
         held_out = {"pseudo_ood": data.pseudo_ood, "ood_valid": data.ood_valid}.get(method.judge_on)
         trainer = self.trainer(data, device, (*seed, 1), halves[0])
+        if search.keep_weights:  # one schedule spans the stages
+            rate, earlier = trainer.rate, self.stage.steps.start - 1
+            trainer.rate = lambda step: rate(earlier + step)
         pairs, rows = (data.train, data.epoch_rows(halves[1])) if held_out is None else (data.encode(held_out), None)
         share = settings.perturbation.invented_words
         upper = self.batches(pairs, device, (*seed, 2), rows, invented_words(data, share) if share else None)
@@ -154,6 +161,10 @@ class WarmUpBlueprint(SearchBlueprint):
     @property
     def passes(self) -> int:
         return 3 * self.settings.unroll_steps
+
+    @property
+    def paths(self) -> int | None:
+        return self.settings.search.paths and 1
 
 
 class TrainingBlueprint(Blueprint):

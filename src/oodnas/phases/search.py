@@ -34,10 +34,14 @@ class Search(Phase):
         return {"tables": self.tables}
 
     def run(self) -> SearchResult:
+        earlier = None
         for stage in self.stages[len(self.tables) : -1]:
-            self.tables.append(self._run_stage(stage).diagnostics.operation_weights())
+            program = self._run_stage(stage, earlier)
+            self.tables.append(program.diagnostics.operation_weights())
+            earlier = program if self.settings.search.keep_weights else None
+            del program
             gc.collect()  # Betty's problems refer to one another, which keeps a supernet alive
-        diagnostics = self._run_stage(self.stages[-1]).diagnostics
+        diagnostics = self._run_stage(self.stages[-1], earlier).diagnostics
         table, shift, data = diagnostics.operation_weights(), diagnostics.shift(), self.job.data
         word_shift = self._word_shift(diagnostics)
         convergence = assess_convergence(table, self.stages[-1].steps, self.job.folder.metrics.read())
@@ -50,6 +54,7 @@ class Search(Phase):
                 for stage, weights in zip(self.stages, [*self.tables, table], strict=True)
             ],
             convergence=convergence,
+            indirect_share=diagnostics.indirect_share(),
             shift=shift,
             # The tests are only described, once the weights are final: no test text steers the search.
             domains=diagnostics.domains({name: data.encode(pairs) for name, pairs in data.tests.items()}),
@@ -65,11 +70,13 @@ class Search(Phase):
         data = self.job.data
         return diagnostics.domains({"words": shifted_in_words(data, data.train.sample(SAMPLE), share)})["words"]
 
-    def _run_stage(self, stage: Stage) -> Program:
-        """Every stage starts afresh, with only the candidates that the last one left."""
+    def _run_stage(self, stage: Stage, earlier: Program | None) -> Program:
+        """A stage has only the candidates that the last one left. It starts from `earlier`, or else afresh."""
         candidates = prune(self.tables[-1], self.settings.search.prune) if self.tables else self.space.candidates
         blueprint = SearchBlueprint(self.settings, candidates, stage)
         program = blueprint.build(self.job.data, self.job.device)
+        if earlier:
+            program.take_over(earlier)
         title = f"Searching, stage {stage.index + 1} of {len(self.stages)}" if len(self.stages) > 1 else "Searching"
         self.run_steps(blueprint, program, stage.steps[-1], title, lambda: {"stage": stage.index + 1})
         return program

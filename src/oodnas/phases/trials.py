@@ -19,7 +19,7 @@ from oodnas.storage.migrations import upgrade_decoding, upgrade_trial_folder
 @dataclass(frozen=True)
 class Trial:
     architecture: Architecture
-    costs: dict[str, int]  # by the values of `select.cost`
+    costs: dict[str, int]  # "parameters", and "decoding": those that each output token passes through
     training: TrainingSummary
     chrf: float  # on the pseudo out-of-domain split
     decode: dict[str, Any] | None = None  # the settings that it was scored under; 0.1 did not store them

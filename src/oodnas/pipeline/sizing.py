@@ -10,10 +10,12 @@ _ENOUGH_PAIRS = 1_000_000  # to know that a corpus is large
 _REFERENCE_MEGABYTES, _REFERENCE_STEPS = 1.7, 3600  # steps grow with the root of the size
 _FEWEST_STEPS, _MOST_STEPS = 600, {"quick": 12_000, "small": 30_000}
 _VALIDATIONS = 10
-_SEARCH_SHARE, _SELECT_SHARE = 3, 9  # the training has that many times their steps
-_PROPOSALS = 4
-_WARMUP_SHARE = 0.5  # of a search's stage
-_ARCHITECTURE_TRAVEL, _MOST_ARCHITECTURE_LR = 48, 0.05  # the rate times the steps: a longer search averages more
+_SEARCH_SHARE = 1 / 5  # of the training's steps
+_WARMUP_SHARE = 2 / 3  # of a supernet's steps
+# Halving's proposals, and its finalists' share of the training's steps. Without a search, it gets that time too.
+_AFTER_A_SEARCH, _WITHOUT_A_SEARCH = (4, 1 / 6), (8, 1 / 4)
+_ARCHITECTURE_TRAVEL, _MOST_ARCHITECTURE_LR = 10, 0.05  # the rate times the steps: a longer search averages more
+_FEWEST_HYPERGRADIENTS, _RAREST_HYPERGRADIENT = 10, 7  # in a stage; in steps, and prime so that logged steps catch it
 # By scale: from how many megabytes, the width, the vocabulary and the dropout.
 _SIZES = {
     "quick": [(0, 128, 4000, 0.2), (1, 128, 4000, 0.1), (4, 192, 4000, 0.1), (20, 256, 8000, 0.1)],
@@ -52,21 +54,32 @@ def _of_training(settings: Settings) -> dict[str, Any]:
 
 
 def _of_choosing(settings: Settings) -> dict[str, Any]:
-    more = 1 if settings.searches else 2  # halving alone then costs what a search and halving do together
+    steps, search = settings.effort * settings.train.steps, settings.search
+    proposals, share = _AFTER_A_SEARCH if settings.searches else _WITHOUT_A_SEARCH
     return {
-        "search.steps": max(settings.train.steps // _SEARCH_SHARE, settings.search.stages),
-        "select.steps": more * max(settings.train.steps // _SELECT_SHARE, 1),
-        "select.size": more * _PROPOSALS,
+        "search.steps": max(round(steps * _SEARCH_SHARE), search.stages),
+        "select.steps": max(round(steps * share), 1),
+        "select.size": proposals,
     }
 
 
-def _of_search(settings: Settings) -> dict[str, Any]:
-    steps = settings.search.steps // settings.search.stages
+def _of_supernet(settings: Settings) -> dict[str, Any]:
+    search = settings.search
+    stages = search.stages if search.keep_weights else 1  # that one supernet lasts for
+    steps = search.steps * stages // search.stages
     return {
-        "search.warmup_steps": int(steps * _WARMUP_SHARE),
+        "search.warmup_steps": min(int(steps * _WARMUP_SHARE), steps - stages),
         "search.lr": settings.train.lr,
-        "search.lr_warmup": min(settings.train.lr_warmup, max(steps // 6, 1)),
+        "search.lr_warmup": min(settings.train.lr_warmup, max(steps // 12, 1)),
+    }
+
+
+def _of_architecture(settings: Settings) -> dict[str, Any]:
+    search = settings.search
+    steps = search.learning_steps * (search.stages if search.keep_weights else 1)
+    return {
         "search.architecture_lr": round(min(_ARCHITECTURE_TRAVEL / steps, _MOST_ARCHITECTURE_LR), 6),
+        "hypergradient.every": min(max(search.learning_steps // _FEWEST_HYPERGRADIENTS, 1), _RAREST_HYPERGRADIENT),
     }
 
 
@@ -82,7 +95,7 @@ def fit_to_corpus(settings: Settings) -> Settings:
     else:
         rules = values_for(size / 1e6, settings.scale)
     values = _automatic(settings, rules)
-    for dependent in (*([_of_training] if rules else []), _of_choosing, _of_search):
+    for dependent in (*([_of_training] if rules else []), _of_choosing, _of_supernet, _of_architecture):
         values |= _automatic(settings, dependent(settings.with_values(values)))
     if values:
         chosen = " ".join(f"{key}={value}" for key, value in values.items())

@@ -99,13 +99,12 @@ def _run_charts(run: Run) -> list[Chart]:
         series = [Series(name if name in leaders else None, _curve(search, "operations", node, name)) for name in names]
         charts.append(line_chart(f"Operation weights: {decision_label(node)}", series, "search step"))
     losses = [Series(name, _curve(search, f"{level}/loss")) for level, name in _LEVELS.items()]
-    note = "; level III's is minus its reliance" if run.config["search"]["judge_by"] == "reliance" else ""
     learning = [
         Series("training batch", _curve(train, "weights/nll")),
         Series("validation", _curve(train, "valid/nll")),
     ]
     charts += [
-        line_chart("Each level's loss" + note, losses, "search step"),
+        line_chart("Each level's loss", losses, "search step"),
         line_chart("NLL in retraining", learning, "step"),
     ]
     return list(filter(None, [*charts, *(_shift_charts(run.search) if run.search else [])]))

@@ -17,7 +17,7 @@ from oodnas.runs.metrics import MetricsLog
 from oodnas.storage.files import check_format, read_versioned_json, write_text
 from oodnas.storage.migrations import upgrade_config
 
-CONFIG_FORMAT = 2
+CONFIG_FORMAT = 3
 RESULTS_FORMAT = 1
 SEARCH_FORMAT = 1
 SHORTLIST_FORMAT = 1

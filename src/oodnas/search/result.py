@@ -28,6 +28,7 @@ class SearchResult(BaseModel):
     device: str
     stages: list[StageResult]
     convergence: Convergence
+    indirect_share: float | None = None  # of A's gradient, in the last stage; None where it is not known
     shift: dict[str, Any] | None  # the analysis of the perturbed text
     domains: dict[str, dict[str, Any]] = {}  # the same of each test set
     word_shift: dict[str, Any] | None = None  # and of training text with `perturbation.invented_words`

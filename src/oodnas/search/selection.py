@@ -4,20 +4,24 @@ import heapq
 import math
 import random
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 import torch
 from torch import Tensor, nn
 
-from oodnas.model.architecture import Architecture, Candidates, is_node
+from oodnas.errors import SettingsError
+from oodnas.model.architecture import OUTPUT_HEAD, Architecture, Candidates, is_node
 from oodnas.model.budget import Budget
+from oodnas.model.node import Subset, gather
 from oodnas.model.space import MOST_REJECTED
-from oodnas.model.stack import Path
 
 OperationWeights = dict[str, dict[str, float]]  # by decision, then by candidate
+Draw = dict[str, list[int]]  # by decision: the indices of the candidates that a round computes
 
 _MOST_REPEATS = 10_000  # in a row; then an endless stream of proposals has used up its space
 _LEAST_PRICE, _PRICE_STEP = 0.01, 1.2  # in nats, for the cost of a plain Transformer
 _LEAST_WEIGHT = 1e-12
+_CONTENDING_WEIGHT = 0.1
 _INITIAL_SPREAD = 1e-3  # breaks ties
 
 
@@ -32,21 +36,28 @@ class ArchitectureWeights(nn.Module):
     def mixture(self) -> dict[str, Tensor]:
         return {key: logits.softmax(0) for key, logits in zip(self.candidates, self.logits, strict=True)}
 
-    def draw(self, count: int) -> list[Path]:
-        """Draw each decision's candidate by its weight. The CPU does it, after one wait for the device."""
-        logits = torch.cat(list(self.logits)).detach().cpu().split([len(own) for own in self.logits])
-        draws = torch.stack([own.softmax(0).multinomial(count, replacement=True) for own in logits], 1)
-        return [dict(zip(self.candidates, draw, strict=True)) for draw in draws.tolist()]
+    def mixture_of(self, drawn: Draw) -> dict[str, Subset]:
+        """Return the mixture of the drawn candidates alone, which share all the weight."""
+        return {
+            key: Subset(drawn[key], gather(logits, drawn[key]).softmax(0))
+            for key, logits in zip(self.candidates, self.logits, strict=True)
+        }
 
-    def draw_evenly(self) -> Path:
-        return {key: int(torch.randint(len(names), ())) for key, names in self.candidates.items()}
+    def draw(self, count: int, turn: int, seed: object) -> Draw:
+        """Deal `count` candidates of each decision from a shuffled pack, so that all come round equally often.
 
-    def heaviest(self) -> Path:
-        return {key: int(logits.argmax()) for key, logits in zip(self.candidates, self.logits, strict=True)}
+        A draw follows from its arguments alone, so it is the same on every process, and in a resumed run.
+        """
+        drawn = {}
+        for key, names in self.candidates.items():
+            size = len(names)
+            shuffle, hand = divmod(turn, math.ceil(size / count))
+            pack = random.Random(f"{seed} {key} {shuffle}").sample(range(size), size)
+            drawn[key] = sorted({pack[(hand * count + card) % size] for card in range(count)})
+        return drawn
 
-    def log_probability(self, path: Path) -> Tensor:
-        pairs = zip(self.candidates, self.logits, strict=True)
-        return torch.stack([logits.log_softmax(0)[path[key]] for key, logits in pairs]).sum()
+    def heaviest(self) -> Draw:
+        return {key: [int(logits.argmax())] for key, logits in zip(self.candidates, self.logits, strict=True)}
 
     def table(self) -> OperationWeights:
         return {
@@ -111,9 +122,16 @@ def likeliest_within(table: OperationWeights, budget: Budget | None) -> Iterator
 
 
 def drawn_within(table: OperationWeights, budget: Budget | None, seed: int) -> Iterator[Architecture]:
-    """Yield the likeliest architecture, and then draws by the weights, which differ in more than one decision."""
+    """Yield the likeliest architecture, the same with the next output head, and then draws by the weights.
+
+    The head matters more than all the operations together, and one that learns late can trail in a short search.
+    """
     ranking, rng = likeliest_within(table, budget), random.Random(seed)
     yield next(ranking)
+    for head in ranked(table.get(OUTPUT_HEAD, {}))[1:2]:
+        if table[OUTPUT_HEAD][head] >= _CONTENDING_WEIGHT:
+            with suppress(SettingsError):  # no architecture with that head is within the budget
+                yield next(likeliest_within(table | {OUTPUT_HEAD: {head: 1.0}}, budget))
     for _ in range(MOST_REJECTED):
         choices = {key: rng.choices(list(weights), list(weights.values()))[0] for key, weights in table.items()}
         draw = Architecture.from_choices(choices)

@@ -14,6 +14,7 @@ class Stage:
     index: int
     model: ModelSettings
     steps: range  # numbered from 1, across all stages
+    warmup_steps: int = 0  # the first of them, in which only the weights move
 
 
 def plan_stages(search: SearchSettings, model: ModelSettings, space: SearchSpace) -> list[Stage]:
@@ -27,11 +28,14 @@ def plan_stages(search: SearchSettings, model: ModelSettings, space: SearchSpace
             "nothing to choose between. Lower it, or search.stages."
         )
     growing = [math.ceil((search.layers or model.layers) * (index + 1) / count) for index in range(count)]
+    shared = search.warmup_steps if search.keep_weights else 0  # one warm-up then comes ahead of equal stages
+    ends = [0, *(shared + (search.steps - shared) * done // count for done in range(1, count + 1))]
     return [
         Stage(
             index,
             model if space.per_layer else model.model_copy(update={"layers": depth}),
-            range(search.steps * index // count + 1, search.steps * (index + 1) // count + 1),
+            range(ends[index] + 1, ends[index + 1] + 1),
+            0 if index and search.keep_weights else search.warmup_steps,
         )
         for index, depth in enumerate(growing)
     ]

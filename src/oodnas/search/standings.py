@@ -14,6 +14,14 @@ from oodnas.settings.search import Criterion
 CRITERIA = {
     "loss": ("NLL", "Lower is better."),
     "reliance": ("reliance", "That is how far the NLL rises under another sentence's source, so higher is better."),
+    "chrf": ("chrF++", "Higher is better."),
+}
+JudgedText = Literal["valid", "shifted", "ood_valid", "pseudo_ood"]
+_TEXTS = {
+    "valid": "the validation text",
+    "shifted": "validation text with invented words",
+    "ood_valid": "data.ood_valid",
+    "pseudo_ood": "the pseudo out-of-domain split",
 }
 
 
@@ -25,11 +33,20 @@ class Standing(BaseModel):
     seconds: float  # of all those steps
     nll: float | None  # on the text that decides; None if its training diverged
     reliance: float | None = None  # on the source of that text, where that decides in the NLL's place
+    chrf: float | None = None  # likewise
 
     def __str__(self) -> str:
         if self.nll is None:
             return "diverged"
+        if self.chrf is not None:
+            return f"{self.chrf:.1f}"
         return f"{self.nll:.3f}" if self.reliance is None else f"{self.reliance:.3f} (NLL {self.nll:.3f})"
+
+    @property
+    def loss(self) -> float | None:
+        """The figure that decides, with the sign that makes less of it better."""
+        merit = self.reliance if self.chrf is None else self.chrf
+        return self.nll if merit is None else -merit
 
     @property
     def candidate(self) -> Architecture:
@@ -37,13 +54,13 @@ class Standing(BaseModel):
 
 
 class Standings(BaseModel):
-    judged_on: Literal["shifted", "ood_valid"]
+    judged_on: JudgedText
     judged_by: Criterion = "loss"
     rounds: list[list[Standing]] = []
 
     @property
     def text(self) -> str:
-        return "data.ood_valid" if self.judged_on == "ood_valid" else "validation text with invented words"
+        return _TEXTS[self.judged_on]
 
     @property
     def criterion(self) -> str:
@@ -75,5 +92,5 @@ class Standings(BaseModel):
 
 def ranking(standings: list[Standing]) -> list[tuple[float, Standing]]:
     """Return those that have not diverged, best first, with their losses. A tie goes to the earlier one."""
-    losses = ((one.nll if one.reliance is None else -one.reliance, one) for one in standings if one.nll is not None)
+    losses = ((loss, one) for one in standings if (loss := one.loss) is not None)
     return sorted(losses, key=lambda pair: pair[0])

@@ -3,12 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from oodnas.model.architecture import SHIPPED, Architecture
+from oodnas.model.architecture import Architecture
 from oodnas.phases.forecast import Work
 from oodnas.phases.job import Job
 from oodnas.phases.trials import Trial
-from oodnas.search.result import resolve_architecture
-from oodnas.search.selection import without_equivalents
 from oodnas.search.standings import Standings
 from oodnas.settings import Settings
 
@@ -35,15 +33,3 @@ class Selector:
     def work(self, most_proposals: int | None) -> list[Work]:
         """Return the training steps that `select` will take."""
         return []
-
-    def find_controls(self) -> list[Architecture]:
-        """Return the plain Transformer, and the architectures that `select.also` names."""
-        settings = self.settings
-        also = (resolve_architecture(name, settings.model.layers, "select.also") for name in settings.select.also)
-        return list(without_equivalents([SHIPPED["transformer"], *also]))
-
-    def count_proposals(self, most_proposals: int | None) -> int:
-        """Count those that will be tried beside the controls."""
-        settings, select = self.settings, self.settings.select
-        is_control = (settings.architecture or settings.method.strategy) in select.also
-        return min(select.size, most_proposals or select.size) - is_control

@@ -28,7 +28,7 @@ AUTOMATIC_KEYS = (
     *("data.vocab_size", "model.width", "model.ffn", "model.dropout", "recipe.slots"),
     *("train.steps", "train.validate_every", "train.lr", "train.weight_decay"),
     *("search.steps", "search.warmup_steps", "search.lr", "search.lr_warmup", "search.architecture_lr"),
-    *("select.steps", "select.size"),
+    *("hypergradient.every", "select.steps", "select.size"),
     *("decode.beam", "decode.length_penalty", "decode.repeat_penalty"),
 )
 # A run can go on under other values of these, without being trained again.

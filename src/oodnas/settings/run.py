@@ -38,6 +38,7 @@ class Settings(Section):
     init_from: str | None = None
     search_data: str | None
     lambda_mmd: NonNegative
+    effort: Annotated[Positive, Field(le=1000)] = 1.0
     unroll_steps: Annotated[Count, Field(le=1000)]
     batching: Literal["auto", "ragged", "bucketed"]
     checkpoint_every: Count
@@ -76,10 +77,11 @@ class Settings(Section):
 
     @property
     def selects_on_ood_valid(self) -> bool:
-        """`auto` never gives up a test for it."""
-        data, judge_on = self.data, self.select.judge_on
+        """`auto` uses `data.ood_valid` unless that corpus is also a test set."""
+        data, select = self.data, self.select
         is_spare = data.ood_valid is not None and data.ood_valid not in data.tests.values()
-        return self.select.name == "halving" and (judge_on == "ood_valid" or (judge_on == "auto" and is_spare))
+        wanted = select.judge_on == "ood_valid" or (select.judge_on == "auto" and is_spare)
+        return wanted and select.name == "halving" and select.judge_by != "chrf"
 
     def with_values(self, values: dict[str, Any]) -> Settings:
         """Return a checked copy in which these dotted keys are settled."""
@@ -105,11 +107,11 @@ class Settings(Section):
 
     @model_validator(mode="after")
     def _warm_up_ends(self) -> Settings:
-        warmup, steps = self.search.warmup_steps, self.search.steps // self.search.stages
-        if warmup >= steps and "search.steps" not in self.automatic:
+        search = self.search
+        if search.learning_steps < 1 and "search.steps" not in self.automatic:
             raise ValueError(
-                f"search.warmup_steps ({warmup}) leaves the architecture no step in a stage of {steps}. Lower it, or "
-                "raise search.steps."
+                f"search.warmup_steps ({search.warmup_steps}) leaves the architecture no step in some stage of the "
+                f"search's {search.steps}. Lower it, or raise search.steps."
             )
         return self
 
@@ -140,16 +142,6 @@ class Settings(Section):
                 f"data.ood_valid: method={method.name} judges architectures on a real out-of-domain corpus. "
                 "Give one, or the name of a test."
             )
-        if self.search.paths and self.searches:  # the rest is about a mixture's gradient
-            return self
-        shares = self.search.share_pass and self.searches and method.shift == "learned"
-        if shares and set(self.hypergradient.names().values()) != {"first_order"}:
-            raise ValueError(
-                "search.share_pass: level III then has no pass of its own after level II's step, so there is no step "
-                "to differentiate through. Add hypergradient=first_order."
-            )
-        if self.search.optimizer != "adam" and self.searches and self.hypergradient.names()["weights"] == "sama":
-            raise ValueError("hypergradient=sama differentiates Adam's update. Set search.optimizer=adam.")
         if self.hypergradient.variant == "betty" and "darts" not in self.hypergradient.names().values():
             raise ValueError("hypergradient.variant=betty is an option of darts, which no level here uses.")
         return self

@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from oodnas.settings.base import Count, FileName, Layers, Names, Natural, NonNegative, Positive, Section, Share
 from oodnas.settings.model import WeightSchedule
 
-Criterion = Literal["loss", "reliance"]
+Criterion = Literal["loss", "reliance", "chrf"]
 
 
 class SpaceSettings(Section):
@@ -31,25 +31,23 @@ class SearchSettings(WeightSchedule):
     layers: Layers | None
     prune: Natural
     warmup_steps: Natural
-    share_pass: bool
+    keep_weights: bool = False
     use_recipe: bool
     paths: Annotated[Count, Field(ge=2, le=1000)] | None = None
-    judge_by: Criterion = "loss"
     architecture_lr: Positive
     architecture_decay: NonNegative
+
+    @property
+    def learning_steps(self) -> int:
+        """The fewest steps that the architecture takes in a stage."""
+        if self.keep_weights:
+            return (self.steps - self.warmup_steps) // self.stages
+        return self.steps // self.stages - self.warmup_steps
 
     @model_validator(mode="after")
     def _every_stage_has_a_step(self) -> SearchSettings:
         if self.steps < self.stages:
             raise ValueError(f"search.steps: {self.name} has {self.stages} stages, and each needs a step.")
-        return self
-
-    @model_validator(mode="after")
-    def _reliance_has_paths(self) -> SearchSettings:
-        if self.judge_by == "reliance" and not self.paths:
-            raise ValueError(
-                "search.judge_by=reliance compares drawn paths. Set search.paths=2, or search.judge_by=loss."
-            )
         return self
 
 
@@ -60,9 +58,8 @@ class SelectSettings(Section):
     size: Annotated[Count, Field(le=1000)]
     also: tuple[str, ...]
     steps: Count
-    penalty: NonNegative
-    cost: Literal["parameters", "decoding"]
-    judge_on: Literal["auto", "shifted", "ood_valid"] = "auto"
+    rounds: Annotated[Count, Field(le=10)] | None = None
+    judge_on: Literal["auto", "valid", "shifted", "ood_valid"] = "auto"
     judge_by: Criterion = "loss"
 
 

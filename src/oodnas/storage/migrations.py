@@ -32,11 +32,11 @@ _IMPLIED: dict[str, Content] = {
     },
     "method": {"raises_loss": False, "draws": 1},
     "hypergradient": {"every": 1},
-    "search": {"clip_norm": None, "use_recipe": False, "paths": None, "judge_by": "loss", **_ADAM},
+    "search": {"clip_norm": None, "use_recipe": False, "paths": None, "keep_weights": False, **_ADAM},
     "train": {"keep_start": 0.0, "freeze_unseen": False, **_ADAM},
     "back_translation": {"text": None, "model": None, "weight": 1.0},
     "perturbation": {"invented_words": 0.0},
-    "select": {"name": "top", "judge_on": "auto", "judge_by": "loss"},
+    "select": {"name": "top", "rounds": None, "judge_on": "auto", "judge_by": "loss"},
     "recipe": {"name": "plain", "copying_start": False, "invented_words": 0.0, "slots": 0.0},
     "decode": {"repeat_penalty": 0.0, "real_text": False},
 }
@@ -47,8 +47,10 @@ def upgrade_config(stored: Content, searched: Iterable[str] = ()) -> Content:
 
     Format 1 records no search space: every registered operation was in it. `searched` names those of its supernet.
     """
-    config: Content = {"batching": "ragged", "init_from": None} | with_current_names(stored)
+    config: Content = {"batching": "ragged", "init_from": None, "effort": 1.0} | with_current_names(stored)
     config |= {section: implied | config.get(section, {}) for section, implied in _IMPLIED.items()}
+    if stored["format"] <= 2:
+        _unify_search(config)
     if stored["format"] == 1:
         config["space"]["include"] = [name for name in searched if name not in config["space"]["operations"]]
         described = config.get("fingerprints", {}).get("architecture", "")
@@ -56,6 +58,21 @@ def upgrade_config(stored: Content, searched: Iterable[str] = ()) -> Content:
             architecture = {"format": 1, "encoder": sides[1].split(", "), "decoder": sides[2].split(", ")}
             config["fingerprints"]["architecture"] = fingerprint(architecture)
     return config
+
+
+def _unify_search(config: Content) -> None:
+    """Say in today's keys what a search and a selector of format 1 or 2 did."""
+    search, select, data = config["search"], config["select"], config["data"]
+    for section, key in ((search, "share_pass"), (search, "judge_by"), (select, "penalty"), (select, "cost")):
+        section.pop(key, None)
+    if select["name"] == "shortlist":
+        select |= {"name": "halving", "rounds": 1, "judge_by": "chrf"}
+    elif select["name"] == "halving" and select["judge_on"] == "auto":
+        is_spare = data["ood_valid"] is not None and data["ood_valid"] not in data["tests"].values()
+        select["judge_on"] = "auto" if is_spare else "shifted"
+    typed = any(override.startswith("hypergradient") for override in config.get("command", ()))
+    if search["paths"] and not typed:  # drawn paths took no hypergradient
+        config["hypergradient"]["name"] = "first_order"
 
 
 def upgrade_model(stored: Content) -> Content:

@@ -2,6 +2,7 @@
 
 import gc
 from collections.abc import Callable
+from dataclasses import replace
 
 from oodnas.errors import OtherRunError
 from oodnas.model.architecture import is_node
@@ -33,17 +34,17 @@ class Differentiable(Strategy):
         return _proposal(self, result)
 
     def work(self) -> list[Work]:
-        work, warmup = [], self.settings.search.warmup_steps
-        warm = self.settings.with_values({"search.warmup_steps": 0})
+        work = []
         for stage in self.stages:  # which candidates are pruned is not known yet, but how many is
             dropped = stage.index * self.settings.search.prune
             candidates = {
                 decision: names[: len(names) - dropped] if is_node(decision) else names
                 for decision, names in self.space.candidates.items()
             }
-            if warmup:
+            if warmup := stage.warmup_steps:
                 work.append(Work(Search.name, stage.steps[:warmup], WarmUpBlueprint(self.settings, candidates, stage)))
-            work.append(Work(Search.name, stage.steps[warmup:], SearchBlueprint(warm, candidates, stage)))
+            warm = SearchBlueprint(self.settings, candidates, replace(stage, warmup_steps=0))
+            work.append(Work(Search.name, stage.steps[warmup:], warm))
         return work
 
     def _search(self, job: Job, earlier: SearchResult | None) -> SearchResult:
@@ -76,6 +77,6 @@ class Transferred(Strategy):
 
 def _proposal(strategy: Strategy, result: SearchResult) -> Proposal:
     settings, table, budget = strategy.settings, result.operation_weights, strategy.space.budget
-    if settings.search.paths:  # the weights are then a distribution over architectures
+    if settings.search.paths:  # its space is too wide for the next likeliest to differ in anything that matters
         return Proposal(drawn_within(table, budget, settings.seed), result)
     return Proposal(likeliest_within(table, budget), result)

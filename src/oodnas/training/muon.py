@@ -28,6 +28,12 @@ def orthogonalise(matrices: Tensor, in_bf16: bool = False) -> Tensor:
     return (x.mT if is_tall else x).to(matrices.dtype)
 
 
+def muon_sensitivity(momentum: Tensor) -> Tensor:
+    """Return the derivative of a matrix's update by its gradient, taking the orthogonalisation for a rescaling."""
+    size = momentum.square().mean().sqrt()
+    return ((1 - _MOMENTUM**2) * _ADAMS_SIZE / size).where(size > 0, 0)
+
+
 class Muon(torch.optim.AdamW):
     """The first group is AdamW's. Each of the others holds the matrices of one shape, which are updated together.
 

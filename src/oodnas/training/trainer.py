@@ -26,7 +26,7 @@ class Trainer:
         self.model = model
         self.batches = batches
         self.schedule = schedule
-        self.parameters: Vector = list(model.parameters())
+        self.parameters: Vector = [parameter for parameter in model.parameters() if parameter.requires_grad]
         self.optimizer = weight_optimizer(model, schedule)
         self.rate = weight_rate(schedule, model.settings.width)
         self.guard = StepGuard("weights")

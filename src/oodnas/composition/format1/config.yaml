@@ -1,9 +1,11 @@
-# The defaults of 0.1, whose runs did not record their commands. Never edit a file in this folder.
+# The defaults of 0.1, whose runs did not record their commands. Never change a value in this folder.
 # A preset that is missing here is taken from conf/, so copy it here before you change its values.
 defaults:
   - _self_
   - scale: auto
+  - program: null
   - data: demo
+  - space: null
   - method: ood
   - search: darts
   - hypergradient: darts

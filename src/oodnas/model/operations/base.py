@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple, TypeVar
+from typing import ClassVar, NamedTuple, TypeVar, cast
 
 import torch
 from torch import Tensor, nn
@@ -44,6 +44,14 @@ class Context:
     memory: Tensor | None = None  # [sentences, source length, width]: the encoder's output, in the decoder
     source: Tensor | None = None  # [sentences, source length]: the token ids
     rotation: Rotation | None = None  # for the input's own positions, if the position scheme has one
+    perturbed: Tensor | None = None  # [sentences, source length, width]: E(x) + delta, in a search's upper levels
+
+    def source_embeddings(self, embedding: Tensor) -> Tensor:
+        """Return the source's rows of the table `embedding`, with the perturbation if there is one."""
+        assert self.source is not None
+        if self.perturbed is None:
+            return nn.functional.embedding(self.source, embedding)
+        return cast(Tensor, self.perturbed / embedding.size(1) ** 0.5)
 
     @property
     def real(self) -> Tensor:
@@ -51,8 +59,9 @@ class Context:
         return self.mask
 
     def select(self, sentences: Tensor) -> Context:
-        memory, source = (None if tensor is None else tensor[sentences] for tensor in (self.memory, self.source))
-        return Context(self.mask[sentences], memory, source, self.rotation)
+        tensors = self.memory, self.source, self.perturbed
+        memory, source, perturbed = (None if tensor is None else tensor[sentences] for tensor in tensors)
+        return Context(self.mask[sentences], memory, source, self.rotation, perturbed)
 
 
 class OperationState(NamedTuple):

@@ -1,0 +1,27 @@
+# @package _global_
+# How our search departs from the paper's. docs/searching.md gives the reasons.
+space:
+  budget: 1.2
+method:
+  distance: centred_mmd
+  draws: null
+search:
+  paths: 2
+  keep_weights: true
+  use_recipe: true
+  optimizer: muon
+  weight_decay: 0.1
+  steps: auto
+  warmup_steps: auto
+  lr: auto
+  lr_warmup: auto
+  architecture_lr: auto
+  architecture_decay: 0.0
+hypergradient:
+  every: auto
+perturbation:
+  lr: 0.2
+  max_size: 0.8  # which gives about the MMD of a real domain
+select:
+  size: auto
+  steps: auto

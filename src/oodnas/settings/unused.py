@@ -1,0 +1,1 @@
+HAND_MADE = ("transformer", "convolutional")
