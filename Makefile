@@ -16,12 +16,12 @@ $(INSTALLED): pyproject.toml constraints.txt
 	$(PIP) --editable '.[dev]'
 	touch $@
 
-# Far fewer steps than either method takes by default, so that both fit in about six minutes. They are trained alike.
-DEMO := $(BIN)/python engine.py data=demo train.steps=360
+# The README's main command beside its baseline, with far fewer steps than by default. They are trained alike.
+DEMO := $(BIN)/python engine.py data=demo train.steps=450
 run: install
-	$(DEMO) experiment=best search.steps=90 select.size=2 select.steps=20 out=runs/showcase/best
-	$(DEMO) method=ood recipe=robust search.steps=10 out=runs/showcase/paper
-	$(BIN)/oodnas report runs/showcase
+	$(DEMO) search=pdarts lambda_mmd=1.5 out=runs/demo-comparison/search
+	$(DEMO) experiment=baseline out=runs/demo-comparison/baseline
+	$(BIN)/oodnas report runs/demo-comparison
 
 # The tests start many interpreters, which share the compiled modules.
 test: install
@@ -54,7 +54,7 @@ gpu-check: install
 	$(BIN)/python -c "import sys, torch; torch.cuda.is_available() or sys.exit('torch sees no CUDA GPU.')"
 	OODNAS_TEST_GPUS=$${CUDA_VISIBLE_DEVICES:-0} $(BIN)/python -m pytest -m cuda
 	rm -rf build/gpu-check
-	$(BIN)/oodnas run data=demo device=cuda search=pdarts recipe=robust out=build/gpu-check
+	$(BIN)/oodnas run data=demo device=cuda search=pdarts out=build/gpu-check
 	echo "Save the file." | $(BIN)/oodnas translate build/gpu-check/model --device cuda
 	$(BIN)/python -m benchmarks gpu gpu_precision --json build/bench-gpu.json
 

@@ -107,7 +107,9 @@ def first_translation() -> list[Figure]:
 
     with TemporaryDirectory() as name:
         run, export = Path(name, "run"), Path(name, "export")
-        call("run", "data=demo", "scale=quick", "method=transformer", "train.steps=1", "until=train", f"out='{run}'")
+        call(
+            "run", "data=demo", "experiment=paper", "method=transformer", "train.steps=1", "until=train", f"out='{run}'"
+        )
         call("export", run, "--to", "onnx", "--out", export)
         onnx, with_torch = seconds_in_turn([partial(call, "translate", folder) for folder in (export, run)], rounds=3)
     return [Figure("Seconds to the first translation, ONNX", onnx, f"{with_torch:.1f} s with torch", at_most=1)]

@@ -19,7 +19,7 @@ from oodnas.progress import log
 from oodnas.runs.folder import RunFolder
 from oodnas.settings import Settings
 
-SMALL_RUN = """data=toy data.held_out=20 data.tests.abroad.pairs=20 search=pdarts search.steps=6
+SMALL_RUN = """data=toy data.held_out=20 data.tests.abroad.pairs=20 search=pdarts search.steps=15 select.size=2
     search.batch_tokens=64 model.width=16 model.ffn=24 model.heads=2 model.layers=1 train.steps=60
     train.batch_tokens=128 train.validate_every=10 checkpoint_every=3 log_every=1"""
 
@@ -54,6 +54,7 @@ def outcome(folder: RunFolder) -> dict[str, bytes]:
 
 def _reached(folder: RunFolder) -> str:
     marks = {"end": folder.results, "evaluation": folder.model, "retraining": folder.architecture}
+    marks |= {"halving": folder.search}
     return next((name for name, path in (marks | {"search": folder.config}).items() if path.exists()), "data")
 
 

@@ -21,14 +21,17 @@ def launches() -> list[Figure]:
 
     return [
         Figure(f"Launches, {name}", count(*line), f"the release: {count(*line, release=True):,.0f}", at_most=target)
-        for name, line, target in (("default search step", [], 9000), ("retraining step", ["method=transformer"], None))
+        for name, line, target in (
+            ("the paper's search step", [], 9000),
+            ("retraining step", ["method=transformer"], None),
+        )
     ]
 
 
 def timings() -> list[Figure]:
     figures = []
     for name, line, operations, target in (
-        ("default search step", [], None, 0.15),
+        ("the paper's search step", [], None, 0.15),
         ("the same with TF32", ["compute.tf32=true"], None, None),
         ("first-order step", [FIRST_ORDER], None, None),
         ("P-DARTS's last stage", ["search=pdarts"], LARGEST, None),
@@ -43,7 +46,7 @@ def timings() -> list[Figure]:
 
 def indirect_gradient(*overrides: str) -> torch.Tensor:
     """Return the indirect part of the architecture's first gradient, in the precision that a run would use."""
-    settings = compose_settings(["data=demo", "out=unused", *overrides])
+    settings = compose_settings(["data=demo", "experiment=paper", "out=unused", *overrides])
     device = choose_device(settings.device)
     settings, space = settle_auto(settings, device), SearchSpace.from_settings(settings.space, settings.model.layers)
     blueprint = SearchBlueprint(settings, space.candidates, plan_stages(settings.search, settings.model, space)[0])

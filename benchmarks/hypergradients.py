@@ -31,7 +31,7 @@ BATCHES = 3
 
 
 def build(*overrides: str) -> Program:
-    settings = compose_settings(overrides)
+    settings = compose_settings(["experiment=paper", *overrides])
     space = SearchSpace.from_settings(settings.space, settings.model.layers)
     (stage,) = plan_stages(settings.search, settings.model, space)
     return SearchBlueprint(settings, space.candidates, stage).build(prepare(settings.data), torch.device("cpu"))

@@ -12,7 +12,7 @@ import psutil
 
 from oodnas.runs.folder import RunFolder
 
-SMALL_MODEL = "model.width=16 model.ffn=24 model.heads=2 search.layers=1 search.batch_tokens=64"
+SMALL_MODEL = "model.width=16 model.ffn=24 model.heads=2 model.layers=1 search.batch_tokens=64"
 
 
 def main() -> None:

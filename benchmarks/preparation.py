@@ -57,6 +57,7 @@ def main() -> None:
             write_corpus(folder / "train", pairs)
             size = sum(path.stat().st_size for path in folder.glob("train.*"))
             common = ["data=files", "data.src=en", "data.tgt=de", f"data.train={folder}/train", "scale=quick"]
+            common += ["experiment=paper"]
             common += ["data.max_pairs=null", "data.vocab_size=32000", "method=transformer", "log_every=1"]
             seconds, peak = watch([*common, f"out={folder}/first", "until=data"], folder / "cache")
             again, _ = watch([*common, f"out={folder}/second"], folder / "cache", folder / "second/metrics.jsonl")

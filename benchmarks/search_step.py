@@ -24,22 +24,18 @@ def _against_the_release(name: str, case: Case, ours: list[Steps], release: list
 
 def small_case() -> list[Figure]:
     lines = [[FIRST_ORDER], [], [f"hypergradient.every={EVERY}"]]
-    lines += [[FIRST_ORDER, "search.share_pass=true"], [FIRST_ORDER, "method=bilevel"]]
     kinds = [([*SMALL.overrides, FIRST_ORDER], True), *(([*SMALL.overrides, *line], False) for line in lines)]
     with steppers(*kinds) as takers:
-        release, first, darts, sometimes, shared, bilevel = in_turn(takers, EVERY, rounds=3)
+        release, first, darts, sometimes = in_turn(takers, EVERY, rounds=3)
 
     def ratio(name: str, slow: list[Steps], quick: list[Steps], target: float) -> Figure:
         times = f"{median_seconds(slow):.2f} s and {median_seconds(quick):.2f} s"
         return Figure(name, time_ratio(slow, quick), times, at_most=target)
 
-    sharing, plain = median_seconds(shared), median_seconds(bilevel)
     return [
         *_against_the_release("small", SMALL, first, release, 2),
         ratio("darts over first_order", darts, first, 2.8),
         ratio(f"darts every {EVERY} steps, over first_order", sometimes, first, 1.4),
-        # A shared pass splits its batch between two levels, so these two compare whole steps, not tokens.
-        Figure("ood, sharing a pass, over bilevel", sharing / plain, f"{sharing:.2f} s and {plain:.2f} s", at_most=1.1),
     ]
 
 

@@ -1,4 +1,4 @@
-"""Steps on the demo's text. Each kind has its own process, so that the release can be set beside today's code."""
+"""Steps of the paper's program on the demo's text. Each kind has a process, so the release can be set beside ours."""
 
 import io
 import json
@@ -53,7 +53,8 @@ def stepper(
     *overrides: str, release: bool = False, device: str = "cpu", operations: Sequence[str] | None = None
 ) -> Iterator[Stepper]:
     """`device` may be `fake`. `operations` narrows the supernet, as pruning does."""
-    task = {"overrides": ["data=demo", "out=unused", *overrides], "device": device, "operations": operations}
+    line = ["data=demo", "out=unused", *([] if release else ["experiment=paper"]), *overrides]
+    task = {"overrides": line, "device": device, "operations": operations}
     environment = os.environ | {"PYTHONPATH": str(_release())} if release else os.environ
     command = [sys.executable, Path(__file__).with_name("stepper.py"), json.dumps(task)]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}

@@ -30,7 +30,7 @@ def against_the_release() -> list[Figure]:
 
 
 def against_joeynmt() -> list[Figure]:
-    settings = compose_settings(["data=demo", "out=unused", *TRANSFORMER])
+    settings = compose_settings(["data=demo", "experiment=paper", "out=unused", *TRANSFORMER])
     pairs = prepare(settings.data).train
     sides = [[ids[:-1] for ids in side.lists(np.arange(len(pairs)))] for side in (pairs.source, pairs.target)]
     with stepper(*TRANSFORMER) as take:

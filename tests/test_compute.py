@@ -77,15 +77,6 @@ def test_attention_by_products_equals_the_fused_kernel(causal):
     assert_close(attention(query, keys, values, mask, causal), expected)
 
 
-def test_a_shared_pass_gives_level_threes_gradient_before_deltas_step():
-    common = ("hypergradient=first_order", "model.dropout=0", "perturbation.lr=1e-12")
-    assert_close(after_a_step(*common, "search.share_pass=true"), after_a_step(*common), rtol=1e-5, atol=1e-7)
-    program, passes = make_program(*common, "search.share_pass=true"), []
-    program.model.register_forward_hook(lambda *_: passes.append(1))
-    program.step()
-    assert len(passes) == 2
-
-
 def test_bf16_serves_the_passes_but_not_the_finite_differences():
     program, types = make_program("compute.precision=bf16", dtype=torch.float32), []
     next(program.model.encoder.nodes())[1].candidates[0].register_forward_hook(

@@ -29,7 +29,7 @@ def test_the_command_line_wins_over_the_model_and_that_over_the_scale():
     assert composed("scale=paper").model.width == 512
     settings = composed("scale=paper model=small model.ffn=99")
     assert (settings.model.width, settings.model.ffn, settings.train.steps) == (256, 99, 100_000)
-    settings = composed("model=big search.steps=7")
+    settings = composed("experiment=paper model=big search.steps=7")
     assert (settings.scale, settings.model.heads, settings.search.steps, settings.train.steps) == ("quick", 16, 7, 1200)
 
 
@@ -38,9 +38,10 @@ def test_auto_follows_the_device_and_the_corpus_but_not_for_a_run_begun_elsewher
     assert composed(files).scale == "quick"
     monkeypatch.setattr("torch.cuda.is_available", lambda: True)
     lines = (files, f"{files} data.max_pairs=300", f"{files} device=cpu", "data=demo out=x", "data=en_ig out=x")
-    assert [composed(line).scale for line in lines] == ["small", "quick", "quick", "quick", "paper"]
+    scales = [composed(f"{line} experiment=paper").scale for line in lines]
+    assert scales == ["small", "quick", "quick", "quick", "paper"]
     monkeypatch.setitem(scale._FEWEST_PAIRS, "paper", 7000)
-    assert composed(files).scale == "paper"
+    assert (composed(f"{files} experiment=paper").scale, composed(files).scale) == ("paper", "small")
     (tmp_path / "config.yaml").write_text("format: 1\nscale: quick\n")
     assert composed(f"{files} out={tmp_path}").scale == "quick"
 
@@ -49,8 +50,8 @@ def test_the_folder_follows_from_the_settings():
     same = ["", "train.steps=5 until=search device=cpu checkpoint_every=3", "lambda_mmd=1.5 search=darts scale=quick"]
     assert {composed(line).out for line in same} == {"runs/demo/ood-darts"}
     assert composed("seed=1 search=pdarts").out == "runs/demo/ood-pdarts+seed-1"
-    assert composed("experiment=best").out == "runs/demo/word_shift-darts+experiment-best"
-    assert composed("experiment=best method=ood recipe=plain").out == "runs/demo/ood-darts+experiment-best+recipe-plain"
+    assert composed("experiment=best").out == "runs/demo/ood-pdarts+experiment-best"
+    assert composed("experiment=paper recipe=robust").out == "runs/demo/ood-darts+experiment-paper+recipe-robust"
     assert composed("lambda_mmd=1").out == composed("lambda_mmd=1.0").out
     others = ["", "seed=1", "search.steps=9", "model=small", "architecture=a/x.json", "architecture=b/x.json", FILES]
     others += [f"{FILES}2", f"{FILES} +data.tests.chat=chat.tsv", "scale=small", "method=transformer"]
@@ -80,7 +81,7 @@ def test_the_folder_follows_from_the_settings():
         ("train.steps=many", "train.steps: should be a valid integer"),
         ("search.steps=0", "search.steps"),
         ("search=pdarts search.steps=2", "search.steps"),
-        ("search=pdarts search.prune=7", "search.prune"),
+        ("search=pdarts search.prune=9", "search.prune"),
         ("model.heads=5", "model.heads"),
         ("until=never", "until"),
         ("device=tpu", "device"),
@@ -95,19 +96,19 @@ def test_the_folder_follows_from_the_settings():
         ("method=worst_case perturbation.max_size=null", "maximises a loss"),
         ("space.exclude=[conv3]", "Did you mean 'conv_3'"),
         ("space.include=[swish]", "plugins=[FILE.py]"),
-        ("space.exclude=[softmax]", "no candidate for output_head"),
-        ("space.operations=[ffn]", "nothing to search"),
+        ("space.exclude=[softmax] space=paper", "no candidate for output_head"),
+        ("space.operations=[ffn] space=paper", "nothing to search"),
         ("method.strategy=evolution", "there is no strategy 'evolution'"),
-        ("select.name=shortlst", "Did you mean 'shortlist'"),
+        ("select.name=halvng", "Did you mean 'halving'"),
         ("plugins=[absent.py]", "absent.py cannot be imported"),
         ("method=real_ood", "data.ood_valid"),
-        ("search=pdarts search.warmup_steps=20", "leaves the architecture no step"),
+        ("search=pdarts search.steps=22 search.warmup_steps=20", "leaves the architecture no step"),
         ("search_data=dem", "Did you mean 'demo'"),
         ("data=demo data.tgt=fr", "add data=files"),
         ("row=darts method=ood", "already sets it"),
         ("row=darts experiment=best", "no table of the paper"),
         ("select.also=[convolutonal]", "Did you mean 'convolutional'"),
-        ("search.share_pass=true", "Add hypergradient=first_order"),
+        ("search.share_pass=true", "no such setting"),
         ("data.encoding=klingon", "there is no 'klingon'"),
         ("seed=${nothing}", "seed"),
     ],

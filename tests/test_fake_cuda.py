@@ -7,19 +7,24 @@ import sys
 
 import pytest
 
-from oodnas.problems.hypergradients import HYPERGRADIENTS
-from tests.support import ROOT, small
+from tests.support import DEFAULT, ROOT, small
 
-NARROW = "space.operations=[ffn,identity] hypergradient.iterations=1"
+NARROW = "space.operations=[ffn,identity]"
+FIRST_ORDER = "hypergradient=first_order"
+UNSEARCHED = ("transformer", "random", "convolutional", "no_nas")
 METHODS = sorted(path.stem for path in ROOT.glob("conf/method/*.yaml"))
 WHOLE_SPACE = "hypergradient=first_order space.include=[rotary]"
 EXAMPLE = f"perturbation=example hypergradient=first_order {NARROW}"
 LINES = [
+    *(f"method={method}" for method in UNSEARCHED),
     *(
-        f"method={method} hypergradient=first_order data.pseudo_ood=true data.max_pairs=300 {NARROW}"
+        f"method={method} {FIRST_ORDER} data.pseudo_ood=true data.max_pairs=300 {NARROW}"
         for method in METHODS
+        if method not in UNSEARCHED
     ),
-    *(f"hypergradient={name} {NARROW}" for name in HYPERGRADIENTS if name != "first_order"),
+    *(f"hypergradient={name} {NARROW}" for name in ("darts", "unrolled", "sama")),
+    *(f"hypergradient={name} hypergradient.iterations=1 {NARROW}" for name in ("neumann", "cg")),
+    *(f"{DEFAULT} hypergradient={name} search.warmup_steps=0 hypergradient.every=1" for name in ("darts", "sama")),
     f"method=bilevel compute.pass_tokens=32 compute.checkpointing=true {NARROW}",
     "method=convolutional recipe.copying_start=true",
     "hypergradient=first_order space.operations=[self_attention,dyn_conv_3]",  # its wide product has an odd width
@@ -39,9 +44,8 @@ def test_every_step_stays_on_the_device():
     outcomes = {line: json.loads(process.stdout)[command] for line, command in commands.items()}
     for line, outcome in outcomes.items():
         assert "error" not in outcome, f"{line}\n{outcome['error']}"
-        assert outcome["launches"]["_fused_adamw_" if "recipe=robust" in line else "_fused_adam_"] > 0, line
-        if "word_shift" in line:  # the host draws the paths
-            assert outcome["copies_to_host"] == 1
-        else:
-            assert (outcome["copies_to_host"] > 0) == (line == EXAMPLE), line
+        assert (
+            outcome["launches"]["_fused_adamw_" if "recipe=robust" in line or DEFAULT in line else "_fused_adam_"] > 0
+        ), line
+        assert (outcome["copies_to_host"] > 0) == (line == EXAMPLE), line
     assert outcomes[WHOLE_SPACE]["launches"]["convolution"] == 3 * 4  # one for each pass and node

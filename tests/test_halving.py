@@ -20,12 +20,13 @@ from oodnas.training.trainer import Trainer
 from tests.support import run_toy, small_settings
 
 HALVING = ("space=wide", "method=random", "select=halving", "select.size=4", "select.steps=4", "method.draws=null")
-SHIFTED = (*HALVING, "select.judge_on=shifted", "until=search")
+BY_LOSS = (*HALVING, "select.judge_on=shifted", "select.judge_by=loss")
+SHIFTED = (*BY_LOSS, "until=search")
 
 
 @pytest.fixture(scope="module")
 def original(tmp_path_factory):
-    return run_toy(tmp_path_factory.mktemp("halving"), *HALVING, "select.judge_on=shifted")
+    return run_toy(tmp_path_factory.mktemp("halving"), *BY_LOSS)
 
 
 def losses(folder):
@@ -52,8 +53,9 @@ def test_the_better_half_goes_on_beside_the_transformer_and_the_lowest_loss_wins
     assert not original.trials.exists()
 
 
-def test_by_reliance_the_highest_goes_on_and_wins(tmp_path):
-    folder = run_toy(tmp_path, *HALVING, "select.judge_by=reliance")
+def test_by_default_the_highest_reliance_on_the_validation_text_goes_on_and_wins(tmp_path):
+    folder = run_toy(tmp_path, *HALVING, "data.ood_valid=null")
+    assert Standings.read(folder).judged_on == "valid"
     first, last = Standings.read(folder).rounds
     assert [one.candidate for one in last[1:]] == [
         one.candidate for one in sorted(first[1:], key=lambda one: -one.reliance)[:2]
@@ -61,18 +63,18 @@ def test_by_reliance_the_highest_goes_on_and_wins(tmp_path):
     assert Architecture.read(folder.architecture) == max(last, key=lambda one: one.reliance).candidate
     page = folder.report.read_text()
     assert "higher is better" in page
-    assert f"{max(one.reliance for one in last[1:]) - last[0].reliance:+.3f} nats over transformer" in page
+    assert all(f"{one.reliance:.3f}" in page for one in last)
 
 
 def test_the_report_shows_the_rounds(original):
     page, last = original.report.read_text(), Standings.read(original).rounds[-1]
     assert "transformer (control)" in page
     assert all(f"{one.nll:.3f}" in page for one in last)
-    assert f"{last[0].nll - min(one.nll for one in last[1:]):+.3f} nats over transformer" in page
+    assert ("beat the plain Transformer" in page) == (min(one.nll for one in last[1:]) < last[0].nll)
 
 
 def test_an_interrupted_halving_repeats_no_round_and_ends_alike(original, tmp_path, monkeypatch):
-    stand_at, calls = Contender.stand_at, []
+    stand_at, calls = Contender._play, []
 
     def interrupted(self, steps, *rest):
         standing = stand_at(self, steps, *rest)
@@ -81,7 +83,7 @@ def test_an_interrupted_halving_repeats_no_round_and_ends_alike(original, tmp_pa
             raise KeyboardInterrupt
         return standing
 
-    monkeypatch.setattr(Contender, "stand_at", interrupted)
+    monkeypatch.setattr(Contender, "_play", interrupted)
     with pytest.raises(KeyboardInterrupt):
         run_toy(tmp_path, *SHIFTED)
     assert losses(run_toy(tmp_path, *SHIFTED)) == losses(original)
@@ -163,7 +165,7 @@ def test_when_all_diverge_the_run_names_the_cure(tmp_path, monkeypatch):
 
 
 def test_a_spare_out_of_domain_corpus_judges_and_a_test_only_when_asked(original, tmp_path):
-    folder = run_toy(tmp_path / "spare", *HALVING, "until=search")
+    folder = run_toy(tmp_path / "spare", *HALVING, "select.judge_by=loss", "until=search")
     assert Standings.read(folder).judged_on == "ood_valid"
     assert losses(folder)[0] != losses(original)[0]
     assert not small_settings(*HALVING, "data=demo").selects_on_ood_valid
@@ -175,16 +177,9 @@ def test_the_plan_counts_every_step():
     assert sum(len(one.steps) for one in work) == 5 * 2 + 3 * 2
 
 
-@pytest.mark.parametrize(
-    ("line", "message"),
-    [
-        (["select.penalty=0.5"], "space.budget"),
-        (["select.judge_on=ood_valid", "data.ood_valid=null"], "needs data.ood_valid"),
-    ],
-)
-def test_settings_that_halving_cannot_honour_are_refused(line, message):
-    with pytest.raises(SettingsError, match=message):
-        make_plan(small_settings(*HALVING, *line))
+def test_halving_on_a_corpus_that_is_not_given_is_refused():
+    with pytest.raises(SettingsError, match=r"needs data\.ood_valid"):
+        make_plan(small_settings(*HALVING, "select.judge_on=ood_valid", "data.ood_valid=null"))
 
 
 @pytest.mark.parametrize(("nll", "is_tie"), [(3.99, True), (3.5, False)])

@@ -8,7 +8,9 @@ from torch.func import functional_call
 from torch.testing import assert_close
 
 from oodnas.devices import get_random_state, replaying
+from oodnas.model.node import Subset
 from oodnas.model.precision import twice_differentiable
+from oodnas.problems import vectors
 from oodnas.tokens import PAD
 from tests.support import cosine, flat, make_program
 
@@ -68,7 +70,10 @@ def autograd_terms(program, random_state):
     copies = {path: [x.detach().requires_grad_() for x in program.architecture.module.logits] for path in [(), *PATHS]}
 
     def loss(weights, path, batch, state, table=None):
-        mixture = {node: x.softmax(0) for node, x in zip(program.architecture.mixture(), copies[path], strict=True)}
+        mixture = {}
+        for node, logits in zip(program.architecture.mixture(), copies[path], strict=True):
+            drawn = program.architecture.drawn and program.architecture.drawn[node]
+            mixture[node] = Subset(drawn, logits[drawn].softmax(0)) if drawn else logits.softmax(0)
         shift = None if table is None else functional_call(delta, {"table": table}, (batch,))
         named = dict(zip(dict(model.named_parameters()), weights, strict=True))
         with replaying(state, CPU):
@@ -76,7 +81,7 @@ def autograd_terms(program, random_state):
 
     def stepped_weights(path):
         start = [value.clone().requires_grad_() for value in first.start]
-        grads = torch.autograd.grad(loss(start, path, first.batch, first.random_state)[0], start, create_graph=True)
+        grads = vectors.gradient(loss(start, path, first.batch, first.random_state)[0], start, create_graph=True)
         return [value - first.lr * grad for value, grad in zip(start, grads, strict=True)]
 
     with twice_differentiable():
@@ -99,9 +104,9 @@ def our_gradient(program, random_state, paths):
     return flat(direct), flat(indirect)
 
 
-@pytest.fixture(scope="module", params=["darts", "unrolled"])
+@pytest.fixture(scope="module", params=["darts", "unrolled", "darts space=wide search.paths=2"])
 def differentiated(request):
-    program = make_program(f"hypergradient={request.param}", "hypergradient.radius=1e-6")
+    program = make_program(*f"hypergradient={request.param}".split(), "hypergradient.radius=1e-6")
     assert program.weights.module.settings.dropout == 0.1
     random_state = descend_lower_levels(program)
     return program, random_state, autograd_terms(program, random_state)

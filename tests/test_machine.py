@@ -20,7 +20,7 @@ from oodnas.pipeline.machine import settle_auto
 from oodnas.pipeline.plan import make_plan
 from oodnas.runs.folder import RunFolder
 from oodnas.training.trainer import Trainer
-from tests.support import ROOT, cli, run_toy, small, small_settings
+from tests.support import DEFAULT, ROOT, cli, run_toy, small, small_settings
 from tests.test_faults import stop_during
 
 CPU = torch.device("cpu")
@@ -121,14 +121,14 @@ def test_plan_names_each_phase_with_its_size_and_stores_nothing(tmp_path, monkey
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(estimate, "_time", lambda learner, _: learner.step() or 2.0)
     monkeypatch.setattr(estimate, "_MOST_STEPS", 0)
-    line = small("experiment=best", "select.size=2", "select.steps=7", "data.max_pairs=300")
+    line = small(DEFAULT, "select.size=2", "select.steps=7", "data.max_pairs=300")
     assert cli("plan", *line) == 0
     output = capsys.readouterr().out
     assert os.listdir() == []  # noqa: PTH208
-    parameters = run_toy("run", "method=transformer", "data.max_pairs=300").read_results()["parameters"]
+    parameters = run_toy("run", "experiment=baseline", "data.max_pairs=300").read_results()["parameters"]
     for row in (
-        r"search, warm-up +1 +[\d,]+ +2 seconds",
-        r"search +2 +[\d,]+ +4 seconds",
+        r"search, warm-up +2 +[\d,]+ +4 seconds",
+        r"search +1 +[\d,]+ +2 seconds",
         r"halving +3 x 7 .* 42 seconds",
         f"train +4 +{parameters:,} +8 seconds",
     ):

@@ -175,18 +175,6 @@ def test_one_common_offset_earns_the_worst_case_no_distance(method, rewarded):
     assert (level.training_step(batch)["distance"].item() != pytest.approx(before)) == rewarded
 
 
-def test_the_worst_case_still_lowers_the_architectures_loss_when_they_share_a_pass():
-    line = ("method=worst_case", "hypergradient=first_order", "model.dropout=0.0", "perturbation.lr=1e-12")
-    logits, losses = [], []
-    for shared in ("true", "false"):
-        program = make_program(*line, f"search.share_pass={shared}")
-        program.step()
-        logits.append(flat(program.architecture.module.parameters()))
-        losses.append(program.measure()["architecture/loss"])
-    assert_close(*logits)
-    assert losses[0] == pytest.approx(losses[1])
-
-
 def test_gaussian_draws_the_papers_noise_and_has_no_level_two():
     program = make_program("method=gaussian")
     batch = program.architecture.get_batch()

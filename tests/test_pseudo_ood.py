@@ -2,6 +2,7 @@
 
 import math
 import random
+import re
 from itertools import islice
 
 import pytest
@@ -11,10 +12,9 @@ from oodnas.errors import DataError
 from oodnas.model.architecture import SHIPPED, Architecture
 from oodnas.phases import trials as trials_module
 from oodnas.phases.retraining import Retraining
-from oodnas.phases.trials import Trial, read_trials
+from oodnas.phases.trials import read_trials
 from oodnas.problems.program import Program
 from oodnas.search.selection import derive, likeliest, without_equivalents
-from oodnas.selectors.shortlist import Shortlist
 from oodnas.storage.files import write_json
 from tests.support import NODES, cli, run_toy, small_settings, space_of, training_pairs, write_corpus
 
@@ -138,20 +138,7 @@ def test_the_best_trial_is_trained_in_full_and_a_broken_shortlist_resumes(
     assert Architecture.read(folder.architecture) == Architecture.read(rescued.architecture) == expected[1]
     assert not folder.trials.exists()
     assert cli("report", tmp_path) == 0
-    assert "30.0  chosen" in capsys.readouterr().out
-
-
-@pytest.mark.parametrize(
-    ("penalty", "cost", "best"),
-    [(0.0, "parameters", 1), (0.9, "parameters", 1), (1.0, "parameters", 0), (1.0, "decoding", 1)],
-)
-def test_a_penalty_is_paid_for_each_doubling_of_the_cost(penalty, cost, best):
-    trials = [
-        Trial(None, {"parameters": 64, "decoding": 32}, None, 20.0),
-        Trial(None, {"parameters": 256, "decoding": 64}, None, 22.0),
-    ]
-    selector = Shortlist(small_settings(f"select.penalty={penalty}", f"select.cost={cost}"))
-    assert max(trials, key=selector.merit) is trials[best]
+    assert re.search(rf"{re.escape(str(expected[1]))} +[\d,]+ +30.0\n", capsys.readouterr().out)
 
 
 def test_an_edited_shortlist_inherits_no_score(tmp_path, monkeypatch):

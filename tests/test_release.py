@@ -10,7 +10,7 @@ from oodnas.composition import compose_settings, presets
 from oodnas.errors import OtherRunError
 from oodnas.runs.folder import RunFolder
 from oodnas.settings.keys import FREE_KEYS, LOCATION_KEYS, flatten, is_under
-from tests.support import ROOT, cli, small, space_of
+from tests.support import DEFAULT, ROOT, cli, small, space_of
 
 FIXTURES = ROOT / "tests/fixtures/release"
 EXPECTED = json.loads((FIXTURES / "expected.json").read_text())
@@ -24,7 +24,7 @@ def in_scratch_folder(tmp_path, monkeypatch):
 @pytest.mark.parametrize("name", EXPECTED["curves"])
 def test_loss_curves_are_the_releases(tmp_path, name):
     curve = EXPECTED["curves"][name]
-    assert cli("run", *curve["command"].split(), "out=run") == 0
+    assert cli("run", *curve["command"].split(), "experiment=paper", "out=run") == 0
     records = [record for record in RunFolder(tmp_path / "run").metrics.read() if record["phase"] == curve["phase"]]
     for key, values in curve["metrics"].items():
         assert [record[key] for record in records] == pytest.approx(values, rel=1e-3 if "gradient" in key else 1e-4)
@@ -66,10 +66,7 @@ def change_defaults(tmp_path, monkeypatch):
             "config.yaml": {"lambda_mmd: 1.5": "lambda_mmd: 0.5", "beam: 4": "beam: 2", "dropout: 0.1": "dropout: 0.3"},
             "scale/quick.yaml": {"steps: 1200": "steps: 1500", "lr: 3.0e-3": "lr: 0.1", "lr: 4.0e-3": "lr: 0.1"},
             "recipe/robust.yaml": {"invented_words: 0.3": "invented_words: 0.6"},
-            "experiment/best.yaml": {
-                "method: word_shift": "method: held_out",
-                "[sinusoidal]": "[sinusoidal, rotary]",
-            },
+            "program/ours.yaml": {"paths: 2": "paths: 3", "distance: centred_mmd": "distance: mmd"},
         }.items():
             text = (conf / name).read_text()
             for old, new in edits.items():
@@ -87,7 +84,7 @@ def change_defaults(tmp_path, monkeypatch):
 @pytest.mark.parametrize("name", EXPECTED["runs"])
 def test_it_does_so_after_the_defaults_have_changed(tmp_path, change_defaults, name):
     change_defaults()
-    assert compose_settings([*EXPECTED["runs"][name]["command"].split(), "out=new"]).train.lr == 0.1
+    assert compose_settings([*EXPECTED["runs"][name]["command"].split(), "train.lr=auto", "out=new"]).train.lr == 0.1
     expected = EXPECTED["runs"][name]
     folder = RunFolder(shutil.copytree(FIXTURES / name, tmp_path / expected["folder"]))
     for _ in range(2):  # the first time may rewrite its config in today's format
@@ -100,12 +97,12 @@ def test_it_does_so_after_the_defaults_have_changed(tmp_path, change_defaults, n
 
 
 def test_so_does_a_run_of_today_and_other_commands_are_still_refused(tmp_path, change_defaults):
-    line = small("experiment=best", "select=top", "seed=3")
+    line = small(DEFAULT, "select=top", "seed=3")
     first = oodnas.run(*line, "until=search")
     change_defaults()
     assert oodnas.run(*line).folder == first.folder
     config = RunFolder(first.folder).read_config()
-    assert (config["method"]["name"], config["search"]["lr"], config["decode"]["beam"]) == ("word_shift", 0.017, 4)
+    assert (config["search"]["paths"], config["search"]["lr"], config["decode"]["beam"]) == (2, 0.017, 4)
     for other, key in (([*line, "train.lr=0.1"], "train.lr"), (line[:-1], "seed"), ([*line, "recipe=plain"], "recipe")):
         with pytest.raises(OtherRunError, match=key):
             oodnas.run(*other, f"out='{first.folder}'")

@@ -18,8 +18,10 @@ from oodnas.evaluation.failures import failure_rates, loops
 from oodnas.evaluation.likelihood import bits_per_character
 from oodnas.evaluation.scores import score
 from oodnas.evaluation.significance import t_test
-from oodnas.model.architecture import Architecture
+from oodnas.model.architecture import SHIPPED, Architecture
+from oodnas.report.answers import answer_questions
 from oodnas.report.comparison import compare
+from oodnas.report.labels import label_systems
 from oodnas.report.study import read_study
 from oodnas.runs.folder import RunFolder
 from oodnas.runs.sweep import JobRecord, add_jobs
@@ -39,16 +41,23 @@ def searched(tmp_path_factory):
 def add_run(searched, tmp_path):
     """Copies a real run, as if it had had these settings and got this many translations right."""
 
-    def add(method, seed=0, right=20, pairs=PAIRS, **settings):
+    def add(method, seed=0, right=20, pairs=PAIRS, method_=(), **settings):
         folder = RunFolder(tmp_path / f"run{len(list(tmp_path.iterdir()))}")
         shutil.copytree(searched.path, folder.path, ignore=shutil.ignore_patterns("checkpoints", "model"))
         config, results = folder.read_config(), folder.read_results()
         config["method"]["name"], config["fingerprints"]["tests.abroad"] = method, str(len(pairs))
-        folder.write_config(config | {"seed": seed} | settings)
+        config["method"]["strategy"] = method if method in ("transformer", "random") else "differentiable"
+        config["method"].update(method_)
+        typed = [f"{key}={value}" for key, value in settings.items() if not isinstance(value, dict)]
+        sections = {key: config[key] | value for key, value in settings.items() if isinstance(value, dict)}
+        config["command"] += [f"method={method}", f"seed={seed}", *typed]
+        folder.write_config(config | {"seed": seed} | settings | sections)
         translations = [pair[row < right] for row, pair in enumerate(pairs)]
         folder.write_test("abroad", pairs, translations)
         results["tests"]["abroad"] |= score(translations, pairs, "xb") | {"fingerprint": str(len(pairs))}
-        write_json(folder.results, results | {"search": None if method == "transformer" else results["search"]})
+        write_json(
+            folder.results, results | {"search": None if method in ("transformer", "random") else results["search"]}
+        )
         return folder
 
     return add
@@ -83,9 +92,9 @@ def test_a_real_lead_passes_both_tests_and_the_t_test_is_scipys(add_run, tmp_pat
     assert 0 < difference.bootstrap.low < difference.lead < difference.bootstrap.high
     assert (difference.bootstrap.p < 0.01, difference.verdict) == (True, "better")
     output = report(capsys, tmp_path)
-    assert re.search(r"Out of domain, ood \(darts\) leads transformer by .* significantly better on abroad", output)
+    assert re.search(r"Out of domain, ood leads transformer by .* significantly better on abroad", output)
     assert f"{torch.tensor(scores[0]).mean():.1f} ± {torch.tensor(scores[0]).std():.1f}" in output
-    assert "transformer trails ood" in report(capsys, tmp_path, "--baseline", "ood (darts)")
+    assert "transformer trails ood" in report(capsys, tmp_path, "--baseline", "ood")
     assert "Lead over" in (tmp_path / "report.html").read_text()
 
 
@@ -149,7 +158,7 @@ def test_text_and_names_stay_text_in_every_format(add_run, tmp_path, capsys):
     add_run("transformer", pairs=pairs), add_run("ood", pairs=pairs, architecture="<script>&.json")
     page = Page(report(capsys, tmp_path, "--format", "html"))
     assert (HOSTILE in page.texts, "script" in page.tags) == (True, False)
-    assert "architecture=<script>&.json" in page.texts
+    assert "ood architecture=<script>&.json" in page.texts
     assert HOSTILE in report(capsys, tmp_path)
     cells = [row["text"] for row in csv.DictReader(io.StringIO(report(capsys, tmp_path, "--format", "csv")))]
     assert (f"'{HOSTILE}" in cells, HOSTILE in cells) == (True, False)
@@ -170,7 +179,7 @@ def test_the_lambda_curve_appears_where_lambda_varies_and_the_users_own_page_is_
     add_run("ood"), add_run("ood", lambda_mmd=0.5)
     (tmp_path / "report.html").write_text("mine")
     assert "Validation chrF++ by lambda" in report(capsys, tmp_path, "--format", "html")
-    assert "ood (darts) lambda_mmd=0.5" in report(capsys, tmp_path)
+    assert "lambda_mmd=0.5" in report(capsys, tmp_path)
     assert (tmp_path / "report.html").read_text() == "mine"
     assert cli("report", tmp_path / "absent") == 1
 
@@ -206,8 +215,8 @@ def test_a_report_never_replaces_a_folder(add_run, tmp_path, capsys):
 
 def test_a_baseline_may_be_named_by_its_first_words_unless_they_fit_several(add_run, tmp_path):
     add_run("transformer")
-    add_run("ood")
-    assert compare(read_study([tmp_path]), "ood")[0].baseline.label == "ood (darts)"
+    add_run("ood", lambda_mmd=1.0)
+    assert compare(read_study([tmp_path]), "ood")[0].baseline.label == "ood lambda_mmd=1.0"
     add_run("ood", lambda_mmd=2.0)
     with pytest.raises(SettingsError, match=r"Choose from .*lambda_mmd=2"):
         compare(read_study([tmp_path]), "ood")
@@ -219,16 +228,16 @@ def test_a_later_seed_that_has_failed_is_warned_of(add_run, tmp_path, capsys):
     results = failed.read_results()
     results["tests"]["abroad"]["looping"] = 50
     write_json(failed.results, results)
-    assert "On abroad, ood (darts), seed 1, loops in 50%" in " ".join(report(capsys, tmp_path).split())
+    assert "A model of ood loops on abroad" in " ".join(report(capsys, tmp_path).split())
 
 
 def test_the_baseline_is_the_transformer_with_the_plainest_recipe(add_run, tmp_path):
     robust = {"name": "robust", "copying_start": True, "invented_words": 0.3}
     add_run("ood", recipe=robust)
     add_run("transformer", recipe=robust)
-    assert compare(read_study([tmp_path]))[0].baseline.label == "transformer recipe=robust"
-    add_run("transformer")
     assert compare(read_study([tmp_path]))[0].baseline.label == "transformer"
+    add_run("transformer")
+    assert compare(read_study([tmp_path]))[0].baseline.label == "transformer recipe=plain"
 
 
 def test_a_sweep_that_stops_after_the_search_gets_its_report(tmp_path, capsys):
@@ -240,8 +249,8 @@ def test_a_sweep_that_stops_after_the_search_gets_its_report(tmp_path, capsys):
     assert "unfinished" not in output
     for seed, folder in enumerate(folders):
         search = folder.read_search()
-        assert re.search(rf"seed {seed} +{re.escape(str(Architecture.read(folder.architecture)))}", output)
-        assert re.search(rf"seed {seed} +3 +{search['convergence']['distance_from_uniform']:.1%}", output)
+        moved, found = search["convergence"]["distance_from_uniform"], Architecture.read(folder.architecture)
+        assert re.search(rf"seed {seed} +{moved:.1%} +0.0% +{re.escape(str(found))}", output)
         assert f"{search['shift']['nll_gap']:+.3f}" in output
     winners = [Architecture.read(folder.architecture).decoder[1] for folder in folders]
     agreement = r"\+1.00 +\w+ \(2 of 2\)" if winners[0] == winners[1] else r"-1.00 +\w+ \(1 of 2\)"
@@ -262,3 +271,83 @@ def test_a_test_that_only_some_seeds_have_is_compared_on_those(add_run, tmp_path
         add_run(method, seed=1, right=30 if method == "ood" else 10)
     (difference,) = abroad(tmp_path)
     assert (difference.t_test_p, difference.bootstrap.low > 0) == (None, True)
+
+
+def answers(folder):
+    (systems,) = read_study([folder]).systems.values()
+    return [" ".join(sentences) for sentences in answer_questions(systems).values()]
+
+
+def with_another_architecture(folder):
+    write_json(folder.results, folder.read_results() | {"architecture": SHIPPED["paper_darts"].to_json()})
+
+
+def test_a_lone_run_names_the_run_that_would_answer_each_question(searched):
+    cures = ["experiment=baseline", "method=random", "method.shift=none", "another lambda_mmd", "another hypergradient"]
+    assert answers(searched.path) == [f"Not tested. Add a run with {cure}." for cure in cures]
+
+
+def test_the_search_is_set_against_the_transformer_and_the_draws(add_run, tmp_path):
+    for method, right in (("ood", 30), ("transformer", 10), ("random", 29)):
+        for seed in range(3):
+            add_run(method, seed, right + seed**2)
+    transformer, draws, *_ = answers(tmp_path)
+    assert re.fullmatch(r"Yes\. ood leads transformer by .* out of domain\. The seeds bear that out .*", transformer)
+    assert re.fullmatch(r"Not clearly\. ood leads random by .* within the noise of the seeds .*", draws)
+
+
+@pytest.mark.parametrize(("right", "answer"), [(10, "It seems not. ood trails"), (20, "No. ood ties")])
+def test_a_search_that_does_not_lead_is_said_not_to(add_run, tmp_path, right, answer):
+    add_run("ood", right=right), add_run("transformer", right=20)
+    assert answers(tmp_path)[0].startswith(answer)
+
+
+def test_level_two_is_judged_against_the_run_that_lacks_only_it(add_run, tmp_path):
+    add_run("ood"), add_run("ood", right=5, method_={"shift": "none"}, search={"steps": 9})
+    assert answers(tmp_path)[2].startswith("Not tested")
+    add_run("bilevel", method_={"shift": "none", "judge_on": "half"})
+    assert re.fullmatch(
+        r"ood .* and bilevel chose the same architecture\. ood .* ties with bilevel.*", answers(tmp_path)[2]
+    )
+
+
+@pytest.mark.parametrize(
+    ("question", "setting"), [(3, {"lambda_mmd": 0.5}), (4, {"hypergradient": {"name": "sama"}})], ids=str
+)
+def test_a_setting_is_said_to_change_the_architecture_and_the_score_only_if_it_did(
+    add_run, tmp_path, question, setting
+):
+    add_run("ood"), (other := add_run("ood", **setting))
+    assert re.search(r"chose the same architecture\. They score the same", answers(tmp_path)[question])
+    shutil.rmtree(other.path)
+    with_another_architecture(add_run("ood", right=30, **setting))
+    assert re.search(r"chose 2 different architectures\. They score from .* may be luck", answers(tmp_path)[question])
+    assert answers(tmp_path)[7 - question].startswith("Not tested")
+
+
+@pytest.mark.parametrize("form", ["text", "markdown", "latex", "html"])
+def test_the_answers_come_first_and_such_a_report_can_be_written_again(add_run, tmp_path, form):
+    add_run("ood"), add_run("transformer")
+    for _ in range(2):
+        assert cli("report", tmp_path, "--format", form, "--out", tmp_path / "out") == 0
+    text = (tmp_path / "out").read_text().rpartition("</style>")[2]
+    assert text.index("Did the search beat") < text.index("Seeds") < text.index("Indirect share") < text.index("Moses")
+
+
+def test_a_fault_that_every_system_has_is_one_warning(add_run, tmp_path, capsys):
+    add_run("ood", right=0), add_run("transformer", right=0)
+    assert report(capsys, tmp_path).count("below copying") == 1
+
+
+@pytest.mark.parametrize(
+    ("commands", "labels"),
+    [
+        (["data=demo seed=1 out=a"], ["default"]),
+        (["data=demo experiment=best train.steps=9"], ["best"]),
+        (["search=pdarts lambda_mmd=1", "search=pdarts lambda_mmd=2"], ["lambda_mmd=1", "lambda_mmd=2"]),
+        (["data=demo search=pdarts", "data=demo experiment=baseline"], ["search=pdarts", "baseline"]),
+        (["experiment=best", "experiment=best kernel=imq method=l2"], ["best", "l2 kernel=imq"]),
+    ],
+)
+def test_systems_are_labelled_by_what_was_typed(searched, commands, labels):
+    assert label_systems([(searched.read_config() | {"command": line.split()}, {}) for line in commands]) == labels

@@ -13,7 +13,7 @@ from oodnas.pipeline.sizing import values_for
 from oodnas.progress import duration
 from oodnas.runs.folder import RunFolder
 from oodnas.settings.keys import flatten
-from tests.support import small, small_settings
+from tests.support import DEFAULT, small, small_settings
 
 
 def settled(*overrides):
@@ -31,7 +31,7 @@ def test_what_is_given_wins_over_auto():
     automatic, given = settled("recipe=robust"), settled("recipe=robust", "model=small", "train.steps=7")
     assert (automatic.model.width, automatic.model.dropout, automatic.automatic) == (128, 0.2, ())
     assert (given.model.width, given.model.dropout, given.train.steps) == (256, 0.2, 7)
-    assert settled("recipe=robust", "scale=paper").model == settled("scale=paper").model
+    assert settled("experiment=baseline", "scale=paper").model == settled("scale=paper").model
 
 
 def test_auto_follows_a_given_width_and_steps_and_a_run_keeps_it_when_they_are_raised(tmp_path):
@@ -43,23 +43,25 @@ def test_auto_follows_a_given_width_and_steps_and_a_run_keeps_it_when_they_are_r
 
 
 def test_the_steps_of_choosing_follow_those_of_training():
-    best, brief = (settled("experiment=best", "train.steps=900", *more) for more in ((), ("search.steps=10",)))
-    assert (best.search.steps, best.search.warmup_steps, best.select.steps) == (300, 150, 100)
-    assert (brief.search.warmup_steps, brief.search.lr) == (5, brief.train.lr)
+    usual, brief, best = (settled("train.steps=900", more) for more in ("seed=0", "search.steps=12", "experiment=best"))
+    assert (usual.search.steps, usual.search.warmup_steps, usual.select.steps) == (180, 120, 150)
+    assert (best.search.steps, best.search.warmup_steps, best.select.steps) == (360, 240, 300)
+    assert (brief.search.warmup_steps, brief.search.lr) == (8, brief.train.lr)
+    assert (usual.hypergradient.every, brief.hypergradient.every) == (6, 1)
 
 
 def test_they_do_so_at_the_papers_scale_and_leave_room_for_a_given_warm_up():
     large = settled("experiment=best", "scale=paper", "train.steps=90000")
-    assert (large.search.steps, large.search.warmup_steps, large.select.size) == (30_000, 15_000, 4)
-    assert large.search.architecture_lr == 0.0016
-    assert settled("experiment=best", "train.steps=900", "search.warmup_steps=100").search.warmup_steps == 100
-    with pytest.raises(SettingsError, match="no step in a stage of 300"):
-        settled("experiment=best", "train.steps=900", "search.warmup_steps=300")
+    assert (large.search.steps, large.search.warmup_steps, large.select.size) == (36_000, 24_000, 4)
+    assert large.search.architecture_lr == 0.000833
+    assert settled("train.steps=900", "search.warmup_steps=100").search.warmup_steps == 100
+    with pytest.raises(SettingsError, match="no step in some stage of the search's 180"):
+        settled("train.steps=900", "search.warmup_steps=180")
 
 
 def test_a_brief_choice_is_neither_kept_in_silence_nor_copied(tmp_path, monkeypatch, caplog):
     monkeypatch.chdir(tmp_path)
-    line = small("experiment=best", "select=top", "until=search", "data.max_pairs=300")
+    line = small(DEFAULT, "select=top", "until=search", "data.max_pairs=300")
     runs = [oodnas.run(*line, f"search.steps={steps}") for steps in (2, 4)]
     assert [RunFolder(run.folder).read_config()["search"]["warmup_steps"] for run in runs] == [1, 2]
     line = [*(text for text in line if not text.startswith("search.steps")), "out=kept"]
@@ -69,32 +71,25 @@ def test_a_brief_choice_is_neither_kept_in_silence_nor_copied(tmp_path, monkeypa
     assert "search.steps=1" in caplog.text
 
 
-def test_halving_over_random_draws_costs_about_what_best_does():
+def test_halving_over_random_draws_costs_about_what_the_default_does():
     def passes(*more):
-        work = make_plan(settled("experiment=best", "train.steps=900", "until=search", *more)).work()
+        work = make_plan(settled("train.steps=3600", "until=search", *more)).work()
         return sum(len(one.steps) * one.blueprint.passes for one in work)
 
     assert passes("method=random") == pytest.approx(passes(), rel=0.2)
 
 
 def test_a_searchs_warm_up_is_estimated_apart():
-    warm_up, rest, *_ = make_plan(settled("experiment=best", "train.steps=900")).work()
-    assert (warm_up.steps, rest.steps) == (range(1, 151), range(151, 301))
-    assert (warm_up.blueprint.passes, rest.blueprint.passes, rest.blueprint.settings.search.warmup_steps) == (3, 9, 0)
+    warm_up, rest, *_ = make_plan(settled("train.steps=900")).work()
+    assert (warm_up.steps, rest.steps) == (range(1, 121), range(121, 181))
+    assert (warm_up.blueprint.passes, rest.blueprint.passes, rest.blueprint.stage.warmup_steps) == (3, 8, 0)
 
 
-@pytest.mark.parametrize(
-    "more", ["hypergradient=sama", "search.share_pass=true", "search=pdarts", "select.penalty=0.5", "method=ood"]
-)
-def test_best_takes_the_settings_of_other_searches_and_selectors(more):
-    plan = make_plan(settled("experiment=best", more))
-    assert plan.settings.select.name == ("shortlist" if "penalty" in more else "halving")
-
-
-def test_the_baseline_differs_from_best_only_in_how_the_architecture_is_chosen():
-    best, baseline = (flatten(settled(f"experiment={name}").model_dump()) for name in ("best", "baseline"))
-    choosing = {"method", "search", "perturbation", "select", "command"}
-    assert {key.partition(".")[0] for key in best if best[key] != baseline[key]} == choosing
+@pytest.mark.parametrize("searching", ["search=pdarts", "experiment=best"])
+def test_the_baseline_differs_only_in_how_the_architecture_is_chosen(searching):
+    ours, baseline = (flatten(settled(line).model_dump()) for line in (searching, "experiment=baseline"))
+    differing = {key.partition(".")[0] for key in ours if ours[key] != baseline[key]}
+    assert differing <= {"method", "search", "hypergradient", "select", "effort", "command"}
     assert baseline["method.strategy"] == "transformer"
 
 

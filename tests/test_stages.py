@@ -16,10 +16,20 @@ from tests.support import NODES, space_of
     ],
 )
 def test_stages_have_the_right_depths_and_share_out_the_steps(search, model, depths):
-    settings = compose_settings([f"search={search}", f"model={model}", "search.steps=50"])
+    settings = compose_settings(["experiment=paper", f"search={search}", f"model={model}", "search.steps=50"])
     stages = plan_stages(settings.search, settings.model, space_of())
     assert [stage.model.layers for stage in stages] == depths
     assert [step for stage in stages for step in stage.steps] == list(range(1, 51))
+
+
+def test_stages_that_keep_their_weights_share_one_warm_up():
+    settings = compose_settings(["search=pdarts", "search.steps=100", "search.warmup_steps=40"])
+    stages = plan_stages(settings.search, settings.model, space_of("space=wide"))
+    assert [(stage.steps, stage.warmup_steps) for stage in stages] == [
+        (range(1, 61), 40),
+        (range(61, 81), 0),
+        (range(81, 101), 0),
+    ]
 
 
 def test_each_node_keeps_its_own_strongest_candidates():

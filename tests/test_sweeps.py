@@ -1,11 +1,17 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
 
+from benchmarks.faults import outcome
+from oodnas.model.architecture import SHIPPED
 from oodnas.report.sweep_table import sweep_summary
 from oodnas.runs.folder import RunFolder
 from oodnas.runs.sweep import JobRecord, read_jobs
+from oodnas.selectors import Selection
+from oodnas.selectors.top import Top
+from oodnas.training.trainer import Trainer
 from tests.support import cli, numbered_pairs, small, write_corpus
 
 
@@ -22,7 +28,7 @@ def test_a_lambda_sweep_is_tabulated_and_a_rerun_resumes_or_skips(capsys):
     searched = first.search.stat().st_mtime_ns
 
     assert cli("run", "-m", *small("lambda_mmd=0.5,2.0")) == 0
-    assert "Best on validation data: lambda_mmd=" in capsys.readouterr().out
+    assert re.search("Best on validation data: lambda_mmd=|No lambda_mmd is best", capsys.readouterr().out)
     assert first.search.stat().st_mtime_ns == searched
 
     assert cli("run", "-m", *small("lambda_mmd=2.0,1.0")) == 0
@@ -64,12 +70,19 @@ def test_transfer_searches_on_one_pair_and_retrains_on_another():
     assert {record["phase"] for record in retrained.metrics.read()} == {"train"}
 
 
-def test_jobs_share_a_search_elsewhere_and_it_has_no_shortlist():
-    line = ("experiment=best", "method=bilevel", "search_data=toy", "select=top", "recipe=plain,robust", "until=search")
+def test_jobs_share_a_search_elsewhere_and_it_has_no_halving():
+    line = (
+        "method=bilevel",
+        "search_data=toy",
+        "select=halving",
+        "select.steps=1",
+        "recipe=plain,robust",
+        "until=search",
+    )
     assert cli("run", "-m", *small(*line, "out=shared")) == 0
     (search,) = Path("shared/searches").iterdir()
     assert RunFolder(search).read_search()
-    assert RunFolder(search).read_shortlist() is None
+    assert RunFolder(search).read_halving() is None
 
 
 def test_the_command_line_narrows_an_experiment():
@@ -82,3 +95,14 @@ def test_the_command_line_narrows_an_experiment():
         "row-ours_darts": ("ood", "darts"),
         "row-ours_pdarts": ("ood", "pdarts"),
     }
+
+
+def test_jobs_that_choose_the_same_architecture_train_it_once_and_end_as_they_would_alone(monkeypatch):
+    step, steps = Trainer.step, []
+    monkeypatch.setattr(Trainer, "step", lambda trainer: steps.append(1) or step(trainer))
+    monkeypatch.setattr(Top, "select", lambda *_: Selection(SHIPPED["paper_darts"]))
+    line = ("hypergradient=first_order", "space.operations=[ffn,glu]", "train.validate_every=1")
+    assert cli("run", "-m", *small(*line, "lambda_mmd=0.5,2.0", "train.lr=0.01,0.02", "out=sweep")) == 0
+    assert len(steps) == 2 * 4
+    assert cli("run", *small(*line, "lambda_mmd=2.0", "train.lr=0.02", "out=alone")) == 0
+    assert outcome(RunFolder(Path("sweep/lambda_mmd-2.0+train.lr-0.02"))) == outcome(RunFolder(Path("alone")))

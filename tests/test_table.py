@@ -1,16 +1,22 @@
 """The table of trained architectures, and the ranking of signals against it."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
 from benchmarks.table import CORPORA, RESULTS, TRAINING, Corpus, draws, read_rows, settled
 from benchmarks.table.report import report
 from benchmarks.table.rows import train_row
-from benchmarks.table.supernets import SEARCHES, choices_of, probe_search
+from benchmarks.table.signals import choices_of
 from benchmarks.table.texts import CRITERIA, TEXTS
 from oodnas.model.architecture import SHIPPED, Architecture
-from tests.support import small, small_settings, space_of
+from tests.support import small_settings, space_of
+
+
+def cells_of(table):
+    rows = ([cell.strip() for cell in line.split("|")] for line in table.splitlines())
+    return {row[1]: list(filter(None, row[2:])) for row in rows}
 
 
 def test_a_row_has_its_curves_on_every_text_and_its_scores(monkeypatch):
@@ -47,68 +53,32 @@ def test_signals_are_ranked_against_the_domain_that_choices_may_use_and_then_aga
         "encoder.0.0": {f"sep_conv_{3 + 2 * rank}": 0.1 * (1 + rank) for rank in range(5)},
         "output_head": {"softmax": 1},
     }
-    paths = {text: dict(zip(names, map(figures, [5, 4, 3, 1, 2]), strict=True)) for text in TEXTS}
-    masking = {
-        text: {"encoder.0.0": {name: figures(w) for name, w in weights["encoder.0.0"].items()}} for text in TEXTS
-    }
-    searches = [
-        {"name": "paths-words", "seed": 0, "weights": weights, "paths": paths},
-        {"name": "mixture-words", "seed": 0, "weights": weights, "masking": masking},
+    runs = [
+        {"name": "one", "seed": 0, "search": {"weights": weights}, "machine": "", "seconds": 1, "choosing_seconds": 1}
+        | {"scores": {test: {"chrf": 1} for test in ("in_domain", "gnome", "flores")}}
     ]
-    cells, final, of_weights = (
-        {line.split("|")[1].strip(): line.replace("|", " ").split() for line in table.splitlines()}
-        for table in report(CORPORA["igbo"], rows, searches).split("\n\n")[-3:]
-    )
-    assert cells["its own NLL after 150 steps"][-2:] == ["-1.00", "1.00"]
-    assert cells["its own reliance after 150 steps"][-2:] == ["1.00", "-1.00"]
-    assert cells["its path's NLL in `paths-words`, seed 0"][-1] == "0.90"
-    assert cells["its path's reliance in `paths-words`, seed 0"][-1] == "-0.90"
-    assert cells["masking, by NLL in `mixture-words`, seed 0"][-1] == "1.00"
-    assert final["its own NLL after 150 steps"][-2:] == ["1.00", "-1.00"]
-    assert of_weights["`paths-words`, seed 0"][-3:] == ["1.00", "-1.00", "-1.00"]
+    cells, final, of_weights = (cells_of(table) for table in report(CORPORA["igbo"], rows, runs).split("\n\n")[-4:-1])
+    assert cells["its own NLL after 150 steps"] == ["-1.00 (-1.00)", "1.00 (1.00)"]
+    assert cells["its own reliance after 150 steps"] == ["1.00 (1.00)", "-1.00 (-1.00)"]
+    assert final["its own NLL after 150 steps"] == ["1.00 (1.00)", "-1.00 (-1.00)"]
+    assert of_weights["`one`, seed 0"][-3:] == ["1.00 (1.00)", "-1.00 (-1.00)", "-1.00 (-1.00)"]
 
 
-@pytest.mark.parametrize(
-    ("decision", "default", "other", "label"),
-    [
-        ("output_head", "softmax", "pointer", "the head's"),
-        ("positions", "sinusoidal", "rotary", "the position scheme's"),
-    ],
-)
-def test_weights_are_also_ranked_without_a_decision_that_may_drown_the_rest(decision, default, other, label):
+def test_a_signal_is_also_ranked_among_draws_with_the_same_head():
+    """Here it ranks each head's draws rightly, and puts the worse head first."""
     rows = [
         {
             "name": f"draw-{rank}",
             "seed": 0,
             "text": "",
-            "architecture": Architecture(
-                (f"sep_conv_{3 + 2 * rank}", "ffn"), ("ffn", "ffn"), **{decision: default if rank else other}
-            ).to_json(),
+            "architecture": replace(SHIPPED["transformer"], output_head="lexical" if rank > 2 else "pointer").to_json(),
             "scores": {test: {"chrf": rank} for test in ("valid", "gnome", "flores")},
-            "curves": {},
+            "curves": {"150": {"clean": {"nll": 1 / (1 + rank), "reliance": (rank + 3) % 6}}},
         }
-        for rank in range(5)
+        for rank in range(6)
     ]
-    weights = {
-        "encoder.0.0": {f"sep_conv_{3 + 2 * rank}": 0.1 * (1 + rank) for rank in range(5)},
-        "output_head": {"softmax": 1},
-        decision: {default: 0.01, other: 0.99},
-    }
-    table = report(CORPORA["igbo"], rows, [{"name": "one", "seed": 0, "weights": weights}]).split("\n\n")[-1]
-    found = {line.split("|")[1].strip(): line.split("|")[2].strip() for line in table.splitlines()}
-    assert (found["`one`, seed 0"], found[f"that, without {label}"]) == ("0.00", "1.00")
-
-
-@pytest.mark.parametrize(("name", "signal"), [("paths-words", "paths"), ("mixture-clean", "masking")])
-def test_a_search_is_probed_on_every_text(name, signal, tmp_path, monkeypatch):
-    monkeypatch.setattr("benchmarks.table.texts._SHIFT_STEPS", 1)
-    monkeypatch.setitem(SEARCHES, name, [*SEARCHES[name], "search.steps=2", "search.warmup_steps=1"])
-    space = ("space=wide", "space.operations=[ffn,sep_conv_5,identity]", "space.output_heads=[softmax]")
-    line = small(*space, "data.pseudo_ood=true", "data.max_pairs=300")
-    found = probe_search(line, Corpus("xb", "", {"abroad": ""}, 1), name, {"one": SHIPPED["convolutional"]}, tmp_path)
-    assert found[signal].keys() == TEXTS.keys()
-    clean = found[signal]["clean"]
-    assert (clean["one"] if signal == "paths" else clean["encoder.0.0"]["ffn"]).keys() == CRITERIA.keys()
+    cells = cells_of(report(CORPORA["igbo"], rows).split("\n\n")[-1])
+    assert cells["its own reliance after 150 steps"] == ["-0.54 (1.00)"]
 
 
 def test_a_whole_runs_lead_is_over_the_baseline_of_its_seed_on_the_tests_that_no_choice_saw():
@@ -118,7 +88,7 @@ def test_a_whole_runs_lead_is_over_the_baseline_of_its_seed_on_the_tests_that_no
         return about | {"scores": {test: {"chrf": value} for test, value in scores.items()}}
 
     runs = [run("best", 1, 24), run("baseline", 0, 20), run("baseline", 1, 25), run("best", 0, 22)]
-    (line,) = (line for line in report(CORPORA["german"], [], [], runs).splitlines() if "`best`" in line)
+    (line,) = (line for line in report(CORPORA["german"], [], runs).splitlines() if "`best`" in line)
     assert [cell.strip() for cell in line.split("|")[-4:-1]] == ["24.0 ± 1.4", "+2.0, -1.0", "3 on A; 4 on B"]
 
 

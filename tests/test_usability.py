@@ -5,8 +5,6 @@ import pytest
 from oodnas.data.doubts import doubts_about, untranslated_warning
 from oodnas.evaluation.scores import score
 from oodnas.evaluation.usability import usability_warnings
-from oodnas.model.architecture import SHIPPED
-from oodnas.report.choices import describe_choice
 from oodnas.training.validation import is_still_improving
 from tests.support import cli, numbered_pairs, small, write_corpus
 
@@ -35,14 +33,11 @@ def test_a_last_small_gain_is_not_still_improving():
     assert is_still_improving({100: 5.0}) is None
 
 
-@pytest.mark.parametrize(("other", "is_tie"), [(19.8, True), (17.0, False)])
-def test_a_near_tie_and_a_single_seed_are_called_that(other, is_tie):
-    trials = [
-        {"architecture": SHIPPED[name].to_json(), "stand_in_chrf": chrf, "training": {"planned_steps": 1}}
-        for name, chrf in (("transformer", 20.0), ("convolutional", other))
+def test_a_fault_on_several_tests_is_one_warning():
+    lost = score([PAIR[1].replace("42", "24")], [PAIR], "de")
+    assert usability_warnings({"tests": {"news": lost, "chat": lost}}) == [
+        "The model loses numbers on news (100%), chat (100%)."
     ]
-    said = describe_choice(trials, SHIPPED["transformer"])
-    assert ("one seed" in said, "near tie" in said) == (True, is_tie)
 
 
 @pytest.mark.parametrize(
@@ -66,7 +61,7 @@ def test_a_few_untranslated_pairs_are_no_cause_for_doubt():
     assert "107 of 502" in untranslated_warning(107, 502)
 
 
-def test_a_run_warns_on_the_console_and_at_the_top_of_its_reports(tmp_path, capsys):
+def test_a_run_warns_on_the_console_and_beside_the_scores_in_its_reports(tmp_path, capsys):
     train = write_corpus(tmp_path / "train", numbered_pairs(60))
     valid = write_corpus(tmp_path / "valid", [("Anna", "Anna"), ("Obi", "Obi"), PAIR])
     data = ("data=files", "data.src=en", "data.tgt=de", f"data.train={train}", f"data.valid={valid}")
@@ -74,7 +69,7 @@ def test_a_run_warns_on_the_console_and_at_the_top_of_its_reports(tmp_path, caps
     console = "".join(capsys.readouterr())
     assert all(words in console for words in ("lower-cased", "2 of 3 pairs are untranslated", "below copying"))
     page = (tmp_path / "run/report.html").read_text()
-    assert page.index("below copying") < page.index("<table") < page.index("Trained on") < page.index("The worst")
+    assert page.index("below copying") < page.index("<details") < page.index("Trained on") < page.index("The worst")
     assert cli("report", tmp_path / "run") == 0
     text = capsys.readouterr().out
     assert text.index("below copying") < text.index("BLEU")

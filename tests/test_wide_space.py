@@ -1,5 +1,6 @@
-"""What a wide space needs: even starting scales, a budget, and paths in place of mixtures."""
+"""What a wide space needs: even starting scales, a budget, and steps that mix only a few drawn candidates."""
 
+from collections import Counter
 from itertools import islice
 
 import pytest
@@ -10,11 +11,12 @@ from oodnas.model.architecture import SHIPPED, Architecture
 from oodnas.model.budget import Budget
 from oodnas.model.copying import SMALL_SCALE, start_as_copier
 from oodnas.model.even_start import even_out
+from oodnas.model.node import Subset
 from oodnas.model.operations.base import Context
 from oodnas.model.seq2seq import Seq2Seq
 from oodnas.model.space import SearchSpace
 from oodnas.search.result import SearchResult
-from oodnas.search.selection import derive, drawn_within, likeliest_within
+from oodnas.search.selection import ArchitectureWeights, derive, drawn_within, likeliest_within
 from oodnas.training.reliance import mean_nll_and_reliance, nll_and_reliance
 from tests.support import VOCAB, flat, make_model, make_program, only, padded, run_toy, small_settings, space_of
 
@@ -41,7 +43,11 @@ def test_operations_start_at_comparable_scales_alone_and_in_a_supernet():
     candidates = space_of("space=wide").candidates
     names, supernet = candidates["decoder.0.1"], started(candidates)
     sizes = [added_by_last_node(started(only(name))) for name in names if name != "identity"]
-    sizes += [added_by_last_node(supernet, index) for index, name in enumerate(names) if name != "identity"]
+    sizes += [
+        added_by_last_node(supernet, Subset([index], torch.ones(1)))
+        for index, name in enumerate(names)
+        if name != "identity"
+    ]
     assert max(sizes) < 1.4 * min(sizes)
     assert added_by_last_node(started(only("dyn_conv_3"), even=False)) > 5 * max(sizes)
 
@@ -51,14 +57,29 @@ def test_an_even_start_leaves_the_transformer_and_the_random_state_alone():
     assert all(map(torch.equal, *found))
 
 
-def test_a_path_computes_what_its_one_hot_mixture_does():
-    candidates = space_of(*WIDE).candidates
+@pytest.mark.parametrize("count", [1, 2, 3])
+def test_drawn_candidates_compute_what_the_whole_mixture_does_with_the_others_at_zero(count):
+    candidates = space_of(*WIDE, "space.include=[rotary]").candidates
     model, source, target = make_model(candidates), padded([5, 3]), padded([4, 6], seed=1)
     even_out(model.float())
-    for turn in range(20):
-        path = {key: (turn + place) % len(names) for place, (key, names) in enumerate(candidates.items())}
-        mixture = {key: torch.eye(len(candidates[key]))[index] for key, index in path.items()}
-        torch.testing.assert_close(model(source, target, 0.1, path), model(source, target, 0.1, mixture))
+    alphas = ArchitectureWeights(candidates)
+    for logits in alphas.logits:
+        logits.data.normal_()
+    for turn in range(20 // count):
+        drawn = alphas.mixture_of(alphas.draw(count, turn, 0))
+        whole = {
+            key: torch.zeros(len(candidates[key])).index_put((torch.tensor(indices),), weights)
+            for key, (indices, weights) in drawn.items()
+        }
+        torch.testing.assert_close(model(source, target, 0.1, drawn), model(source, target, 0.1, whole))
+
+
+def test_every_candidate_comes_round_equally_often_and_meets_new_rivals():
+    alphas = ArchitectureWeights({"node": tuple("abcdef")})
+    hands = [tuple(alphas.draw(2, turn, 0)["node"]) for turn in range(90)]
+    assert Counter(index for hand in hands for index in hand) == dict.fromkeys(range(6), 30)
+    assert len(set(hands)) == 15
+    assert hands != [tuple(alphas.draw(2, turn, 1)["node"]) for turn in range(90)]
 
 
 def test_only_the_drawn_candidates_learn():
@@ -69,22 +90,21 @@ def test_only_the_drawn_candidates_learn():
     program.step()
     moved = [name.split(".") for name, value in program.model.named_parameters() if not value.equal(before[name])]
     in_the_node = {parts[5] for parts in moved if parts[:5] == ["encoder", "layers", "0", "1", "operations"]}
-    assert in_the_node == {names[program.weights.path["encoder.0.0"]]}
+    assert in_the_node == {names[index] for index in program.architecture.drawn["encoder.0.0"]}
+    assert len(in_the_node) == 2
 
 
-def test_a_favourite_gets_the_upper_levels_and_no_more_of_the_training():
-    program, trained, perturbed = make_program(*PATHS), set(), set()
-    program.architecture.module.logits[-1].data[2] = 50
-    for _ in range(60):
-        program.weights.get_batch()
-        trained.add(program.weights.path["output_head"])
-        perturbed.add(program.architecture.mixture()["output_head"])
-    assert (trained, perturbed) == ({0, 1, 2, 3}, {2})
+def test_the_warm_up_computes_one_candidate_of_each_decision():
+    program, counts = make_program(*PATHS, "search.warmup_steps=2", "hypergradient=first_order"), []
+    for _ in range(3):
+        program.step()
+        counts.append({len(indices) for indices in program.architecture.drawn.values()})
+    assert counts == [{1}, {1}, {2}]
 
 
 def test_reliance_is_the_rise_in_loss_under_a_neighbours_source():
     program = make_program(*PATHS)
-    model, batch, path = program.model, program.weights.get_batch(), program.weights.path | {"output_head": 3}
+    model, batch, path = program.model, program.weights.get_batch(), program.architecture.module.mixture()
     shift = torch.randn_like(model.embed(batch.source))
     with model.evaluating():
         nll, reliance = nll_and_reliance(model, batch, path, shift)
@@ -95,15 +115,10 @@ def test_reliance_is_the_rise_in_loss_under_a_neighbours_source():
 
 def test_reliance_does_not_depend_on_how_batches_are_split():
     program = make_program(*PATHS)
-    pairs, path = program.weights.batches.pairs.sample(20), program.architecture.module.draw_evenly()
+    pairs, path = program.weights.batches.pairs.sample(20), program.architecture.present_choice()
     whole, parts = (mean_nll_and_reliance(program.model, pairs, 64, tokens, path) for tokens in (None, 4))
     assert whole[1] != 0
     assert parts == pytest.approx(whole, abs=1e-5)
-
-
-def test_reliance_needs_paths():
-    with pytest.raises(SettingsError, match=r"search\.paths=2"):
-        small_settings("search.judge_by=reliance")
 
 
 def test_proposals_start_with_the_likeliest_and_are_then_drawn_within_the_budget():
@@ -117,43 +132,13 @@ def test_proposals_start_with_the_likeliest_and_are_then_drawn_within_the_budget
     assert proposals == list(islice(drawn_within(table, space.budget, 0), 9))
 
 
-@pytest.mark.parametrize("criterion", ["loss", "reliance"])
-@pytest.mark.parametrize("pass_tokens", ["null", 4])
-def test_level_three_raises_the_odds_of_the_path_that_wins_the_whole_batch(criterion, pass_tokens):
-    program = make_program(
-        *PATHS, "method=bilevel", f"search.judge_by={criterion}", f"compute.pass_tokens={pass_tokens}"
-    )
-    level = program.architecture
-    alphas, batch = level.module, level.get_batch()
-    assert (len(batch.weights) > 1) == (pass_tokens == 4)
-    level._rivals = [dict.fromkeys(alphas.candidates, 0) | {"output_head": head} for head in (0, 1)]
-    with torch.no_grad():
-        alphas.logits[-1][0] = 1.0
-
-    def loss(path):
-        with program.model.evaluating():
-            nll, reliance = nll_and_reliance(program.model, batch._replace(weights=(1.0,)), path)
-        return nll if criterion == "loss" else -reliance
-
-    winner, loser = (path["output_head"] for path in sorted(level._rivals, key=loss))
-    weights = alphas.mixture()["output_head"].detach()
-    expected = torch.zeros_like(weights)
-    expected[loser] = weights[loser] / (weights[winner] + weights[loser])
-    expected[winner] = -expected[loser]
-    *others, heads = level.differentiate(batch, list(alphas.parameters()))[1]
-    torch.testing.assert_close(heads, expected)
-    assert flat(others).abs().max() < 1e-6
-
-
-def test_the_weights_come_to_rank_the_poor_candidates_too(monkeypatch):
-    program = make_program(*PATHS, "method=bilevel", "search.architecture_lr=0.1", "search.architecture_decay=0")
-    level, losses = program.architecture, torch.tensor([3.0, 2.0, 2.01, 0.0])
-    monkeypatch.setattr(level, "_measure", lambda _, path, __: (losses[path["output_head"]],) * 2)
-    monkeypatch.setattr(program.weights, "training_step", lambda _: {"loss": 0 * program.model.embedding.sum()})
-    for _ in range(400):
-        program.step()
-    worst, second, third, best = level.module.logits[-1].tolist()
-    assert best - 3 > second - 2 > third - 1 > worst
+@pytest.mark.parametrize(("weight", "second"), [(0.2, "lexical"), (1e-3, "pointer")])
+def test_the_second_proposal_has_the_next_head_if_that_is_still_in_the_running(weight, second):
+    space = SearchSpace.of_run(small_settings(*WIDE))
+    table = {key: dict.fromkeys(names, 1 / len(names)) for key, names in space.candidates.items()}
+    table["output_head"] = {"pointer": 1 - weight, "lexical": weight}
+    first, following = islice(drawn_within(table, None, 0), 2)
+    assert (following.output_head, following.encoder == first.encoder) == (second, second == "lexical")
 
 
 def test_a_sampled_search_on_shifted_words_resumes_exactly(tmp_path):
@@ -171,15 +156,6 @@ def test_a_sampled_search_on_shifted_words_resumes_exactly(tmp_path):
     assert whole.word_shift == parts.word_shift
     assert whole.word_shift["nll_gap"] != 0
     assert clean.word_shift is None
-
-
-def test_paths_take_no_hypergradient():
-    default, first_order = (make_program(*PATHS, f"hypergradient={name}") for name in ("darts", "first_order"))
-    for program in (default, first_order):
-        torch.manual_seed(0)
-        program.step()
-    assert default.architecture.module.table() == first_order.architecture.module.table()
-    assert default.architecture.metrics["direct_gradient"] > 0 == default.architecture.metrics["indirect_gradient"]
 
 
 @pytest.mark.parametrize("measure", ["parameters", "decoding"])

@@ -4,15 +4,16 @@ from pathlib import Path
 
 RESULTS = Path(__file__).with_name("results")
 SEEDS = (0, 1, 2)
-COMMON = ["scale=quick", "device=cpu", "hypergradient=first_order", "train.patience=null"]  # equal steps for all
+COMMON = ["experiment=paper", "scale=quick", "device=cpu", "train.patience=null"]  # equal steps for all
+_FIRST_ORDER = "hypergradient=first_order"
 SYSTEMS = {
     "transformer": ["method=transformer"],
     "random": ["method=random"],
-    "bilevel": ["method=bilevel"],
-    "ood": ["method=ood"],
-    "ood_pdarts": ["method=ood", "search=pdarts"],
-    "worst_case": ["method=worst_case"],
-    "held_out": ["method=held_out"],
+    "bilevel": ["method=bilevel", _FIRST_ORDER],
+    "ood": ["method=ood", _FIRST_ORDER],
+    "ood_pdarts": ["method=ood", "search=pdarts", _FIRST_ORDER],
+    "worst_case": ["method=worst_case", _FIRST_ORDER],
+    "held_out": ["method=held_out", _FIRST_ORDER],
     "convolutional": ["method=convolutional"],
 }
 ON_IGBO = ("transformer", "ood")

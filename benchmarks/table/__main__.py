@@ -11,7 +11,6 @@ from benchmarks.table import CORPORA, HAND_MADE, REPEATED, RESULTS, SEEDS, TRAIN
 from benchmarks.table.report import report
 from benchmarks.table.rows import train_row
 from benchmarks.table.runs import RUNS, chosen_row, whole_run
-from benchmarks.table.supernets import SEARCHES, probe_search
 from oodnas.errors import OodnasError
 from oodnas.model.architecture import find_architecture
 
@@ -25,7 +24,6 @@ def parse() -> argparse.Namespace:
         "--only", nargs="+", metavar="NAME", help="only these rows; NAME=FILE adds one, and so does a run's name"
     )
     parser.add_argument("--runs", nargs="+", choices=RUNS, metavar="NAME", help=f"whole runs, of {', '.join(RUNS)}")
-    parser.add_argument("--searches", nargs="+", choices=SEARCHES, metavar="NAME", help=f"of {', '.join(SEARCHES)}")
     parser.add_argument("--seed", type=int, help="only this seed")
     parser.add_argument("--device", default="cpu", help="the processes share it")
     parser.add_argument("--jobs", type=int, default=loky.cpu_count(), help="processes, of one thread each")
@@ -42,9 +40,6 @@ def submit(pool: ProcessPoolExecutor, options: argparse.Namespace, record: Path)
     architectures = HAND_MADE | drawn
 
     def start(name: str, seed: int) -> Future:
-        if options.searches:
-            overrides = [*data, *TRAINING, f"seed={seed}"]
-            return pool.submit(probe_search, overrides, corpus, name, architectures, out / f"{name}-{seed}")
         if options.runs:
             return pool.submit(whole_run, data, name, seed, out)
         seeded = settings.with_values({"seed": seed})
@@ -53,7 +48,7 @@ def submit(pool: ProcessPoolExecutor, options: argparse.Namespace, record: Path)
         architecture = architectures.get(name) or find_architecture(named[name] or name, seeded.model.layers, "--only")
         return pool.submit(train_row, seeded, corpus, name, architecture)
 
-    named = dict(text.partition("=")[::2] for text in options.searches or options.runs or options.only or [])
+    named = dict(text.partition("=")[::2] for text in options.runs or options.only or [])
     repeats = [(name, seed) for name in list(drawn)[:REPEATED] for seed in SEEDS[1:]]
     wanted = [(name, options.seed or 0) for name in named] or [*((name, 0) for name in architectures), *repeats]
     wanted = [key for key in wanted if key not in done and options.seed in (None, key[1])]
@@ -62,10 +57,10 @@ def submit(pool: ProcessPoolExecutor, options: argparse.Namespace, record: Path)
 
 def main() -> None:
     options = parse()
-    rows, searches, runs = (options.results / f"{options.corpus}{end}.jsonl" for end in ("", "-searches", "-runs"))
+    rows, runs = (options.results / f"{options.corpus}{end}.jsonl" for end in ("", "-runs"))
     if options.corpora:
         pool = ProcessPoolExecutor(options.jobs, get_context("spawn"))
-        record = searches if options.searches else runs if options.runs else rows
+        record = runs if options.runs else rows
         try:
             for finished in as_completed(submit(pool, options, record)):
                 add_row(record, row := finished.result())
@@ -74,7 +69,7 @@ def main() -> None:
             raise SystemExit(error) from None
         finally:
             pool.shutdown(cancel_futures=True)  # after Ctrl-C, start no further row
-    print(report(CORPORA[options.corpus], read_rows(rows), read_rows(searches), read_rows(runs)))
+    print(report(CORPORA[options.corpus], read_rows(rows), read_rows(runs)))
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ Groups = dict[str, list[Row]]
 _FEWEST_RANKED = 5
 
 
-def report(corpus: Corpus, rows: list[Row], searches: list[Row], runs: Sequence[Row] = ()) -> str:
+def report(corpus: Corpus, rows: list[Row], runs: Sequence[Row] = ()) -> str:
     if len({row["text"] for row in rows}) > 1:
         raise SystemExit("The table's rows were trained on different text. Remake them from one copy of the corpus.")
     by_name = _by_name(rows)
@@ -29,8 +29,7 @@ def report(corpus: Corpus, rows: list[Row], searches: list[Row], runs: Sequence[
             for label, tests in _columns(corpus).items()
         }
         of_runs = {(row["name"], row["seed"]): row | row["search"] for row in (*rows, *runs) if "search" in row}
-        searches = [*searches, *of_runs.values()]
-        parts += [_scores(corpus, by_name, draws), *signal_tables(firsts, truths, searches)]
+        parts += [_scores(corpus, by_name, draws), *signal_tables(firsts, truths, list(of_runs.values()))]
     return "\n\n".join([*parts, *([_runs(corpus, _by_name(runs))] if runs else [])])
 
 

@@ -35,8 +35,7 @@ def _train(settings: Settings, corpus: Corpus, architecture: Architecture, devic
         while trainer.count < settings.train.steps >> halvings:
             trainer.step()
         with seeded(0, device):
-            probes = texts.probes(model, learns_shifts=point < _EARLY)
-        curves[trainer.count] = {text: probe(None) for text, probe in probes.items()}
+            curves[trainer.count] = texts.measure(model, learns_shifts=point < _EARLY)
     translator = Translator(model.eval(), data.tokenizer, architecture, TranslatorConfig.of_run(settings, slots=True))
     scores = {}
     for test, pairs in (

@@ -1,10 +1,10 @@
 """Whole runs, as a user would make them. What one chooses can also be trained as a row of the table."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from benchmarks.table import Corpus, Row, machine, on_one_thread, settled
 from benchmarks.table.rows import train_row
-from benchmarks.table.supernets import search_figures
 from oodnas.model.architecture import Architecture
 from oodnas.pipeline.run import run
 from oodnas.runs.folder import RunFolder
@@ -67,4 +67,19 @@ def _choosing(folder: RunFolder) -> Row:
     search, standings = SearchResult.read(folder), Standings.read(folder)
     last = {one.candidate: one for played in (standings.rounds if standings else []) for one in played}
     seconds = (search.seconds if search else 0) + sum(one.seconds for one in last.values())
-    return {"choosing_seconds": round(seconds)} | ({"search": search_figures(search)} if search else {})
+    return {"choosing_seconds": round(seconds)} | ({"search": _search_figures(search)} if search else {})
+
+
+def _search_figures(result: SearchResult) -> Row:
+    shifts = {"perturbation": result.shift, **result.domains}
+    return {
+        "converged": result.convergence.converged,
+        "from_uniform": round(result.convergence.distance_from_uniform, 3),
+        "indirect_share": result.indirect_share and round(result.indirect_share, 4),
+        "shifts": {name: _rounded(own, 3, ("nll_gap", "mmd")) for name, own in shifts.items() if own},
+        "weights": {decision: _rounded(own, 6, own) for decision, own in result.operation_weights.items()},
+    }
+
+
+def _rounded(figures: dict[str, float], decimals: int, keys: Iterable[str]) -> dict[str, float]:
+    return {key: round(figures[key], decimals) for key in keys}

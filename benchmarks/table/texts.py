@@ -1,15 +1,11 @@
 """The texts on which a search could judge an architecture, and a real domain to set beside them."""
 
-from collections.abc import Callable
-from functools import partial
-
 import torch
 
 from oodnas.data.batching import BatchStream
 from oodnas.data.prepared import PreparedData
 from oodnas.data.token_store import TokenPairs
 from oodnas.model.seq2seq import Seq2Seq
-from oodnas.model.stack import Mixture
 from oodnas.search.discrepancy import build_discrepancy
 from oodnas.search.perturbations import Perturbation, build_perturbation
 from oodnas.settings import Settings
@@ -18,7 +14,6 @@ from oodnas.training.reliance import mean_nll_and_reliance
 from oodnas.training.update import set_rate
 
 Figures = dict[str, float]  # by criterion
-Probe = Callable[[Mixture | None], Figures]
 
 CRITERIA = {"nll": -1, "reliance": 1}  # the sign that makes more of each better
 TEXTS = {
@@ -42,18 +37,14 @@ class Texts:
         )
         self.fixed = {"clean": clean, "words": shifted_in_words(data, clean), "pseudo_ood": pseudo_ood, "real": domain}
 
-    def probes(self, model: Seq2Seq, mixture: Mixture | None = None, learns_shifts: bool = True) -> dict[str, Probe]:
-        """Return functions that measure the model on each text. The shifts are learned under `mixture`."""
-        found = {name: partial(_measure, model, pairs, None) for name, pairs in self.fixed.items()}
+    def measure(self, model: Seq2Seq, learns_shifts: bool = True) -> dict[str, Figures]:
+        """Return the model's figures on each text."""
+        found = {name: _measure(model, pairs, None) for name, pairs in self.fixed.items()}
         for name in _LEARNED if learns_shifts else ():
-            found[name] = partial(
-                _measure, model, self.fixed["clean"], self._learn_shift(model, mixture, *_LEARNED[name])
-            )
+            found[name] = _measure(model, self.fixed["clean"], self._learn_shift(model, *_LEARNED[name]))
         return found
 
-    def _learn_shift(
-        self, model: Seq2Seq, mixture: Mixture | None, sign: float, distance: str, bound: float | None
-    ) -> Perturbation:
+    def _learn_shift(self, model: Seq2Seq, sign: float, distance: str, bound: float | None) -> Perturbation:
         """Level II's problem, against weights that stand still."""
         settings = self.settings
         delta = build_perturbation(settings.perturbation.model_copy(update={"max_size": bound}), model, len(self.train))
@@ -63,7 +54,7 @@ class Texts:
         model.requires_grad_(False)
         for _ in range(_SHIFT_STEPS):
             shift = delta(batch := next(batches))
-            loss = sign * model(batch.source, batch.target, settings.search.label_smoothing, mixture, shift).smoothed
+            loss = sign * model(batch.source, batch.target, settings.search.label_smoothing, None, shift).smoothed
             loss = loss - settings.lambda_mmd * discrepancy(model.embed(batch.source), shift, batch.source_mask)
             (delta.table.grad,) = torch.autograd.grad(loss, delta.table)
             delta.descend(optimizer, model, batch)
@@ -71,6 +62,6 @@ class Texts:
         return delta
 
 
-def _measure(model: Seq2Seq, pairs: TokenPairs, delta: Perturbation | None, mixture: Mixture | None) -> Figures:
-    nll, reliance = mean_nll_and_reliance(model, pairs, _BATCH_TOKENS, None, mixture, delta)
+def _measure(model: Seq2Seq, pairs: TokenPairs, delta: Perturbation | None) -> Figures:
+    nll, reliance = mean_nll_and_reliance(model, pairs, _BATCH_TOKENS, None, None, delta)
     return {"nll": round(nll, 4), "reliance": round(reliance, 4)}

@@ -20,8 +20,8 @@ search:
 hypergradient:
   every: auto
 perturbation:
-  lr: 0.2
-  max_size: 0.8  # which gives about the MMD of a real domain
+  lr: 0.5  # at a lower rate, delta learns to make the text easier than it was
+  max_size: 1.0  # which gives about the MMD of a far domain
 select:
   size: auto
   steps: auto

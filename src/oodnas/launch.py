@@ -10,10 +10,17 @@ from oodnas.runs.folder import RunFolder
 from oodnas.settings import Settings
 
 
-def launch(request: Request, settings: Settings, neighbours: Sequence[Path], search_folder: Path | None) -> RunFolder:
+def launch(
+    request: Request,
+    settings: Settings,
+    neighbours: Sequence[Path],
+    search_folder: Path | None,
+    sweep: Path | None = None,
+) -> RunFolder:
     """`settings` are the request's. A new run that only revises one of `neighbours` starts from a copy of it.
 
     `search_folder` is for the run that `search_data` asks for. Without it, that run gets its usual name.
+    `sweep` is the folder of the sweep that this run is a job of.
     """
     settings, elsewhere = start_from_relative(settings, request.relatives(settings, neighbours)), None
     if search := request.search_request(settings):
@@ -22,4 +29,4 @@ def launch(request: Request, settings: Settings, neighbours: Sequence[Path], sea
         elsewhere = start_from_relative(
             elsewhere, search.relatives(elsewhere, [] if search_folder else search.neighbours())
         )
-    return run(settings, elsewhere)
+    return run(settings, elsewhere, wait=sweep is not None, sweep=sweep)

@@ -30,9 +30,19 @@ class _LineStream:
 
 
 class _BarSafeHandler(logging.Handler):
+    """Gives each warning once, though every job of a sweep may have cause for it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._warned: set[str] = set()
+
     def emit(self, record: logging.LogRecord) -> None:
-        prefix = "Warning: " if record.levelno >= logging.WARNING else ""
-        tqdm.write(prefix + record.getMessage(), file=sys.stderr)
+        message = record.getMessage()
+        if record.levelno < logging.WARNING:
+            tqdm.write(message, file=sys.stderr)
+        elif message not in self._warned:
+            self._warned.add(message)
+            tqdm.write(f"Warning: {message}", file=sys.stderr)
 
 
 def show_messages() -> None:

@@ -19,10 +19,11 @@ from omegaconf import DictConfig, OmegaConf
 
 from oodnas.cli.main import plain_errors
 from oodnas.composition.naming import folder_name
-from oodnas.composition.request import keys_after_the_search
+from oodnas.composition.request import Request, keys_after_the_search
 from oodnas.composition.run_names import RUNS
 from oodnas.errors import OtherRunError, explain
 from oodnas.progress import log
+from oodnas.runs.folder import RunFolder
 from oodnas.runs.sweep import JobRecord, add_jobs, read_jobs, write_jobs
 from oodnas.settings.keys import FREE_KEYS, is_under, override_key
 
@@ -60,10 +61,27 @@ class SweepJob:
             name = folder_name(fixed.pop("experiment", None) or "-".join(["by", *sorted(self.varied)]), fixed)
             self.sweep = RUNS / "sweeps" / name if config.out is None else Path(str(config.out)).expanduser()
             self.folder = self.sweep / (folder_name(None, self.varied) or "job")
-        # Jobs that differ only in how they retrain, and on what, share one search.
-        after = keys_after_the_search(config.search.use_recipe is True)
+        self._after_the_search = keys_after_the_search(config.search.use_recipe is True)
+
+    @property
+    def search_folder(self) -> Path:
+        """Jobs that differ only in how they retrain, and on what, share one search."""
+        after = self._after_the_search
         searched = {key: value for key, value in self.varied.items() if key != "data" and not is_under(key, after)}
-        self.search_folder = self.sweep / "searches" / folder_name("search", searched)
+        return self.sweep / "searches" / folder_name("search", searched)
+
+    def narrowed(self, request: Request) -> Request:
+        """Leave out the overrides that have no effect on this job, so that jobs which differ only in those are one."""
+        narrow, needless = request.without_needless(self.folder)
+        stored = RunFolder(self.folder).read_binding_config()
+        if stored and needless.keys() & set(stored.get("command", needless)):  # it was made with them
+            return request
+        for override, reason in needless.items():
+            log.info("This job leaves out %s: %s.", override, reason)
+            self.varied.pop(override_key(override), None)
+        if "out" not in self.varied:
+            self.folder = self.sweep / (folder_name(None, self.varied) or "job")
+        return narrow
 
     def neighbours(self) -> list[Path]:
         """Return the runs that this job may start from a copy of: those of its sweep, or of any that has no `out`."""
@@ -97,7 +115,7 @@ class SweepSummary(Callback):
             jobs = [job for path in outcomes for job in read_jobs(path)]
             if not jobs:
                 return
-            jobs.sort(key=lambda job: job.number)
+            jobs = list({job.folder: job for job in sorted(jobs, key=lambda job: job.number)}.values())
             print(f"\n{sweep_summary(jobs)}")
             if "out" not in jobs[0].varied:
                 sweep = jobs[0].folder.parent

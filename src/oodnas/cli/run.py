@@ -19,7 +19,7 @@ from oodnas.composition.overrides import HYDRA_ERRORS, with_paths_quoted
 from oodnas.composition.presets import PACKAGE, Composed, Presets
 from oodnas.composition.request import Request
 from oodnas.interrupts import stopping_on_signals
-from oodnas.progress import show_messages
+from oodnas.progress import log, show_messages
 from oodnas.runs.folder import RunFolder
 from oodnas.settings import Settings
 from oodnas.storage.files import cache_folder
@@ -44,16 +44,17 @@ def main(options: Namespace) -> None:
 
 
 def _job(config: DictConfig) -> None:
-    show_messages()  # a launcher may have sent this job to a new process
+    if not log.handlers:  # a launcher has sent this job to a new process
+        show_messages()
     context = HydraConfig.get()
     with plain_errors(), stopping_on_signals():  # Hydra would print a traceback
         if context.mode == RunMode.MULTIRUN:
             job = SweepJob(config, context)
             with job.recording_outcome():
-                request = Request(Composed.of(config, context), Presets.of_job(context))
+                request = job.narrowed(Request(Composed.of(config, context), Presets.of_job(context)))
                 at_once = jobs_at_once(context.launcher, job.sweep_size)
                 with own_share(request.settings(job.folder), at_once, Path(context.sweep.dir)) as settings:
-                    _launch(request, settings, job.neighbours(), job.search_folder)
+                    _launch(request, settings, job.neighbours(), job.search_folder, job.sweep)
             gc.collect()
         else:
             request = Request(Composed.of(config, context), Presets.of_job(context))
@@ -65,9 +66,11 @@ def _job(config: DictConfig) -> None:
             print(f"\n{run_summary(finished)}")
 
 
-def _launch(request: Request, settings: Settings, neighbours: list[Path], search_folder: Path | None) -> RunFolder:
+def _launch(
+    request: Request, settings: Settings, neighbours: list[Path], search_folder: Path | None, sweep: Path | None = None
+) -> RunFolder:
     from oodnas.devices import tune_allocator  # torch loads only once the settings are known to be sound
     from oodnas.launch import launch
 
     tune_allocator(lean=settings.compute.checkpointing)
-    return launch(request, settings, neighbours, search_folder)
+    return launch(request, settings, neighbours, search_folder, sweep)

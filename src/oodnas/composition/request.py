@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from oodnas.composition.automatic import with_provisional_values
+from oodnas.composition.needless import needless_overrides, refuse_needless
 from oodnas.composition.overrides import with_paths_quoted
 from oodnas.composition.presets import Composed, Presets
 from oodnas.composition.run_names import find_folder, is_made_by, neighbours
@@ -67,10 +68,18 @@ class Request:
     def settings(self, folder: Path, auto: str | None = None) -> Settings:
         """Return the settings of the run in `folder`. `auto` is what `scale=auto` is to mean, if that is decided."""
         settings, kept = self._settings_in(folder, auto)
+        if auto is None:  # otherwise this is a part of a request that has been checked
+            refuse_needless(settings, RunFolder(folder).read_binding_config())
         if kept:
             log.info("This run keeps the values that it stored, which are not today's defaults: %s", " ".join(kept))
             log.info("For today's, start a new run with out=FOLDER.")
         return settings
+
+    def without_needless(self, folder: Path) -> tuple[Request, dict[str, str]]:
+        """Return the request less the overrides that have no effect on it, and those with their reasons."""
+        needless = needless_overrides(self._settings_in(folder, None)[0])
+        kept = [override for override in self.command.overrides if override not in needless]
+        return (replace(self, command=self.presets.compose(kept)) if needless else self), needless
 
     def relatives(self, settings: Settings, neighbours: Sequence[Path]) -> Iterator[Settings]:
         """Yield what this command would mean in each neighbour that it may be a revision of, the latest first."""

@@ -30,10 +30,8 @@ def find_folder(command: Composed, presets: Presets) -> Path:
     A name leaves out what equals the defaults, so an earlier release may have named the same run otherwise.
     """
     name = _name(command, presets)
-    if RunFolder(name).config.is_file():
-        return name
     unrecorded = []
-    for path in neighbours(command):
+    for path in sorted(neighbours(command), key=lambda path: path != name):
         with suppress(StorageError):
             stored = RunFolder(path).read_config() or {}
             if "command" not in stored:

@@ -27,8 +27,6 @@ def check_before_data(settings: Settings) -> None:
         resolve_architecture(name, settings.model.layers, "select.also")
     unlisted = OPERATIONS.keys() - OPERATIONS.shipped - set(settings.space.operations)
     draws_on_space = settings.architecture is None and settings.method.strategy not in SHIPPED
-    if not draws_on_space and (settings.space.include or settings.space.exclude):
-        log.warning("space.include and space.exclude change nothing here, since this run's architecture is given.")
     if unlisted and draws_on_space and not settings.space.include:
         names = ",".join(sorted(unlisted))
         log.warning("space=%s lacks your own operations. To add them: space.include=[%s]", settings.space.name, names)

@@ -15,6 +15,7 @@ from oodnas.pipeline.plan import Plan, make_plan
 from oodnas.pipeline.preflight import check_against_data
 from oodnas.pipeline.scoring import is_scored, score_model
 from oodnas.pipeline.settling import settle
+from oodnas.pipeline.shared_training import sharing_the_training
 from oodnas.pipeline.training import is_trained, train_model
 from oodnas.progress import log
 from oodnas.report.page import write_page
@@ -23,10 +24,13 @@ from oodnas.search.result import SearchResult
 from oodnas.settings import Settings
 
 
-def run(settings: Settings, elsewhere: Settings | None = None, wait: bool = False) -> RunFolder:
+def run(
+    settings: Settings, elsewhere: Settings | None = None, wait: bool = False, sweep: Path | None = None
+) -> RunFolder:
     """Take the run as far as `until` says, and return its folder.
 
-    `elsewhere` is the run on other data that does this one's search. `wait` queues for a busy folder.
+    `elsewhere` is the run on other data that does this one's search. `wait` queues for a busy folder. The other
+    runs in the folder `sweep` may have done this one's training.
     """
     device = choose_device(settings.device)
     folder = RunFolder(Path(settings.out).expanduser())
@@ -54,21 +58,22 @@ def run(settings: Settings, elsewhere: Settings | None = None, wait: bool = Fals
         if data.pseudo_ood:
             write_pairs(folder.pseudo_ood, data.pseudo_ood.pseudo_ood)
         if settings.until != "data" and not _is_finished(job):  # another process may have finished it meanwhile
-            _run_stages(job, plan)
+            _run_stages(job, plan, sweep)
     return folder
 
 
-def _run_stages(job: Job, plan: Plan) -> None:
+def _run_stages(job: Job, plan: Plan, sweep: Path | None) -> None:
     search, train = job.settings.search, job.settings.train
     choose = partial(choose_architecture, strategy=plan.strategy, selector=plan.selector)
     choice = within_memory(choose, job, max(search.batch_tokens, train.batch_tokens))
     log.info("Architecture: %s", choice.architecture)
     if job.settings.until != "search":
-        if job.settings.back_translation.text and not is_trained(job):
-            job = within_memory(
-                partial(with_back_translations, architecture=choice.architecture), job, train.batch_tokens
-            )
-        trained = within_memory(partial(train_model, architecture=choice.architecture), job, train.batch_tokens)
+        with sharing_the_training(job, choice.architecture, sweep):
+            if job.settings.back_translation.text and not is_trained(job):
+                job = within_memory(
+                    partial(with_back_translations, architecture=choice.architecture), job, train.batch_tokens
+                )
+            trained = within_memory(partial(train_model, architecture=choice.architecture), job, train.batch_tokens)
         if job.settings.until == "train":
             return
         score_model(job, choice, trained)

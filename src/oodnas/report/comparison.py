@@ -14,6 +14,7 @@ from oodnas.report.study import Run, Study, System
 from oodnas.settings.keys import is_under
 
 LEVEL = 0.05
+TIE = 0.05  # chrF++; a smaller lead rounds to nothing
 TESTED_METRICS = ("chrf", "bleu")
 
 _SAMPLES_PER_TEST = 2
@@ -111,14 +112,14 @@ class Comparison:
                 if own := [d for d in own if d.test.facts["in_domain"] == in_domain]:
                     lead = mean(d.lead for d in own)
                     standing = f"{'leads' if lead > 0 else 'trails'} {self.baseline.label} by {abs(lead):.1f} chrF++"
-                    standing = standing if abs(lead) >= 0.05 else f"ties with {self.baseline.label}"
+                    standing = standing if abs(lead) >= TIE else f"ties with {self.baseline.label}"
                     sentences.append(f"{where}, {system.label} {standing}. {_evidence(own)}")
         return sentences + [caveat for system in self.systems[1:] if (caveat := self._unequal_terms(system))]
 
     def _unequal_terms(self, system: System) -> str | None:
         """A lead says nothing of the search if the two were also trained differently."""
         ours, theirs = system.settings, self.baseline.settings
-        keys = [key for key in ours if is_under(key, _TERMS) and key != "recipe.name" and ours[key] != theirs.get(key)]
+        keys = training_differences(system, self.baseline)
         terms = [f"{key} ({ours[key]} against {theirs.get(key)})" for key in keys[:3]]
         terms += [f"and {len(keys) - 3} more"] if keys[3:] else []
         return f"{system.label} also differs from {self.baseline.label} in {', '.join(terms)}." if keys else None
@@ -132,6 +133,12 @@ class Comparison:
             for row in range(0, len(pairs), -(-len(pairs) // _SAMPLES_PER_TEST)):
                 samples.append(Sample(test, row + 1, pairs[row], {label: r[1][row] for label, r in read.items()}))
         return samples
+
+
+def training_differences(first: System, second: System) -> list[str]:
+    """Return the settings of training, data and decoding in which two systems differ."""
+    ours, theirs = first.settings, second.settings
+    return [key for key in ours if is_under(key, _TERMS) and key != "recipe.name" and ours[key] != theirs.get(key)]
 
 
 def _oddness(system: System) -> tuple[bool, bool]:

@@ -14,6 +14,7 @@ from oodnas.report.tables import Table
 METRICS = {
     "chrf": ("chrF++", 1),
     "bleu": ("BLEU", 1),
+    "moses_bleu": ("BLEU on Moses tokens, as in the paper", 1),
     "bits_per_character": ("Bits per character (lower is better)", 3),
     "looping": ("Translations that loop, %", 1),
     "lost_numbers": ("Numbers lost, %", 1),
@@ -24,7 +25,7 @@ COSTS: dict[str, Callable[[Run], float | None]] = {
     "parameters": lambda run: run.results["parameters"],
     "search_seconds": lambda run: run.search.seconds if run.search else None,
     "shortlist_seconds": lambda run: (
-        sum(trial["training"]["seconds"] for trial in run.trials) or (run.standings.seconds if run.standings else None)
+        run.standings.seconds if run.standings else sum(trial["training"]["seconds"] for trial in run.trials) or None
     ),
     "training_steps": lambda run: run.results["training"]["steps"],
     "training_seconds": lambda run: run.results["training"]["seconds"],
@@ -119,8 +120,19 @@ def cost_table(comparison: Comparison) -> Table:
 
 
 def architecture_table(systems: list[System]) -> Table:
-    rows = [[system.label_of(run), str(run.architecture)] for system in systems for run in system.runs]
-    return Table("Architectures", ["Run", "Operations"], rows, prose=True)
+    def figures(run: Run) -> list[str]:
+        if not run.search:
+            return ["-", "-"]
+        share = run.search.indirect_share
+        return [f"{run.search.convergence.distance_from_uniform:.1%}", "-" if share is None else f"{share:.1%}"]
+
+    rows = [[system.label_of(run), *figures(run), run.architecture.name] for system in systems for run in system.runs]
+    note = (
+        "A search's weights are 0% from uniform at the start, and 100% when each decision's winner has them all. The "
+        "indirect share is the part of the architecture's gradient that came through the two lower levels."
+    )
+    searched = any(run.search for system in systems for run in system.runs)
+    return Table("Architectures", ["Run", "From uniform", "Indirect share", "Architecture"], rows, note * searched)
 
 
 def shortlist_tables(systems: list[System]) -> list[Table]:
@@ -134,15 +146,15 @@ def shortlist_tables(systems: list[System]) -> list[Table]:
         ]
         for system in systems
         for run in system.runs
-        for trial in run.trials
+        for trial in ([] if run.standings else run.trials)
     ]
     headers = ["Run", "Operations", "Parameters", "Pseudo out-of-domain chrF++", ""]
     return [Table("Shortlists", headers, rows)] if rows else []
 
 
-def architecture_tables(systems: list[System]) -> list[Table]:
-    """Return the tables on which architectures were chosen, and how."""
-    return [architecture_table(systems), *search_tables(systems), *shortlist_tables(systems), *halving_tables(systems)]
+def choosing_tables(systems: list[System]) -> list[Table]:
+    """Return the tables on how the architectures were chosen."""
+    return [*search_tables(systems), *shortlist_tables(systems), *halving_tables(systems)]
 
 
 def sample_tables(comparison: Comparison) -> list[Table]:
@@ -159,9 +171,11 @@ def sample_tables(comparison: Comparison) -> list[Table]:
 
 def all_tables(comparison: Comparison) -> list[Table]:
     scores = score_tables(comparison)
-    about = [cost_table(comparison), *architecture_tables(comparison.systems)]
+    about = [cost_table(comparison), *choosing_tables(comparison.systems)]
     return [
-        *scores[:2],
+        scores[0],
+        architecture_table(comparison.systems),
+        scores[1],
         choice_table(comparison),
         *significance_tables(comparison),
         *scores[2:],

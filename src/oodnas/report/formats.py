@@ -9,14 +9,16 @@ from typing import Any
 
 from tabulate import tabulate
 
+from oodnas.report.answers import answer_questions
 from oodnas.report.comparison import Comparison
 from oodnas.report.contents import (
     COSTS,
     FOR_CHOICES,
     METRICS,
     all_tables,
-    architecture_tables,
+    architecture_table,
     choice_scores,
+    choosing_tables,
     costs,
     left_out_tables,
 )
@@ -57,15 +59,19 @@ def _document(
         for table in tables:
             yield from (subsection.format(escape(table.title)), _grid(table, escape, style), escape(table.note))
 
+    def answers(systems: list[System]) -> Iterator[str]:
+        for question, sentences in answer_questions(systems).items():
+            yield from (subsection.format(escape(question)), *map(escape, sentences))
+
     def render(study: Study, comparisons: list[Comparison]) -> str:
         parts = []
         for comparison in comparisons:
-            first, *others = all_tables(comparison)
-            parts += [section.format(escape(comparison.languages)), *blocks([first])]
-            parts += [*map(escape, warnings(comparison)), *blocks(others)]
-            parts += map(escape, comparison.verdicts())
+            tables = all_tables(comparison)
+            parts += [section.format(escape(comparison.languages)), *answers(comparison.systems), *blocks(tables[:2])]
+            parts += [*map(escape, warnings(comparison)), *blocks(tables[2:]), *map(escape, comparison.verdicts())]
         for languages, systems in study.unscored.items():
-            parts += [section.format(escape(f"{languages}, not trained")), *blocks(architecture_tables(systems))]
+            parts += [section.format(escape(f"{languages}, not trained")), *answers(systems)]
+            parts += blocks([architecture_table(systems), *choosing_tables(systems)])
         return "\n\n".join(filter(None, [*parts, *blocks(left_out_tables(study))])) + "\n"
 
     return render
@@ -88,6 +94,7 @@ def _records(study: Study, comparisons: list[Comparison]) -> Iterator[dict[str, 
                             record |= {"t_test_p": found.t_test_p, "bootstrap_p": found.bootstrap.p}
                         yield record
             yield from (own | {"metric": name} | summary(v) for name in COSTS if (v := costs(system, name)))
+            yield from (own | record for record in _search_records(system))
             for name in FOR_CHOICES:
                 if values := choice_scores(system, name):
                     yield own | {"metric": f"{name}_chrf"} | summary(values)
@@ -109,6 +116,7 @@ def _search_records(system: System) -> Iterator[dict[str, Any]]:
             figures = {
                 key: getattr(convergence, key) + 0 for key in ("distance_from_uniform", "stable_since", "converged")
             }
+            figures |= {} if run.search.indirect_share is None else {"indirect_share": run.search.indirect_share}
             figures |= {f"shift_{key}": value for key, value in shift.items() if isinstance(value, float)}
             yield from (own | {"metric": metric, "value": value} for metric, value in figures.items())
 

@@ -1,6 +1,6 @@
 """The table of a run's successive halving, round by round."""
 
-from oodnas.report.choices import describe_halving, name_of
+from oodnas.report.choices import describe_halving
 from oodnas.report.study import System
 from oodnas.report.tables import Table
 from oodnas.search.standings import Standings, ranking
@@ -16,7 +16,7 @@ def _table(label: str, record: Standings) -> Table:
     order = {one.candidate: one for one in (*ranked, *record.rounds[0])}
     rows = [
         [
-            f"{name_of(candidate)} (control)" if one.control else name_of(candidate),
+            f"{candidate.name} (control)" if one.control else candidate.name,
             f"{one.parameters:,}",
             *(str(standings.get(candidate, "")) for standings in by_candidate),
         ]

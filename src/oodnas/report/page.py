@@ -12,10 +12,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from oodnas.model.architecture import FIXED_NODES
 from oodnas.progress import log
 from oodnas.report import contents, usability
+from oodnas.report.answers import answer_questions
 from oodnas.report.charts import Chart, Interval, Series, interval_chart, line_chart
 from oodnas.report.comparison import Comparison, compare
 from oodnas.report.saving import save_report
-from oodnas.report.searches import decision_label, search_tables
+from oodnas.report.searches import decision_label
 from oodnas.report.study import Run, Study, read_study
 from oodnas.runs.metrics import Record
 from oodnas.search.result import SearchResult
@@ -33,8 +34,10 @@ def _template() -> Template:
 
 def as_html(study: Study, comparisons: list[Comparison]) -> str:
     charts = {"lead_chart": _lead_chart, "lambda_charts": _lambda_charts, "run_charts": _run_charts}
-    others = {"contents": contents, "usability": usability, "search_tables": search_tables, "fixed_nodes": FIXED_NODES}
-    return _template().render(study=study, comparisons=comparisons, **others, **charts)
+    others = {"contents": contents, "usability": usability, "fixed_nodes": FIXED_NODES}
+    return _template().render(
+        study=study, comparisons=comparisons, answer_questions=answer_questions, **others, **charts
+    )
 
 
 def write_page(folders: Sequence[Path], target: Path) -> None:
@@ -72,6 +75,7 @@ def _lambda_charts(comparison: Comparison) -> list[Chart]:
         for curve in curves:
             values = [(x, [_dig(run.results, keys) for run in system.runs]) for x, system in curve]
             name = " ".join(word for word in curve[0][1].label.split() if not word.startswith("lambda_mmd="))
+            name = name or "the search"
             series.append(Series(name, [(x, mean(ys)) for x, ys in values if None not in ys]))
         return line_chart(f"{title} by lambda", series, "lambda_mmd")
 

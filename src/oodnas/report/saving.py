@@ -8,6 +8,7 @@ from oodnas.storage.files import write_text
 _FIRST_TABLE = r"(chrF\+\+|Architectures|Runs that are in no table)"
 _OPENINGS = (  # of each format
     r'(?s).*<meta name="generator" content="oodnas">',
+    r"(== |## |\\section\*{).+ to .+\n\n(### |\\subsection\*{)?Did the search beat the Transformer\?",
     r"languages,system,test,metric,value,",
     rf"(== .+ to .+ ==\n\n)?{_FIRST_TABLE}\n\n(System|Run) ",
     rf"(## .+ to .+\n\n)?### {_FIRST_TABLE}\n\n\| (System|Run) ",

@@ -29,7 +29,6 @@ def _convergence_table(systems: list[System]) -> Table:
         [
             system.label_of(run),
             f"{run.search.steps:,}",
-            f"{run.search.convergence.distance_from_uniform:.1%}",
             f"{run.search.convergence.stable_since:,}",
             "yes" if run.search.convergence.converged else "no",
         ]
@@ -37,11 +36,8 @@ def _convergence_table(systems: list[System]) -> Table:
         for run in system.runs
         if run.search
     ]
-    note = (
-        "Weights are 0% from uniform at the start, and 100% when each decision's winner has them all. A search has "
-        "converged if every winner leads by a tenth, and none has changed in the last quarter of its last stage."
-    )
-    return Table("Convergence", ["Run", "Steps", "From uniform", "Same choice since step", "Converged"], rows, note)
+    note = "A search has converged if every winner leads by a tenth, and none changed in its last stage's last quarter."
+    return Table("Convergence", ["Run", "Steps", "Same choice since step", "Converged"], rows, note)
 
 
 def _shift_table(systems: list[System]) -> Table:

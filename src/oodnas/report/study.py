@@ -6,22 +6,26 @@ import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from oodnas.errors import StorageError
 from oodnas.evaluation.scores import score
 from oodnas.evaluation.tokenizers import bleu_signature
-from oodnas.model.architecture import SHIPPED, Architecture
+from oodnas.model.architecture import Architecture
+from oodnas.report.labels import label_systems
 from oodnas.runs.folder import RunFolder
 from oodnas.runs.sweep import SWEEP_FILE, read_jobs
 from oodnas.search.result import SearchResult
 from oodnas.search.standings import Standings
 from oodnas.settings.keys import FREE_KEYS, MODEL_KEYS, SOURCE_KEYS, flatten, is_under
+from oodnas.settings.unused import why_unused
 
-_IGNORED = ("format", "seed", "versions", "fingerprints.architecture", *FREE_KEYS, *SOURCE_KEYS, *MODEL_KEYS)
-_OF_THE_LEVELS = ("search", "search_data", "hypergradient", "kernel", "perturbation", "lambda_mmd", "unroll_steps")
-_TELLING = ("data.name", "scale", "lambda_mmd", "model.width", "train.steps")  # tried first, to tell systems apart
+_IGNORED = (
+    *("format", "seed", "effort", "versions", "fingerprints.architecture"),
+    *(*FREE_KEYS, *SOURCE_KEYS, *MODEL_KEYS),
+)
 
 
 @dataclass(frozen=True)
@@ -38,35 +42,23 @@ class Run:
     standings: Standings | None = None  # of its halving, if it had one
 
     @property
-    def is_transformer(self) -> bool:
-        return str(self.config["architecture"] or self.config["method"]["name"]) == "transformer"
-
-    def settings(self) -> dict[str, Any]:
-        """Return those that shaped its result, other than the seed."""
-        has_levels = self.search or self.config["method"]["trains_on_shift"]
-        is_given = self.config["architecture"] or self.config["method"]["strategy"] in SHIPPED
-        unused = [*_IGNORED, *(() if has_levels else _OF_THE_LEVELS), *(["space"] if is_given else ())]
-        unused += ["select"] if self.selector == "top" else []
-        settings = {key: value for key, value in flatten(self.config).items() if not is_under(key, unused)}
-        return settings | ({"train.steps": self.results["training"]["planned_steps"]} if self.results else {})
+    def strategy(self) -> str:
+        """What proposed its architecture: a strategy, or the name or file that was given."""
+        return str(self.config["architecture"] or self.config["method"]["strategy"])
 
     @property
-    def selector(self) -> str:
-        return "top" if self.is_transformer or self.config["init_from"] else str(self.config["select"]["name"])
+    def is_transformer(self) -> bool:
+        return self.strategy == "transformer" and not self.config["method"]["trains_on_shift"]
 
-    def kind(self) -> str:
-        config, method = self.config, self.config["method"]
-        search = "paths" if config["search"]["paths"] and config["search"]["stages"] == 1 else config["search"]["name"]
-        name = method["name"] + (f" ({search})" if self.search else "")
-        if method["strategy"] not in ("differentiable", method["name"]) and not method["trains_on_shift"]:
-            name = f"strategy={method['strategy']}"
-        words = [f"architecture={config['architecture']}" if config["architecture"] else name]
-        if config["init_from"]:
-            words = [f"fine-tuned {Path(config['init_from']).name}"]
-        words += [f"select={self.selector}"] if self.selector != "top" else []
-        words += ["back-translated"] if config["back_translation"]["text"] else []
-        words += [f"recipe={config['recipe']['name']}"] if config["recipe"]["name"] != "plain" else []
-        return " ".join(words)
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        """Those that shaped its result, other than the seed."""
+        config = self.config
+        used = {key: value for key, value in flatten(config).items() if not is_under(key, _IGNORED)}
+        used = {key: value for key, value in used.items() if not why_unused(key, config)}
+        if self.is_transformer:  # its start is the same in every space
+            used = {key: value for key, value in used.items() if not is_under(key, ["space", "select"])}
+        return used | ({"train.steps": self.results["training"]["planned_steps"]} if self.results else {})
 
 
 @dataclass
@@ -76,7 +68,7 @@ class System:
 
     @property
     def settings(self) -> dict[str, Any]:
-        return self.runs[0].settings()
+        return self.runs[0].settings
 
     def label_of(self, run: Run) -> str:
         return f"{self.label}, seed {run.config['seed']}"
@@ -105,7 +97,7 @@ def read_study(paths: Sequence[Path]) -> Study:
         if isinstance(run, str):
             study.left_out.append((name, run))
             continue
-        group = groups[repr(sorted(run.settings().items()))]
+        group = groups[repr(sorted(run.settings.items()))]
         if twin := next((other for other in group if other.config["seed"] == run.config["seed"]), None):
             if run.results.get("tests", {}).keys() > twin.results.get("tests", {}).keys():  # a test was added to it
                 group[group.index(twin)], twin, name = run, run, twin.name
@@ -114,23 +106,12 @@ def read_study(paths: Sequence[Path]) -> Study:
             group.append(run)
     for runs in groups.values():
         languages = "{src} to {tgt}".format(**runs[0].config["data"])
-        (study.systems if runs[0].results else study.unscored).setdefault(languages, []).append(
-            System(_label(runs), runs)
-        )
+        (study.systems if runs[0].results else study.unscored).setdefault(languages, []).append(System("", runs))
     for systems in (*study.systems.values(), *study.unscored.values()):
-        _tell_apart(systems)
+        labels = label_systems([(system.runs[0].config, system.settings) for system in systems])
+        for system, label in zip(systems, labels, strict=True):
+            system.label = label
     return study
-
-
-def _label(runs: list[Run]) -> str:
-    """A method that is named after an architecture gives way to the one that its selector chose."""
-    label, first = runs[0].kind(), runs[0]
-    asked = str(first.config["architecture"] or first.config["method"]["strategy"])
-    if first.selector == "top" or not (first.config["architecture"] or asked in SHIPPED):
-        return label
-    names = {architecture: name for name, architecture in SHIPPED.items()}
-    trained = dict.fromkeys(names.get(run.architecture, "own architecture") for run in runs)
-    return " or ".join(trained) + label[label.index(" select=") :]
 
 
 def _find_runs(path: Path) -> Iterator[tuple[Path, str | None]]:
@@ -154,7 +135,7 @@ def _open(name: str, folder: RunFolder, error: str | None) -> Run | str:
         is_training = folder.model.is_dir() or any(record["phase"] == "train" for record in folder.metrics.read())
         if config and (results or (folder.architecture.is_file() and not is_training and not error)):
             run = _read_run(name, folder, config, results or {})
-            run.settings()
+            _ = run.settings  # a damaged config fails here
             for test, scores in run.results.get("tests", {}).items():
                 (pairs, translations), language = folder.read_test(test), config["data"]["tgt"]
                 if {len(pairs), len(translations)} != {scores["pairs"]}:
@@ -167,8 +148,7 @@ def _open(name: str, folder: RunFolder, error: str | None) -> Run | str:
     if error:
         return f"failed: {error}"
     if folder.trials.exists():
-        halves = config and config["select"]["name"] == "halving"
-        return f"unfinished: it has reached its {'halving' if halves else 'shortlist'}"
+        return "unfinished: it has reached its halving"
     last = folder.metrics.read()[-1:]
     return "unfinished: " + (f"it has reached step {last[0]['step']} of {last[0]['phase']}" if last else "no step yet")
 
@@ -187,17 +167,3 @@ def _read_run(name: str, folder: RunFolder, config: dict[str, Any], results: dic
     found = SearchResult.from_json(search, folder) if search else None
     standings = Standings.from_json(results.get("halving"), folder.path) if results else Standings.read(folder)
     return Run(name, folder, config, architecture, found, trials, results, standings)
-
-
-def _tell_apart(systems: list[System]) -> None:
-    """Where labels are the same, add a setting that differs."""
-    for label in dict.fromkeys(system.label for system in systems):
-        alike = [system for system in systems if system.label == label]
-        settings = [system.settings for system in alike]
-        keys = [key for key in {k: 0 for s in settings for k in s} if len({repr(s.get(key)) for s in settings}) > 1]
-        if keys:
-            key = min(keys, key=lambda key: not (key in _TELLING or key.endswith(".name")))
-            shown = key.removesuffix(".name").replace("fingerprints.", "data.")
-            for system, own in zip(alike, settings, strict=True):
-                system.label += f" {shown}={own.get(key)}"
-            _tell_apart(alike)

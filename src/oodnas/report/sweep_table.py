@@ -7,6 +7,7 @@ from typing import Any
 from oodnas.report.tables import text_table
 from oodnas.runs.folder import RunFolder
 from oodnas.runs.sweep import JobRecord
+from oodnas.settings.unused import why_unused
 
 _LAMBDA = "lambda_mmd"
 
@@ -37,8 +38,6 @@ def _row(job: JobRecord) -> dict[str, Any]:
     row["status"] = "finished" if results else "stopped as asked"
     if search:
         row["search time"] = f"{search['seconds']:,.0f} s"
-        if convergence := search.get("convergence"):
-            row["converged"] = "yes" if convergence["converged"] else "no"
         if search["shift"]:
             row |= {"MMD": f"{search['shift']['mmd']:.3f}", "NLL gap": f"{search['shift']['nll_gap']:+.3f}"}
     if results:
@@ -54,13 +53,20 @@ def _lambda_choices(jobs: list[JobRecord]) -> list[str]:
     scores: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for job in jobs:
         if _LAMBDA in job.varied and not job.error and (results := RunFolder(job.folder).read_results()):
+            if (config := RunFolder(job.folder).read_config()) and why_unused(_LAMBDA, config):
+                continue
             others = {key: value for key, value in job.varied.items() if key not in (_LAMBDA, "seed")}
             scores[_spell(others)][job.varied[_LAMBDA]].append(results["validation"]["chrf"])
     lines = []
     for setting, by_lambda in scores.items():
+        if len(by_lambda) < 2:
+            continue
         means = {value: mean(chrf) for value, chrf in by_lambda.items()}
         best = [value for value, chrf in means.items() if chrf == max(means.values())]
+        where, score = f" for {setting}" if setting else "", f"chrF++ {means[best[0]]:.1f}"
         tie = f", tied with {', '.join(best[1:])}" if best[1:] else ""
-        where = f" for {setting}" if setting else ""
-        lines.append(f"Best on validation data{where}: {_LAMBDA}={best[0]} (chrF++ {means[best[0]]:.1f}{tie})")
+        if len(best) == len(means):
+            lines.append(f"No {_LAMBDA} is best{where}: all score {score} on validation data.")
+        else:
+            lines.append(f"Best on validation data{where}: {_LAMBDA}={best[0]} ({score}{tie})")
     return lines

@@ -12,11 +12,11 @@ def score_table(tests: dict[str, dict[str, Any]]) -> str:
         [
             _test_label(name, test),
             test["pairs"],
-            *(f"{test[key]:.1f}" for key in ("bleu", "moses_bleu", "chrf", "copy_chrf")),
+            *(f"{test[key]:.1f}" for key in ("bleu", "chrf", "copy_chrf")),
         ]
         for name, test in tests.items()
     ]
-    table = text_table(rows, ["Test", "Pairs", "BLEU", "Moses-tokenised BLEU", "chrF++", "chrF++ of copying"])
+    table = text_table(rows, ["Test", "Pairs", "BLEU", "chrF++", "chrF++ of copying"])
     handlings = dict.fromkeys(", ".join(test.get("text", ())) or "none" for test in tests.values())
     return f"{table}\nText handling: {'; '.join(handlings)}"
 
@@ -27,13 +27,12 @@ def _test_label(name: str, test: dict[str, Any]) -> str:
 
 def _choice(results: dict[str, Any]) -> list[str]:
     from oodnas.model.architecture import Architecture  # it brings in torch, which scoring an exported model must not
-    from oodnas.report.choices import describe_choice, describe_halving
+    from oodnas.report.choices import describe_halving
     from oodnas.search.standings import Standings
 
-    if standings := Standings.from_json(results.get("halving"), "the results"):
-        return list(filter(None, [describe_halving(standings)]))
-    trials = (results.get("shortlist") or {}).get("trials", [])
-    return list(filter(None, [describe_choice(trials, Architecture.from_json(results["architecture"], "the results"))]))
+    standings = Standings.from_json(results.get("halving"), "the results")
+    architecture = Architecture.from_json(results["architecture"], "the results")
+    return ["", f"Architecture: {architecture.name}", *([describe_halving(standings)] if standings else [])]
 
 
 def run_summary(folder: RunFolder) -> str:

@@ -1,11 +1,11 @@
 """The parts of a report that say whether a model can be used: its faults, its worst translations and its data."""
 
 import heapq
+from collections import defaultdict
 
 from sacrebleu.metrics.chrf import CHRF
 
-from oodnas.evaluation.usability import usability_warnings
-from oodnas.report.choices import describe_choice, describe_halving
+from oodnas.evaluation.usability import GO_ON, find_faults, usability_warnings
 from oodnas.report.comparison import Comparison
 from oodnas.report.tables import Table
 
@@ -15,18 +15,23 @@ _FEWEST_CHARACTERS = 20  # of a reference; a shorter one scores 0 too easily
 
 
 def warnings(comparison: Comparison) -> list[str]:
-    """Each system is judged by the seed that earns the most warnings."""
-    found = []
+    """Return one sentence for each kind of fault, with every system that has it in some seed."""
+    runs = [run for system in comparison.systems for run in system.runs]
+    if len(runs) == 1:
+        return usability_warnings(runs[0].results)
+    places: dict[str, dict[str, dict[str, str]]] = defaultdict(lambda: defaultdict(dict))  # by fault, then by system
     for system in comparison.systems:
-        run = max(system.runs, key=lambda run: len(usability_warnings(run.results)))
-        found += usability_warnings(run.results, f"{system.label_of(run)}," if system.runs[1:] else system.label)
-        if (
-            choice := describe_halving(run.standings)
-            if run.standings
-            else describe_choice(run.trials, run.architecture)
-        ):
-            found.append(f"{system.label_of(run)}: {choice}")
-    return found
+        for run in system.runs:
+            for fault, tests in find_faults(run.results).items():
+                places[fault][system.label] |= tests
+    sentences = []
+    for fault, systems in places.items():
+        tests = {name: "" for own in systems.values() for name in own}
+        who = (
+            "Every system" if len(systems) == len(comparison.systems) > 1 else f"A model of {', and of '.join(systems)}"
+        )
+        sentences.append(f"{who} {fault} on {' or '.join(tests)}." if tests else f"{who} {fault}. {GO_ON}")
+    return sentences
 
 
 def worst_tables(comparison: Comparison) -> list[Table]:

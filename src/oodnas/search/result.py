@@ -46,6 +46,8 @@ class SearchResult(BaseModel):
                 last, end = content["stages"][-1], content["steps"] + 1
                 found = assess_convergence(last["operations"], range(end - last["steps"], end), folder.metrics.read())
                 content = content | {"convergence": found}
+            if "indirect_share" not in content:  # formats 1 and 2 have only the logged steps to tell it by
+                content = content | {"indirect_share": _logged_indirect_share(folder)}
             return cls.model_validate(content)
         except (LookupError, TypeError, ValidationError) as error:
             raise StorageError(f"The search's record in {folder.path} is damaged. Restore it from a copy.") from error
@@ -58,6 +60,14 @@ class SearchResult(BaseModel):
     def to_json(self) -> dict[str, Any]:
         unused = {key for key in ("data", "word_shift") if not getattr(self, key)}
         return {"format": SEARCH_FORMAT, **self.model_dump(exclude=unused)}
+
+
+def _logged_indirect_share(folder: RunFolder) -> float | None:
+    records = [record for record in folder.metrics.read() if record["phase"] == "search"]
+    direct, indirect = (
+        sum(record.get(f"architecture/{part}_gradient") or 0.0 for record in records) for part in ("direct", "indirect")
+    )
+    return indirect / (direct + indirect) if direct else None
 
 
 def resolve_architecture(name: str, depth: int, key: str = "architecture") -> Architecture:

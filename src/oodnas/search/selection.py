@@ -21,7 +21,7 @@ Draw = dict[str, list[int]]  # by decision: the indices of the candidates that a
 _MOST_REPEATS = 10_000  # in a row; then an endless stream of proposals has used up its space
 _LEAST_PRICE, _PRICE_STEP = 0.01, 1.2  # in nats, for the cost of a plain Transformer
 _LEAST_WEIGHT = 1e-12
-_CONTENDING_WEIGHT = 0.1
+_CONTENDING_WEIGHT = 0.005
 _INITIAL_SPREAD = 1e-3  # breaks ties
 
 
