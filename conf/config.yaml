@@ -129,6 +129,7 @@ perturbation:
 
 select:                 # for select=halving
   size: 3               # the best proposals that are tried, beside the plain Transformer
+  heads: 1              # each of this many of the search's best output heads gets one of those
   also: []              # further architectures to try, named as for `architecture`
   steps: null           # that the finalists train for; scale
   rounds: null          # null is as many as leave two proposals in the last

@@ -33,7 +33,7 @@ OODNAS = Path(sys.executable).with_name("oodnas")
 VOCAB = 23
 NODES = ("encoder.0", "encoder.1", "decoder.0", "decoder.1")
 
-DEFAULT = "experiment=null"
+DEFAULT = "program=ours"
 SMALL = {
     "experiment": "paper",
     "scale": "quick",
@@ -54,6 +54,7 @@ SMALL = {
 def small(*overrides):
     """Overrides for a run of a second or so. Those given win. It is the paper's, unless `DEFAULT` is among them."""
     given = {override.partition("=")[0] for override in overrides}
+    given |= {"experiment"} if DEFAULT in overrides else set()
     data = [] if "data" in given else ["data=toy", "data.tests.abroad.pairs=10"]
     return [*data, *(f"{key}={value}" for key, value in SMALL.items() if key not in given), *overrides]
 

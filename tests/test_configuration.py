@@ -97,7 +97,7 @@ def test_the_folder_follows_from_the_settings():
         ("space.exclude=[conv3]", "Did you mean 'conv_3'"),
         ("space.include=[swish]", "plugins=[FILE.py]"),
         ("space.exclude=[softmax] space=paper", "no candidate for output_head"),
-        ("space.operations=[ffn] space=paper", "nothing to search"),
+        ("space.operations=[ffn] experiment=paper", "nothing to search"),
         ("method.strategy=evolution", "there is no strategy 'evolution'"),
         ("select.name=halvng", "Did you mean 'halving'"),
         ("plugins=[absent.py]", "absent.py cannot be imported"),

@@ -6,6 +6,7 @@ from torch.testing import assert_close
 
 from benchmarks.faults import outcome
 from oodnas.composition import compose_settings
+from oodnas.model.architecture import Architecture
 from oodnas.model.operations import OPERATIONS
 from oodnas.model.operations.pointwise import FeedForward
 from oodnas.model.output_heads import OUTPUT_HEADS
@@ -13,6 +14,7 @@ from oodnas.phases.phase import Phase
 from oodnas.problems.program import Program
 from oodnas.search.result import SearchResult
 from oodnas.settings.keys import flatten
+from oodnas.storage.files import write_json
 from tests.support import DEFAULT, flat, make_model, make_program, only, padded, run_toy, small_settings
 
 SEARCH = (DEFAULT, "search.steps=8", "search.warmup_steps=2", "select=top", "data.max_pairs=200", "until=search")
@@ -129,9 +131,10 @@ def test_a_frozen_weight_stays_frozen_in_the_search_and_in_training(tmp_path, mo
             built.append((self, self.expand.weight.clone()))
 
     built = []
-    monkeypatch.setitem(OPERATIONS, "ffn", HalfFrozen)
-    run_toy(tmp_path / "search", *SEARCH, "space.operations=[ffn,glu]")
-    run_toy(tmp_path / "training", "experiment=baseline", "data.max_pairs=200", "until=train")
+    monkeypatch.setitem(OPERATIONS, "half_frozen", HalfFrozen)
+    run_toy(tmp_path / "search", *SEARCH, "space.operations=[half_frozen,glu]")
+    write_json(mine := tmp_path / "mine.json", Architecture(("half_frozen", "glu"), ("half_frozen", "glu")).to_json())
+    run_toy(tmp_path / "training", DEFAULT, "select=top", f"architecture={mine}", "data.max_pairs=200", "until=train")
     trained = [(one, start) for one, start in built if not start.is_meta and flat([one.contract.bias]).any()]
     assert len(trained) == 4 + 2
     assert all(one.expand.weight.equal(start) and not one.expand.weight.requires_grad for one, start in trained)

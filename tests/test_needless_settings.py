@@ -64,7 +64,7 @@ def test_a_setting_without_effect_is_refused_by_name_and_with_the_reason(line, r
     ],
 )
 def test_a_setting_with_an_effect_passes_in_silence(line, caplog):
-    assert compose_settings([*line.split(), "out=unused"]).command == (*line.split(), "out=unused", "scale=quick")
+    assert compose_settings([*line.split(), "out=unused"]).command == (*line.split(), "out=unused")
     assert not caplog.records
 
 

@@ -19,7 +19,7 @@ from oodnas.model.budget import Budget
 from oodnas.model.copying import start_as_copier
 from oodnas.model.seq2seq import Seq2Seq
 from oodnas.phases.blueprints import TrainingBlueprint
-from oodnas.search.selection import derive, likeliest_within
+from oodnas.search.selection import derive, likeliest_within, ranked
 from oodnas.settings import ModelSettings
 from oodnas.tokens import BOS, EOS
 from oodnas.training.invented_words import InventedWords
@@ -167,5 +167,6 @@ def test_best_searches_then_halves_and_its_model_keeps_the_guard(tmp_path):
     tried = [standing["architecture"] for standing in results["halving"]["rounds"][0]]
     weights, budget = results["search"]["stages"][-1]["operations"], Budget(small_settings("experiment=best"), 1.2)
     assert tried[:2] == [SHIPPED["transformer"].to_json(), next(likeliest_within(weights, budget)).to_json()]
+    assert tried[2].get("output_head", "softmax") == ranked(weights["output_head"])[1]
     assert results["architecture"] in tried
     assert oodnas.load(folder.model).decode_settings({}).repeat_penalty == 2.0

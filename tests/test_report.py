@@ -228,7 +228,7 @@ def test_a_later_seed_that_has_failed_is_warned_of(add_run, tmp_path, capsys):
     results = failed.read_results()
     results["tests"]["abroad"]["looping"] = 50
     write_json(failed.results, results)
-    assert "A model of ood loops on abroad" in " ".join(report(capsys, tmp_path).split())
+    assert "A model of paper ood loops on abroad" in " ".join(report(capsys, tmp_path).split())
 
 
 def test_the_baseline_is_the_transformer_with_the_plainest_recipe(add_run, tmp_path):
@@ -335,8 +335,13 @@ def test_the_answers_come_first_and_such_a_report_can_be_written_again(add_run, 
 
 
 def test_a_fault_that_every_system_has_is_one_warning(add_run, tmp_path, capsys):
-    add_run("ood", right=0), add_run("transformer", right=0)
-    assert report(capsys, tmp_path).count("below copying") == 1
+    for method in ("ood", "transformer"):
+        results = (folder := add_run(method)).read_results()
+        results["tests"]["abroad"]["lost_placeholders"] = 50
+        write_json(folder.results, results)
+    assert re.findall(".*loses placeholders.*", report(capsys, tmp_path)) == [
+        "Every system loses placeholders on abroad."
+    ]
 
 
 @pytest.mark.parametrize(

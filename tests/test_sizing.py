@@ -74,7 +74,7 @@ def test_a_brief_choice_is_neither_kept_in_silence_nor_copied(tmp_path, monkeypa
 def test_halving_over_random_draws_costs_about_what_the_default_does():
     def passes(*more):
         work = make_plan(settled("train.steps=3600", "until=search", *more)).work()
-        return sum(len(one.steps) * one.blueprint.passes for one in work)
+        return sum(len(one.steps) * one.step_cost(4000) for one in work)
 
     assert passes("method=random") == pytest.approx(passes(), rel=0.2)
 

@@ -1,6 +1,7 @@
 """What a wide space needs: even starting scales, a budget, and steps that mix only a few drawn candidates."""
 
 from collections import Counter
+from dataclasses import replace
 from itertools import islice
 
 import pytest
@@ -16,7 +17,7 @@ from oodnas.model.operations.base import Context
 from oodnas.model.seq2seq import Seq2Seq
 from oodnas.model.space import SearchSpace
 from oodnas.search.result import SearchResult
-from oodnas.search.selection import ArchitectureWeights, derive, drawn_within, likeliest_within
+from oodnas.search.selection import ArchitectureWeights, derive, drawn_within, likeliest_within, with_other_heads
 from oodnas.training.reliance import mean_nll_and_reliance, nll_and_reliance
 from tests.support import VOCAB, flat, make_model, make_program, only, padded, run_toy, small_settings, space_of
 
@@ -132,13 +133,11 @@ def test_proposals_start_with_the_likeliest_and_are_then_drawn_within_the_budget
     assert proposals == list(islice(drawn_within(table, space.budget, 0), 9))
 
 
-@pytest.mark.parametrize(("weight", "second"), [(0.2, "lexical"), (1e-3, "pointer")])
-def test_the_second_proposal_has_the_next_head_if_that_is_still_in_the_running(weight, second):
-    space = SearchSpace.of_run(small_settings(*WIDE))
-    table = {key: dict.fromkeys(names, 1 / len(names)) for key, names in space.candidates.items()}
+@pytest.mark.parametrize(("weight", "heads", "others"), [(0.2, 2, ["lexical"]), (1e-3, 2, []), (0.2, 1, [])])
+def test_the_next_head_is_proposed_too_if_it_is_still_in_the_running(weight, heads, others):
+    table = {key: dict.fromkeys(names, 1 / len(names)) for key, names in space_of(*WIDE).candidates.items()}
     table["output_head"] = {"pointer": 1 - weight, "lexical": weight}
-    first, following = islice(drawn_within(table, None, 0), 2)
-    assert (following.output_head, following.encoder == first.encoder) == (second, second == "lexical")
+    assert list(with_other_heads(table, None, heads)) == [replace(derive(table), output_head=one) for one in others]
 
 
 def test_a_sampled_search_on_shifted_words_resumes_exactly(tmp_path):

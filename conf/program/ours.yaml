@@ -24,4 +24,5 @@ perturbation:
   max_size: 1.0  # which gives about the MMD of a far domain
 select:
   size: auto
+  heads: 2
   steps: auto

@@ -54,7 +54,7 @@ def _by_halving(searched: list[System]) -> list[str]:
 
 
 def _of_level_two(searched: list[System]) -> list[str]:
-    learned = [system for system in searched if system.settings["method.shift"] == "learned"]
+    learned = [system for system in searched if system.runs[0].config["method"]["shift"] == "learned"]
     sentences = [
         f"{_agreement([ours, theirs])} {_verdict(ours, theirs, answered=False)}".strip()
         for ours in learned

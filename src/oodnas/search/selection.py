@@ -122,22 +122,26 @@ def likeliest_within(table: OperationWeights, budget: Budget | None) -> Iterator
 
 
 def drawn_within(table: OperationWeights, budget: Budget | None, seed: int) -> Iterator[Architecture]:
-    """Yield the likeliest architecture, the same with the next output head, and then draws by the weights.
-
-    The head matters more than all the operations together, and one that learns late can trail in a short search.
-    """
+    """Yield the likeliest architecture, and then draws by the weights, which differ in more than one decision."""
     ranking, rng = likeliest_within(table, budget), random.Random(seed)
     yield next(ranking)
-    for head in ranked(table.get(OUTPUT_HEAD, {}))[1:2]:
-        if table[OUTPUT_HEAD][head] >= _CONTENDING_WEIGHT:
-            with suppress(SettingsError):  # no architecture with that head is within the budget
-                yield next(likeliest_within(table | {OUTPUT_HEAD: {head: 1.0}}, budget))
     for _ in range(MOST_REJECTED):
         choices = {key: rng.choices(list(weights), list(weights.values()))[0] for key, weights in table.items()}
         draw = Architecture.from_choices(choices)
         if budget is None or budget.allows(draw):
             yield draw
     yield from ranking  # sharp weights give few different draws
+
+
+def with_other_heads(table: OperationWeights, budget: Budget | None, heads: int) -> Iterator[Architecture]:
+    """Yield the likeliest architecture with each of the `heads` best output heads but the first.
+
+    The head matters more than all the operations together, and one that learns late can trail in a short search.
+    """
+    for head in ranked(table.get(OUTPUT_HEAD, {}))[1:heads]:
+        if table[OUTPUT_HEAD][head] >= _CONTENDING_WEIGHT:
+            with suppress(SettingsError):  # no architecture with that head is within the budget
+                yield next(likeliest_within(table | {OUTPUT_HEAD: {head: 1.0}}, budget))
 
 
 def _priced(weights: dict[str, float], prices: dict[str, float]) -> dict[str, float]:

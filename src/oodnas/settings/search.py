@@ -56,6 +56,7 @@ class SelectSettings(Section):
 
     name: FileName
     size: Annotated[Count, Field(le=1000)]
+    heads: Count = 1
     also: tuple[str, ...]
     steps: Count
     rounds: Annotated[Count, Field(le=10)] | None = None

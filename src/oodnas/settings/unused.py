@@ -99,6 +99,8 @@ def _of_choosing(tree: Tree) -> Unused:
         yield [*name, *of_halving, "effort"], f"{_origin(tree)} has no architectures to choose between"
     if select["name"] == "top":
         yield [*of_halving, *["effort"] * (not searches(tree))], "select=top takes the first proposal, and tries none"
+    if not searches(tree):
+        yield ["select.heads"], f"{_origin(tree)} runs no search"
     if select["judge_by"] == "chrf":
         yield ["select.judge_on"], "select.judge_by=chrf always judges on the pseudo out-of-domain split"
     if tree["space"]["budget"] is None:

@@ -3,6 +3,7 @@
 import gc
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import chain, islice
 
 from oodnas.errors import OtherRunError
 from oodnas.model.architecture import is_node
@@ -14,7 +15,7 @@ from oodnas.phases.search import Search
 from oodnas.progress import log
 from oodnas.search.advice import describe_analysis
 from oodnas.search.result import SearchResult
-from oodnas.search.selection import drawn_within, likeliest_within
+from oodnas.search.selection import drawn_within, likeliest_within, with_other_heads
 from oodnas.search.stages import plan_stages
 from oodnas.settings import Settings
 from oodnas.strategies.base import Proposal, Strategy
@@ -77,6 +78,6 @@ class Transferred(Strategy):
 
 def _proposal(strategy: Strategy, result: SearchResult) -> Proposal:
     settings, table, budget = strategy.settings, result.operation_weights, strategy.space.budget
-    if settings.search.paths:  # its space is too wide for the next likeliest to differ in anything that matters
-        return Proposal(drawn_within(table, budget, settings.seed), result)
-    return Proposal(likeliest_within(table, budget), result)
+    # In a space so wide that it is sampled, the next likeliest architectures differ in nothing that matters.
+    ranking = drawn_within(table, budget, settings.seed) if settings.search.paths else likeliest_within(table, budget)
+    return Proposal(chain(islice(ranking, 1), with_other_heads(table, budget, settings.select.heads), ranking), result)
