@@ -142,7 +142,7 @@ def test_a_strategy_and_a_selector_work_together_and_name_their_system(capsys):
     best = min(trials, key=lambda trial: trial.training.valid_nll)
     assert folder.read_results()["architecture"] == best.architecture.to_json()
     assert cli("report", "run") == 0
-    assert "strategy=smallest select=lowest_loss" in capsys.readouterr().out
+    assert "method.strategy=smallest select.name=lowest_loss" in capsys.readouterr().out
 
 
 def gradient_sizes(*overrides):

@@ -17,7 +17,7 @@ from oodnas.search.standings import Standing, Standings
 from oodnas.selectors.halving import plan_rounds
 from oodnas.training.invented_words import InventedWords
 from oodnas.training.trainer import Trainer
-from tests.support import run_toy, small_settings
+from tests.support import DEFAULT, run_toy, small_settings
 
 HALVING = ("space=wide", "method=random", "select=halving", "select.size=4", "select.steps=4", "method.draws=null")
 BY_LOSS = (*HALVING, "select.judge_on=shifted", "select.judge_by=loss")
@@ -196,7 +196,7 @@ def test_a_near_tie_is_called_that(nll, is_tie):
 
 
 def test_a_run_that_stopped_in_halving_gives_its_first_proposal_within_its_budget(tmp_path):
-    line = ("experiment=best", "space.budget=0.7", "select.size=1", "until=search", "data.max_pairs=100")
+    line = (DEFAULT, "space.budget=0.7", "select.size=1", "until=search", "data.max_pairs=100")
     folder, settings = run_toy(tmp_path, *line), small_settings(*line)
     folder.architecture.unlink()
     assert not Budget(settings, 0.7).allows(derive(SearchResult.read(folder).operation_weights))

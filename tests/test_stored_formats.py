@@ -1,4 +1,4 @@
-"""What formats 1 and 2 stored must open in every later release. Never remake these fixtures: add a folder for a new format."""
+"""What formats 1 and 2 stored must open in every later release. Never remake these fixtures: add a folder."""
 
 import json
 import shutil

@@ -8,7 +8,7 @@ from oodnas.settings.keys import FREE_KEYS, SOURCE_KEYS, is_under, override_key
 Tree = dict[str, Any]
 
 _NAMES = ("experiment", "row", "method")  # groups whose option is a name by itself
-_ORIGINS = ("architecture", "init_from")
+_OF_CHOOSING = ("architecture", "init_from", "method.strategy", "search", "lambda_mmd", "select", "select.name")
 _UNSPOKEN = ("seed", *FREE_KEYS, *SOURCE_KEYS)
 _TELLING = ("data.name", "scale", "lambda_mmd", "model.width", "train.steps")  # tried first, to tell systems apart
 
@@ -20,7 +20,7 @@ def label_systems(systems: Sequence[tuple[Tree, Tree]]) -> list[str]:
     labels = []
     for command in commands:
         own = [text for text in command if text not in common]
-        own = own or [text for text in command if override_key(text) in (*_NAMES, *_ORIGINS)]
+        own = own or [text for text in command if override_key(text) in (*_NAMES, *_OF_CHOOSING)]
         labels.append(" ".join(map(_spell, own)) or "default")
     return _told_apart(labels, [settings for _, settings in systems])
 

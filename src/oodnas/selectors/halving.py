@@ -15,7 +15,7 @@ from oodnas.phases.blueprints import TrainingBlueprint
 from oodnas.phases.contender import Contender
 from oodnas.phases.forecast import Work
 from oodnas.phases.job import Job
-from oodnas.phases.trials import read_trials, try_architecture
+from oodnas.phases.trials import try_architecture
 from oodnas.progress import log
 from oodnas.search.result import resolve_architecture
 from oodnas.search.selection import without_equivalents
@@ -66,7 +66,8 @@ class Halving(Selector):
             for place, candidate in enumerate(left, 1):
                 log.info("  %d. %s", place, candidate.name)
             controls, alive = [one for one in controls if one in left], [one for one in left if one not in controls]
-        return Selection(left[0], read_trials(job.folder) if self.uses_pseudo_ood else (), record)
+        translated = [one for played in record.rounds for one in played if one.chrf is not None]
+        return Selection(left[0], [try_architecture(job, one.candidate, one.steps) for one in translated], record)
 
     def _judge(self, job: Job) -> tuple[Standings, Judge]:
         """Return an empty record, and the function that trains a candidate to a step and measures it."""
