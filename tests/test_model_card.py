@@ -1,6 +1,7 @@
 """Model cards, and models from the Hugging Face hub's cache."""
 
 import shutil
+from dataclasses import replace
 
 import pytest
 from huggingface_hub import ModelCard, constants
@@ -43,3 +44,9 @@ def test_a_hub_id_is_loaded_from_the_hubs_cache(trained, tmp_path, monkeypatch):
     assert oodnas.load("owner/toy").translate(["kika mebe"]) == oodnas.load(trained.model).translate(["kika mebe"])
     with pytest.raises(StorageError, match="hub did not give one"):
         oodnas.load("owner/other")
+
+
+def test_the_card_names_its_languages_by_their_standard_codes(trained):
+    translator = oodnas.load(trained.model)
+    config = translator.config.model_copy(update={"src": "english", "tgt": "fra_Latn"})
+    assert "language:\n- en\n- fr\n" in replace(translator, config=config).card()

@@ -7,11 +7,11 @@ import polib
 import pytest
 
 import oodnas
+from oodnas.data.plurals import PluralForms
 from oodnas.data.streams import InputFile
 from oodnas.decoding.base_translator import BaseTranslator
 from oodnas.errors import DataError
 from oodnas.text.catalogue import translate_catalogue
-from oodnas.text.plurals import PluralForms
 from tests.support import cli
 
 TEMPLATE = r"""
@@ -93,9 +93,12 @@ def test_an_unclosed_quote_is_refused(tmp_path):
         translated(tmp_path / "app.pot", '\nmsgid "Open\nmsgstr ""\n', "de")
 
 
-@pytest.mark.parametrize(("language", "count"), [("ig", 1), ("sw", 2), ("ga", 5), ("ar", 6), ("de-CH", 2), ("xb", 2)])
+@pytest.mark.parametrize(
+    ("language", "count"),
+    [("ig", 1), ("sw", 2), ("ga", 5), ("ar", 6), ("de-CH", 2), ("xb", 2), ("rus", 3), ("Irish", 5)],
+)
 def test_plural_forms(language, count):
-    assert PluralForms.of(language).count == count
+    assert PluralForms.assumed(language, None).count == count
 
 
 def test_a_real_catalogue_compiles_whatever_the_model_writes(trained, shared, tmp_path):
@@ -132,5 +135,5 @@ def test_an_interrupted_job_leaves_the_earlier_output(trained, tmp_path, monkeyp
 
     monkeypatch.setattr(BaseTranslator, "translate_n_best", interrupted)
     files = ["--input", tmp_path / "in", "--output", tmp_path / "out"]
-    assert cli("translate", trained.model, *files, "--batch-size", 1) == 130
+    assert cli("translate", trained.model, *files, "--batch-size", 1, "--force") == 130
     assert {path.name: path.read_text()[:7] for path in tmp_path.iterdir()} == {"in": "kika\nki", "out": "earlier"}

@@ -77,6 +77,16 @@ def is_language(label: str) -> bool:
     return _parse(label) is not None
 
 
+def standard_code(label: str, with_region: bool = False) -> str:
+    """Return the code that libraries know the language by: `de` for `deu`, `de_CH` or `German`.
+
+    `with_region` keeps a region that is stated, as in `de_CH`. An unknown label comes back as it is.
+    """
+    if (language := _parse(label)) is None:
+        return label
+    return "_".join(filter(None, [language.language, with_region and language.territory]))
+
+
 def is_major_language(label: str) -> bool:
     """Whether it has a two-letter code. Many ordinary words, such as `key` and `Label`, name some other language."""
     language = _parse(label)

@@ -3,6 +3,7 @@
 from functools import cache
 from typing import Any
 
+from oodnas.data.languages import standard_code
 from oodnas.data.text import Languages, Pair
 
 
@@ -10,7 +11,8 @@ from oodnas.data.text import Languages, Pair
 def _tools(language: str) -> tuple[Any, Any, Any]:
     from sacremoses import MosesDetokenizer, MosesPunctNormalizer, MosesTokenizer  # slow to import
 
-    return MosesPunctNormalizer(language), MosesTokenizer(language), MosesDetokenizer(language)
+    code = standard_code(language)
+    return MosesPunctNormalizer(code), MosesTokenizer(code), MosesDetokenizer(code)
 
 
 def tokenize(text: str, language: str) -> str:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import yaml
 from tabulate import tabulate
 
+from oodnas.data.languages import standard_code
 from oodnas.decoding.model_config import TranslatorConfig
 from oodnas.model.architecture import Architecture
 from oodnas.storage.files import write_text
@@ -80,7 +81,7 @@ def model_card(architecture: Architecture, config: TranslatorConfig, parameters:
 
 
 def _metadata(title: str, config: TranslatorConfig, evidence: Evidence) -> dict[str, Any]:
-    languages = dict.fromkeys(re.split("[-_@]", code)[0].lower() for code in (config.src, config.tgt))
+    languages = dict.fromkeys(map(standard_code, (config.src, config.tgt)))
     results = [
         {
             "task": {"type": "translation"},

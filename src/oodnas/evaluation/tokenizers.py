@@ -6,12 +6,12 @@ from functools import cache
 
 from sacrebleu.metrics.bleu import BLEU
 
-from oodnas.data.languages import same_language, usual_script
+from oodnas.data.languages import standard_code, usual_script
 from oodnas.data.text import WORD
 
 DEFAULT = "13a"
 _SAMPLE = 200  # references
-_OF_SACREBLEU = {"zh": "zh", "cmn": "zh", "ja": "ja-mecab", "ko": "ko-mecab"}  # as its command chooses by -l
+_OF_SACREBLEU = {"zh": "zh", "ja": "ja-mecab", "ko": "ko-mecab"}  # as its command chooses by -l
 _NOT_SPACED = {"Hani", "Hans", "Hant", "Jpan", "Hira", "Kana", "Thai", "Laoo", "Khmr", "Mymr", "Tibt", "Lana", "Yiii"}
 _KOREAN = {"Kore", "Hang"}
 
@@ -29,12 +29,10 @@ def _of_language(language: str) -> str:
     """Return sacreBLEU's own choice if it has one and its extra is installed, and else characters where need be."""
     if usual_script(language) not in _NOT_SPACED | _KOREAN:
         return DEFAULT
-    base = language.replace("_", "-").partition("-")[0]
-    for code, name in _OF_SACREBLEU.items():
-        if same_language(base, code):
-            with suppress(RuntimeError):  # MeCab is missing
-                BLEU(tokenize=name)
-                return name
+    if name := _OF_SACREBLEU.get(standard_code(language)):
+        with suppress(RuntimeError):  # MeCab is missing
+            BLEU(tokenize=name)
+            return name
     return "char"
 
 

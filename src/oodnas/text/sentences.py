@@ -6,6 +6,8 @@ from itertools import pairwise
 
 import sentencex
 
+from oodnas.data.languages import standard_code
+
 _LAYOUT = re.compile(r"[\t\n\v\f\r\x1c-\x1e\x85\u2028\u2029]\s*")  # a tab or a line break ends a sentence
 _SENTENCE_END = re.compile(r"(?<=[.!?…।።؟])\s+|(?<=[。！？])")
 _WEAKER_BREAKS = (re.compile(r"[,;:]\s+"), re.compile(r"\s+"))
@@ -13,7 +15,7 @@ _WEAKER_BREAKS = (re.compile(r"[,;:]\s+"), re.compile(r"\s+"))
 
 def sentence_ends(text: str, language: str) -> list[int]:
     """Return where each sentence ends, with the spaces after it."""
-    code, ends = re.split("[-_@]", language.lower())[0], {len(text)}
+    code, ends = standard_code(language), {len(text)}
     for start, end in pairwise([0, *(found.end() for found in _LAYOUT.finditer(text)), len(text)]):
         found = sentencex.get_sentence_boundaries(code, text[start:end])
         ends |= {end, *(start + sentence["end_index"] for sentence in found)}

@@ -9,9 +9,11 @@ from typing import Any
 import polib
 
 from oodnas.data.formats.fields import Wanted
+from oodnas.data.formats.mo_segments import system_dependent_entries
 from oodnas.data.languages import is_major_language, same_language
 from oodnas.data.lines import MAX_LINE, read_document, split_lines, with_declared_encoding
 from oodnas.data.messages import excerpt
+from oodnas.data.plurals import PluralForms
 from oodnas.data.streams import BLOCK, InputFile
 from oodnas.data.text import Pair, tidy
 from oodnas.errors import DataError
@@ -32,10 +34,10 @@ def read_gettext(file: InputFile, wanted: Wanted) -> Iterator[Pair]:
         wanted.notes.warn(f"{file}: a catalogue's messages are usually English, and neither language asked for is.")
     if same_language(language, wanted.tgt):
         wanted.notes.took(f"{wanted.src} from msgid, {wanted.tgt} from msgstr")
-        return messages(catalogue)
+        return messages(catalogue, language)
     if same_language(language, wanted.src):
         wanted.notes.took(f"{wanted.src} from msgstr, {wanted.tgt} from msgid")
-        return ((translation, message) for message, translation in messages(catalogue))
+        return ((translation, message) for message, translation in messages(catalogue, language))
     raise wanted.missing(file, [f"translations into {language}"])
 
 
@@ -48,7 +50,9 @@ def language_in_name(file: InputFile) -> str | None:
 def open_catalogue(file: InputFile) -> Any:
     try:
         if file.suffix == ".mo":
-            return polib.mofile(_checked_binary(file.read_whole()))  # type: ignore[call-overload]
+            catalogue = polib.mofile(content := _checked_binary(file.read_whole()))  # type: ignore[call-overload]
+            catalogue.extend(system_dependent_entries(content, catalogue.encoding))
+            return catalogue
         return polib.pofile("".join(f"{tidy(line)}\n" for line in catalogue_lines(file)))  # it ends lines at U+2028
     except (OSError, ValueError, LookupError, struct.error) as error:
         raise invalid_catalogue(file, error) from error
@@ -83,9 +87,15 @@ def _checked_binary(content: bytes) -> bytes:
     return content
 
 
-def messages(catalogue: Any) -> Iterator[Pair]:
-    """Of plural forms the first is taken. A fuzzy translation counts as none."""
+def messages(catalogue: Any, language: str = "") -> Iterator[Pair]:
+    """Of plural forms, the one for a single thing is taken. A fuzzy translation counts as none."""
+    stated = PluralForms.parse(catalogue.metadata.get("Plural-Forms", ""))
     for entry in catalogue:
-        if not entry.obsolete:
-            fuzzy = "fuzzy" in getattr(entry, "flags", ())
-            yield entry.msgid, "" if fuzzy else entry.msgstr_plural.get(0, entry.msgstr)
+        if entry.obsolete:
+            continue
+        message, translation = entry.msgid, entry.msgstr
+        if entry.msgstr_plural:
+            forms = stated or PluralForms.assumed(language, len(entry.msgstr_plural))
+            message = entry.msgid_plural if forms.singular is None else message  # the one form has the number in it
+            translation = entry.msgstr_plural.get(forms.singular or 0, "")
+        yield message, "" if "fuzzy" in getattr(entry, "flags", ()) else translation

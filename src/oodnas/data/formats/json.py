@@ -21,7 +21,7 @@ _DECODER = json.JSONDecoder(strict=False, parse_int=str, parse_float=str)
 
 
 def read_json(file: InputFile, wanted: Wanted) -> Iterator[Pair]:
-    by_line = file.name.lower().endswith((".jsonl", ".ndjson")) or _starts_with_a_record(file)
+    by_line = _is_by_line(file)
     records, unit = (_lines(file), "line") if by_line else (enumerate(_document(file, wanted), 1), "record")
     if first := next(records, None):
         records = chain([first], records)
@@ -77,13 +77,16 @@ def _as_rows(records: Iterator[Record], file: InputFile, unit: str) -> Iterator[
         yield number, cells
 
 
-def _starts_with_a_record(file: InputFile) -> bool:
+def _is_by_line(file: InputFile) -> bool:
+    """The content decides, since people give either suffix to either form."""
     with closing(read_text(file)) as blocks:
         start = next(blocks, "").lstrip()
+    line = start.partition("\n")[0]
     try:
-        value, end = _DECODER.raw_decode(start.partition("\n")[0])
+        value, end = _DECODER.raw_decode(line)
     except (ValueError, RecursionError):
-        return False
+        opens_a_document = line.startswith("[") or line.strip() == "{"
+        return file.name.lower().endswith((".jsonl", ".ndjson")) and not opens_a_document
     return _is_record(value) or (isinstance(value, dict) and bool(start[end:].strip()))
 
 

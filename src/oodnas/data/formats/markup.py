@@ -6,21 +6,37 @@ from types import SimpleNamespace
 from typing import Any
 from xml.etree.ElementTree import Element, ParseError
 
+import regex
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import iterparse
 
 from oodnas.data.lines import MAX_LINE, read_text, with_declared_encoding
 from oodnas.data.streams import InputFile
+from oodnas.data.text import UNSPACED
 from oodnas.errors import DataError
 
+Versions = dict[str, dict[str, str]]  # a unit's text, by language and then by segment
+
+LANGUAGE = "{http://www.w3.org/XML/1998/namespace}lang"
 # The most that may pass before the next unit with text ends.
 MAX_ELEMENTS = 100_000
 MAX_CHARACTERS = 4 * MAX_LINE
 
 _DEEPEST = 100
 _FEED = 2**17  # characters; the parser builds all their elements before we can count any
-_CODES = ("bpt", "ept", "it", "ut")  # the original file's formatting, such as bold
+_CODES = ("bpt", "ept", "it", "ut", "bx", "ex", "sc", "ec")  # the original file's formatting, such as bold
 _PLACEHOLDERS = ("ph", "x")  # for something that stood between the words, such as an image
+_DESCRIBING = ("ctype", "type", "subType", "equiv-text", "equiv", "disp")  # attributes that say what a code stands for
+_IS_BREAK = regex.compile(
+    r"(?i)(?:^|[ :-])(?:lb|pb|br|tab|li|p)(?= |$)|</?(?:br|p|div|li|t[dhr]|h[1-6]|tab)\b|\\(?:[nt]|par|line|tab)\b"
+)
+_IS_INSIDE_A_WORD = regex.compile(r"(?i)shy\b|wbr|hyphen|\u00ad|^[&_~] ")  # the last marks a menu's accelerator
+_GAP, _BREAK = "\0", "\1"  # where a placeholder or a break stood. XML cannot hold these
+_SPACED = rf"[^\s{_GAP}{_BREAK}{UNSPACED}\u3000-\u303f\uff00-\uffef]"
+_PARTING = regex.compile(
+    rf"({_SPACED})(?:[{_GAP}{_BREAK}]*{_BREAK}{_GAP}*+|(?<![-(\[/“‘'\"]){_GAP}++(?=\w))(?={_SPACED})"
+)
+_HEADERS, _HEADER_ROOM = ("header", "doc-info"), 32  # Trados keeps the whole original document there
 
 
 def read_units(file: InputFile, tags: tuple[str, ...]) -> Iterator[tuple[Element, list[Element]]]:
@@ -29,12 +45,13 @@ def read_units(file: InputFile, tags: tuple[str, ...]) -> Iterator[tuple[Element
     blocks = (text[start : start + _FEED] for text in texts for start in range(0, len(text), _FEED))
     head = [next(blocks, "").lstrip()]
     elements = characters = open_units = 0
+    room = 1  # times the limits
 
     def read(_: int) -> str:
         nonlocal characters
         block = head.pop() if head else next(blocks, "")
-        if (characters := characters + len(block)) > MAX_CHARACTERS:
-            raise _too_much(file, f"{MAX_CHARACTERS:,} characters")
+        if (characters := characters + len(block)) > room * MAX_CHARACTERS:
+            raise _too_much(file, f"{room * MAX_CHARACTERS:,} characters")
         return block
 
     source: Any = SimpleNamespace(read=read)
@@ -47,14 +64,16 @@ def read_units(file: InputFile, tags: tuple[str, ...]) -> Iterator[tuple[Element
                 open_units += element.tag in tags
                 if len(ancestors) > _DEEPEST:
                     raise DataError(f"{file} is nested too deeply to be a corpus. Check the file.")
-                if (elements := elements + 1) > MAX_ELEMENTS:
-                    raise _too_much(file, f"{MAX_ELEMENTS:,} elements")
+                if element.tag in _HEADERS and ancestors[0].tag == "xliff" and not open_units:
+                    room = _HEADER_ROOM
+                if (elements := elements + 1) > room * MAX_ELEMENTS:
+                    raise _too_much(file, f"{room * MAX_ELEMENTS:,} elements")
                 continue
             if is_unit := ancestors.pop().tag in tags:
                 open_units -= 1
                 yield element, ancestors
                 if any(map(str.strip, element.itertext())):
-                    elements = characters = 0
+                    elements, characters, room = 0, 0, 1
             if ancestors and (is_unit or not open_units):
                 ancestors[-1].remove(element)
     except DefusedXmlException as error:
@@ -70,14 +89,31 @@ def _too_much(file: InputFile, amount: str) -> DataError:
     )
 
 
+def attribute(element: Element, name: str) -> str:
+    """Return the attribute, in whatever namespace it is."""
+    return next((value for key, value in element.items() if key.rpartition("}")[2] == name), "")
+
+
 def text_of(element: Element) -> str:
-    """Return a segment's text, without its inline codes."""
+    """Return a segment's text, without its inline codes and deletions. A code that parted two words leaves a space."""
+    text = _PARTING.sub(r"\1 ", _marked_text(element))
+    return re.sub(r"\n\s*", " ", text.replace(_GAP, "").replace(_BREAK, ""))
+
+
+def _marked_text(element: Element) -> str:
     parts = [element.text or ""]
     for child in element:
-        tail = child.tail or ""
+        tail, kind = child.tail or "", attribute(child, "mtype")
+        code = " ".join([*child.itertext(), *(attribute(child, name) for name in _DESCRIBING)])
         if child.tag in _PLACEHOLDERS:
             tail = tail.lstrip(" ") if parts[-1].endswith(" ") else tail
-        elif child.tag not in _CODES:
-            tail = text_of(child) + tail
+            tail = (_BREAK if _IS_BREAK.search(code) else "" if _IS_INSIDE_A_WORD.search(code) else _GAP) + tail
+        elif child.tag in _CODES:
+            tail = _BREAK * bool(_IS_BREAK.search(code)) + tail
+        elif child.tag == "cp":  # a control character
+            tail = _BREAK + tail
+        elif kind != "x-sdl-deleted" and attribute(child, "tctype") != "del":
+            edge = _BREAK * (kind == "seg" or bool(_IS_BREAK.search(attribute(child, "ctype"))))
+            tail = edge + _marked_text(child) + edge + tail
         parts += filter(None, [tail])
-    return re.sub(r"\n\s*", " ", "".join(parts))
+    return "".join(parts)

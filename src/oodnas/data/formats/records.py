@@ -32,6 +32,16 @@ def read_records(records: Iterator[Record], wanted: Wanted, file: InputFile, uni
         fields.report([f"field '{key}'" for key in keys], wanted)
         return fields, [keys[place] for place in (fields.source, fields.target, *fields.direction)]
 
+    def lacks_a_side(record: dict[str, Any]) -> bool:
+        """Whether it is one of the usual records, less a key that is needed."""
+        if not record.keys() < set(usual):
+            return False
+        try:
+            return not record.keys() >= set(fields_for(usual)[1])
+        except DataError:
+            return False
+
+    usual = max(map(tuple, objects), key=len, default=())
     for number, content in chain(head, records):
         try:
             if not isinstance(content, dict):
@@ -39,6 +49,9 @@ def read_records(records: Iterator[Record], wanted: Wanted, file: InputFile, uni
             record = _unwrap(content)
             if "utteranceID" in record and _is_turn(record) and record["speaker"] not in _CHAT_DIRECTIONS.values():
                 raise ValueError(f"the speaker '{excerpt(record['speaker'])}' is neither agent nor customer")
+            if lacks_a_side(record):
+                yield "", ""
+                continue
             fields, used = fields_for(tuple(record))
             first = first or used
             # A record that lacks a side must not have another of its fields taken for it.

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 
 from oodnas.data.formats.columns import MAX_COLUMNS, choose_fields, refusal
-from oodnas.data.formats.content import ATTRIBUTION, SAMPLE, cells_of, find_text, has_letters
+from oodnas.data.formats.content import ATTRIBUTION, SAMPLE, cells_of, find_text, has_letters, is_prose
 from oodnas.data.formats.fields import Fields, Wanted
 from oodnas.data.formats.labels import Label, mentions_both_sides, names_both_sides, names_other_languages
 from oodnas.data.languages import same_language
@@ -76,6 +76,18 @@ def _first_row(rows: Sequence[list[str]]) -> list[str]:
     return next((cells for cells in rows if len(cells) > 1), [])
 
 
+def _likeliest_sides(columns: list[list[str]]) -> list[int]:
+    """Return the columns with letters. If there are too many, leave out identifiers and categories, then lone words.
+
+    A first row of lone words may be a header that says otherwise, so nothing is left out then.
+    """
+    places = [place for place, cells in enumerate(columns) if any(map(has_letters, cells))]
+    for is_likely in (find_text(columns), list(map(is_prose, columns))):
+        if len(places) > 2 and len(likely := [place for place in places if is_likely[place]]) >= 2:
+            places = likely if all(is_prose(columns[place][:1]) for place in likely) else places
+    return places
+
+
 def _unlabelled(head: list[Row], wanted: Wanted, file: InputFile, unit: str) -> Fields:
     """Take the only two columns that have words, if the first row is not a header that we failed to understand."""
     rows = [cells for _, cells in head]
@@ -88,7 +100,7 @@ def _unlabelled(head: list[Row], wanted: Wanted, file: InputFile, unit: str) -> 
     if len(first) > 2:
         credited = len(first) == 3 and all(cell.startswith(ATTRIBUTION) for cell in cells_of(rows, 2))
         if not credited:
-            places = [n for n in range(min(len(first), MAX_COLUMNS)) if any(map(has_letters, cells_of(rows, n)))]
+            places = _likeliest_sides([cells_of(rows, n) for n in range(min(len(first), MAX_COLUMNS))])
         if len(places) != 2:
             number = head[rows.index(first)][0]
             raise unclear(f", {unit} {number}, has {len(first)} columns, and no header says which are the two sides")

@@ -4,17 +4,14 @@ from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
 from oodnas.data.formats.fields import Wanted
-from oodnas.data.formats.markup import read_units, text_of
+from oodnas.data.formats.markup import LANGUAGE, Versions, read_units, text_of
+from oodnas.data.formats.xliff import xliff_versions
 from oodnas.data.languages import find_language, same_language, several_kinds, usual_script
 from oodnas.data.messages import excerpt
 from oodnas.data.streams import InputFile
 from oodnas.data.text import Pair
 
-Versions = dict[str, dict[str, str]]  # by language, then by segment
-
-_LANGUAGE = "{http://www.w3.org/XML/1998/namespace}lang"
 _XLIFF_UNITS = ("trans-unit", "segment")
-_UNTRANSLATED = ("new", "needs-translation")  # tools often fill such a target with a copy of the source
 
 
 def read_xml(file: InputFile, wanted: Wanted) -> Iterator[Pair]:
@@ -22,7 +19,7 @@ def read_xml(file: InputFile, wanted: Wanted) -> Iterator[Pair]:
     taken: list[tuple[str, str]] = []
     for unit, ancestors in read_units(file, ("tu", "doc", *_XLIFF_UNITS)):
         if unit.tag in _XLIFF_UNITS:
-            versions = _xliff_versions(unit, ancestors, wanted)
+            versions = xliff_versions(unit, ancestors, wanted)
         else:
             versions = _tmx_versions(unit) if unit.tag == "tu" else _wmt_versions(unit)
         seen |= dict.fromkeys(versions)
@@ -49,27 +46,7 @@ def _tmx_versions(unit: Element) -> Versions:
     versions: Versions = {}
     for variant in unit.iter("tuv"):
         if (segment := variant.find("seg")) is not None:
-            versions.setdefault(variant.get(_LANGUAGE) or variant.get("lang", ""), {"": text_of(segment)})
-    return versions
-
-
-def _xliff_versions(unit: Element, ancestors: list[Element], wanted: Wanted) -> Versions:
-    """A file that states only its source language is taken to be translated into the other one asked for."""
-
-    def language(side: Element | None, *names: str) -> str:
-        inherited = (ancestor.get(name) for ancestor in reversed(ancestors) for name in names)
-        own = "" if side is None else side.get(_LANGUAGE, "")
-        return own or next(filter(None, inherited), "")
-
-    source, target = unit.find("source"), unit.find("target")
-    if source is None:
-        return {}
-    written_in = language(source, "source-language", "srcLang")
-    other = wanted.tgt if same_language(written_in, wanted.src) else wanted.src
-    translated_to = language(target, "target-language", "trgLang") or other
-    translation = "" if target is None or target.get("state") in _UNTRANSLATED else text_of(target)
-    versions = {written_in: {"": text_of(source)}}
-    versions.setdefault(translated_to, {"": translation})
+            versions.setdefault(variant.get(LANGUAGE) or variant.get("lang", ""), {"": text_of(segment)})
     return versions
 
 

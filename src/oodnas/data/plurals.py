@@ -11,7 +11,7 @@ from babel import Locale, UnknownLocaleError
 from babel.messages.plurals import PLURALS
 from babel.plural import to_gettext
 
-from oodnas.progress import log
+from oodnas.data.languages import standard_code
 
 _HEADER = re.compile(r"\s*nplurals\s*=\s*([1-9])\s*;\s*plural\s*=([^;]+);?\s*")
 
@@ -33,15 +33,25 @@ class PluralForms:
         return None
 
     @classmethod
-    def of(cls, language: str) -> PluralForms:
+    def of(cls, language: str) -> PluralForms | None:
         """Take Babel's table for gettext where it has the language, and otherwise Unicode's rules."""
         try:
-            locale = Locale.parse(language.partition("@")[0].replace("-", "_"))
-            usual = PLURALS.get(str(locale)) or PLURALS.get(locale.language)
-            header = "nplurals={}; plural={};".format(*usual) if usual else to_gettext(locale.plural_form)
+            locale = Locale.parse(standard_code(language, with_region=True).replace("-", "_"))
         except (UnknownLocaleError, ValueError):
-            log.warning("The plural forms of '%s' are not known, so English's are used. Check Plural-Forms.", language)
-            header = "nplurals=2; plural=(n != 1);"
-        forms = cls.parse(header)
-        assert forms is not None
-        return forms
+            return None if standard_code(language, True) == (base := standard_code(language)) else cls.of(base)
+        usual = PLURALS.get(str(locale)) or PLURALS.get(locale.language)
+        return cls.parse("nplurals={}; plural={};".format(*usual) if usual else to_gettext(locale.plural_form))
+
+    @classmethod
+    def assumed(cls, language: str, count: int | None) -> PluralForms:
+        """Return the forms for a catalogue that states none, and whose translations have `count`, if there are any."""
+        forms = cls.of(language)
+        if forms and (count != 2 or forms.count == 2):
+            return forms
+        # gettext reads such a catalogue as having a singular and a plural. In French, zero is singular too.
+        with_zero = forms is not None and forms.count > 1 and gettext.c2py(forms.rule)(0) == forms.singular
+        return cls(f"nplurals=2; plural=({'n > 1' if with_zero else 'n != 1'});", 2, 0, not with_zero)
+
+    @property
+    def rule(self) -> str:
+        return self.header.partition("plural=")[2].rstrip("; ")
