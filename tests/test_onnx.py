@@ -48,6 +48,10 @@ def test_an_int8_export_translates_and_is_scored_without_torch(trained, tmp_path
     pairs = [*trained.read_test("in_domain")[0], ("See https://example.org.", "Sie https://example.org.")]
     exported, original = (oodnas.evaluate(model, pairs)["chrf"] for model in (folder, trained.model))
     assert exported == pytest.approx(original, abs=1)
+    sources, translator = [source for source, _ in pairs], oodnas.load(folder)
+    together, alone = (translator.translate_n_best(sources, 1, batch_size=size) for size in (64, 1))
+    assert [best.text for (best,) in together] == [best.text for (best,) in alone]
+    assert [best.score for (best,) in together] == pytest.approx([best.score for (best,) in alone], abs=1e-4)
     assert (folder / "README.md").read_text().startswith((trained.model / "README.md").read_text()[:1000])
 
     (tmp_path / "pairs.tsv").write_text("xa\txb\nkika mebe\tnono\n")

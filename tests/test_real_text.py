@@ -2,6 +2,7 @@
 
 import json
 import random
+import unicodedata
 from dataclasses import replace
 
 import numpy as np
@@ -212,7 +213,8 @@ def test_a_glossary_reads_as_a_spreadsheet_saves_it(tmp_path, encoding):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ("a\tb\tc\n", "line 1"),
+        ("1\ta\tb\n2\tc\td\n", "column of numbers"),
+        ("\tb\n", "line 1"),
         ("a\tb\na\tc\n", "another translation"),
         ("a,b\nc,d\ne\n", "no tab"),
         ("a   b\n", "line 1"),
@@ -261,3 +263,37 @@ def test_results_say_which_handling_was_used(trained):
 def test_a_span_that_the_model_left_out_gets_one_space(handler, data):
     (sentence,) = sentences(handler, "The dog sees %s.")
     assert handler.write(sentence, data.tokenizer.encode(["dogo seeso ."])[0][:-1], TextOptions()) == "dogo seeso %s."
+
+
+@pytest.mark.parametrize("line", ["The Café Is Près The Rüde Éé Straße", "ÉTÉ AU CAFÉ", "Où est-il? À côté de José."])
+def test_decomposed_accents_reach_the_model_as_composed_ones_do(handler, line):
+    composed, decomposed = (
+        [getattr(part, "ids", part) for part in handler.take_apart(unicodedata.normalize(form, line), TextOptions())]
+        for form in ("NFC", "NFD")
+    )
+    assert composed == decomposed
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "house\tHaus\tnot a boat\nboat\tBoot\n",
+        "en\tde\nhouse\tHaus\nboat\tBoot\n",
+        "no.\tGerman\tEnglish\n1\tHaus\thouse\n",
+    ],
+    ids=["notes", "header", "other order"],
+)
+def test_a_glossary_may_have_notes_and_a_header(babbler, tmp_path, content):
+    (tmp_path / "terms.tsv").write_text(content)
+    (translation,) = babbler.translate(["The house runs."], glossary=tmp_path / "terms.tsv")
+    assert translation.count("Haus") == 1
+    assert "en" not in Glossary.read(tmp_path / "terms.tsv", babbler.languages).terms
+
+
+def test_a_glossary_whose_translations_are_in_the_source_is_refused_until_a_header_settles_it(babbler, tmp_path):
+    (path := tmp_path / "terms.tsv").write_text("Haus\thouse\nBoot\tboat\nHund\tdog\n")
+    assert babbler.translate(["The house runs."], glossary=path)
+    with pytest.raises(DataError, match=r"looks swapped.*'boat'"):
+        babbler.translate(["The house runs.", "The boat runs."], glossary=path)
+    path.write_text(f"de\ten\n{path.read_text()}")
+    assert "Boot" in babbler.translate(["The house runs.", "The boat runs."], glossary=path)[1]

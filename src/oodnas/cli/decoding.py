@@ -8,6 +8,7 @@ from oodnas.text.glossary import Glossary
 
 
 def translator_and_options(flags: Namespace) -> tuple[BaseTranslator, Options]:
+    translator = load_translator(flags.model, flags.device)
     options = Options(
         beam=flags.beam,
         batch_size=flags.batch_size,
@@ -15,8 +16,7 @@ def translator_and_options(flags: Namespace) -> tuple[BaseTranslator, Options]:
         repeat_penalty=flags.repeat_penalty,
         split=flags.split,
         protect=flags.protect,
-        glossary=None if flags.glossary is None else Glossary.read(flags.glossary),
+        glossary=None if flags.glossary is None else Glossary.read(flags.glossary, translator.languages),
     )
-    translator = load_translator(flags.model, flags.device)
     translator.decode_settings(options)  # so that a bad value is refused before any input is awaited
     return translator, options

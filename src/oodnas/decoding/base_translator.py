@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypedDict
 
 import numpy as np
 
+from oodnas.data.text import Languages
 from oodnas.data.token_store import Indices, Sentences
 from oodnas.data.tokenizer import Tokenizer
 from oodnas.decoding.backend import Decoder
@@ -19,7 +20,7 @@ from oodnas.decoding.constraints import Constraints, TokenRules
 from oodnas.decoding.model_config import TranslatorConfig
 from oodnas.decoding.splitting import encode_in_parts
 from oodnas.errors import SettingsError
-from oodnas.limits import MAX_BEAM
+from oodnas.limits import MAX_BATCH_SIZE, MAX_BEAM
 from oodnas.progress import progress_bar
 from oodnas.settings import DecodeSettings
 from oodnas.text.glossary import Glossary
@@ -57,6 +58,11 @@ class BaseTranslator:
 
     tokenizer: Tokenizer
     config: TranslatorConfig
+    largest_batch = MAX_BATCH_SIZE
+
+    @property
+    def languages(self) -> Languages:
+        return self.config.src, self.config.tgt
 
     def decoding(self) -> AbstractContextManager[Callable[[Indices], Decoder]]:
         """Get the engine ready, and give the function that starts a batch of sources, [sentences, length]."""
@@ -96,7 +102,7 @@ class BaseTranslator:
         if glossary is not None and not isinstance(glossary, Glossary):
             if not isinstance(glossary, Mapping | str | PathLike):
                 raise SettingsError("glossary: give a file's path, or a dict from terms to their translations.")
-            glossary = Glossary(glossary) if isinstance(glossary, Mapping) else Glossary.read(glossary)
+            glossary = Glossary(glossary) if isinstance(glossary, Mapping) else Glossary.read(glossary, self.languages)
         return TextOptions(split, protect, glossary)
 
     @cached_property
@@ -122,6 +128,9 @@ class BaseTranslator:
     def _as_real_text(
         self, lines: Iterable[str], beam: Beam, text: TextOptions, options: Options
     ) -> list[list[Translation]]:
+        lines = list(lines)
+        if text.glossary:
+            text.glossary.check_direction(lines)
         parts = [self._handler.take_apart(line, text) for line in lines]
         sentences = [part for line in parts for part in line if isinstance(part, Sentence)]
         found = self._search([one.ids for one in sentences], [one.masked for one in sentences], beam, options)
@@ -141,7 +150,7 @@ class BaseTranslator:
         sentences = Sentences.from_lists(sources)
         results: dict[int, list[Hypothesis]] = {}
         longest_first = np.argsort(-np.diff(sentences.offsets), kind="stable")
-        batch_size = min(options.get("batch_size") or BATCH_SIZE, _MOST_HYPOTHESES // beam.size)
+        batch_size = min(options.get("batch_size") or BATCH_SIZE, _MOST_HYPOTHESES // beam.size, self.largest_batch)
         with self.decoding() as start, progress_bar(options.get("progress"), " sentences", len(sources)) as bar:
             for first in range(0, len(sources), batch_size):
                 rows = longest_first[first : first + batch_size]

@@ -6,7 +6,6 @@ import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -26,6 +25,7 @@ from oodnas.storage.files import write_json
 from oodnas.tokens import BOS, EOS, PAD
 
 _OPSET = 18
+_NARROWEST_QUANTISED = 16  # rows or columns
 _CURE = "An operation of your own must take its sizes from x.size(), and must not branch on them."
 
 
@@ -125,15 +125,25 @@ def _quietly() -> Iterator[None]:
 
 
 def quantise(graph: bytes) -> bytes:
-    """Weights take 7 bits of their 8, since the int8 product of a CPU without VNNI would overflow otherwise."""
+    """Store the matrices in 8 bits, which ONNX Runtime widens again as it loads them.
+
+    Products in 8 bits would share one scale across a batch, and so make a translation depend on its neighbours.
+    """
     import onnx
-    from onnxruntime.quantization import quantize_dynamic
+    from onnx import helper, numpy_helper
 
     model = onnx.load_from_string(graph)
-    model.graph.ClearField("value_info")  # the quantiser transposes weights, and leaves their old shapes here
-    with TemporaryDirectory() as folder, _quietly():
-        quantize_dynamic(model, path := Path(folder, "int8.onnx"), ["MatMul"], per_channel=True, reduce_range=True)
-        return path.read_bytes()
+    for stored in list(model.graph.initializer):
+        matrix, name = numpy_helper.to_array(stored), stored.name
+        if matrix.ndim == 2 and matrix.dtype == np.float32 and min(matrix.shape) >= _NARROWEST_QUANTISED:
+            scale = np.abs(matrix).max(int(np.argmin(matrix.shape)), keepdims=True).clip(1e-12) / 127
+            stored.CopyFrom(numpy_helper.from_array((matrix / scale).round().astype(np.int8), f"{name}.int8"))
+            model.graph.initializer.append(numpy_helper.from_array(scale, f"{name}.scale"))
+            model.graph.node.insert(0, helper.make_node("Mul", [f"{name}.wide", f"{name}.scale"], [name]))
+            model.graph.node.insert(
+                0, helper.make_node("Cast", [stored.name], [f"{name}.wide"], to=onnx.TensorProto.FLOAT)
+            )
+    return bytes(model.SerializeToString())
 
 
 def _check(model: Seq2Seq, graphs: Sequence[bytes]) -> None:

@@ -104,6 +104,8 @@ class OnnxTranslator(BaseTranslator):
                 raise DamagedError(f"{folder / name} is missing or damaged. Restore it, or export the model again.")
         self.tokenizer = Tokenizer(files[FILE_NAME], (self.config.src, self.config.tgt) if self.config.moses else None)
         self.engine = OnnxEngine(files[ENCODER], files[DECODER])
+        if b"DynamicQuantizeLinear" in files[DECODER]:  # a stored export whose products share a scale across the batch
+            self.largest_batch = 1
 
     def decoding(self) -> AbstractContextManager[Callable[[Indices], OnnxDecoder]]:
         return nullcontext(partial(OnnxDecoder, self.engine))

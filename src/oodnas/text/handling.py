@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -51,7 +52,7 @@ class TextHandler:
 
     def take_apart(self, line: str, options: TextOptions) -> list[Part]:
         spans = self._spans(line, options)
-        text = with_holes(line, spans)
+        text = unicodedata.normalize("NFC", with_holes(line, spans))
         holes = [found.start() for found in regex.finditer(HOLE, text)]
         kinds = (_AS_THE_SPLITTER_SEES_IT[span.kind] for span in spans)
         view = regex.sub(HOLE, lambda _: next(kinds), text)
