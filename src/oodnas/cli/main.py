@@ -17,6 +17,7 @@ CORPUS_HELP = (
     "compressed. '{path:old.tsv,encoding:cp1252}' sets keys for one corpus alone"
 )
 
+_FORCE_HELP = "replace a file that oodnas did not write, or that has been edited since"
 _SCREEN_LINES, _SCREEN_CHARACTERS = 22, 1700
 
 
@@ -141,7 +142,7 @@ def _parser() -> argparse.ArgumentParser:
     translate = commands.add_parser("translate", parents=[decoding], help="translate text, or a gettext catalogue")
     translate.add_argument("--input", metavar="FILE", help="plain text, .po or .pot (default: standard input)")
     translate.add_argument("--output", metavar="FILE", help="default: standard output")
-    translate.add_argument("--overwrite", action="store_true", help="let the output replace the input, or a catalogue")
+    translate.add_argument("--force", "--overwrite", action="store_true", help=_FORCE_HELP)
     translate.add_argument(
         "--n-best", type=_count_up_to(MAX_BEAM), default=1, metavar="N", help="write N lines for each, the best first"
     )
@@ -164,12 +165,13 @@ def _parser() -> argparse.ArgumentParser:
     export = commands.add_parser("export", parents=[extensible], help="convert a model for another inference engine")
     export.add_argument("model", metavar="MODEL_DIR", help="a model folder, or the run folder that holds it")
     export.add_argument("--to", required=True, choices=["onnx", "ctranslate2"])
-    export.add_argument("--int8", action="store_true", help="quantise the weights: smaller, and faster on most CPUs")
+    export.add_argument("--int8", action="store_true", help="store the weights in 8 bits, for a smaller model")
     export.add_argument("--out", metavar="FOLDER", help="default: MODEL_DIR-onnx, MODEL_DIR-onnx-int8 and so on")
 
     report = commands.add_parser("report", help="compare runs, with significance tests, and write report.html")
     report.add_argument("folders", nargs="+", metavar="RUN_OR_SWEEP_DIR")
     report.add_argument("--format", default="text", choices=["text", "markdown", "csv", "latex", "html"])
     report.add_argument("--out", metavar="FILE", help="write there, and nowhere else")
+    report.add_argument("--force", action="store_true", help=_FORCE_HELP)
     report.add_argument("--baseline", metavar="SYSTEM", help="what to test against (default: the plain Transformer)")
     return parser

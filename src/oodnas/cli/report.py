@@ -19,15 +19,18 @@ def main(options: Namespace) -> None:
     comparisons = compare(study, options.baseline)
     report = (FORMATS | {"html": as_html})[options.format](study, comparisons)
     if options.out:
-        if not save_report(report, Path(options.out).expanduser()):
-            raise StorageError(f"{options.out} is not a report of ours, so it was left alone. Give --out another name.")
+        if not save_report(report, Path(options.out).expanduser(), options.force):
+            raise StorageError(
+                f"{options.out} is no report of ours, or has been edited, so it was left alone. Give --out another "
+                "name, or add --force."
+            )
         return
     sys.stdout.buffer.write(report.encode())
     sys.stdout.buffer.flush()
     if options.format == "text" and (comparisons or study.unscored):
         target = _home(folders) / "report.html"
         try:
-            if save_page(as_html(study, comparisons), target):
+            if save_page(as_html(study, comparisons), target, options.force):
                 log.info("\nThe page is %s", target)
         except OSError as error:
             log.warning("Cannot write %s: %s. Use --format html --out FILE.", target, error.strerror)

@@ -18,6 +18,7 @@ from oodnas.decoding.base_translator import BATCH_SIZE, Translation
 from oodnas.errors import DataError, SettingsError, StorageError
 from oodnas.interrupts import stopping_on_signals
 from oodnas.progress import log, progress_bar
+from oodnas.storage import ledger
 from oodnas.storage.files import replacing, to_json
 
 _ORIGIN = "standard input"
@@ -39,12 +40,15 @@ def main(flags: Namespace) -> None:
 
         translate = partial(translator.translate, **options | {"progress": "Translating"})
         catalogue, count = translate_catalogue(source, translator.config.tgt, translate)
-        with _writing(target) as output:
+        with _writing(target, flags.force) as output:
             output.write(catalogue.encode())
         log.info("%s entries were translated, and marked fuzzy for review.", f"{count:,}")
         return
     total = sum(1 for _ in read_lines(source)) if source else None  # this also finds a fault before any work is done
-    with _writing(target) as output, progress_bar("Translating" if source else None, " lines", total) as bar:
+    with (
+        _writing(target, flags.force) as output,
+        progress_bar("Translating" if source else None, " lines", total) as bar,
+    ):
         for arrived in [read_lines(source)] if source else _standard_input(flags.encoding):
             for lines in chunked(arrived, _BATCHES_SORTED_TOGETHER * (flags.batch_size or BATCH_SIZE)):
                 for line, best in zip(lines, translator.translate_n_best(lines, flags.n_best, **options), strict=True):
@@ -67,13 +71,17 @@ def _check_files(source: InputFile | None, target: Path | None, flags: Namespace
         raise SettingsError(f"--output: {target} would not be compressed. Name a plain file, or pipe the output.")
     if target.suffix.lower() in _CATALOGUES and not is_catalogue:
         raise SettingsError(f"--output: {target} would be a catalogue. Give one as --input, named .po or .pot.")
-    if target.is_file() and not flags.overwrite:
-        inputs = [source.path.stat() if source else os.fstat(0)]
-        inputs += [path.stat() for path in [Path(flags.glossary or "").expanduser()] if path.is_file()]
-        is_input = any(os.path.samestat(target.stat(), status) for status in inputs)
-        if is_input or is_catalogue:
-            what = "is also an input" if is_input else "exists, and may hold someone's translations"
-            raise StorageError(f"--output: {target} {what}. Name another file, or add --overwrite.")
+    if target.is_file() and not flags.force:
+        if os.path.samestat(target.stat(), source.path.stat() if source else os.fstat(0)):
+            raise StorageError(f"--output: {target} is also the input. Name another file, or add --force.")
+        _require_ours(target)
+
+
+def _require_ours(target: Path) -> None:
+    if not ledger.may_replace(target):
+        raise StorageError(
+            f"--output: {target} exists, and oodnas did not write it as it is now. Name another file, or add --force."
+        )
 
 
 def _standard_input(encoding: str | None) -> Iterable[list[str]]:
@@ -83,7 +91,7 @@ def _standard_input(encoding: str | None) -> Iterable[list[str]]:
 
 
 @contextmanager
-def _writing(target: Path | None) -> Iterator[IO[bytes]]:
+def _writing(target: Path | None, force: bool) -> Iterator[IO[bytes]]:
     """A file appears whole or not at all. A device or a pipe is written to as it is."""
     if target is None:
         yield sys.stdout.buffer
@@ -95,6 +103,9 @@ def _writing(target: Path | None) -> Iterator[IO[bytes]]:
             if target.exists():
                 shutil.copymode(target, draft)
             yield stream
+            if not force:  # someone may have saved a file there meanwhile
+                _require_ours(target)
+        ledger.record(target)
 
 
 def _as_lines(best: list[Translation], count: int) -> str:

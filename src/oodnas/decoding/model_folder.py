@@ -12,7 +12,7 @@ from oodnas.data.tokenizer import FILE_NAME, Tokenizer
 from oodnas.decoding.model_config import CONFIG_FILE, FORMAT, REQUIRED_KEYS, TranslatorConfig, find_model, read_config
 from oodnas.decoding.weights_file import Companions, read_weights, serialize_weights
 from oodnas.errors import DamagedError, SettingsError, StorageError
-from oodnas.model.architecture import SIDES, Architecture
+from oodnas.model.architecture import DEFAULTS, SIDES, Architecture
 from oodnas.model.seq2seq import Seq2Seq
 from oodnas.storage.files import read_versioned_json, replacing, write_bytes, write_json
 
@@ -77,4 +77,8 @@ def _companions(tokenizer: Tokenizer, architecture: Architecture, config: Transl
 
 
 def write_config(folder: Path, architecture: Architecture, config: TranslatorConfig) -> None:
-    write_json(folder / CONFIG_FILE, architecture.to_json() | config.to_json())
+    """Keys that a user has added stay."""
+    path = folder / CONFIG_FILE
+    earlier = read_versioned_json(path, FORMAT) if path.is_file() else {}
+    notes = {key: value for key, value in earlier.items() if key not in (*DEFAULTS, "onnx")}
+    write_json(path, notes | architecture.to_json() | config.to_json())

@@ -12,6 +12,7 @@ from oodnas.phases.retraining import TrainedModel
 from oodnas.pipeline.choosing import Choice
 from oodnas.pipeline.evidence import gather_evidence
 from oodnas.pipeline.identity import record_settings
+from oodnas.pipeline.model_edits import with_edits
 from oodnas.progress import log
 from oodnas.runs.folder import RESULTS_FORMAT
 from oodnas.settings import IN_DOMAIN
@@ -52,7 +53,7 @@ def score_model(job: Job, choice: Choice, trained: TrainedModel) -> None:
 
     if earlier and not kept and (folder.read_config() or {})["decode"] != job.settings.decode.model_dump():
         # The model ships with the decoding that it was scored with.
-        write_config(folder.model, translator.architecture, translator.config)
+        write_config(folder.model, translator.architecture, with_edits(translator.config, folder))
     described = {"parameters": translator.model.count_parameters(), "data": data.summary}
     settings = {"training": asdict(trained.summary), "decode": job.settings.decode.model_dump()}
     results = {"format": RESULTS_FORMAT, **choice.to_json(), **described, **settings, **scores}

@@ -10,8 +10,9 @@ from oodnas.phases.job import Job
 from oodnas.phases.retraining import Retraining, TrainedModel, TrainingSummary
 from oodnas.pipeline.evidence import gather_evidence
 from oodnas.pipeline.identity import record_settings
+from oodnas.pipeline.model_edits import with_edits
 from oodnas.progress import log
-from oodnas.report.saving import is_report
+from oodnas.report.saving import is_unedited
 from oodnas.storage.checkpoints import numbered_files
 
 
@@ -38,9 +39,11 @@ def train_model(job: Job, architecture: Architecture) -> TrainedModel:
     record_settings(folder, settings, "train.steps")
     trained = retraining.run()
     folder.results.unlink(missing_ok=True)  # they describe the model that is about to be replaced
-    if is_report(folder.report) and not folder.report.is_symlink():
+    if folder.report.is_file() and is_unedited(folder.report) and not folder.report.is_symlink():
         folder.report.unlink()
-    trained.translator.save(folder.model, gather_evidence(job))
+    replace(trained.translator, config=with_edits(trained.translator.config, folder)).save(
+        folder.model, gather_evidence(job)
+    )
     return trained
 
 

@@ -15,7 +15,7 @@ from oodnas.report import contents, usability
 from oodnas.report.answers import answer_questions
 from oodnas.report.charts import Chart, Interval, Series, interval_chart, line_chart
 from oodnas.report.comparison import Comparison, compare
-from oodnas.report.saving import save_report
+from oodnas.report.saving import save_report, sealed
 from oodnas.report.searches import decision_label
 from oodnas.report.study import Run, Study, read_study
 from oodnas.runs.metrics import Record
@@ -35,9 +35,10 @@ def _template() -> Template:
 def as_html(study: Study, comparisons: list[Comparison]) -> str:
     charts = {"lead_chart": _lead_chart, "lambda_charts": _lambda_charts, "run_charts": _run_charts}
     others = {"contents": contents, "usability": usability, "fixed_nodes": FIXED_NODES}
-    return _template().render(
+    page = _template().render(
         study=study, comparisons=comparisons, answer_questions=answer_questions, **others, **charts
     )
+    return sealed(page)
 
 
 def write_page(folders: Sequence[Path], target: Path) -> None:
@@ -45,9 +46,9 @@ def write_page(folders: Sequence[Path], target: Path) -> None:
     save_page(as_html(study, compare(study)), target)
 
 
-def save_page(page: str, target: Path) -> bool:
-    if not (saved := save_report(page, target)):
-        log.warning("%s is not a report of ours, so it was not replaced.", target)
+def save_page(page: str, target: Path, force: bool = False) -> bool:
+    if not (saved := save_report(page, target, force)):
+        log.warning("%s may have been edited, so it was left as it is. oodnas report --force replaces it.", target)
     return saved
 
 

@@ -1,35 +1,35 @@
-"""Saving a report without replacing any file but an earlier report."""
+"""Saving a report without replacing any file but an earlier report that nobody has edited."""
 
-import re
+import zlib
 from pathlib import Path
 
+from oodnas.storage import ledger
 from oodnas.storage.files import write_text
 
-_FIRST_TABLE = r"(chrF\+\+|Architectures|Runs that are in no table)"
-_OPENINGS = (  # of each format
-    r'(?s).*<meta name="generator" content="oodnas">',
-    r"(== |## |\\section\*{).+ to .+\n\n(### |\\subsection\*{)?Did the search beat the Transformer\?",
-    r"languages,system,test,metric,value,",
-    rf"(== .+ to .+ ==\n\n)?{_FIRST_TABLE}\n\n(System|Run) ",
-    rf"(## .+ to .+\n\n)?### {_FIRST_TABLE}\n\n\| (System|Run) ",
-    rf"(\\section\*{{.+ to .+}}\n\n)?\\subsection\*{{{_FIRST_TABLE}}}\n\n\\begin{{tabular}}",
-)
+
+def _seal(page: bytes) -> str:
+    return f"<!-- oodnas keeps this page up to date until it is edited. {zlib.crc32(page):08x} -->\n"
 
 
-def is_report(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        head = file.read(1000).decode(errors="replace")
-    return any(re.match(opening, head) for opening in _OPENINGS)
+def sealed(page: str) -> str:
+    """A page carries its own checksum, since it moves with its run to machines whose ledger does not know it."""
+    return f"{page}\n" + _seal(f"{page}\n".encode())
 
 
-def save_report(report: str, target: Path) -> bool:
+def is_unedited(path: Path) -> bool:
+    if ledger.may_replace(path):
+        return True
+    content, length = path.read_bytes(), len(_seal(b""))
+    return content[-length:] == _seal(content[:-length]).encode()
+
+
+def save_report(report: str, target: Path, force: bool = False) -> bool:
     """Return False, and write nothing, if `target` holds something else."""
     if target.is_char_device() or target.is_fifo():  # such as /dev/stdout
         target.write_bytes(report.encode())
-    elif target.is_file() and target.stat().st_size and not is_report(target):
-        return False
-    else:
+    elif force or is_unedited(target):
         write_text(target, report)
+        ledger.record(target)
+    else:
+        return False
     return True

@@ -15,6 +15,7 @@ from filelock import FileLock, Timeout
 from oodnas.errors import StorageError
 from oodnas.runs.metrics import MetricsLog
 from oodnas.storage.files import check_format, read_versioned_json, write_text
+from oodnas.storage.ledger import write_keeping_edits
 from oodnas.storage.migrations import upgrade_config
 
 CONFIG_FORMAT = 3
@@ -22,6 +23,8 @@ RESULTS_FORMAT = 1
 SEARCH_FORMAT = 1
 SHORTLIST_FORMAT = 1
 HALVING_FORMAT = 1
+
+_FORMULA = re.compile(r"""['"\s]*[-=+@]""")
 
 
 @lru_cache(maxsize=8)
@@ -34,12 +37,20 @@ def _lines(path: Path) -> list[str]:
     return path.read_bytes().decode().split("\n")[:-1]
 
 
+def _as_tsv(pairs: Iterable[tuple[str, str]]) -> str:
+    """A cell that a spreadsheet would run as a formula gets a leading apostrophe, which `read_pairs` takes off."""
+    return "".join("\t".join("'" * bool(_FORMULA.match(cell)) + cell for cell in pair) + "\n" for pair in pairs)
+
+
 def write_pairs(path: Path, pairs: Iterable[tuple[str, str]]) -> None:
-    write_text(path, "".join(f"{source}\t{target}\n" for source, target in pairs))
+    write_keeping_edits(path, _as_tsv(pairs))
 
 
 def read_pairs(path: Path) -> list[tuple[str, str]]:
-    return [row.partition("\t")[::2] for row in _lines(path)]
+    def text(cell: str) -> str:
+        return cell.removeprefix("'") if _FORMULA.match(cell) else cell
+
+    return [(text(source), text(target)) for source, _, target in (row.partition("\t") for row in _lines(path))]
 
 
 class RunFolder:
@@ -51,6 +62,7 @@ class RunFolder:
         self.shortlist = path / "shortlist.json"
         self.halving = path / "halving.json"
         self.pseudo_ood = path / "stand_in.tsv"
+        self.seen = path / "seen.npy"
         self.trials = path / "trials"
         self.superseded = path / "superseded"
         self.reverse = path / "reverse"
@@ -138,7 +150,7 @@ class RunFolder:
     def write_test(self, name: str, pairs: list[tuple[str, str]], translations: list[str]) -> None:
         references, translated = self.test_files(name)
         write_pairs(references, pairs)
-        write_text(translated, "".join(f"{line}\n" for line in translations))
+        write_keeping_edits(translated, "".join(f"{line}\n" for line in translations))
 
     def read_references(self, name: str) -> list[tuple[str, str]]:
         """Return every line of a test, even those with an empty side."""

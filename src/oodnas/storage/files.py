@@ -3,15 +3,22 @@
 import hashlib
 import json
 import os
+import platform
+import secrets
 import shutil
+import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import psutil
 from platformdirs import user_cache_path
 
 from oodnas.errors import StorageError
+
+_HOST = f"{zlib.crc32(platform.node().encode()):08x}"  # on a shared disk, a process number alone would be ambiguous
+_NAME_KEPT = 50  # characters of the target's name in its draft's, which must fit the file system too
 
 
 def cache_folder() -> Path:
@@ -24,14 +31,18 @@ def cache_folder() -> Path:
 def replacing(target: Path) -> Iterator[Path]:
     """Yield a path beside `target` at which to build a file or folder; flush and rename it on success.
 
-    The caller must be the only writer of `target`. A draft left by a killed process is overwritten.
+    Each writer has a draft of its own, and the last to finish wins. Drafts of killed processes are removed.
     """
     if target.name in ("", ".."):
         raise StorageError(f"{target} is a folder. Name a file.")
     target = target.resolve() if target.is_symlink() else target  # a link stays, and what it leads to is replaced
-    draft, old = (target.with_name(f".{target.name}.{kind}") for kind in ("partial", "old"))
+    name = f".{_HOST}-{os.getpid()}-{secrets.token_hex(4)}.{target.name[-_NAME_KEPT:]}"
+    draft, old = (target.with_name(f"{name}.{kind}") for kind in ("partial", "old"))
     target.parent.mkdir(parents=True, exist_ok=True)
-    remove(draft)
+    for abandoned in target.parent.glob(f".{_HOST}-[0-9]*-*.partial"):
+        if not psutil.pid_exists(int(abandoned.name.split("-")[1])):
+            with suppress(OSError):  # another writer is removing it too
+                remove(abandoned)
     try:
         yield draft
         for path in filter(Path.is_file, draft.rglob("*")) if draft.is_dir() else [draft]:
