@@ -48,10 +48,11 @@ data:
   held_out: 1000        # pairs in each such split, up to 5% of the corpus
   pseudo_ood: false     # keep the pseudo out-of-domain split out of the final training too, and score the model on it
   stand_in: null        # an older name for pseudo_ood
-  max_pairs: null       # train on this many: the best-scored, or else a seeded subset; scale=quick sets it
+  max_pairs: null       # train on this many: the best-scored, or else a seeded subset
   subset_seed: 0
   encoding: null        # of your own files, where it is not UTF-8 or UTF-16
   check_hashes: true    # false accepts a download whose hash is not the known one
+  check_languages: true # false accepts text that looks swapped, or back_translation.text in another language
   vocab_size: null      # scale
   vocabulary: null      # a model or run whose vocabulary is used, where none is to be learned
   max_tokens: 256       # longer training pairs are dropped; longer input is translated in parts
@@ -61,6 +62,7 @@ data:
     duplicates: true
     copies: true        # pairs whose sides are the same
     overlap: true       # pairs whose source is also in a validation or test set
+    near_copies: true   # that counts sources that differ only in case, punctuation, spacing or Unicode form
 
 model:
   width: null           # scale, or model=

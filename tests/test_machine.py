@@ -3,6 +3,8 @@
 import os
 import re
 import signal
+import subprocess
+import sys
 import warnings
 from types import SimpleNamespace
 
@@ -50,12 +52,15 @@ def test_a_run_in_bf16_resumes_bit_for_bit(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(("most", "status"), [(200, 0), (50, 1)])
-def test_running_out_of_gpu_memory_halves_the_pass_and_goes_on(tmp_path, monkeypatch, capsys, most, status):
+@pytest.mark.parametrize(
+    "error", [torch.OutOfMemoryError("CUDA out of memory."), RuntimeError("CUBLAS_STATUS_ALLOC_FAILED")]
+)
+def test_running_out_of_gpu_memory_halves_the_pass_and_goes_on(tmp_path, monkeypatch, capsys, most, status, error):
     loss = Trainer.loss
 
     def within_a_small_card(trainer, batch):
         if trainer.count > 1 and batch.micro_batch_rows(batch.source).numel() > most:
-            raise torch.OutOfMemoryError("CUDA out of memory.")
+            raise error
         return loss(trainer, batch)
 
     monkeypatch.setattr(Trainer, "loss", within_a_small_card)
@@ -150,3 +155,30 @@ def test_preparing_the_data_on_one_machine_leaves_the_precision_to_the_next(tmp_
     monkeypatch.setattr("oodnas.pipeline.machine.fastest_precision", lambda *_: "bf16")
     config = run_toy(tmp_path, *line, "until=train").read_config()
     assert (config["compute"]["precision"], config["batching"]) == ("bf16", "bucketed")
+
+
+def test_a_pass_that_the_search_had_to_halve_stays_halved_in_training(tmp_path, monkeypatch, caplog):
+    loss = Trainer.loss
+
+    def within_a_small_card(trainer, batch, *rest):
+        if not trainer.batches.pass_tokens:
+            raise torch.OutOfMemoryError("CUDA out of memory.")
+        return loss(trainer, batch, *rest)
+
+    monkeypatch.setattr(Trainer, "loss", within_a_small_card)
+    run_toy(
+        tmp_path, "hypergradient=first_order", "space.operations=[ffn,glu]", "train.batch_tokens=640", "until=train"
+    )
+    assert caplog.text.count("The GPU is out of memory") == 1
+
+
+def test_a_gpus_options_are_set_and_put_back_for_a_program_that_uses_torchs_newer_switch():
+    program = """if True:
+        import contextlib, torch
+        from oodnas.devices import running_on
+        torch.cuda.device = torch.random.fork_rng = lambda *_: contextlib.nullcontext()
+        torch.backends.fp32_precision, matmul = "tf32", torch.backends.cuda.matmul
+        with running_on(torch.device("cuda")):
+            print(matmul.fp32_precision)
+        print(matmul.fp32_precision)"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == ["ieee", "tf32"]

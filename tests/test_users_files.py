@@ -65,7 +65,7 @@ def test_a_damaged_prepared_cache_is_rebuilt(tmp_path, monkeypatch, caplog, dama
     settings = small_settings("data.train.pairs=100").data
     expected = training_pairs(prepare(settings))
     paths = list(tmp_path.glob("prepared/*/*"))
-    assert len(paths) == 7
+    assert len(paths) == 8
     for path in paths:
         content = path.read_bytes()
         path.unlink()  # the earlier file may still be mapped

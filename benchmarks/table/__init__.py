@@ -53,7 +53,8 @@ class Corpus:
         files = {f"data.{split}": f"{self.name}.{split}" for split in ("train", "valid", "test")}
         files |= {f"+data.tests.{name}": file for name, file in self.tests.items()}
         paths = (f"{key}='{corpora / f'en-{self.target}' / file}'" for key, file in files.items())
-        return ["data=files", "data.src=en", f"data.tgt={self.target}", *paths]
+        cleaning = "data.clean.near_copies=false"  # as for the recorded rows, which must all have the same text
+        return ["data=files", "data.src=en", f"data.tgt={self.target}", cleaning, *paths]
 
 
 CORPORA = {

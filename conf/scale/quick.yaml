@@ -8,7 +8,6 @@ checkpoint_minutes: 0.5
 log_every: 5
 data:
   vocab_size: 4000
-  max_pairs: 100000
 search:
   steps: 50
   batch_tokens: 1024

@@ -7,6 +7,7 @@ import shutil
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from typing import Any, cast
 
 import torch
 from torch import Tensor
@@ -91,16 +92,30 @@ def running_on(device: torch.device, tf32: bool = False) -> Iterator[None]:
         with sharing_the_cores():
             yield
         return
-    cuda, cudnn = torch.backends.cuda, torch.backends.cudnn
-    attention, products, convolutions = cuda.cudnn_sdp_enabled(), cuda.matmul.allow_tf32, cudnn.allow_tf32
-    cuda.enable_cudnn_sdp(False)  # it plans anew for each shape
-    cuda.matmul.allow_tf32 = cudnn.allow_tf32 = tf32
+    attention = torch.backends.cuda.cudnn_sdp_enabled()
+    torch.backends.cuda.enable_cudnn_sdp(False)  # it plans anew for each shape
     try:
-        with torch.cuda.device(device), torch.random.fork_rng([device]):
+        with allowing_tf32(tf32), torch.cuda.device(device), torch.random.fork_rng([device]):
             yield
     finally:
-        cuda.enable_cudnn_sdp(attention)
-        cuda.matmul.allow_tf32, cudnn.allow_tf32 = products, convolutions
+        torch.backends.cuda.enable_cudnn_sdp(attention)
+
+
+@contextmanager
+def allowing_tf32(allowed: bool) -> Iterator[None]:
+    """torch 2.9 has new switches for it. Once a program has set those, reading the old ones is an error."""
+    matmul, cudnn = torch.backends.cuda.matmul, cast(Any, torch.backends.cudnn)
+    is_new = hasattr(torch.backends, "fp32_precision")
+    owners = (matmul, cudnn.conv, cudnn.rnn) if is_new else (matmul, cudnn)
+    switch, value = ("fp32_precision", "tf32" if allowed else "ieee") if is_new else ("allow_tf32", allowed)
+    earlier = [getattr(owner, switch) for owner in owners]
+    try:
+        for owner in owners:
+            setattr(owner, switch, value)
+        yield
+    finally:
+        for owner, own in zip(owners, earlier, strict=True):
+            setattr(owner, switch, own)
 
 
 @contextmanager

@@ -61,8 +61,14 @@ def explain(error: BaseException) -> str | None:
         return str(error)
     if isinstance(error, RuntimeError) and "home directory" in str(error):
         return "A path begins with ~NAME, and there is no such user. For your own home folder, write ~/NAME."
-    from_torch = isinstance(error, RuntimeError) and any(s in str(error) for s in ("out of memory", "allocate memory"))
-    return _NO_MEMORY if from_torch or isinstance(error, MemoryError) else None
+    from_torch = isinstance(error, RuntimeError) and "allocate memory" in str(error)
+    return _NO_MEMORY if from_torch or is_gpu_full(error) or isinstance(error, MemoryError) else None
+
+
+def is_gpu_full(error: BaseException) -> bool:
+    """CUDA's libraries allocate memory by themselves, and each has its own words for failing to."""
+    signs = ("out of memory", "_ALLOC_FAILED", "_ALLOCATION_FAILED")
+    return isinstance(error, RuntimeError) and any(sign in str(error) for sign in signs)
 
 
 def require(package: str, purpose: str) -> None:

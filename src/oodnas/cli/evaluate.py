@@ -21,7 +21,7 @@ def main(options: Namespace) -> None:
     corpora = {}
     for name in options.corpora:
         corpus = open_source(Source.from_argument(name, **keys), src, tgt)
-        announce(corpus, (src, tgt))
+        announce(corpus, (src, tgt), refuse_swapped=True)
         corpora[name] = list(corpus.pairs())
     tests = {name: translate_and_score(translator, pairs, name, **decoding)[1] for name, pairs in corpora.items()}
     print(json.dumps({"format": RESULTS_FORMAT, "tests": tests}, indent=2) if options.json else score_table(tests))

@@ -47,7 +47,7 @@ def _summaries(corpora: list[Corpus], training: Corpus | None, languages: tuple[
         lines = [f"{corpus.label}: {found.pairs:,} pairs", "", _length_table(found, languages), ""]
         if training and known:
             unseen = [f"{found.unseen_share(known[0], side):.1%} of {languages[side]} words" for side in (0, 1)]
-            shared = known[1].count_shared(survey.facts["source"])
+            shared = known[1].count_shared(survey.sources())
             lines += [f"Unseen in {training.label}: {' and '.join(unseen)}", f"Sources that occur there: {shared:,}"]
         survey.clean(rules.clean)
         if warning := untranslated_warning(survey.dropped["copies"], found.pairs):

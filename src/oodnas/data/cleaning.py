@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
@@ -10,6 +11,7 @@ from hashlib import blake2b
 from typing import IO, Any
 
 import numpy as np
+import regex
 from numpy.typing import NDArray
 
 from oodnas.data.corpus import Corpus
@@ -25,7 +27,9 @@ RULES = ("empty", "length", "ratio", "duplicates", "copies", "overlap")
 
 _RATIO_SLACK = 10  # characters added to each side, so that "OK" beside "In Ordnung" is no mismatch
 _MAX_TOKEN_CHARACTERS = 16  # SentencePiece's longest piece
-_FACTS = np.dtype([("source", "u8"), ("pair", "u8"), ("log_ratio", "f2"), ("fault", "u1")])
+_FACTS = np.dtype([("source", "u8"), ("folded", "u8"), ("pair", "u8"), ("log_ratio", "f2"), ("fault", "u1")])
+_MARKS = regex.compile(r"[\p{P}\p{Sk}\p{Cf}\s]+")
+_ASCII_MARKS = bytes(code for code in range(128) if _MARKS.match(chr(code)))
 _FINE, _EMPTY, _LONG, _COPY = range(4)
 
 
@@ -34,8 +38,17 @@ def text_hash(text: str) -> int:
     return int.from_bytes(blake2b(" ".join(text.split()).encode(), digest_size=8).digest(), "little")
 
 
-def source_hashes(pairs: Iterable[Pair]) -> Hashes:
-    return np.fromiter((text_hash(source) for source, _ in pairs), np.uint64)
+def folded_hash(text: str) -> int:
+    """Equal for near copies: texts that differ only in case, punctuation, spacing and Unicode form."""
+    if text.isascii():  # the same, several times faster
+        folded = text.lower().encode().translate(None, _ASCII_MARKS).decode()
+    else:
+        folded = _MARKS.sub("", unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold()))
+    return text_hash(folded or text)
+
+
+def hashes_of(texts: Iterable[str], folded: bool = True) -> Hashes:
+    return np.fromiter(map(folded_hash if folded else text_hash, texts), np.uint64)
 
 
 def _examine(pairs: list[Pair], max_tokens: int) -> tuple[bytes, NDArray[Any]]:
@@ -50,7 +63,7 @@ def _examine(pairs: list[Pair], max_tokens: int) -> tuple[bytes, NDArray[Any]]:
         else:
             fault = _COPY if of_source == of_target else _FINE
         log_ratio = math.log((len(source) + _RATIO_SLACK) / (len(target) + _RATIO_SLACK))
-        facts.append((of_source, (3 * of_source + of_target) % 2**64, log_ratio, fault))
+        facts.append((of_source, folded_hash(source), (3 * of_source + of_target) % 2**64, log_ratio, fault))
         lines.append(f"{source}\t{target}\n")
     return "".join(lines).encode(), np.array(facts, _FACTS)
 
@@ -63,7 +76,7 @@ def _too_long(text: str, max_tokens: int) -> bool:
 
 
 class Survey:
-    """A corpus reduced to 19 bytes a pair, with a mask of the pairs still kept and a count of the others."""
+    """A corpus reduced to 27 bytes a pair, with a mask of the pairs still kept and a count of the others."""
 
     def __init__(self, corpora: Sequence[Corpus], max_tokens: int, spool: IO[bytes] | None = None) -> None:
         """`spool` receives every tidied pair as a line, for `read_spool`."""
@@ -106,16 +119,23 @@ class Survey:
         if rules.duplicates:
             self.drop("duplicates", ~first_occurrences(self.facts["pair"]))
 
-    def sources_among(self, hashes: Hashes) -> Mask:
+    def sources(self, folded: bool = True) -> Hashes:
+        return self.facts["folded" if folded else "source"]
+
+    def sources_among(self, hashes: Hashes, folded: bool = True) -> Mask:
         """The pairs whose source is one of `hashes`."""
-        if not len(hashes):
-            return np.zeros_like(self.kept)
-        known, sources = np.unique(hashes), self.facts["source"]
-        return np.asarray(known[np.searchsorted(known[:-1], sources)] == sources)
+        return is_among(self.sources(folded), np.unique(hashes))
 
     def count_shared(self, hashes: Hashes) -> int:
-        """How many of `hashes` are the source of a pair still kept."""
-        return int(np.isin(hashes, self.facts["source"][self.kept & self.sources_among(hashes)]).sum())
+        """How many of these folded hashes are the source of a pair still kept."""
+        return int(np.isin(hashes, self.sources()[self.kept & self.sources_among(hashes)]).sum())
+
+
+def is_among(hashes: Hashes, known: Hashes) -> Mask:
+    """`known` is sorted."""
+    if not len(known):
+        return np.zeros(len(hashes), bool)
+    return np.asarray(known[np.searchsorted(known[:-1], hashes)] == hashes)
 
 
 def first_occurrences(hashes: Hashes) -> Mask:

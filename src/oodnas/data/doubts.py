@@ -10,12 +10,13 @@ from oodnas.data.text import WORD, Languages, Pair
 _UNICODE_SCRIPTS = {"Hans": "Hani", "Hant": "Hani", "Jpan": "Hani Hira Kana", "Kore": "Hang Hani"}
 _ENGLISH = frozenset(["the", "and", "that", "with", "this", "you", "are", "have", "from", "they", "of", "is", "it"])
 _ENOUGH = 10  # sentences, or signs of something
+_FIRST_PAIRS = 100  # in more, any language has quoted most of those English words
 _UNTRANSLATED = 0.05  # of the pairs
 
 
 def doubts_about(sample: Sequence[Pair], languages: Languages) -> Iterator[str]:
     sides = [[pair[side] for pair in sample] for side in (0, 1)]
-    source, target = map("\n".join, sides)
+    source, target = ("\n".join(lines[:_FIRST_PAIRS]) for lines in sides)
     cure = "Check the files' names, the columns and the language codes."
     if _scripts_are_swapped(source, target, languages):
         yield (
@@ -26,14 +27,32 @@ def doubts_about(sample: Sequence[Pair], languages: Languages) -> Iterator[str]:
         own, other = (source, target) if english[0] else (target, source)
         if _english_words(other) > 4 * _english_words(own) + 2:
             yield f"the sides look swapped. It is the {languages[english[0]]} side that reads like English. {cure}"
-    for lines, code in zip(sides, languages, strict=True):
+    for lines, partner, code in zip(sides, sides[::-1], languages, strict=True):
         if _looks_tokenised(lines):
             yield (
                 f"the {code} side looks tokenised already. A model would expect such text and write it, and its scores "
                 "would not compare with others. Use the text as people write it."
             )
-        if sum(len(line.split()) > 3 and line.islower() for line in lines) >= max(_ENOUGH, 0.9 * len(lines)):
+        # A few lines in lower case on both sides may be a transcript or a chat, and just as people wrote them.
+        has_capitals = 2 * sum(line != line.lower() for line in partner) > len(partner)
+        fewest = max(_ENOUGH if has_capitals else _FIRST_PAIRS, 0.9 * len(lines))
+        if sum(len(line.split()) > 3 and line.islower() for line in lines) >= fewest:
             yield f"the {code} side looks lower-cased. A model would never learn its capitals. Use the original text."
+
+
+def are_surely_swapped(sample: Sequence[Pair], languages: Languages) -> bool:
+    """Return whether many sentences are in the other side's script, or read like English on the wrong side."""
+    if len(sample) < _ENOUGH:
+        return False
+    if 10 * sum(_scripts_are_swapped(*pair, languages) for pair in sample[:_FIRST_PAIRS]) >= 8 * len(
+        sample[:_FIRST_PAIRS]
+    ):
+        return True
+    if (english := [same_language(code, "en") for code in languages]).count(True) != 1:
+        return False
+    counts = [sum(_english_words(pair[side]) >= 2 for pair in sample) for side in (0, 1)]
+    own, other = counts if english[0] else counts[::-1]
+    return other >= max(_ENOUGH, 8 * own, 0.05 * len(sample))
 
 
 def untranslated_warning(copies: int, pairs: int) -> str | None:

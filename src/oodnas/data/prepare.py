@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Iterator
 from functools import partial
-from itertools import islice
+from itertools import chain, compress, islice
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, NamedTuple
@@ -13,7 +13,7 @@ from typing import IO, NamedTuple
 import numpy as np
 from filelock import FileLock
 
-from oodnas.data.cleaning import Survey, first_occurrences, read_spool, source_hashes, text_hash
+from oodnas.data.cleaning import Survey, first_occurrences, hashes_of, read_spool, text_hash
 from oodnas.data.corpus import Corpus
 from oodnas.data.digests import find_damage, write_checksums
 from oodnas.data.parallel import chunked, parallel_map
@@ -29,10 +29,12 @@ from oodnas.progress import log, progress_bar
 from oodnas.settings import IN_DOMAIN, DataSettings, Source
 from oodnas.storage.files import cache_folder, fingerprint, read_versioned_json, replacing, write_json
 
-FORMAT = 3  # part of the cache key: raise it whenever the same input would be prepared differently
+FORMAT = 4  # part of the cache key: raise it whenever the same input would be prepared differently
 TRAIN, VALID, OOD_VALID, PSEUDO_OOD = ":train", ":valid", ":ood_valid", ":pseudo_ood"  # no test can have these names
 
 _KEYS = {TRAIN: "train", VALID: "valid", OOD_VALID: "ood_valid", IN_DOMAIN: "test"}
+_CHECKS = ("check_hashes", "check_languages")
+_SOURCES = "sources.npy"
 _VOCABULARY_SAMPLE = 500_000  # pairs
 _PSEUDO_OOD_SAMPLE = 50_000  # the most pairs that are clustered, and that are kept of the split
 _HELD_OUT_SHARE = 0.05  # the most that one held-out split takes
@@ -82,12 +84,12 @@ def prepare(settings: DataSettings, quiet: bool = False) -> PreparedData:
     evaluation = {name: opened(source, name) for name, source in named.items() if source and is_available(source)}
     # Announcing a corpus fetches it, so a dead link to a small test fails before gigabytes of training data arrive.
     for name, corpus in [] if quiet else [*evaluation.items(), *((TRAIN, corpus) for corpus in training)]:
-        announce(corpus, (settings.src, settings.tgt), key_of(name))
+        announce(corpus, (settings.src, settings.tgt), key_of(name), settings.check_languages)
     key = fingerprint(
         [
             FORMAT,
             settings.model_dump(
-                exclude={"name", "train", "valid", "test", "tests", "ood_valid", "check_hashes", "vocabulary"}
+                exclude={"name", "train", "valid", "test", "tests", "ood_valid", "vocabulary", *_CHECKS}
             ),
             vocabulary and vocabulary.pieces(),
             [corpus.identity() for corpus in training],
@@ -122,9 +124,8 @@ def _open(folder: Path, settings: DataSettings, weights: list[float]) -> Prepare
     fingerprints["vocabulary"] = fingerprint(tokenizer.pieces())
     corpora = tuple(zip(index["sizes"], weights, strict=True))
     fingerprints |= {"weights": fingerprint(corpora)} if set(weights) != {1} else {}
-    return PreparedData(
-        settings, tokenizer, train, valid, ood_valid, pseudo_ood, sets, lines, index["summary"], fingerprints, corpora
-    )
+    texts, sources = (valid, ood_valid, pseudo_ood, sets, lines), np.load(folder / _SOURCES, mmap_mode="r")
+    return PreparedData(settings, tokenizer, train, sources, *texts, index["summary"], fingerprints, corpora)
 
 
 def _moses(settings: DataSettings) -> Languages | None:
@@ -133,21 +134,25 @@ def _moses(settings: DataSettings) -> Languages | None:
 
 def _build(folder: Path, settings: DataSettings, training: list[Corpus], evaluation: dict[str, Corpus]) -> None:
     sets, lines, empty, repeats = read_sets(evaluation)
+    folded = settings.clean.near_copies
+    if folded and settings.clean.overlap and VALID in sets:
+        sets[VALID] = _apart_from_the_tests(sets)
     with TemporaryFile(dir=folder) as spool:
         survey = Survey(training, settings.max_tokens, spool)
         survey.clean(settings.clean)
-        hashes = {name: source_hashes(pairs) for name, pairs in sets.items()}
-        overlap = {name: {"found": survey.count_shared(values)} for name, values in hashes.items()}
-        if settings.clean.overlap and hashes:
-            survey.drop("overlap", survey.sources_among(np.concatenate(list(hashes.values()))))
+        sources = {name: [source for source, _ in pairs] for name, pairs in sets.items()}
+        overlap = {name: {"found": survey.count_shared(hashes_of(texts))} for name, texts in sources.items()}
+        if settings.clean.overlap:
+            survey.drop("overlap", survey.sources_among(hashes_of(chain(*sources.values()), folded), folded))
         sets = _hold_out(survey, spool, [name for name in (VALID, IN_DOMAIN) if name not in sets], settings) | sets
         if settings.max_pairs and len(survey) > settings.max_pairs:
             survey.drop("max_pairs", ~choose_subset(survey, training, settings.max_pairs, settings.subset_seed))
         _require_pairs(len(survey), survey, training)
         if settings.pseudo_ood:
-            sets[PSEUDO_OOD] = _hold_out_pseudo_ood(survey, spool)
-        for name, values in hashes.items():
-            overlap[name]["left"] = survey.count_shared(values)
+            sets[PSEUDO_OOD] = _hold_out_pseudo_ood(survey, spool, folded)
+        for name, texts in sources.items():
+            overlap[name]["left"] = survey.count_shared(hashes_of(texts))
+        np.save(folder / _SOURCES, np.unique(survey.sources()[survey.kept]))
 
         tokenizer = _given_vocabulary(settings) or _learn_vocabulary(survey, spool, settings)
         tokenizer.save(folder)
@@ -168,22 +173,35 @@ def _build(folder: Path, settings: DataSettings, training: list[Corpus], evaluat
     write_checksums(folder)
 
 
+def _apart_from_the_tests(sets: dict[str, list[Pair]]) -> list[Pair]:
+    """Return the validation pairs that no test has. The model is chosen on them, which would flatter that test."""
+    own, kept = hashes_of(source for source, _ in sets[VALID]), np.ones(len(sets[VALID]), bool)
+    for name in [name for name in sets if not name.startswith(":")]:
+        kept &= ~np.isin(own, hashes_of(source for source, _ in sets[name]))
+        if 2 * kept.sum() < len(kept):
+            raise DataError(
+                f"data.valid: most of its sentences are also in {key_of(name)}, and a model that is chosen on them "
+                "would score too well there. Give other text, or leave data.valid out to have it split from training."
+            )
+    return list(compress(sets[VALID], kept))
+
+
 def _hold_out(survey: Survey, spool: IO[bytes], names: list[str], settings: DataSettings) -> dict[str, list[Pair]]:
     """Split sets off the training pairs. Hashes choose them, so every seed and method gets the same ones."""
     size = max(1, min(settings.held_out, int(_HELD_OUT_SHARE * len(survey))))
-    sets = {}
+    sets, folded = {}, settings.clean.near_copies
     for name in names:
-        sources = survey.facts["source"]
-        candidates = np.flatnonzero(lowest(sources, survey.kept, size))
+        sources = survey.sources(folded)
+        candidates = np.flatnonzero(lowest(survey.sources(folded=False), survey.kept, size))
         chosen = np.zeros_like(survey.kept)
         chosen[candidates[first_occurrences(sources[candidates])]] = True
         sets[name] = list(read_spool(spool, chosen))
         survey.drop("held_out", chosen)
-        survey.drop("overlap", survey.sources_among(sources[chosen]))
+        survey.drop("overlap", survey.sources_among(sources[chosen], folded))
     return sets
 
 
-def _hold_out_pseudo_ood(survey: Survey, spool: IO[bytes]) -> list[Pair]:
+def _hold_out_pseudo_ood(survey: Survey, spool: IO[bytes], folded: bool) -> list[Pair]:
     """The split leaves before the vocabulary is learned, so that its words are as unknown as another domain's."""
     from oodnas.data.pseudo_ood import find_pseudo_ood  # scikit-learn is slow to import
 
@@ -193,6 +211,8 @@ def _hold_out_pseudo_ood(survey: Survey, spool: IO[bytes]) -> list[Pair]:
     distant = np.zeros_like(survey.kept)
     distant[survey.kept] = find_pseudo_ood(sample, (source for source, _ in read_spool(spool, survey.kept)))
     survey.drop("stand_in", distant)
+    if folded:
+        survey.drop("overlap", survey.sources_among(survey.sources()[distant]))
     return sorted(read_spool(spool, lowest(hashes, distant, _PSEUDO_OOD_SAMPLE)), key=lambda pair: text_hash(pair[0]))
 
 

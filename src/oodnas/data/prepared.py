@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from oodnas.data.cleaning import Hashes, folded_hash, text_hash
 from oodnas.data.text import Pair
 from oodnas.data.token_store import Indices, TokenPairs
 from oodnas.data.tokenizer import Tokenizer
@@ -20,6 +21,7 @@ class PreparedData:
     settings: DataSettings  # that it was prepared under
     tokenizer: Tokenizer
     train: TokenPairs
+    sources: Hashes  # of `train` as it was prepared, folded and sorted
     valid: list[Pair]
     ood_valid: list[Pair]
     pseudo_ood: list[Pair]  # empty unless `data.pseudo_ood` is set; in no meaningful order
@@ -32,6 +34,10 @@ class PreparedData:
 
     def encode(self, pairs: list[Pair]) -> TokenPairs:
         return TokenPairs.encode(pairs, self.tokenizer, self.settings.max_tokens)
+
+    def key_of(self, text: str) -> int:
+        """Return a value that is equal for texts which cleaning takes for the same."""
+        return folded_hash(text) if self.settings.clean.near_copies else text_hash(text)
 
     def epoch_rows(self, among: Indices | None = None) -> Indices | None:
         """Return the training rows of one epoch, each as often as its weight says. None means each row once."""
@@ -61,8 +67,9 @@ class PreparedData:
     def reserving_ood_valid(self) -> PreparedData:
         """Return the data for learning from `ood_valid`, which is then no test and shares no source with one."""
         tests = {name: pairs for name, pairs in self.tests.items() if pairs != self.ood_valid}
-        tested = {source for pairs in tests.values() for source, _ in pairs}
-        data = replace(self, tests=tests, ood_valid=[pair for pair in self.ood_valid if pair[0] not in tested])
+        tested = {self.key_of(source) for pairs in tests.values() for source, _ in pairs}
+        spare = [pair for pair in self.ood_valid if self.key_of(pair[0]) not in tested]
+        data = replace(self, tests=tests, ood_valid=spare)
         if not len(data.encode(data.ood_valid)):
             raise DataError("data.ood_valid: every pair is too long, or is part of a test. Give another corpus.")
         return data

@@ -3,9 +3,13 @@
 import gc
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
+import numpy as np
+
 from oodnas.data.digests import file_digest
+from oodnas.data.likeness import likeness, trigrams
 from oodnas.data.lines import read_lines
 from oodnas.data.parallel import chunked
 from oodnas.data.prepared import PreparedData
@@ -24,6 +28,7 @@ from oodnas.runs.folder import RunFolder, read_pairs, write_pairs
 from oodnas.settings import Settings
 
 _PART = 2000  # lines that are translated and stored at a time
+_SAMPLE, _ENOUGH_LETTERS, _LEAST_LIKENESS = 1000, 3000, 0.36  # by which the text's language is judged
 
 
 class _ReverseTraining(Retraining):
@@ -58,12 +63,37 @@ def back_translation_fingerprints(settings: Settings) -> dict[str, str]:
     return fingerprints
 
 
+def usable_lines(settings: Settings, data: PreparedData) -> tuple[list[str], int]:
+    """Return the different lines of the text that are no target of a validation or test set, and how many are."""
+    sets = (data.valid, data.pseudo_ood, *data.tests.values())
+    held_out = {data.key_of(target) for pairs in sets for _, target in pairs}
+    lines = dict.fromkeys(filter(None, map(tidy, read_lines(_text_file(settings)))))
+    usable = [line for line in lines if data.key_of(line) not in held_out]
+    return usable, len(lines) - len(usable)
+
+
+def check_language(settings: Settings, data: PreparedData) -> None:
+    """Refuse a text that is more like the training corpus's source side than its target side, or like neither."""
+    text, sample = trigrams(islice(read_lines(_text_file(settings)), _SAMPLE)), data.train.sample(_SAMPLE)
+    source, target = (
+        likeness(text, trigrams(map(data.tokenizer.decode, side.padded(np.arange(len(sample))).tolist())))
+        for side in (sample.source, sample.target)
+    )
+    is_long = text.total() >= _ENOUGH_LETTERS
+    if (source > 1.2 * target and text.total() >= _ENOUGH_LETTERS / 20) or (is_long and target < _LEAST_LIKENESS):
+        found = (
+            f"reads as {settings.data.src}" if source > target and source > _LEAST_LIKENESS else "does not look like it"
+        )
+        raise DataError(
+            f"back_translation.text must be in the target language, {settings.data.tgt}, and {_text_file(settings)} "
+            f"{found}. Give another file. If this one is right, add data.check_languages=false."
+        )
+
+
 def with_back_translations(job: Job, architecture: Architecture) -> Job:
     """Return the job with the new pairs in its training text. A resumed run repeats no stored part."""
     data, reverse = job.data, None
-    held_out = {target for pairs in (data.valid, data.pseudo_ood, *data.tests.values()) for _, target in pairs}
-    lines = dict.fromkeys(filter(None, map(tidy, read_lines(_text_file(job.settings)))))
-    usable = [line for line in lines if line not in held_out]
+    usable, held_out = usable_lines(job.settings, data)
     pairs: list[Pair] = []
     for number, part in enumerate(chunked(usable, _PART), 1):
         path = job.folder.back_translations / f"part-{number:05d}.tsv"
@@ -79,7 +109,7 @@ def with_back_translations(job: Job, architecture: Architecture) -> Job:
     log.info(
         "Back-translation adds %s pairs. %d lines are left out as held-out text.",
         f"{len(added):,}",
-        len(lines) - len(usable),
+        held_out,
     )
     extend = partial(PreparedData.with_corpus, pairs=added, weight=job.settings.back_translation.weight)
     return replace(job, data=data.derived(extend))

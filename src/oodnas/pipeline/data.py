@@ -13,8 +13,9 @@ from oodnas.data.preview import announce
 from oodnas.data.sources import is_available
 from oodnas.decoding.model_folder import weights_digest
 from oodnas.errors import DataError, StorageError
-from oodnas.pipeline.back_translation import back_translation_fingerprints
+from oodnas.pipeline.back_translation import back_translation_fingerprints, check_language
 from oodnas.pipeline.plan import Plan
+from oodnas.pipeline.seen import Seen
 from oodnas.pipeline.start_model import named_model
 from oodnas.progress import log
 from oodnas.runs.folder import RunFolder
@@ -26,6 +27,7 @@ class RunData:
     main: PreparedData
     pseudo_ood: PreparedData | None  # the same corpus with that split held out, if anything needs it
     fingerprints: dict[str, str]  # of all that shapes the model; tests that were added later are not among it
+    seen: Seen
 
 
 def load_data(plan: Plan, folder: RunFolder, quiet: bool = False) -> RunData:
@@ -57,7 +59,10 @@ def load_data(plan: Plan, folder: RunFolder, quiet: bool = False) -> RunData:
     added = _added_tests(settings.data, folder, stored, quiet) if stored else {}
     if not (main.tests or added or settings.until):
         raise DataError("data.ood_valid is this run's only test, so nothing is left to score. Give another data.test.")
-    return RunData(with_added_tests(main, added, settings.learns_from_ood_valid), pseudo_ood, fingerprints)
+    if settings.back_translation.text and settings.data.check_languages:
+        check_language(settings, main)
+    seen = Seen.of_run(settings, main)
+    return RunData(seen.counted_in(with_added_tests(main, added)), pseudo_ood, fingerprints, seen)
 
 
 def _added_tests(data: DataSettings, folder: RunFolder, stored: dict[str, Any], quiet: bool) -> dict[str, Corpus]:
@@ -72,7 +77,7 @@ def _added_tests(data: DataSettings, folder: RunFolder, stored: dict[str, Any], 
         if name in data.tests and is_available(data.tests[name]):
             corpora[name] = open_corpus(data, data.tests[name], name)
             if not quiet:
-                announce(corpora[name], (data.src, data.tgt), key_of(name))
+                announce(corpora[name], (data.src, data.tgt), key_of(name), data.check_languages)
         elif folder.test_files(name)[0].is_file():
             corpora[name] = Corpus(name, partial(folder.read_references, name), list)
     return corpora
@@ -100,12 +105,18 @@ def describe_data(data: RunData, folder: RunFolder) -> None:
             facts.append(f"after leaving out {repeats:,} repeats")
         if overlap := summary["overlap"].get(name):
             facts.append(f"{overlap['found']:,} with a source that is in the training corpus")
-            if overlap["found"] != overlap["left"]:
+            if overlap["left"] not in (overlap["found"], None):
                 facts.append(f"{overlap['left']:,} after cleaning that")
         log.info("Test %s: %s", name, ", ".join(facts))
         if overlap and overlap["left"]:
-            cure = "A new run that has it from the start, with data.clean.overlap=true, leaves them out."
-            log.warning("Test %s: %d sources are trained on, which flatters its score. %s", name, overlap["left"], cure)
+            log.warning(
+                "Test %s: %d of its pairs are in text that the model learns from or is chosen on, which flatters its "
+                "score. A run from scratch that has the test from the start leaves them out.",
+                name,
+                overlap["left"],
+            )
+    if any(overlap["left"] is None for overlap in summary["overlap"].values()):
+        log.warning("There is no record of the starting model's training text, so the tests' overlap is not known.")
     if data.pseudo_ood:
         count = len(data.pseudo_ood.pseudo_ood)
         log.info("Pseudo out-of-domain split: %s pairs, listed in %s", f"{count:,}", folder.pseudo_ood)

@@ -14,17 +14,19 @@ from oodnas.settings.keys import FREE_KEYS, LOCATION_KEYS, flatten, is_under, ov
 
 Changes = dict[str, tuple[Any, Any]]  # by key: the stored value, and the new one
 
+_CHECKS = ("data.check_languages", "data.clean.near_copies")  # any effect of these shows in the fingerprints
+
 
 def changed_settings(stored: dict[str, Any], settings: Settings) -> Changes:
     """Return the settings that shape a run's results and differ from the stored ones."""
     old, new = flatten(stored), flatten(settings.model_dump(mode="json"))
-    keys = (key for key in sorted(old.keys() & new.keys()) if not is_under(key, (*FREE_KEYS, *LOCATION_KEYS)))
+    keys = (key for key in sorted(old.keys() & new.keys()) if not is_under(key, (*FREE_KEYS, *LOCATION_KEYS, *_CHECKS)))
     return {key: (old[key], new[key]) for key in keys if old[key] != new[key]}
 
 
 def check_settings(folder: RunFolder, settings: Settings) -> None:
     """Refuse settings under which the run in `folder` cannot go on."""
-    logs = (folder.metrics.path, folder.pseudo_ood)
+    logs = (folder.metrics.path, folder.pseudo_ood, folder.seen)
     is_run = "fingerprints" in (folder.read_config() or {})
     if not is_run and (theirs := [*folder.products(), *filter(Path.exists, (*logs, folder.config))]):
         raise StorageError(

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import torch
 
+from oodnas.errors import is_gpu_full
 from oodnas.model.precision import fastest_precision
 from oodnas.phases.job import Job
 from oodnas.progress import log
@@ -34,14 +35,17 @@ def settle_auto(settings: Settings, device: torch.device, stored: dict[str, Any]
     return settings.model_copy(update={"compute": compute, "batching": batching})
 
 
-def within_memory(stage: Callable[[Job], Result], job: Job, batch_tokens: int) -> Result:
-    """Run a resumable stage. Whenever the GPU's memory runs out, halve `compute.pass_tokens` and resume it."""
+def within_memory(stage: Callable[[Job], Result], job: Job, batch_tokens: int) -> tuple[Result, Job]:
+    """Run a resumable stage. Whenever the GPU's memory runs out, halve `compute.pass_tokens` and resume it.
+
+    Also return the job that it ended with, so that the next stage starts from a value that fits.
+    """
     while True:
         tokens = min(job.settings.compute.pass_tokens or batch_tokens, batch_tokens) // 2
         try:
-            return stage(job)
-        except torch.OutOfMemoryError:
-            if tokens < _FEWEST_TOKENS:
+            return stage(job), job
+        except RuntimeError as error:
+            if not is_gpu_full(error) or tokens < _FEWEST_TOKENS:
                 raise
         gc.collect()
         torch.cuda.empty_cache()

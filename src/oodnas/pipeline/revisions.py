@@ -73,6 +73,7 @@ def set_model_aside(folder: RunFolder) -> None:
         folder.halving,
         folder.metrics.path,
         folder.references,
+        folder.seen,
     )
     target = folder.superseded / f"search.steps-{config['search']['steps']}"
     if moving := [path for path in products if path.exists()]:

@@ -55,6 +55,7 @@ def run(
     check_against_data(settings, data.main, folder)
     with folder.locked(wait), running_on(device, settings.compute.tf32):
         record_run(folder, settings, data.fingerprints)
+        data.seen.save(folder)
         if data.pseudo_ood:
             write_pairs(folder.pseudo_ood, data.pseudo_ood.pseudo_ood)
         if settings.until != "data" and not _is_finished(job):  # another process may have finished it meanwhile
@@ -65,15 +66,17 @@ def run(
 def _run_stages(job: Job, plan: Plan, sweep: Path | None) -> None:
     search, train = job.settings.search, job.settings.train
     choose = partial(choose_architecture, strategy=plan.strategy, selector=plan.selector)
-    choice = within_memory(choose, job, max(search.batch_tokens, train.batch_tokens))
+    choice, job = within_memory(choose, job, max(search.batch_tokens, train.batch_tokens))
     log.info("Architecture: %s", choice.architecture)
     if job.settings.until != "search":
         with sharing_the_training(job, choice.architecture, sweep):
             if job.settings.back_translation.text and not is_trained(job):
-                job = within_memory(
+                job, _ = within_memory(
                     partial(with_back_translations, architecture=choice.architecture), job, train.batch_tokens
                 )
-            trained = within_memory(partial(train_model, architecture=choice.architecture), job, train.batch_tokens)
+            trained, job = within_memory(
+                partial(train_model, architecture=choice.architecture), job, train.batch_tokens
+            )
         if job.settings.until == "train":
             return
         score_model(job, choice, trained)

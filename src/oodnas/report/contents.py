@@ -67,8 +67,11 @@ def _score_note(comparison: Comparison) -> str:
     if any(test.label != test.name for test in comparison.tests):
         notes.append("Tests of one name with different text are numbered, and never averaged.")
     for test in comparison.tests:
-        if overlap := max(entry.get("overlap", 0) for system in comparison.systems for entry in test.entries(system)):
+        if overlap := max(entry.get("overlap") or 0 for system in comparison.systems for entry in test.entries(system)):
             notes.append(f"Up to {overlap:,} sources of {test.label} were trained on, which flatters its scores.")
+    entries = (entry for test in comparison.tests for system in comparison.systems for entry in test.entries(system))
+    if any(entry.get("overlap", 0) is None for entry in entries):
+        notes.append("A model was fine-tuned from one whose training text is not on record, and may hold the tests.")
     return " ".join(notes)
 
 

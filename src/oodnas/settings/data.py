@@ -17,6 +17,7 @@ class CleanSettings(Section):
     duplicates: bool
     copies: bool
     overlap: bool
+    near_copies: bool = True
 
 
 class BackTranslationSettings(Section):
@@ -40,6 +41,7 @@ class DataSettings(Section):
     subset_seed: Natural
     encoding: Encoding | None
     check_hashes: bool
+    check_languages: bool = True
     clean: CleanSettings
     vocab_size: Annotated[Count, Field(ge=300, le=1_000_000)]
     max_tokens: Annotated[Count, Field(ge=8, le=10**9)]

@@ -17,7 +17,7 @@ _FORMAT_1_OPERATIONS = (
 _ADAM = {"optimizer": "adam", "weight_decay": 0.0}
 # What a run did if its config.yaml lacks these keys. A new setting needs an entry here.
 _IMPLIED: dict[str, Content] = {
-    "data": {"pseudo_ood": False, "vocabulary": None},
+    "data": {"pseudo_ood": False, "vocabulary": None, "check_languages": False},
     "space": {
         "name": "paper",
         "operations": _FORMAT_1_OPERATIONS.split(),
@@ -49,6 +49,7 @@ def upgrade_config(stored: Content, searched: Iterable[str] = ()) -> Content:
     """
     config: Content = {"batching": "ragged", "init_from": None, "effort": 1.0} | with_current_names(stored)
     config |= {section: implied | config.get(section, {}) for section, implied in _IMPLIED.items()}
+    config["data"]["clean"] = {"near_copies": False} | config["data"].get("clean", {})
     if stored["format"] <= 2:
         _unify_search(config)
     if stored["format"] == 1:

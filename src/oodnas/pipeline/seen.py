@@ -1,0 +1,61 @@
+"""All the text that a run's model learns from or is chosen on, and how much of each test is among it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from oodnas.data.cleaning import Hashes, hashes_of, is_among
+from oodnas.data.prepared import PreparedData
+from oodnas.data.text import Pair
+from oodnas.pipeline.back_translation import usable_lines
+from oodnas.pipeline.start_model import named_model
+from oodnas.runs.folder import RunFolder
+from oodnas.settings import Settings
+from oodnas.storage.files import replacing
+
+_UNKNOWN = np.zeros(1, np.uint64)  # a hash that stands for text of which there is no record
+
+
+@dataclass(frozen=True)
+class Seen:
+    """It stays in the run folder. In the model's, it would let anyone test for a sentence of the training text."""
+
+    parts: list[Hashes]  # each is sorted
+
+    @classmethod
+    def of_run(cls, settings: Settings, data: PreparedData) -> "Seen":
+        """`data` has the tests that the run began with."""
+        chosen_on = [*data.valid, *(data.ood_valid if settings.learns_from_ood_valid else ())]
+        parts = [data.sources, np.unique(hashes_of(source for source, _ in chosen_on))]
+        if settings.back_translation.text:
+            parts.append(np.unique(_of_targets(usable_lines(settings, data)[0])))
+        if settings.init_from:
+            model = named_model(settings.init_from, "init_from").resolve()
+            run = RunFolder(model.parent)
+            parts.append(np.load(run.seen) if run.model == model and run.seen.is_file() else _UNKNOWN)
+        return cls(parts)
+
+    def count(self, pairs: list[Pair]) -> int | None:
+        """Return how many of `pairs` have a source or a reference that was seen, or None if that cannot be told."""
+        sides = hashes_of(source for source, _ in pairs), _of_targets(target for _, target in pairs)
+        count = int(np.any([is_among(side, part) for side in sides for part in self.parts], axis=0).sum())
+        return None if not count and any(is_among(_UNKNOWN, part).any() for part in self.parts) else count
+
+    def counted_in(self, data: PreparedData) -> PreparedData:
+        """Return `data` with each test's overlap in its summary."""
+        overlap = dict(data.summary["overlap"])
+        for name, pairs in data.tests.items():
+            if (count := self.count(pairs)) != 0 or name in overlap:
+                found = max(overlap.get(name, {}).get("found", 0), count or 0)
+                overlap[name] = {"found": found, "left": count}
+        return replace(data, summary=data.summary | {"overlap": overlap})
+
+    def save(self, folder: RunFolder) -> None:
+        with replacing(folder.seen) as draft, draft.open("wb") as file:
+            np.save(file, np.unique(np.concatenate(self.parts)))
+
+
+def _of_targets(texts: Iterable[str]) -> Hashes:
+    """They are inverted, so that a reference is not taken for a source that is spelled alike."""
+    return ~hashes_of(texts)
