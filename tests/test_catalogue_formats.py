@@ -7,6 +7,7 @@ from itertools import pairwise
 import polib
 import pytest
 
+from oodnas.data.plurals import PluralForms
 from oodnas.data.streams import InputFile
 from oodnas.text.catalogue import translate_catalogue
 from oodnas.text.spans import find_spans
@@ -121,3 +122,20 @@ def test_a_human_plural_stays_the_plural_where_the_catalogue_states_no_forms(tmp
     )
     assert (catalogue[0].msgstr_plural, catalogue[0].fuzzy) == ({0: "one", 1: "several"}, False)
     assert catalogue.metadata["Plural-Forms"] == f"nplurals=2; plural=({rule});"
+
+
+@pytest.mark.parametrize(
+    ("language", "forms"), [("ru", ["one", "few", ""]), ("ar", ["one", ""]), ("de", ["one", "b", ""])]
+)
+def test_a_half_translated_plural_keeps_its_singular_and_compiles(tmp_path, language, forms):
+    entry = 'msgid "A dog"\nmsgid_plural "Dogs"\n' + "".join(f'msgstr[{n}] "{text}"\n' for n, text in enumerate(forms))
+    catalogue = polib.pofile(
+        filled(tmp_path, f"{HEADER.replace(': de', f': {language}')}\n{entry}", str.upper, language)
+    )
+    assert catalogue[0].msgstr_plural[PluralForms.parse(catalogue.metadata["Plural-Forms"]).singular] == "one"
+    assert_compiles(tmp_path / "out.po")
+
+
+def test_the_fuzzy_flag_goes_where_msgfmt_reads_it(tmp_path):
+    entry = '#, no-wrap\n#, c-format\nmsgid "Open"\nmsgstr ""\n'
+    assert "#, no-wrap\n#, fuzzy, c-format\n" in filled(tmp_path, f"{HEADER}\n{entry}", str.upper)

@@ -169,8 +169,9 @@ def test_what_surrounds_the_records_may_state_the_direction(tmp_path, document):
 def test_a_record_that_lacks_a_side_does_not_lend_another_field(tmp_path):
     lines = '{"en": "Go on.", "de": "Weiter.", "source": "A book"}\n{"en": "Sit down.", "source": "A film"}\n'
     assert read(saved(tmp_path / "a.jsonl", lines), "en", "de") == [("Go on.", "Weiter.")]
-    with pytest.raises(DataError, match="line 2: its sides would be en, source"):
-        read(saved(tmp_path / "b.jsonl", lines.replace(', "source": "A book"', "")), "en", "de")
+    assert read(saved(tmp_path / "b.jsonl", lines.replace(', "source": "A book"', "")), "en", "de") == [
+        ("Go on.", "Weiter.")
+    ]
 
 
 def test_a_stated_direction_that_cannot_be_followed_is_not_ignored(tmp_path):

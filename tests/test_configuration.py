@@ -55,6 +55,7 @@ def test_the_folder_follows_from_the_settings():
     assert composed("lambda_mmd=1").out == composed("lambda_mmd=1.0").out
     others = ["", "seed=1", "search.steps=9", "model=small", "architecture=a/x.json", "architecture=b/x.json", FILES]
     others += [f"{FILES}2", f"{FILES} +data.tests.chat=chat.tsv", "scale=small", "method=transformer"]
+    others += ["method=convolutional", "method=convolutional select=halving", "scale=paper", "scale=paper space=wide"]
     assert len({composed(line).out for line in others}) == len(others)
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from oodnas.composition import compose_settings
+from oodnas.composition.request import Request
 from oodnas.errors import SettingsError
 from oodnas.runs.folder import RunFolder
 from oodnas.runs.sweep import read_jobs
@@ -39,6 +40,8 @@ def in_scratch_folder(tmp_path, monkeypatch):
         ("method=transformer select=halving", "no architectures to choose between"),
         ("experiment=paper select.also=[convolutional]", "select=top"),
         ("select=shortlist select.judge_on=valid", "pseudo out-of-domain"),
+        ("search.steps=9 select.steps=9 effort=2", "this run has none"),
+        ("method=random select=top method.draws=3", "select=top"),
         ("method.draws=4", "only method=random"),
         ("experiment=paper space.budget_on=decoding", "no space.budget"),
         ("train.keep_start=0.5", "no init_from"),
@@ -92,3 +95,8 @@ def test_a_sweep_runs_them_once_and_names_no_best_lambda_for_a_method_that_has_n
     warnings = [line for line in messages.splitlines() if line.startswith("Warning")]
     assert len(warnings) == len(set(warnings)) > 0
     assert "lambda_mmd=0.5" not in RunFolder(Path("sweep/method-bilevel")).read_config()["command"]
+
+
+def test_of_two_settings_that_each_make_the_other_needless_a_job_keeps_one():
+    request, needless = Request.composed(["method.distance=none", "lambda_mmd=0"]).without_needless(Path("new"))
+    assert (request.command.overrides, list(needless)) == (("method.distance=none",), ["lambda_mmd=0"])

@@ -1,7 +1,6 @@
 """What a user wrote or edited outlasts every command, and their text is never a formula."""
 
 import json
-import shutil
 
 import pytest
 
@@ -28,7 +27,7 @@ def translate(finished, tmp_path):
 
 @pytest.mark.parametrize("name", ["references/abroad.tsv", "model/model.safetensors", "translations/abroad.txt"])
 def test_a_translation_replaces_no_file_that_it_did_not_write(finished, translate, name):
-    path = shutil.copy(finished.path / name, finished.path / name.replace("/", "/own-"))
+    path = finished.path / name
     before = path.read_bytes()
     assert (translate(path), path.read_bytes()) == (1, before)
     assert translate(path, "--force") == 0
@@ -58,11 +57,20 @@ def test_a_moved_runs_page_is_kept_up_to_date_unless_it_is_edited(finished, is_e
     assert (finished.report.read_text() == page) == is_edited
 
 
-def test_post_edited_translations_are_set_aside_when_the_run_goes_on(tmp_path):
-    folder = run_toy(tmp_path, *LINE)
-    (folder.translations / "abroad.txt").write_text("post-edited\n")
-    run_toy(tmp_path, *LINE, "train.steps=6")
-    assert (folder.translations / "abroad.edited-1.txt").read_text() == "post-edited\n"
+def test_post_edited_translations_are_set_aside_when_the_run_goes_on(finished):
+    (finished.translations / "abroad.txt").write_text("post-edited\n")
+    run_toy(finished.path, *LINE, "train.steps=6")
+    assert {path.name: path.read_text() for path in finished.path.rglob("*.earlier-*")} == {
+        "abroad.earlier-1.txt": "post-edited\n"
+    }
+
+
+def test_a_catalogue_that_was_filled_in_place_is_still_the_users(finished, tmp_path):
+    (path := tmp_path / "xb.po").write_text('msgid "kika"\nmsgstr "by hand"\n')
+    (tmp_path / "app.pot").write_text('msgid "kika"\nmsgstr ""\n')
+    assert cli("translate", finished.path, "--input", path, "--output", path, "--force") == 0
+    assert cli("translate", finished.path, "--input", tmp_path / "app.pot", "--output", path) == 1
+    assert "by hand" in path.read_text()
 
 
 @pytest.mark.parametrize("change", ["train.steps=6", "decode.length_penalty=1.0"])

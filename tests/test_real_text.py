@@ -213,7 +213,9 @@ def test_a_glossary_reads_as_a_spreadsheet_saves_it(tmp_path, encoding):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ("1\ta\tb\n2\tc\td\n", "column of numbers"),
+        ("T1\thouse\tHaus\nT2\tboat\tBoot\n", "further columns"),
+        ("".join(f"{word}\tnoun\t{word}e\n" for word in ("ball", "boat", "cat", "dog")), "further columns"),
+        ("English\tFrench\nhouse\tmaison\n", "is for English, French"),
         ("\tb\n", "line 1"),
         ("a\tb\na\tc\n", "another translation"),
         ("a,b\nc,d\ne\n", "no tab"),
@@ -225,7 +227,7 @@ def test_a_glossary_reads_as_a_spreadsheet_saves_it(tmp_path, encoding):
 def test_a_glossary_that_could_be_misread_is_refused(tmp_path, content, cause):
     (tmp_path / "terms.tsv").write_text(content)
     with pytest.raises(DataError, match=cause):
-        Glossary.read(tmp_path / "terms.tsv")
+        Glossary.read(tmp_path / "terms.tsv", ("en", "de"))
 
 
 def test_the_n_best_are_distinct_ranked_and_led_by_the_translation(trained, tmp_path):

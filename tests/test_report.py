@@ -312,7 +312,9 @@ def test_level_two_is_judged_against_the_run_that_lacks_only_it(add_run, tmp_pat
 
 
 @pytest.mark.parametrize(
-    ("question", "setting"), [(3, {"lambda_mmd": 0.5}), (4, {"hypergradient": {"name": "sama"}})], ids=str
+    ("question", "setting"),
+    [(3, {"lambda_mmd": 0.5}), (3, {"lambda_mmd": 0.0}), (4, {"hypergradient": {"name": "sama"}})],
+    ids=str,
 )
 def test_a_setting_is_said_to_change_the_architecture_and_the_score_only_if_it_did(
     add_run, tmp_path, question, setting

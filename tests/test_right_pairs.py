@@ -46,6 +46,8 @@ def segments(*texts):
         ("one<ept>&lt;/li&gt;</ept><bpt>&lt;li&gt;</bpt>two", "one two"),
         (segments("One.", "Two."), "One. Two."),
         ("un<bpt>&lt;b&gt;</bpt>done<ept>&lt;/b&gt;</ept>", "undone"),
+        ("Datei<ph>&lt;/b&gt;</ph>name", "Dateiname"),
+        ("one<it>&lt;w:br/&gt;</it>two", "one two"),
         ("hy<ph>&amp;shy;</ph>phen", "hyphen"),
         ('one<x id="1"/>, (<x id="2"/>two)', "one, (two)"),
         ('一<x ctype="lb"/>二', "一二"),
@@ -67,6 +69,7 @@ def test_inline_codes_part_only_what_they_parted_and_deletions_go(tmp_path, mark
         '<trans-unit><source>Sit.</source><target state-qualifier="fuzzy-match">Steh.</target></trans-unit>',
         '<trans-unit mq:status="PreTranslated" mq:percent="80"><source>Sit.</source><target>Iss.</target></trans-unit>',
         '<trans-unit translate="no"><source>Sit.</source><target>Sit.</target></trans-unit>',
+        '<group translate="no"><trans-unit><source>Sit.</source><target>Sit.</target></trans-unit></group>',
         '<unit><segment state="initial"><source>Sit.</source><target>Sit.</target></segment></unit>',
         f"<trans-unit><source>Sit. Eat.</source><target>{segments('', 'Iss.')}</target></trans-unit>",
         f"<trans-unit><source>Sit.</source><seg-source>{segments('Sit.')}</seg-source><target>{segments('Steh.')}"
@@ -136,12 +139,35 @@ RECORDS = [{"en": source, "de": target} for source, target in PAIRS]
         ("a.jsonl", json.dumps(RECORDS)),
         ("a.jsonl", json.dumps(RECORDS, indent=2)),
         ("a.jsonl", json.dumps({"data": RECORDS}, indent=2)),
-        ("a.jsonl", "".join(json.dumps(record) + "\n" for record in [{"en": "Alone."}, *RECORDS, {"de": "Allein."}])),
+        (
+            "a.jsonl",
+            "".join(
+                json.dumps(record) + "\n" for record in [{"en": "Alone.", "note": "todo"}, *RECORDS, {"de": "Allein."}]
+            ),
+        ),
     ],
     ids=range(7),
 )
 def test_ordinary_files_are_read(tmp_path, name, content):
     assert read(tmp_path / name, content) == PAIRS
+
+
+def test_a_third_column_of_free_text_is_a_real_ambiguity(tmp_path):
+    rows = [("power supply", "Netzteil", "checked by Anna"), ("hard disk", "Festplatte", "ask the client")]
+    with pytest.raises(DataError, match="no header says which"):
+        read(tmp_path / "a.tsv", "".join("\t".join(row) + "\n" for row in rows))
+
+
+def test_a_test_that_goes_the_other_way_stops_the_run_in_any_language(tmp_path):
+    pairs = [(f"Hapa kuna nyumba ya zamani namba {n}.", german) for n, german in enumerate(GERMAN)]
+    train, test = (
+        write_corpus(tmp_path / name, own, ("sw", "de"))
+        for name, own in {"a": pairs, "b": [p[::-1] for p in pairs]}.items()
+    )
+    with pytest.raises(DataError, match=r"data\.test and data\.train go in opposite directions"):
+        run_toy(
+            tmp_path / "run", "data=files", "data.src=sw", "data.tgt=de", f"data.train={train}", f"data.test={test}"
+        )
 
 
 def test_a_short_transcript_is_not_taken_for_lower_cased_text():

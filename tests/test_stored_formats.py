@@ -70,7 +70,11 @@ def test_its_search_by_drawn_paths_goes_on_from_its_checkpoint_under_its_values(
     assert (results["search"]["indirect_share"], len(results["search"]["stages"])) == (0, 1)
 
 
-def test_the_old_command_with_experiment_paper_is_the_same_run(tmp_path):
-    folder = shutil.copytree(FORMAT_2 / "default", tmp_path / "run")
-    run = oodnas.run(*HALF_DONE["default"]["command"].split(), "experiment=paper", f"out={folder}")
-    assert run.results["architecture"] == HALF_DONE["default"]["architecture"]
+@pytest.mark.parametrize("more", ["experiment=paper", "search=darts select=top"])
+def test_the_old_command_with_what_it_implied_is_the_same_run(tmp_path, monkeypatch, more):
+    monkeypatch.chdir(tmp_path)
+    expected = HALF_DONE["default"]
+    shutil.copytree(FORMAT_2 / "default", expected["folder"])
+    for _ in range(2):
+        run = oodnas.run(*expected["command"].split(), *more.split())
+    assert (run.folder, run.results["architecture"]) == (tmp_path / expected["folder"], expected["architecture"])

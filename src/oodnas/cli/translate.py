@@ -40,7 +40,7 @@ def main(flags: Namespace) -> None:
 
         translate = partial(translator.translate, **options | {"progress": "Translating"})
         catalogue, count = translate_catalogue(source, translator.config.tgt, translate)
-        with _writing(target, flags.force) as output:
+        with _writing(target, flags.force, holds_more=True) as output:
             output.write(catalogue.encode())
         log.info("%s entries were translated, and marked fuzzy for review.", f"{count:,}")
         return
@@ -78,7 +78,7 @@ def _check_files(source: InputFile | None, target: Path | None, flags: Namespace
 
 
 def _require_ours(target: Path) -> None:
-    if not ledger.may_replace(target):
+    if not ledger.may_replace(target, "translate"):
         raise StorageError(
             f"--output: {target} exists, and oodnas did not write it as it is now. Name another file, or add --force."
         )
@@ -91,8 +91,11 @@ def _standard_input(encoding: str | None) -> Iterable[list[str]]:
 
 
 @contextmanager
-def _writing(target: Path | None, force: bool) -> Iterator[IO[bytes]]:
-    """A file appears whole or not at all. A device or a pipe is written to as it is."""
+def _writing(target: Path | None, force: bool, holds_more: bool = False) -> Iterator[IO[bytes]]:
+    """A file appears whole or not at all. A device or a pipe is written to as it is.
+
+    One that `holds_more` than our translations, as a catalogue holds people's, never counts as ours to replace.
+    """
     if target is None:
         yield sys.stdout.buffer
     elif target.exists() and not target.is_file():
@@ -105,7 +108,8 @@ def _writing(target: Path | None, force: bool) -> Iterator[IO[bytes]]:
             yield stream
             if not force:  # someone may have saved a file there meanwhile
                 _require_ours(target)
-        ledger.record(target)
+        if not holds_more:
+            ledger.record(target, "translate")
 
 
 def _as_lines(best: list[Translation], count: int) -> str:

@@ -18,7 +18,7 @@ _HARMLESS = (
 
 def needless_overrides(settings: Settings) -> dict[str, str]:
     """Return each override of the command that has no effect, with the reason."""
-    tree = settings.model_dump()
+    tree = settings.model_dump() | {"automatic": settings.automatic}
     return {text: reason for text in settings.command if (reason := why_unused(override_key(text), tree))}
 
 
@@ -27,6 +27,8 @@ def refuse_needless(settings: Settings, stored: dict[str, Any] | None) -> None:
     made_with: Sequence[str] = stored.get("command", settings.command) if stored else ()
     refused = []
     for override, reason in needless_overrides(settings).items():
+        if override.startswith("effort=") and override in made_with:
+            continue  # it has had its effect on the stored steps
         if (key := override_key(override)) in _HARMLESS or override in made_with:
             log.warning("%s has no effect: %s.", key, reason)
         else:

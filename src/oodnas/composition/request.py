@@ -55,7 +55,7 @@ class Request:
             raise SettingsError("out: it is empty. Name a folder, or leave it out.")
         if self.names_its_folder:
             return Path(str(self.command.tree["out"])).expanduser()
-        return find_folder(self.command, self.presets)
+        return find_folder(self.command, self.presets, self._implied_groups())
 
     def search_folder(self, settings: Settings) -> Path | None:
         """Return where a search on `search_data` goes, unless that is to have its usual name."""
@@ -78,8 +78,12 @@ class Request:
     def without_needless(self, folder: Path) -> tuple[Request, dict[str, str]]:
         """Return the request less the overrides that have no effect on it, and those with their reasons."""
         needless = needless_overrides(self._settings_in(folder, None)[0])
-        kept = [override for override in self.command.overrides if override not in needless]
-        return (replace(self, command=self.presets.compose(kept)) if needless else self), needless
+        if not needless:
+            return self, {}
+        last = list(needless)[-1]  # two may each be needless only because of the other
+        kept = self.presets.compose([override for override in self.command.overrides if override != last])
+        request, others = replace(self, command=kept).without_needless(folder)
+        return request, others | {last: needless[last]}
 
     def relatives(self, settings: Settings, neighbours: Sequence[Path]) -> Iterator[Settings]:
         """Yield what this command would mean in each neighbour that it may be a revision of, the latest first."""
@@ -133,21 +137,27 @@ class Request:
 
     def _at_scale(self, scale: str | None) -> Composed:
         """Compose the command with its scale settled, and with the groups that its values imply."""
-        command, implied = self.command, []
+        command = self.command
         overrides = [override for override in command.overrides if override != "scale=auto"]
         if command.groups["scale"] == "auto":
             overrides.append(f"scale={scale}")
-        if command.tree["init_from"] and "recipe" not in map(override_key, overrides):
-            implied.append("recipe=fine_tune")
-        if command.groups["experiment"] is None and (command.groups["scale"] == "paper" or command.groups["row"]):
-            implied.append("experiment=paper")
-        method = with_current_names(command.tree)["method"]
-        is_given = command.tree["architecture"] or command.tree["init_from"] or method["strategy"] in HAND_MADE
-        if is_given and not any(is_under(key, ["select"]) for key in map(override_key, overrides)):
-            implied.append("select=top")
+        typed = list(map(override_key, overrides))
+        implied = [text for text in self._implied_groups() if override_key(text) not in typed]
+        if any(is_under(key, ["select"]) for key in typed) and "select=top" in implied:  # those ask for halving
+            implied.remove("select=top")
         if (*overrides, *implied) == command.overrides:
             return command
         return replace(self.presets.compose([*overrides, *implied]), overrides=tuple(overrides))
+
+    def _implied_groups(self) -> list[str]:
+        """Return the choices that the command's values bring with them, unless it chooses otherwise."""
+        groups, tree = self.command.groups, with_current_names(self.command.tree)
+        conditions = {
+            "recipe=fine_tune": tree["init_from"],
+            "experiment=paper": groups["experiment"] is None and (groups["scale"] == "paper" or groups["row"]),
+            "select=top": tree["architecture"] or tree["init_from"] or tree["method"]["strategy"] in HAND_MADE,
+        }
+        return [override for override, holds in conditions.items() if holds]
 
     def _check_row(self) -> None:
         """Refuse settings that would make a run other than the row of the paper that it is labelled as."""

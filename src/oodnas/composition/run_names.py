@@ -24,12 +24,13 @@ def neighbours(command: Composed) -> list[Path]:
     return sorted(path.parent for folder in folders for path in folder.glob("[!.]*/config.yaml"))
 
 
-def find_folder(command: Composed, presets: Presets) -> Path:
+def find_folder(command: Composed, presets: Presets, implied: Sequence[str] = ()) -> Path:
     """Return the folder that this command has made before, or else the one that it is to make.
 
     A name leaves out what equals the defaults, so an earlier release may have named the same run otherwise.
+    `implied` are the groups that this command would have as its defaults.
     """
-    name = _name(command, presets)
+    name = _name(command, presets, implied)
     unrecorded = []
     for path in sorted(neighbours(command), key=lambda path: path != name):
         with suppress(StorageError):
@@ -49,8 +50,12 @@ def find_folder(command: Composed, presets: Presets) -> Path:
 
 
 def is_made_by(stored: dict[str, Any], command: Composed, presets: Presets, apart_from: Sequence[str] = ()) -> bool:
-    """Return whether a run of format 2 was made by this command, with these presets of the user's."""
-    theirs, ours = (_without(one, (*FREE_KEYS, *apart_from)) for one in (stored["command"], command.overrides))
+    """Return whether a run that stored its command was made by this command, with these presets of the user's."""
+    said = (
+        [text for text in one if text not in stored.get("implied", ())]
+        for one in (stored["command"], command.overrides)
+    )
+    theirs, ours = (_without(one, (*FREE_KEYS, *apart_from)) for one in said)
     return theirs == ours and stored.get("own_presets") == presets.fingerprint(command.groups)
 
 
@@ -59,9 +64,13 @@ def _without(overrides: Sequence[str], keys: Sequence[str]) -> list[str]:
     return sorted((text for text in overrides if not is_under(override_key(text), keys)), key=override_key)
 
 
-def _name(command: Composed, presets: Presets) -> Path:
+def _name(command: Composed, presets: Presets, implied: Sequence[str] = ()) -> Path:
     """Return runs/DATA/METHOD-SEARCH, followed by whatever else differs from its default."""
     changes = {key: value for key, value in _changes(command, presets).items() if key not in ("data", "method")}
+    usual = presets.compose(implied).groups if implied else {}
+    for group in {"program", "space", "select", "recipe"}.intersection(map(override_key, command.overrides), usual):
+        if usual[group] != command.groups[group] and usual[group] != presets.compose([]).groups[group]:
+            changes[group] = command.groups[group]
     old_names = {new: old for old, new in RENAMED_KEYS.items()}  # so that both spellings find one folder
     corpus = {old_names.get(key, key): changes.pop(key) for key in list(changes) if key.startswith("data.")}
     data = f"{command.groups['data']}-{digest(corpus)}" if corpus else str(command.groups["data"])

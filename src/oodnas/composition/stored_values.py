@@ -27,7 +27,8 @@ def values_to_keep(stored: dict[str, Any], command: Composed, presets: Presets) 
         return _those_that_were_defaults(values, command, presets)
     if stored.get("own_presets") != presets.fingerprint(command.groups):  # an edit of the user's is a new request
         return {}
-    if _groups_chosen(stored["command"], command) != _groups_chosen(command.overrides, command):
+    theirs, ours = (_groups_chosen(one, command) for one in (stored["command"], command.overrides))
+    if (theirs ^ ours) - set(stored.get("implied", ())):
         return {}
     return {key: value for key, value in values.items() if not is_under(key, _keys_set(stored["command"], command))}
 

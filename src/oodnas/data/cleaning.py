@@ -43,7 +43,9 @@ def folded_hash(text: str) -> int:
     if text.isascii():  # the same, several times faster
         folded = text.lower().encode().translate(None, _ASCII_MARKS).decode()
     else:
-        folded = _MARKS.sub("", unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold()))
+        folded = _MARKS.sub(
+            "", unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", _MARKS.sub("", text)).casefold())
+        )
     return text_hash(folded or text)
 
 

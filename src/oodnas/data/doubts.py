@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import regex
 
 from oodnas.data.languages import same_language, usual_script
+from oodnas.data.likeness import likeness, trigrams
 from oodnas.data.text import WORD, Languages, Pair
 
 _UNICODE_SCRIPTS = {"Hans": "Hani", "Hant": "Hani", "Jpan": "Hani Hira Kana", "Kore": "Hang Hani"}
@@ -51,8 +52,16 @@ def are_surely_swapped(sample: Sequence[Pair], languages: Languages) -> bool:
     if (english := [same_language(code, "en") for code in languages]).count(True) != 1:
         return False
     counts = [sum(_english_words(pair[side]) >= 2 for pair in sample) for side in (0, 1)]
-    own, other = counts if english[0] else counts[::-1]
-    return other >= max(_ENOUGH, 8 * own, 0.05 * len(sample))
+    words = [_english_words("\n".join(pair[side] for pair in sample)) for side in (0, 1)]  # for short strings
+    (own, other), (own_words, other_words) = (counts, words) if english[0] else (counts[::-1], words[::-1])
+    return other >= max(_ENOUGH, 8 * own, 0.05 * len(sample)) or other_words >= max(8, 4 * own_words)
+
+
+def is_turned_round(pairs: Sequence[Pair], training: Sequence[Pair]) -> bool:
+    """Return whether each side of `pairs` is more like the training text's other side. It needs no known language."""
+    ours, theirs = ([trigrams(pair[side] for pair in own) for side in (0, 1)] for own in (pairs, training))
+    crossed = (likeness(ours[side], theirs[1 - side]) > 1.5 * likeness(ours[side], theirs[side]) for side in (0, 1))
+    return len(pairs) >= _ENOUGH and all(crossed)
 
 
 def untranslated_warning(copies: int, pairs: int) -> str | None:

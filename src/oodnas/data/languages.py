@@ -84,7 +84,10 @@ def standard_code(label: str, with_region: bool = False) -> str:
     """
     if (language := _parse(label)) is None:
         return label
-    return "_".join(filter(None, [language.language, with_region and language.territory]))
+    typed = re.split("[-_@.]", label.lower())[0]  # one of two letters stays: nb is not to become no
+    return "_".join(
+        filter(None, [typed if len(typed) == 2 else language.language, language.territory if with_region else None])
+    )
 
 
 def is_major_language(label: str) -> bool:

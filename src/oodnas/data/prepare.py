@@ -16,6 +16,7 @@ from filelock import FileLock
 from oodnas.data.cleaning import Survey, first_occurrences, hashes_of, read_spool, text_hash
 from oodnas.data.corpus import Corpus
 from oodnas.data.digests import find_damage, write_checksums
+from oodnas.data.doubts import is_turned_round
 from oodnas.data.parallel import chunked, parallel_map
 from oodnas.data.prepared import PreparedData
 from oodnas.data.preview import announce
@@ -33,7 +34,7 @@ FORMAT = 4  # part of the cache key: raise it whenever the same input would be p
 TRAIN, VALID, OOD_VALID, PSEUDO_OOD = ":train", ":valid", ":ood_valid", ":pseudo_ood"  # no test can have these names
 
 _KEYS = {TRAIN: "train", VALID: "valid", OOD_VALID: "ood_valid", IN_DOMAIN: "test"}
-_CHECKS = ("check_hashes", "check_languages")
+_LANGUAGE_SAMPLE = 300  # pairs
 _SOURCES = "sources.npy"
 _VOCABULARY_SAMPLE = 500_000  # pairs
 _PSEUDO_OOD_SAMPLE = 50_000  # the most pairs that are clustered, and that are kept of the split
@@ -89,7 +90,7 @@ def prepare(settings: DataSettings, quiet: bool = False) -> PreparedData:
         [
             FORMAT,
             settings.model_dump(
-                exclude={"name", "train", "valid", "test", "tests", "ood_valid", "vocabulary", *_CHECKS}
+                exclude={"name", "train", "valid", "test", "tests", "ood_valid", "check_hashes", "vocabulary"}
             ),
             vocabulary and vocabulary.pieces(),
             [corpus.identity() for corpus in training],
@@ -140,6 +141,10 @@ def _build(folder: Path, settings: DataSettings, training: list[Corpus], evaluat
     with TemporaryFile(dir=folder) as spool:
         survey = Survey(training, settings.max_tokens, spool)
         survey.clean(settings.clean)
+        if settings.check_languages:
+            _require_one_direction(
+                sets, list(read_spool(spool, lowest(survey.sources(), survey.kept, _LANGUAGE_SAMPLE)))
+            )
         sources = {name: [source for source, _ in pairs] for name, pairs in sets.items()}
         overlap = {name: {"found": survey.count_shared(hashes_of(texts))} for name, texts in sources.items()}
         if settings.clean.overlap:
@@ -171,6 +176,15 @@ def _build(folder: Path, settings: DataSettings, training: list[Corpus], evaluat
     index = {"format": FORMAT, "train": train, "sizes": sizes, "summary": summary, "sets": sets, "lines": lines}
     write_json(folder / "index.json", index)
     write_checksums(folder)
+
+
+def _require_one_direction(sets: dict[str, list[Pair]], training: list[Pair]) -> None:
+    for name, pairs in sets.items():
+        if is_turned_round(pairs[:_LANGUAGE_SAMPLE], training):
+            raise DataError(
+                f"{key_of(name)} and data.train go in opposite directions, so the sides are swapped in one of them. "
+                "Exchange its files' names or its columns. If both are right, add data.check_languages=false."
+            )
 
 
 def _apart_from_the_tests(sets: dict[str, list[Pair]]) -> list[Pair]:

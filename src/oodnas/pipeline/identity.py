@@ -70,7 +70,9 @@ def _refuse(folder: RunFolder, what: str, changes: Changes, reasons: Iterable[st
         lines = [f"  {key}: {old} then, {new} now" for key, (old, new) in changes.items()]
         cure = "Go back to those, or start a new run with out=FOLDER. Nothing was changed."
         if folder.search.is_file() and "search.steps" not in changes:
-            cure += f" A new run can skip the search and take this one's choice, with architecture={folder.path}"
+            cure += (
+                f" A new run can take this one's choice: replace its search settings with architecture={folder.path}"
+            )
         raise OtherRunError("\n".join([f"{folder.path} holds a run with other {what}:", *lines, *reasons, cure]))
 
 

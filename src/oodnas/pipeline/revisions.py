@@ -33,7 +33,9 @@ def start_from_relative(settings: Settings, relatives: Iterable[Settings]) -> Se
                 continue
             check_data(relative, load_data(make_plan(wanted), relative, quiet=True).fingerprints)
             with relative.locked(), replacing(folder) as draft:
-                shutil.copytree(relative.path, draft, ignore=shutil.ignore_patterns(".*", relative.superseded.name))
+                shutil.copytree(
+                    relative.path, draft, ignore=shutil.ignore_patterns(".lock", ".*.partial", relative.superseded.name)
+                )
                 own = settings.model_dump(mode="json", include={"command", "own_presets", "out"})
                 RunFolder(draft).write_config((relative.read_config() or {}) | own)
             log.info("This revises %s, so it starts from a copy of that run.", relative.path)

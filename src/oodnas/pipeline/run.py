@@ -19,7 +19,7 @@ from oodnas.pipeline.shared_training import sharing_the_training
 from oodnas.pipeline.training import is_trained, train_model
 from oodnas.progress import log
 from oodnas.report.page import write_page
-from oodnas.runs.folder import RunFolder, write_pairs
+from oodnas.runs.folder import RunFolder, as_tsv
 from oodnas.search.result import SearchResult
 from oodnas.settings import Settings
 
@@ -57,7 +57,7 @@ def run(
         record_run(folder, settings, data.fingerprints)
         data.seen.save(folder)
         if data.pseudo_ood:
-            write_pairs(folder.pseudo_ood, data.pseudo_ood.pseudo_ood)
+            folder.write_keeping_edits(folder.pseudo_ood, as_tsv(data.pseudo_ood.pseudo_ood))
         if settings.until != "data" and not _is_finished(job):  # another process may have finished it meanwhile
             _run_stages(job, plan, sweep)
     return folder

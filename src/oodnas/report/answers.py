@@ -1,13 +1,12 @@
 """A researcher's questions about a study, answered in words. They open its report."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from statistics import mean
 
 from oodnas.evaluation.significance import t_test
-from oodnas.model.architecture import SHIPPED
 from oodnas.report.comparison import LEVEL, TIE, training_differences
 from oodnas.report.study import Run, System
+from oodnas.search.standings import ranking
 from oodnas.settings.keys import is_under
 
 _OF_LEVEL_TWO = ("method.name", "method.shift", "method.judge_on")
@@ -44,11 +43,14 @@ def _against(searched: list[System], controls: list[System]) -> list[str]:
 
 
 def _by_halving(searched: list[System]) -> list[str]:
-    tried = [run for system in searched for run in system.runs if run.standings]
-    if not tried:
+    finals = [run.standings.rounds[-1] for system in searched for run in system.runs if run.standings]
+    if not finals:
         return [_untested("experiment=baseline")]
-    wins = sum(run.architecture != SHIPPED["transformer"] for run in tried)
-    outcome = f"In short trials, it did in {wins} of {len(tried)} runs." if tried[1:] else ""
+    rivals = (
+        [one for _, one in ranking(final) if not one.control or one.candidate.name == "transformer"] for final in finals
+    )
+    wins = sum(not ranked[0].control for ranked in rivals if ranked)
+    outcome = f"In short trials, it did in {wins} of {len(finals)} runs." if finals[1:] else ""
     outcome = outcome or f"In short trials, it {'did' if wins else 'did not'}."
     return [f"{outcome} To compare final scores, add a run with experiment=baseline."]
 
@@ -66,12 +68,14 @@ def _of_level_two(searched: list[System]) -> list[str]:
 
 def _of_setting(searched: list[System], key: str) -> list[str]:
     """Describe each family of systems that differ only in the settings under `key`."""
-    families = defaultdict(list)
+    families: list[list[System]] = []
     for system in searched:
         if any(is_under(name, [key]) for name in system.settings):
-            others = {name: value for name, value in system.settings.items() if not is_under(name, [key])}
-            families[repr(sorted(others.items()))].append(system)
-    return [f"{_agreement(family)} {_range(family)}".strip() for family in families.values() if family[1:]]
+            alike = (family for family in families if all(_differ_only_in(system, other, [key]) for other in family))
+            if not (family := next(alike, [])):
+                families.append(family)
+            family.append(system)
+    return [f"{_agreement(family)} {_range(family)}".strip() for family in families if family[1:]]
 
 
 def _by_share(searched: list[System]) -> list[str]:

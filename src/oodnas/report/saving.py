@@ -17,7 +17,7 @@ def sealed(page: str) -> str:
 
 
 def is_unedited(path: Path) -> bool:
-    if ledger.may_replace(path):
+    if ledger.may_replace(path, "report"):
         return True
     content, length = path.read_bytes(), len(_seal(b""))
     return content[-length:] == _seal(content[:-length]).encode()
@@ -29,7 +29,7 @@ def save_report(report: str, target: Path, force: bool = False) -> bool:
         target.write_bytes(report.encode())
     elif force or is_unedited(target):
         write_text(target, report)
-        ledger.record(target)
+        ledger.record(target, "report")
     else:
         return False
     return True

@@ -23,7 +23,7 @@ from oodnas.settings.keys import FREE_KEYS, MODEL_KEYS, SOURCE_KEYS, flatten, is
 from oodnas.settings.unused import why_unused
 
 _IGNORED = (
-    *("format", "seed", "effort", "versions", "fingerprints.architecture"),
+    *("format", "seed", "effort", "implied", "versions", "fingerprints.architecture"),
     *(*FREE_KEYS, *SOURCE_KEYS, *MODEL_KEYS),
 )
 

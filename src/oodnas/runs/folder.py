@@ -1,11 +1,13 @@
 """The files in a run's folder."""
 
+import hashlib
 import re
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from copy import deepcopy
 from functools import lru_cache
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +15,9 @@ import yaml
 from filelock import FileLock, Timeout
 
 from oodnas.errors import StorageError
+from oodnas.progress import log
 from oodnas.runs.metrics import MetricsLog
 from oodnas.storage.files import check_format, read_versioned_json, write_text
-from oodnas.storage.ledger import write_keeping_edits
 from oodnas.storage.migrations import upgrade_config
 
 CONFIG_FORMAT = 3
@@ -33,17 +35,21 @@ def _parse_yaml(content: bytes) -> Any:
     return yaml.safe_load(content)
 
 
+def _checksum(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
 def _lines(path: Path) -> list[str]:
     return path.read_bytes().decode().split("\n")[:-1]
 
 
-def _as_tsv(pairs: Iterable[tuple[str, str]]) -> str:
+def as_tsv(pairs: Iterable[tuple[str, str]]) -> str:
     """A cell that a spreadsheet would run as a formula gets a leading apostrophe, which `read_pairs` takes off."""
     return "".join("\t".join("'" * bool(_FORMULA.match(cell)) + cell for cell in pair) + "\n" for pair in pairs)
 
 
 def write_pairs(path: Path, pairs: Iterable[tuple[str, str]]) -> None:
-    write_keeping_edits(path, _as_tsv(pairs))
+    write_text(path, as_tsv(pairs))
 
 
 def read_pairs(path: Path) -> list[tuple[str, str]]:
@@ -63,6 +69,7 @@ class RunFolder:
         self.halving = path / "halving.json"
         self.pseudo_ood = path / "stand_in.tsv"
         self.seen = path / "seen.npy"
+        self.written = path / ".written"  # checksums of the text files that a user may edit
         self.trials = path / "trials"
         self.superseded = path / "superseded"
         self.reverse = path / "reverse"
@@ -149,8 +156,19 @@ class RunFolder:
 
     def write_test(self, name: str, pairs: list[tuple[str, str]], translations: list[str]) -> None:
         references, translated = self.test_files(name)
-        write_pairs(references, pairs)
-        write_keeping_edits(translated, "".join(f"{line}\n" for line in translations))
+        self.write_keeping_edits(references, as_tsv(pairs))
+        self.write_keeping_edits(translated, "".join(f"{line}\n" for line in translations))
+
+    def write_keeping_edits(self, path: Path, text: str) -> None:
+        """Unless what `path` holds is known to be as we wrote it, that version gets a name of its own first."""
+        record = self.written / path.relative_to(self.path)
+        ours = (_checksum(text.encode()), record.is_file() and record.read_text())
+        if path.is_file() and _checksum(path.read_bytes()) not in ours:
+            names = (path.with_name(f"{path.stem}.earlier-{number}{path.suffix}") for number in count(1))
+            path.rename(kept := next(name for name in names if not name.exists()))
+            log.warning("%s may have been edited, so that version is now %s.", path, kept.name)
+        write_text(path, text)
+        write_text(record, _checksum(text.encode()))
 
     def read_references(self, name: str) -> list[tuple[str, str]]:
         """Return every line of a test, even those with an empty side."""

@@ -98,7 +98,13 @@ def _of_choosing(tree: Tree) -> Unused:
         name = ["select.name"] * (select["name"] != "top")
         yield [*name, *of_halving, "effort"], f"{_origin(tree)} has no architectures to choose between"
     if select["name"] == "top":
-        yield [*of_halving, *["effort"] * (not searches(tree))], "select=top takes the first proposal, and tries none"
+        draws = ["method.draws"] * (strategy == "random")
+        yield [*of_halving, *draws], "select=top takes the first proposal, and tries none"
+    spent = ["search.steps"] * searches(tree) + ["select.steps"] * (select["name"] != "top")
+    if set(spent).isdisjoint(tree.get("automatic", spent)):
+        yield ["effort"], "it multiplies the steps of a search or of halving that are auto, and this run has none"
+    if len(tree["space"]["output_heads"]) == 1 and not tree["space"]["include"]:
+        yield ["select.heads"], "the space has one output head"
     if not searches(tree):
         yield ["select.heads"], f"{_origin(tree)} runs no search"
     if select["judge_by"] == "chrf":

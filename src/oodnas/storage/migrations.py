@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from oodnas.settings.aliases import with_current_names
+from oodnas.settings.keys import override_key
 from oodnas.storage.files import fingerprint
 
 Content = dict[str, Any]
@@ -14,6 +15,7 @@ _FORMAT_1_OPERATIONS = (
     "ffn self_attention identity conv_1 conv_3 sep_conv_3 sep_conv_5 sep_conv_7 sep_conv_9 sep_conv_11 "
     "dyn_conv_3 dyn_conv_7 dyn_conv_11 dyn_conv_15 glu cross_attention"
 )
+_REMOVED_KEYS = ("search.share_pass", "search.judge_by", "select.penalty", "select.cost")
 _ADAM = {"optimizer": "adam", "weight_decay": 0.0}
 # What a run did if its config.yaml lacks these keys. A new setting needs an entry here.
 _IMPLIED: dict[str, Content] = {
@@ -62,17 +64,26 @@ def upgrade_config(stored: Content, searched: Iterable[str] = ()) -> Content:
 
 
 def _unify_search(config: Content) -> None:
-    """Say in today's keys what a search and a selector of format 1 or 2 did."""
+    """Say in today's keys what a search and a selector of format 1 or 2 did.
+
+    `implied` lists overrides that said nothing new then, so a command is the same with or without them.
+    """
     search, select, data = config["search"], config["select"], config["data"]
-    for section, key in ((search, "share_pass"), (search, "judge_by"), (select, "penalty"), (select, "cost")):
-        section.pop(key, None)
+    for section, _, key in (key.partition(".") for key in _REMOVED_KEYS):
+        config[section].pop(key, None)
+    if "command" in config:
+        typed = [text for text in config["command"] if override_key(text) not in _REMOVED_KEYS]
+        config["command"] = [text.replace("select.name=shortlist", "select=shortlist") for text in typed]
+        if "experiment" not in map(override_key, typed):
+            config["implied"] = ["experiment=paper", "method=ood", "search=darts", "select=top"]
     if select["name"] == "shortlist":
         select |= {"name": "halving", "rounds": 1, "judge_by": "chrf"}
     elif select["name"] == "halving" and select["judge_on"] == "auto":
         is_spare = data["ood_valid"] is not None and data["ood_valid"] not in data["tests"].values()
         select["judge_on"] = "auto" if is_spare else "shifted"
-    typed = any(override.startswith("hypergradient") for override in config.get("command", ()))
-    if search["paths"] and not typed:  # drawn paths took no hypergradient
+    if search["paths"] and not any(
+        text.startswith("hypergradient") for text in config.get("command", ())
+    ):  # drawn paths took no hypergradient
         config["hypergradient"]["name"] = "first_order"
 
 

@@ -29,6 +29,9 @@ def translate_catalogue(file: InputFile, language: str, translate: Callable[[lis
     if header is None:
         everything.insert(0, header := Entry(fields={"msgid": ['msgid ""'], "msgstr": ['msgstr ""', ""]}))
     forms = _settle_header(header, entries, language, file)
+    for entry in entries:  # a template's surplus forms
+        for keyword in entry.translations[forms.count :] if "msgid_plural" in entry.fields else ():
+            del entry.fields[keyword]
     gaps = [(entry, own) for entry in entries if (own := dict(_gaps(entry, forms)))]
     sources = list(dict.fromkeys(message.masked for _, own in gaps for message in own.values()))
     translations, filled = dict(zip(sources, translate(sources), strict=True)), 0
@@ -75,7 +78,7 @@ def _settle_header(header: Entry, entries: list[Entry], language: str, file: Inp
             "template, or a catalogue of the model's language."
         )
     plurals = [entry for entry in begun if "msgid_plural" in entry.fields]
-    count = max((form + 1 for entry in plurals for form in range(9) if entry.text(f"msgstr[{form}]")), default=None)
+    count = max((len(entry.translations) for entry in plurals), default=None)
     forms = PluralForms.parse(fields.get("Plural-Forms", "")) if is_ours else None
     if forms is None:
         forms = PluralForms.assumed(stated if is_ours and stated else language, count)
@@ -129,7 +132,6 @@ def _placeholders(message: FormatString) -> list[str]:
 def _fill(entry: Entry, texts: dict[str, str]) -> None:
     for keyword, text in texts.items():
         entry.set_text(keyword, text)
-    empty = [keyword for keyword in entry.translations if not entry.text(keyword)]  # a template's surplus forms
     ordered = sorted(entry.fields, key=lambda keyword: (keyword.startswith("msgstr"), keyword.partition("[")[2]))
-    entry.fields = {keyword: entry.fields[keyword] for keyword in ordered if keyword not in empty}
+    entry.fields = {keyword: entry.fields[keyword] for keyword in ordered}
     entry.mark_fuzzy()

@@ -43,7 +43,8 @@ class Entry:
         if "fuzzy" in self.flags:
             return
         if places := self._own_comments("#,"):
-            self.comments[places[0]] = f"#, fuzzy,{self.comments[places[0]].strip()[2:]}".rstrip(", ")
+            last = places[-1]  # msgfmt heeds no earlier one
+            self.comments[last] = f"#, fuzzy,{self.comments[last].strip()[2:]}".rstrip(", ")
         else:
             self.comments.insert([*self._own_comments("#|"), len(self.comments)][0], "#, fuzzy")
 

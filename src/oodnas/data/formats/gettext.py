@@ -96,6 +96,9 @@ def messages(catalogue: Any, language: str = "") -> Iterator[Pair]:
         message, translation = entry.msgid, entry.msgstr
         if entry.msgstr_plural:
             forms = stated or PluralForms.assumed(language, len(entry.msgstr_plural))
-            message = entry.msgid_plural if forms.singular is None else message  # the one form has the number in it
             translation = entry.msgstr_plural.get(forms.singular or 0, "")
+            if forms.singular is None or (
+                not forms.only_one and translation.count("%") > message.count("%")
+            ):  # it has the number in it
+                message = entry.msgid_plural
         yield message, "" if "fuzzy" in getattr(entry, "flags", ()) else translation

@@ -28,9 +28,12 @@ _CODES = ("bpt", "ept", "it", "ut", "bx", "ex", "sc", "ec")  # the original file
 _PLACEHOLDERS = ("ph", "x")  # for something that stood between the words, such as an image
 _DESCRIBING = ("ctype", "type", "subType", "equiv-text", "equiv", "disp")  # attributes that say what a code stands for
 _IS_BREAK = regex.compile(
-    r"(?i)(?:^|[ :-])(?:lb|pb|br|tab|li|p)(?= |$)|</?(?:br|p|div|li|t[dhr]|h[1-6]|tab)\b|\\(?:[nt]|par|line|tab)\b"
+    r"(?i)(?:^|[ :-])(?:lb|pb|br|tab|li|p)(?= |$)|"
+    r"</?(?:\w+:)?(?:br|line-break|p|div|li|t[dhr]|h[1-6]|tab)\b|\\(?:[nt]|par|line|tab)\b"
 )
-_IS_INSIDE_A_WORD = regex.compile(r"(?i)shy\b|wbr|hyphen|\u00ad|^[&_~] ")  # the last marks a menu's accelerator
+_IS_INSIDE_A_WORD = regex.compile(  # formatting, a soft hyphen, or the mark of a menu's accelerator
+    r"(?i)</?(?:[abisu]|em|strong|span|font|su[bp])\b|bold|italic|bookmark|shy\b|wbr|hyphen|\u00ad|^[&_~] "
+)
 _GAP, _BREAK = "\0", "\1"  # where a placeholder or a break stood. XML cannot hold these
 _SPACED = rf"[^\s{_GAP}{_BREAK}{UNSPACED}\u3000-\u303f\uff00-\uffef]"
 _PARTING = regex.compile(
@@ -112,7 +115,7 @@ def _marked_text(element: Element) -> str:
             tail = _BREAK * bool(_IS_BREAK.search(code)) + tail
         elif child.tag == "cp":  # a control character
             tail = _BREAK + tail
-        elif kind != "x-sdl-deleted" and attribute(child, "tctype") != "del":
+        elif not kind.endswith("-deleted") and attribute(child, "tctype") != "del":
             edge = _BREAK * (kind == "seg" or bool(_IS_BREAK.search(attribute(child, "ctype"))))
             tail = edge + _marked_text(child) + edge + tail
         parts += filter(None, [tail])

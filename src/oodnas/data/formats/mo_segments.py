@@ -19,7 +19,8 @@ def system_dependent_entries(content: bytes, encoding: str) -> Iterator[Any]:
         """A string is stored as stretches of text, each followed by the number of a directive's name."""
         nonlocal room
         (place,) = numbers(1, table + 4 * index)
-        (start,), parts, name = numbers(1, place), [], 0
+        parts: list[bytes] = []
+        (start,), name = numbers(1, place), 0
         while name != _LAST_SEGMENT:
             size, name = numbers(2, place + 4 + 4 * len(parts))
             length, offset = (0, 0) if name == _LAST_SEGMENT else numbers(2, names + 8 * name)

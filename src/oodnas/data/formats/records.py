@@ -1,5 +1,6 @@
 """Records with named fields, as JSON and Parquet hold them."""
 
+from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import chain, islice
@@ -33,15 +34,18 @@ def read_records(records: Iterator[Record], wanted: Wanted, file: InputFile, uni
         return fields, [keys[place] for place in (fields.source, fields.target, *fields.direction)]
 
     def lacks_a_side(record: dict[str, Any]) -> bool:
-        """Whether it is one of the usual records, less a key that is needed."""
-        if not record.keys() < set(usual):
-            return False
+        """Whether it has one side as most records have it, and nothing for the other."""
         try:
-            return not record.keys() >= set(fields_for(usual)[1])
+            sides = fields_for(usual)[1][:2] if usual and tuple(record) != usual else []
         except DataError:
             return False
+        has_language = any(wanted.includes(key) for key in record.keys() - set(sides))
+        return sum(key in record for key in sides) == 1 and not has_language
 
-    usual = max(map(tuple, objects), key=len, default=())
+    shapes = Counter(map(tuple, objects))
+    usual = max(
+        shapes, key=lambda keys: (sum(map(wanted.includes, keys)), len(keys) > 1, shapes[keys], len(keys)), default=()
+    )
     for number, content in chain(head, records):
         try:
             if not isinstance(content, dict):

@@ -77,15 +77,16 @@ def _first_row(rows: Sequence[list[str]]) -> list[str]:
 
 
 def _likeliest_sides(columns: list[list[str]]) -> list[int]:
-    """Return the columns with letters. If there are too many, leave out identifiers and categories, then lone words.
+    """Return the columns with letters. If there are too many, leave out identifiers and categories.
 
-    A first row of lone words may be a header that says otherwise, so nothing is left out then.
+    A first row that is unlike the others may be a header that says otherwise, so nothing is left out then.
     """
     places = [place for place, cells in enumerate(columns) if any(map(has_letters, cells))]
-    for is_likely in (find_text(columns), list(map(is_prose, columns))):
-        if len(places) > 2 and len(likely := [place for place in places if is_likely[place]]) >= 2:
-            places = likely if all(is_prose(columns[place][:1]) for place in likely) else places
-    return places
+    is_text = find_text(columns)
+    sides, others = ([place for place in places if is_text[place] == wanted] for wanted in (True, False))
+    is_usual = all(is_prose(columns[place][:1]) for place in sides)
+    is_usual = is_usual or all(columns[place][0] in columns[place][1:] for place in others)
+    return sides if len(places) > 2 and is_usual else places
 
 
 def _unlabelled(head: list[Row], wanted: Wanted, file: InputFile, unit: str) -> Fields:

@@ -7,7 +7,7 @@ from oodnas.data.formats.markup import LANGUAGE, Versions, attribute, text_of
 from oodnas.data.languages import same_language
 
 _DONE = ("translated", "reviewed", "signed-off", "final")
-_SUGGESTED = ("fuzzy-match", "mt-suggestion", "tm-suggestion", "leveraged-mt")
+_SUGGESTED = ("fuzzy-match", "mt-suggestion", "tm-suggestion", "leveraged-mt", "id-match", "rejected-")
 _CONFIRMED_IN_TRADOS = ("Translated", "ApprovedTranslation", "ApprovedSignOff")
 _OPEN_IN_MEMOQ = ("NotStarted", "PartiallyEdited", "MachineTranslated", "AssembledFromFragments", "Rejected")
 
@@ -31,7 +31,8 @@ def xliff_versions(unit: Element, ancestors: list[Element], wanted: Wanted) -> V
     if not (sources and targets):  # the unit is then one pair, which is whole only if all its segments are
         is_whole = all(targets.values()) and not unconfirmed
         sources, targets = {"": text_of(source)}, {"": text_of(target)} if target is not None and is_whole else {}
-    if target is None or _is_open(unit, target):
+    translate = next(filter(None, (element.get("translate") for element in (unit, *reversed(ancestors)))), "yes")
+    if target is None or translate == "no" or _is_open(unit, target):
         targets = {}
     versions = {written_in: sources}
     versions.setdefault(translated_to, {key: "" if key in unconfirmed else targets.get(key, "") for key in sources})
@@ -48,16 +49,21 @@ def _segments(side: Element | None) -> dict[str, str]:
 def _is_open(unit: Element, target: Element) -> bool:
     """Tools fill such a target with a copy of the source, a fuzzy match or a machine's translation."""
     state, status = target.get("state") or unit.get("state") or "", attribute(unit, "status")
-    if state in ("new", "initial") or state.startswith("needs-") or unit.get("translate") == "no":
+    if state in ("new", "initial") or state.startswith("needs-"):
         return True
     if status in _OPEN_IN_MEMOQ or (status == "PreTranslated" and not _is_full_match(unit)):
         return True
-    return state not in _DONE and unit.get("approved") != "yes" and target.get("state-qualifier") in _SUGGESTED
+    return (
+        state not in _DONE
+        and unit.get("approved") != "yes"
+        and target.get("state-qualifier", "").startswith(_SUGGESTED)
+    )
 
 
 def _is_confirmed(segment: Element) -> bool:
     level = segment.get("conf", "")
-    return level in _CONFIRMED_IN_TRADOS or (_is_full_match(segment) and not level.startswith("Rejected"))
+    is_untouched = segment.get("origin") != "interactive" and not level.startswith("Rejected")
+    return level in _CONFIRMED_IN_TRADOS or (_is_full_match(segment) and is_untouched)
 
 
 def _is_full_match(element: Element) -> bool:
