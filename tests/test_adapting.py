@@ -21,7 +21,8 @@ def tuning(trained, tmp_path):
     pairs = [(source, f"{target} {target.split()[0]}") for source, target in trained.read_test("abroad")[0]]
     train, held_out = (write_corpus(tmp_path / n, own, LANGUAGES) for n, own in (("a", pairs[20:]), ("b", pairs[:20])))
     data = ["data=files", "data.src=xa", "data.tgt=xb", f"data.train={train}", f"data.valid={held_out}"]
-    return [*data, f"data.test={held_out}", f"init_from={trained.path}", "train.steps=10", "train.batch_tokens=200"]
+    test = write_corpus(tmp_path / "c", trained.read_test("in_domain")[0][:20], LANGUAGES)
+    return [*data, f"data.test={test}", f"init_from={trained.path}", "train.steps=10", "train.batch_tokens=200"]
 
 
 def test_fine_tuning_keeps_the_model_learns_the_new_text_and_is_averaged_with_its_start(trained, tuning, tmp_path):
@@ -60,7 +61,13 @@ def test_a_corpus_comes_round_as_often_as_its_weight_says(tmp_path):
     train = [str(write_corpus(tmp_path / "a", large + large[:5])), {"path": str(write_corpus(tmp_path / "b", small))}]
     train[1]["weight"] = 2.5
     held_out, settings = str(write_corpus(tmp_path / "c", numbered_pairs(5, 200))), small_settings().data
-    corpora = {"train": train, "valid": held_out, "test": held_out, "src": "en", "tgt": "de"}
+    corpora = {
+        "train": train,
+        "valid": held_out,
+        "test": str(write_corpus(tmp_path / "d", numbered_pairs(5, 300))),
+        "src": "en",
+        "tgt": "de",
+    }
     data = prepare(settings.parse(settings.model_dump() | corpora))
     counts = dict(zip(training_pairs(data), np.bincount(data.epoch_rows()), strict=True))
     assert [counts[pair] for pair in large] == [1] * 40

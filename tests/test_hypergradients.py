@@ -126,7 +126,7 @@ def test_implicit_methods_converge_to_the_implicit_gradient(name, iterations, mo
     exact = torch.autograd.grad(LOSSES["architecture"](w, d, a), a)[0] - a.detach()
     monkeypatch.setitem(START, "weights", w.detach())
     monkeypatch.setitem(START, "perturbation", d.detach())
-    fixed = (f"hypergradient={name}", "hypergradient.damping=0", "hypergradient.neumann_step=0.15")
+    fixed = (f"hypergradient={name}", "hypergradient.damping=0", *["hypergradient.neumann_step=0.15"] * (name != "cg"))
     errors = [
         (indirect_gradient(make_engine(*fixed, f"hypergradient.iterations={n}")) - exact).norm() for n in iterations
     ]

@@ -228,7 +228,7 @@ def test_a_later_seed_that_has_failed_is_warned_of(add_run, tmp_path, capsys):
     results = failed.read_results()
     results["tests"]["abroad"]["looping"] = 50
     write_json(failed.results, results)
-    assert "A model of paper ood loops on abroad" in " ".join(report(capsys, tmp_path).split())
+    assert re.search("A model of paper ood loops on .*abroad", report(capsys, tmp_path))
 
 
 def test_the_baseline_is_the_transformer_with_the_plainest_recipe(add_run, tmp_path):

@@ -36,7 +36,7 @@ def test_two_processes_take_over_from_one_and_equal_it(tmp_path, monkeypatch):
     process = subprocess.run([*TORCHRUN, *arguments], capture_output=True, text=True, timeout=200)
     assert process.returncode == 0, process.stderr
     assert "Resuming the search phase after step 1" in process.stderr
-    assert process.stdout.count("The model") == 1
+    assert process.stdout.count("The model (") == 1
     assert shared.read_results()["training"]["device"].startswith("2 x CPU")
     for ours, theirs in zip(shared.metrics.read(), alone.metrics.read(), strict=True):
         for key in theirs.keys() - {"operations", "phase"}:

@@ -5,15 +5,16 @@ from pathlib import Path
 RESULTS = Path(__file__).with_name("results")
 SEEDS = (0, 1, 2)
 COMMON = ["experiment=paper", "scale=quick", "device=cpu", "train.patience=null"]  # equal steps for all
-_FIRST_ORDER = "hypergradient=first_order"
+COMMON += ["data.clean.near_copies=false"]  # as for the recorded parts
+UNSEARCHED = ("transformer", "random", "convolutional")  # the others also get hypergradient=first_order
 SYSTEMS = {
     "transformer": ["method=transformer"],
     "random": ["method=random"],
-    "bilevel": ["method=bilevel", _FIRST_ORDER],
-    "ood": ["method=ood", _FIRST_ORDER],
-    "ood_pdarts": ["method=ood", "search=pdarts", _FIRST_ORDER],
-    "worst_case": ["method=worst_case", _FIRST_ORDER],
-    "held_out": ["method=held_out", _FIRST_ORDER],
+    "bilevel": ["method=bilevel"],
+    "ood": ["method=ood"],
+    "ood_pdarts": ["method=ood", "search=pdarts"],
+    "worst_case": ["method=worst_case"],
+    "held_out": ["method=held_out"],
     "convolutional": ["method=convolutional"],
 }
 ON_IGBO = ("transformer", "ood")

@@ -10,7 +10,7 @@ from typing import Any
 
 import loky
 
-from benchmarks.study import COMMON, PARTS, RESULTS, SEEDS, SYSTEMS
+from benchmarks.study import COMMON, PARTS, RESULTS, SEEDS, SYSTEMS, UNSEARCHED
 from benchmarks.study.tables import tables
 from oodnas.capabilities import cpu_name
 from oodnas.runs.folder import RunFolder
@@ -44,6 +44,7 @@ def run_one(part: str, seed: int, options: argparse.Namespace) -> RunFolder | No
     out = options.out / part / f"seed-{seed}"
     out.parent.mkdir(parents=True, exist_ok=True)
     overrides = [*data_overrides(corpus, options.igbo), *COMMON, *SYSTEMS[system], f"seed={seed}", f"out='{out}'"]
+    overrides += [] if system in UNSEARCHED else ["hypergradient=first_order"]
     with out.with_suffix(".log").open("a") as log:
         command = [sys.executable, "-m", "oodnas", "run", *overrides]
         process = subprocess.run(

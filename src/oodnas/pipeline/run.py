@@ -55,7 +55,8 @@ def run(
     check_against_data(settings, data.main, folder)
     with folder.locked(wait), running_on(device, settings.compute.tf32):
         record_run(folder, settings, data.fingerprints)
-        data.seen.save(folder)
+        if not (folder.seen.is_file() and folder.products()):
+            data.seen.save(folder)
         if data.pseudo_ood:
             folder.write_keeping_edits(folder.pseudo_ood, as_tsv(data.pseudo_ood.pseudo_ood))
         if settings.until != "data" and not _is_finished(job):  # another process may have finished it meanwhile
