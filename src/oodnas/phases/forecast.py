@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from oodnas.phases.blueprints import Blueprint
 from oodnas.progress import duration, log
@@ -30,22 +31,28 @@ class Forecast:
     def __init__(self, work: Sequence[Work], vocab_size: int) -> None:
         self.work = work
         self.vocab_size = vocab_size
-        self._seconds: list[float] = []
+        self._steps: list[tuple[float, float]] = []  # the seconds and the cost of each
         self._told = False
+
+    @cached_property
+    def _costs(self) -> list[float]:
+        return [work.step_cost(self.vocab_size) for work in self.work]
 
     def observe(self, phase: str, step: int, seconds: float) -> None:
         if self._told:
             return
-        self._seconds.append(seconds)
         places = [index for index, work in enumerate(self.work) if work.phase == phase and step in work.steps]
-        warm = self._seconds[1:]  # the first step also rewrites and sorts an epoch's pairs
-        if sum(warm) < _SAMPLE_SECONDS or not places:
+        if not places:
+            return
+        self._steps.append((seconds, self._costs[places[0]]))
+        warm = self._steps[1:]  # the first step also rewrites and sorts an epoch's pairs
+        if (timed := sum(seconds for seconds, _ in warm)) < _SAMPLE_SECONDS:
             return
         self._told = True
         present, *later = self.work[places[0] :]
-        cost = present.step_cost(self.vocab_size)
-        steps_left = present.steps[-1] - step + sum(len(w.steps) * w.step_cost(self.vocab_size) for w in later) / cost
-        total = steps_left * sum(warm) / len(warm) + sum(self._seconds)
+        counts = [present.steps[-1] - step, *(len(work.steps) for work in later)]
+        left = sum(count * cost for count, cost in zip(counts, self._costs[places[0] :], strict=True))
+        total = self._steps[0][0] + timed * (1 + left / sum(cost for _, cost in warm))
         smaller = _SMALLER_SCALES.get(present.blueprint.settings.scale) if total > _LONG else None
         advice = f" For a shorter one, use {smaller}." if smaller else ""
         log.info("Estimated total time: about %s, before evaluation.%s", duration(total), advice)

@@ -5,6 +5,7 @@ from typing import Any
 from oodnas.data.size import measure_corpora
 from oodnas.progress import log
 from oodnas.settings import Settings
+from oodnas.settings.unused import why_unused
 
 _ENOUGH_PAIRS = 1_000_000  # to know that a corpus is large
 _REFERENCE_MEGABYTES, _REFERENCE_STEPS = 1.7, 3600  # steps grow with the root of the size
@@ -97,7 +98,7 @@ def fit_to_corpus(settings: Settings) -> Settings:
     values = _automatic(settings, rules)
     for dependent in (*([_of_training] if rules else []), _of_choosing, _of_supernet, _of_architecture):
         values |= _automatic(settings, dependent(settings.with_values(values)))
-    if values:
-        chosen = " ".join(f"{key}={value}" for key, value in values.items())
+    tree = settings.model_dump()
+    if chosen := " ".join(f"{key}={value}" for key, value in values.items() if not why_unused(key, tree)):
         log.info("For %s pairs of %.2g MB, auto is: %s", f"{pairs:,}", size / 1e6, chosen)
     return settings.with_values(values).model_copy(update={"automatic": ()})

@@ -30,7 +30,11 @@ def warnings(comparison: Comparison) -> list[str]:
         who = (
             "Every system" if len(systems) == len(comparison.systems) > 1 else f"A model of {', and of '.join(systems)}"
         )
-        sentences.append(f"{who} {fault} on {' or '.join(tests)}." if tests else f"{who} {fault}. {GO_ON}")
+        sentences.append(
+            f"{who} {fault} on {(' or ' if len(systems) > 1 else ', ').join(tests)}."
+            if tests
+            else f"{who} {fault}. {GO_ON}"
+        )
     return sentences
 
 
