@@ -48,7 +48,7 @@ def search_warnings(
         )
     if shift and shift["nll_gap"] < _EASIER:
         warnings.append(
-            f"The perturbed text is easier than the clean text, by {-shift['nll_gap']:.3f} nats a token. Real "
-            "out-of-domain text is harder, so this search may say little about it. Trust the test scores."
+            "The perturbed text is easier than the clean text, as it often is in a short search. Real out-of-domain "
+            "text is harder, so this search may say little about it. Trust the test scores."
         )
     return warnings

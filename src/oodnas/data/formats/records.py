@@ -40,7 +40,7 @@ def read_records(records: Iterator[Record], wanted: Wanted, file: InputFile, uni
         except DataError:
             return False
         has_language = any(wanted.includes(key) for key in record.keys() - set(sides))
-        return sum(key in record for key in sides) == 1 and not has_language
+        return bool(sides) and (sum(key in record for key in sides) == 1 or not record) and not has_language
 
     shapes = Counter(map(tuple, objects))
     usual = max(
