@@ -1,7 +1,7 @@
 """Search for Transformer architectures that translate well outside their training domain.
 
 >>> import oodnas
->>> run = oodnas.run("data=demo", "experiment=best")
+>>> run = oodnas.run("data=demo", "search=pdarts")
 >>> translator = run.translator()  # or, later, oodnas.load(run.folder)
 >>> translator.translate(["Save the file."])
 >>> oodnas.evaluate(translator, "corpus/chat")["chrf"]
