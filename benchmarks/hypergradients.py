@@ -25,7 +25,6 @@ from oodnas.storage.checkpoints import load_state, save_state
 
 METHODS = {
     **{name: f"hypergradient={name}" for name in ("unrolled", "first_order", "darts", "sama", "neumann", "cg")},
-    "darts, Betty's": "hypergradient.variant=betty",
 }
 BATCHES = 3
 

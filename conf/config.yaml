@@ -47,7 +47,6 @@ data:
   ood_valid: null       # an out-of-domain corpus, or a test's name, for method=real_ood and select=halving
   held_out: 1000        # pairs in each such split, up to 5% of the corpus
   pseudo_ood: false     # keep the pseudo out-of-domain split out of the final training too, and score the model on it
-  stand_in: null        # an older name for pseudo_ood
   max_pairs: null       # train on this many: the best-scored, or else a seeded subset
   subset_seed: 0
   encoding: null        # of your own files, where it is not UTF-8 or UTF-16
@@ -82,7 +81,6 @@ space:                  # each space lists its operations, positions and output_
 
 method:                 # each method changes some of these
   strategy: differentiable  # what proposes architectures; or random, transformer or convolutional
-  architecture: null    # an older name for strategy
   draws: 1              # architectures that random proposes; null is select.size
   shift: learned        # what is added to the source at level III: learned, gaussian or none
   distance: mmd         # what level II maximises: mmd, centred_mmd (blind to a common offset), l2 or none
@@ -112,7 +110,6 @@ hypergradient:
   perturbation: null
   every: 1              # take the indirect part only every this many steps, and multiply it by as many
   radius: 0.01          # darts, sama: length of the finite difference's offset
-  variant: scaled       # darts: scaled (equations 12-13) or betty (Betty's own, unscaled)
   iterations: 3         # neumann, cg: Hessian products
   damping: 1.0          # neumann, cg: added to the Hessian's diagonal
   neumann_step: null    # null is the level's learning rate
@@ -174,7 +171,6 @@ compute:                # these may change while a run keeps its folder
   precision: auto       # fp32, bf16, or auto: bf16 where the hardware has it. A stored run keeps its own
   pass_tokens: null     # the most tokens in one pass on one device; a larger batch accumulates its gradient
   checkpointing: false  # recompute activations in the backward pass, to save memory
-  compile: false        # torch.compile the nodes
   tf32: false           # on a GPU, let fp32 products use TF32: the hypergradient's extra passes, MMD and decoding
 
 hydra:                  # oodnas keeps its own run folders

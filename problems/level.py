@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from oodnas.data.batching import Batch, BatchStream
 from oodnas.problems import vectors
-from oodnas.problems.replay import ReplayableProblem, Step
+from oodnas.problems.replay import ReplayableProblem
 from oodnas.problems.reverse_sweep import LevelPath, levels_on, reverse_sweep, split_by_level, variables_of
 from oodnas.settings import HypergradientSettings
 from oodnas.storage.checkpoints import StateDict
@@ -21,7 +21,6 @@ from oodnas.training.guard import StepGuard
 from oodnas.training.passes import Metrics, Vector
 from oodnas.training.update import guarded_update, set_rate
 
-__all__ = ["Hypergradient", "Level", "Step"]
 
 
 class Hypergradient:

@@ -67,8 +67,6 @@ class ReplayableProblem(ImplicitProblem):
         with replaying(step.random_state, self.device), twice_differentiable():
             return mean_over_micro_batches(step.batch, product)[1]
 
-    curvature = hessian_vector_product  # its name in 0.1
-
     def differentiate(self, batch: Batch, variables: Vector) -> tuple[Metrics, Vector]:
         """Return this level's metrics on `batch`, and its loss's gradient for `variables`."""
         self.track(variables)

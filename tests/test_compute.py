@@ -12,7 +12,6 @@ from oodnas.data.batching import BatchStream
 from oodnas.model import fast
 from oodnas.model.architecture import SHIPPED
 from oodnas.model.fast.attention import attention
-from oodnas.model.fast.compile import compiled as compile_once
 from oodnas.model.fast.linear import product, project
 from oodnas.model.linear import linear
 from oodnas.model.seq2seq import Seq2Seq
@@ -49,7 +48,7 @@ def test_the_comparison_of_steps_sees_a_gradient_of_the_wrong_scale(monkeypatch,
 
 @pytest.mark.parametrize(
     "line",
-    [*(f"hypergradient={name}" for name in HYPERGRADIENTS), "perturbation=example", "hypergradient.variant=betty"],
+    [*(f"hypergradient={name}" for name in HYPERGRADIENTS), "perturbation=example"],
 )
 def test_accumulating_over_micro_batches_equals_one_pass(line):
     whole, parts = (after_a_step(line, "model.dropout=0", f"compute.pass_tokens={n}") for n in ("null", 16))
@@ -132,29 +131,6 @@ def test_prefetching_changes_neither_the_batches_nor_the_saved_position():
             assert ahead.state_dict() == plain.state_dict()
             if count == 5:
                 ahead.load_state_dict(plain.state_dict())
-
-
-def test_compiling_happens_once_for_all_batch_shapes(monkeypatch):
-    graphs, compile_with = [], torch.compile
-
-    def counting(graph, _):
-        graphs.append(graph)
-        return graph
-
-    monkeypatch.setattr(
-        torch, "compile", lambda function, **options: compile_with(function, backend=counting, **options)
-    )
-    compile_once.cache_clear()
-    compiled, plain = make_trainer("compute.compile=true"), make_trainer()
-    counts = []
-    for step in range(6):
-        for learner in (compiled, plain):
-            torch.manual_seed(step)
-            learner.step()
-        counts.append(len(graphs))
-        assert compiled.measure() == pytest.approx(plain.measure(), rel=1e-4)
-    compile_once.cache_clear()
-    assert counts[0] == counts[-1] > 0
 
 
 def test_running_out_of_memory_names_the_settings_to_lower(tmp_path, monkeypatch, capsys):

@@ -7,6 +7,7 @@ from oodnas.composition import compose_settings, scale
 from tests.support import ROOT, cli, numbered_pairs, small, small_settings, write_corpus
 
 FILES = "data=files data.src=en data.tgt=de data.train=corpus/train"
+REMOVED_KEYS = ["search.share_pass", "hypergradient.variant", "compute.compile", "data.stand_in", "method.architecture"]
 OPTIONS = [f"{path.parent.name}={path.stem}" for path in sorted(ROOT.glob("conf/*/*.yaml"))]
 
 
@@ -21,7 +22,7 @@ def test_every_shipped_option_composes(option):
 
 
 def test_the_tests_shortcut_gives_what_composing_does():
-    line = ("experiment=best", "select.also=[a,b]", "train.patience=null", "data.stand_in=true", "lambda_mmd=1")
+    line = ("experiment=best", "select.also=[a,b]", "train.patience=null", "data.pseudo_ood=true", "lambda_mmd=1")
     assert small_settings(*line) == compose_settings(small("out=unused", *line))
 
 
@@ -92,7 +93,6 @@ def test_the_folder_follows_from_the_settings():
         ("data.tgt=en", "data.src and data.tgt"),
         ("kernel.name=cubic", "kernel"),
         ("hypergradient.weights=newton", "hypergradient.weights"),
-        ("hypergradient=cg hypergradient.variant=betty", "an option of darts"),
         ("method=l2 perturbation.max_size=null", "needs a bound"),
         ("method=worst_case perturbation.max_size=null", "maximises a loss"),
         ("space.exclude=[conv3]", "Did you mean 'conv_3'"),
@@ -109,7 +109,7 @@ def test_the_folder_follows_from_the_settings():
         ("row=darts method=ood", "already sets it"),
         ("row=darts experiment=best", "no table of the paper"),
         ("select.also=[convolutonal]", "Did you mean 'convolutional'"),
-        ("search.share_pass=true", "no such setting"),
+        *((f"{key}=true", f"{key}: there is no such setting") for key in REMOVED_KEYS),
         ("data.encoding=klingon", "there is no 'klingon'"),
         ("seed=${nothing}", "seed"),
     ],

@@ -29,34 +29,6 @@ EXAMPLES = {
     for code in re.findall(r"```python\n(.*?)```", (ROOT / "docs/extending.md").read_text(), re.DOTALL)
 }
 
-WRITTEN_FOR_THE_FIRST_RELEASE = """
-from oodnas.model.linear import linear
-from oodnas.model.operations import OPERATIONS
-from oodnas.model.operations.base import Context, Operation, Shape, State
-from oodnas.problems import vectors
-from oodnas.problems.hypergradients import HYPERGRADIENTS
-from oodnas.problems.level import Hypergradient, Level
-from oodnas.search.kernels import KERNELS, squared_distances
-from oodnas.training.passes import Vector, mean_over_parts
-
-class Masked(Operation):
-    def __init__(self, shape):
-        super().__init__()
-        self.causal, self.map = shape.causal, linear(shape.width, shape.width)
-    def forward(self, x, context):
-        return self.map(x) if self.causal else self.map(x) * context.real[..., None]
-    def start(self, context):
-        return State()
-    def last_map(self):
-        return self.map
-
-class Curved(Hypergradient):
-    def pull_back(self, level, vector, inputs):
-        return vectors.scale(level.curvature(level.history[-1], vector, inputs), -1.0)
-
-OPERATIONS["masked"], HYPERGRADIENTS["curved"] = Masked, Curved
-"""
-
 
 def forget_registrations():
     for table in TABLES:
@@ -156,20 +128,6 @@ def test_a_kernel_and_a_hypergradient_are_really_used():
     ours, usual = gradient_sizes("kernel.name=cauchy", "hypergradient.name=identity"), gradient_sizes()
     assert ours[0] != pytest.approx(usual[0], rel=0.01)
     assert ours[1] > 10 * usual[1]  # it lacks the learning rate
-
-
-def test_a_plugin_written_for_the_first_release_still_works(tmp_path):
-    (tmp_path / "old.py").write_text(WRITTEN_FOR_THE_FIRST_RELEASE)
-    load("old", "identity")
-    assert gradient_sizes("hypergradient.name=curved") == gradient_sizes("hypergradient.name=identity")
-    model = make_model(only("masked"))
-    projection = dict(model.encoder.nodes())["encoder.0"].operations["masked"].map
-    before = projection.weight.clone()
-    start_as_copier(model)
-    torch.testing.assert_close(projection.weight, 0.1 * before)
-    assert model(padded([4, 2]), padded([3, 5])).nll.isfinite()
-    ffn = dict(make_model(SHIPPED["transformer"].candidates()).encoder.nodes())["encoder.0"].operations["ffn"]
-    assert ffn.last_map() is ffn.contract
 
 
 def test_a_plugin_cannot_replace_a_shipped_part():

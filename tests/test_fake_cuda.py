@@ -27,7 +27,6 @@ LINES = [
     *(f"{DEFAULT} hypergradient={name} search.warmup_steps=0 hypergradient.every=1" for name in ("darts", "sama")),
     f"method=bilevel compute.pass_tokens=32 compute.checkpointing=true {NARROW}",
     "method=convolutional recipe.copying_start=true",
-    "hypergradient=first_order space.operations=[self_attention,dyn_conv_3]",  # its wide product has an odd width
     "space=wide method=random recipe=robust select=halving",
     WHOLE_SPACE,
     EXAMPLE,
@@ -48,4 +47,3 @@ def test_every_step_stays_on_the_device():
             outcome["launches"]["_fused_adamw_" if "recipe=robust" in line or DEFAULT in line else "_fused_adam_"] > 0
         ), line
         assert (outcome["copies_to_host"] > 0) == (line == EXAMPLE), line
-    assert outcomes[WHOLE_SPACE]["launches"]["convolution"] == 3 * 4  # one for each pass and node

@@ -18,15 +18,13 @@ from oodnas.data.token_store import Sentences, TokenPairs
 from oodnas.model import fast
 from oodnas.model.fast import linear
 from oodnas.model.fast.attention import attention
-from oodnas.model.fast.casts import cast_together
 from oodnas.model.fast.convolution import depthwise_convolution
 from oodnas.model.fast.loss import log_partition
 from oodnas.tokens import PAD
-from tests.support import cosine, make_program, random_sentences
+from tests.support import make_program, random_sentences
 from tests.test_compute import after_a_step
 
 CPU = torch.device("cpu")
-CLOSE = {"rtol": 1e-5, "atol": 1e-7}
 
 
 @pytest.fixture
@@ -97,29 +95,6 @@ def test_attention_with_spare_keys_equals_the_fused_kernel(monkeypatch, masked, 
     mask = (torch.arange(7) < torch.tensor([7, 3])[:, None])[:, None, None] if masked else None
     compute = partial(attention, mask=mask, is_causal=causal)
     assert_close(*in_bf16_and_plain(compute, *torch.randn(3, 2, 2, 7, 8)), rtol=0.03, atol=0.05)
-
-
-def test_casting_together_equals_casting_each():
-    tensors = [torch.randn(shape, requires_grad=True) for shape in ((4, 3), (3,))]
-    found = []
-    for copies in (cast_together(tensors, torch.bfloat16), [tensor.bfloat16() for tensor in tensors]):
-        found.append([*copies, *torch.autograd.grad((copies[0] @ copies[1]).sum(), tensors)])
-    assert_close(*found, rtol=0, atol=0)
-
-
-@pytest.mark.parametrize("line", ["hypergradient=darts", "hypergradient=unrolled compute.checkpointing=true"])
-def test_the_gpus_fused_step_equals_the_plain_one(monkeypatch, line):
-    with fast.disabled():
-        plain = after_a_step(*line.split(), "space.include=[rotary]")
-    monkeypatch.setattr(fast, "is_launch_bound", lambda _: True)
-    assert_close(after_a_step(*line.split(), "space.include=[rotary]"), plain, **CLOSE)
-
-
-def test_the_fused_step_in_bf16_points_where_fp32_does(monkeypatch):
-    exact = after_a_step("hypergradient=first_order", dtype=torch.float32)[1]
-    monkeypatch.setattr(fast, "is_launch_bound", lambda _: True)
-    rounded = after_a_step("hypergradient=first_order", "compute.precision=bf16", dtype=torch.float32)[1]
-    assert all(0.97 < cosine(*pair) < 1 - 1e-6 for pair in zip(rounded, exact, strict=True))
 
 
 def test_the_indirect_part_every_few_steps_costs_nothing_between_and_makes_up_for_it():

@@ -98,7 +98,6 @@ EXACT = (P.inverse(), Q.inverse())
         ("hypergradient=darts", ONE_STEP),
         ("hypergradient=unrolled", ONE_STEP),
         ("hypergradient=sama", ONE_STEP),
-        ("hypergradient.variant=betty", (identity(4), identity(3))),
         ("hypergradient=neumann", (neumann(P + identity(4), 0.1, 3), neumann(Q + identity(3), 0.05, 3))),
         ("hypergradient=cg hypergradient.iterations=4", ((P + identity(4)).inverse(), (Q + identity(3)).inverse())),
         ("hypergradient.perturbation=first_order", (ONE_STEP[0], 0 * Q)),

@@ -64,7 +64,6 @@ def test_every_method_ends_in_a_model_that_has_learned(tmp_path, method):
     [
         *(f"perturbation=example hypergradient={name}" for name in ("darts", "unrolled", "sama", "cg")),
         *(f"kernel={name} hypergradient=unrolled" for name in ("laplacian", "imq", "linear")),
-        "hypergradient.variant=betty",
         "method=worst_case",
         "method=worst_case perturbation=example hypergradient=unrolled",
         "unroll_steps=2 model.norm=after",

@@ -87,9 +87,7 @@ def test_torchs_quantiser_converts_every_projection():
 @pytest.mark.parametrize(
     "subset", [slice(None), slice(1, None, 2), slice(9, 12), slice(2, 5), slice(5, 7), slice(10, 12)]
 )
-@pytest.mark.parametrize("as_on_a_gpu", [False, True])
-def test_fused_node_equals_a_plain_sum(side, subset, as_on_a_gpu, monkeypatch):
-    monkeypatch.setattr(fast, "is_launch_bound", lambda _: as_on_a_gpu)
+def test_fused_node_equals_a_plain_sum(side, subset):
     names = space_of().candidates[f"{side}.0"][subset]
     node = Node(names, make_model(only("ffn")).settings, causal=side == "decoder").double()
     mask = SOURCE != PAD

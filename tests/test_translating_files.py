@@ -118,7 +118,7 @@ def test_the_input_is_replaced_only_when_asked(trained, tmp_path):
     for output in (path, tmp_path / "link"):
         assert cli("translate", trained.model, "--input", path, "--output", output) == 1
     assert path.read_text() == "kika mebe\n\n"
-    assert cli("translate", trained.model, "--input", path, "--output", path, "--overwrite") == 0
+    assert cli("translate", trained.model, "--input", path, "--output", path, "--force") == 0
     assert path.read_text().splitlines() == oodnas.load(trained.model).translate(["kika mebe", ""])
 
 

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from oodnas.problems.hypergradients.implicit import ConjugateGradient, NeumannSeries
 from oodnas.problems.hypergradients.sama import Sama
 from oodnas.problems.hypergradients.unrolling import Autograd, FiniteDifference
-from oodnas.problems.hypergradients.unscaled import BettysDifference
 from oodnas.problems.level import Hypergradient
 from oodnas.registry import Registry
 from oodnas.settings import HypergradientSettings
@@ -13,7 +12,7 @@ from oodnas.settings import HypergradientSettings
 HYPERGRADIENTS: Registry[Callable[[HypergradientSettings], Hypergradient | None]] = Registry(
     "hypergradient",
     {
-        "darts": lambda settings: (BettysDifference if settings.variant == "betty" else FiniteDifference)(settings),
+        "darts": FiniteDifference,
         "first_order": lambda _: None,
         "unrolled": Autograd,
         "sama": Sama,

@@ -142,7 +142,7 @@ def _parser() -> argparse.ArgumentParser:
     translate = commands.add_parser("translate", parents=[decoding], help="translate text, or a gettext catalogue")
     translate.add_argument("--input", metavar="FILE", help="plain text, .po or .pot (default: standard input)")
     translate.add_argument("--output", metavar="FILE", help="default: standard output")
-    translate.add_argument("--force", "--overwrite", action="store_true", help=_FORCE_HELP)
+    translate.add_argument("--force", action="store_true", help=_FORCE_HELP)
     translate.add_argument(
         "--n-best", type=_count_up_to(MAX_BEAM), default=1, metavar="N", help="write N lines for each, the best first"
     )

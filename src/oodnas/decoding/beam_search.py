@@ -8,10 +8,9 @@ from torch import Tensor
 
 from oodnas.data.token_store import Indices
 from oodnas.decoding.backend import Floats
-from oodnas.decoding.beam import Beam, length_limits
+from oodnas.decoding.beam import Beam
 from oodnas.model.seq2seq import Seq2Seq
 
-__all__ = ["TorchDecoder", "beam_search", "length_limits"]
 
 
 class TorchDecoder:

@@ -12,16 +12,15 @@ import torch
 
 from oodnas.data.token_store import Indices
 from oodnas.data.tokenizer import Tokenizer
-from oodnas.decoding.base_translator import BATCH_SIZE, BaseTranslator
+from oodnas.decoding.base_translator import BaseTranslator
 from oodnas.decoding.beam_search import TorchDecoder
 from oodnas.decoding.model_card import Evidence, model_card, write_card
-from oodnas.decoding.model_config import FORMAT, TranslatorConfig
+from oodnas.decoding.model_config import TranslatorConfig
 from oodnas.decoding.model_folder import read_model, write_model
 from oodnas.devices import choose_device, running_on
 from oodnas.model.architecture import Architecture
 from oodnas.model.seq2seq import Seq2Seq
 
-__all__ = ["BATCH_SIZE", "FORMAT", "Translator", "TranslatorConfig"]
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from oodnas.model import fast
-from oodnas.model.fast.compile import compiled
 from oodnas.model.fast.dropout import Dropout
-from oodnas.model.fast.fused_mixture import fused_mix
 from oodnas.model.fast.mixture import mix
 from oodnas.model.operations import IDENTITY, OPERATIONS
 from oodnas.model.operations.base import Context, Operation, OperationState, Shape
@@ -72,13 +70,11 @@ class Node(nn.Module):
         elif self.norm_first:
             cast(nn.LayerNorm, self.norm).weight.fill_(gain)
 
-    def forward(self, x: Tensor, context: Context, choice: Choice | None = None, compile: bool = False) -> Tensor:
+    def forward(self, x: Tensor, context: Context, choice: Choice | None = None) -> Tensor:
         """A node with one candidate needs no `choice`."""
         if self.is_skip:
             return x
-        # Dropout stays outside compiled code, so that a replay without it draws the same masks.
-        branch = compiled(Node._branch) if compile else Node._branch
-        return self._add_residual(x, branch(self, x, context, choice))
+        return self._add_residual(x, self._branch(x, context, choice))
 
     def start(self, context: Context) -> OperationState:
         (operation,) = self.candidates
@@ -103,8 +99,7 @@ class Node(nn.Module):
         if len(operations) == 1:
             return cast(Tensor, operations[0](x, context) * weights[0])
         if fast.enabled():
-            combine = fused_mix if fast.is_launch_bound(x) else mix
-            return combine(operations, weights, x.to(compute_dtype(x)), context)  # one cast serves every operation
+            return mix(operations, weights, x.to(compute_dtype(x)), context)  # one cast serves every operation
         outputs = [weight * operation(x, context) for weight, operation in zip(weights, operations, strict=True)]
         return torch.stack(outputs).sum(0)
 

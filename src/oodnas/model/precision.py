@@ -1,4 +1,4 @@
-"""When a pass may use bf16, compiled code and fused kernels, and when it must not."""
+"""When a pass may use bf16 and fused kernels, and when it must not."""
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext

@@ -23,7 +23,7 @@ from oodnas.model.stack import Mixture, Stack
 from oodnas.settings import ComputeSettings, ModelSettings
 from oodnas.tokens import BOS, PAD
 
-_PLAIN = ComputeSettings(precision="fp32", pass_tokens=None, checkpointing=False, compile=False, tf32=False)
+_PLAIN = ComputeSettings(precision="fp32", pass_tokens=None, checkpointing=False, tf32=False)
 
 
 @dataclass(frozen=True)

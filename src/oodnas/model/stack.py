@@ -10,7 +10,6 @@ from torch.utils.checkpoint import checkpoint
 from oodnas.model.architecture import FIXED_NODES, Candidates, node_names
 from oodnas.model.node import Choice, Node
 from oodnas.model.operations.base import Context
-from oodnas.model.precision import second_order
 from oodnas.settings import ComputeSettings, ModelSettings
 
 Mixture = Mapping[str, Choice]  # by decision
@@ -40,9 +39,8 @@ class Stack(nn.Module):
 
     def forward(self, x: Tensor, context: Context, mixture: Mixture | None) -> Tensor:
         training = self.training and torch.is_grad_enabled()
-        compile = self.compute.compile and training and not second_order.get()
         for decision, node in self.nodes():
-            arguments = (x, context, mixture.get(decision) if mixture else None, compile)
+            arguments = (x, context, mixture.get(decision) if mixture else None)
             recomputed = self.compute.checkpointing and training
             x = checkpoint(node, *arguments, use_reentrant=False) if recomputed else node(*arguments)
         return cast(Tensor, self.norm(x))

@@ -73,5 +73,4 @@ class ComputeSettings(Section):
     precision: Literal["auto", "fp32", "bf16"]
     pass_tokens: Count | None
     checkpointing: bool
-    compile: bool
     tf32: bool

@@ -6,7 +6,6 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, model_validator
 
-from oodnas.settings.aliases import with_current_names
 from oodnas.settings.base import Count, Names, Natural, NonNegative, Positive, Section
 from oodnas.settings.data import BackTranslationSettings, DataSettings
 from oodnas.settings.keys import with_values
@@ -88,11 +87,6 @@ class Settings(Section):
         automatic = [key for key in self.automatic if key not in values]
         return Settings.parse(with_values(self.model_dump(), values) | {"automatic": automatic})
 
-    @model_validator(mode="before")
-    @classmethod
-    def _accepts_old_names(cls, tree: Any) -> Any:
-        return with_current_names(tree) if isinstance(tree, dict) else tree
-
     @model_validator(mode="after")
     def _back_translation_has_what_it_needs(self) -> Settings:
         text, model = self.back_translation.text, self.back_translation.model
@@ -142,6 +136,4 @@ class Settings(Section):
                 f"data.ood_valid: method={method.name} judges architectures on a real out-of-domain corpus. "
                 "Give one, or the name of a test."
             )
-        if self.hypergradient.variant == "betty" and "darts" not in self.hypergradient.names().values():
-            raise ValueError("hypergradient.variant=betty is an option of darts, which no level here uses.")
         return self

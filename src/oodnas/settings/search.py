@@ -81,7 +81,6 @@ class HypergradientSettings(Section):
     perturbation: str | None
     every: Count
     radius: Positive
-    variant: Literal["scaled", "betty"]
     iterations: Annotated[Count, Field(le=1000)]
     damping: NonNegative
     neumann_step: Positive | None

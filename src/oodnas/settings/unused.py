@@ -15,7 +15,7 @@ _OF_A_SEARCH = ["search", "search_data", "hypergradient", "method.judge_on", "pe
 _OF_A_SPACE = ["operations", "positions", "output_heads", "per_layer", "include", "exclude", "budget", "budget_on"]
 _HYPERGRADIENT_KEYS = {  # those that each one reads. A plugin's may read any
     "first_order": set(),
-    "darts": {"every", "radius", "variant"},
+    "darts": {"every", "radius"},
     "unrolled": {"every"},
     "sama": {"every", "radius"},
     "neumann": {"every", "iterations", "damping", "neumann_step"},

@@ -1,11 +1,11 @@
 """Bringing what earlier releases stored up to today's form. Every migration lives here."""
 
 import re
+from copy import deepcopy
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from oodnas.settings.aliases import with_current_names
 from oodnas.settings.keys import override_key
 from oodnas.storage.files import fingerprint
 
@@ -15,7 +15,12 @@ _FORMAT_1_OPERATIONS = (
     "ffn self_attention identity conv_1 conv_3 sep_conv_3 sep_conv_5 sep_conv_7 sep_conv_9 sep_conv_11 "
     "dyn_conv_3 dyn_conv_7 dyn_conv_11 dyn_conv_15 glu cross_attention"
 )
-_REMOVED_KEYS = ("search.share_pass", "search.judge_by", "select.penalty", "select.cost")
+_REMOVED_KEYS = (
+    *("search.share_pass", "search.judge_by", "select.penalty", "select.cost"),
+    *("hypergradient.variant", "compute.compile"),
+)
+RENAMED_KEYS = {"data.stand_in": "data.pseudo_ood", "method.architecture": "method.strategy"}
+_RENAMED_VALUES = {"method.strategy": ("search", "differentiable"), "method.judge_on": ("stand_in", "pseudo_ood")}
 _ADAM = {"optimizer": "adam", "weight_decay": 0.0}
 # What a run did if its config.yaml lacks these keys. A new setting needs an entry here.
 _IMPLIED: dict[str, Content] = {
@@ -49,7 +54,8 @@ def upgrade_config(stored: Content, searched: Iterable[str] = ()) -> Content:
 
     Format 1 records no search space: every registered operation was in it. `searched` names those of its supernet.
     """
-    config: Content = {"batching": "ragged", "init_from": None, "effort": 1.0} | with_current_names(stored)
+    config: Content = {"batching": "ragged", "init_from": None, "effort": 1.0} | deepcopy(stored)
+    _use_current_names(config)
     config |= {section: implied | config.get(section, {}) for section, implied in _IMPLIED.items()}
     config["data"]["clean"] = {"near_copies": False} | config["data"].get("clean", {})
     if stored["format"] <= 2:
@@ -63,28 +69,43 @@ def upgrade_config(stored: Content, searched: Iterable[str] = ()) -> Content:
     return config
 
 
+def _use_current_names(config: Content) -> None:
+    """Drop the keys that no longer exist, and rename the others, in the settings and in the stored command."""
+    for key in (*_REMOVED_KEYS, *RENAMED_KEYS):
+        section, name = key.split(".")
+        if (value := config.get(section, {}).pop(name, None)) is not None and key in RENAMED_KEYS:
+            config[section][RENAMED_KEYS[key].partition(".")[2]] = value
+    for key, (old, new) in _RENAMED_VALUES.items():
+        section, name = key.split(".")
+        if config.get(section, {}).get(name) == old:
+            config[section][name] = new
+    if "command" in config:
+        config["command"] = [_renamed(text) for text in config["command"] if override_key(text) not in _REMOVED_KEYS]
+
+
+def _renamed(override: str) -> str:
+    key, _, value = override.partition("=")
+    key = RENAMED_KEYS.get(key, key)
+    old, new = _RENAMED_VALUES.get(key, (value, value))
+    renamed = f"{key}={new if value == old else value}" if "=" in override else override
+    return "select=shortlist" if renamed == "select.name=shortlist" else renamed
+
+
 def _unify_search(config: Content) -> None:
     """Say in today's keys what a search and a selector of format 1 or 2 did.
 
-    `implied` lists overrides that said nothing new then, so a command is the same with or without them.
+    `implied` lists the overrides that were the defaults then, so its command means the same with or without them.
     """
     search, select, data = config["search"], config["select"], config["data"]
-    for section, _, key in (key.partition(".") for key in _REMOVED_KEYS):
-        config[section].pop(key, None)
-    if "command" in config:
-        typed = [text for text in config["command"] if override_key(text) not in _REMOVED_KEYS]
-        config["command"] = [text.replace("select.name=shortlist", "select=shortlist") for text in typed]
-        if "experiment" not in map(override_key, typed):
-            config["implied"] = ["experiment=paper", "method=ood", "search=darts", "select=top"]
+    if "command" in config and "experiment" not in map(override_key, config["command"]):
+        config["implied"] = ["experiment=paper", "method=ood", "search=darts", "select=top"]
     if select["name"] == "shortlist":
         select |= {"name": "halving", "rounds": 1, "judge_by": "chrf"}
     elif select["name"] == "halving" and select["judge_on"] == "auto":
         is_spare = data["ood_valid"] is not None and data["ood_valid"] not in data["tests"].values()
         select["judge_on"] = "auto" if is_spare else "shifted"
-    if search["paths"] and not any(
-        text.startswith("hypergradient") for text in config.get("command", ())
-    ):  # drawn paths took no hypergradient
-        config["hypergradient"]["name"] = "first_order"
+    if search["paths"] and not any(text.startswith("hypergradient") for text in config.get("command", ())):
+        config["hypergradient"]["name"] = "first_order"  # a search of drawn candidates took no hypergradient then
 
 
 def upgrade_model(stored: Content) -> Content:
@@ -105,6 +126,6 @@ def upgrade_decoding(stored: Content) -> Content:
 
 
 def upgrade_trial_folder(folder: Path, finished: int) -> None:
-    """Move the trial that was under way to `folder`. 0.1 numbered them, so it is the one after those finished."""
+    """Move the trial that was under way to `folder`. Format 1 numbered them, so it is the one after those finished."""
     if (numbered := folder.with_name(str(finished + 1))).is_dir():
         numbered.replace(folder)

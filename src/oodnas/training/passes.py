@@ -34,6 +34,3 @@ def mean_over_micro_batches(batch: Batch, compute: Callable[[Batch], tuple[Metri
         del vector
     total = distributed.all_reduce_sum(total)
     return {name: value.clone() for name, value in zip(metrics, total, strict=False)}, total[len(metrics) :]
-
-
-mean_over_parts = mean_over_micro_batches  # its name in 0.1

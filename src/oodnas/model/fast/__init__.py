@@ -4,18 +4,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-import torch
-
 _enabled = ContextVar("fast_paths", default=True)
 
 
 def enabled() -> bool:
-    return torch.compiler.is_dynamo_compiling() or _enabled.get()  # Dynamo cannot trace a context variable
-
-
-def is_launch_bound(x: torch.Tensor) -> bool:
-    """Return whether fewer, wider kernels are worth the extra copies. A compiler does its own fusing."""
-    return x.is_cuda and not torch.compiler.is_compiling()
+    return _enabled.get()
 
 
 @contextmanager

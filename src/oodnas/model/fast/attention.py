@@ -14,10 +14,9 @@ _WIDEST_PADDED = 32  # head width; beyond it, spare keys would take too much mem
 
 def attention(query: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None, is_causal: bool) -> Tensor:
     """Return `scaled_dot_product_attention` of tensors shaped [batch, heads, length, head width]."""
-    eager_cpu = query.is_cpu and not torch.compiler.is_compiling() and fast.enabled()
     is_small = keys.size(2) * keys.size(3) <= _SMALL
     in_bf16 = query.dtype == torch.bfloat16 and capabilities.has_bf16_instructions()
-    if not (eager_cpu and query.size(2) > 1 and (is_small or in_bf16)):
+    if not (query.is_cpu and fast.enabled() and query.size(2) > 1 and (is_small or in_bf16)):
         return functional.scaled_dot_product_attention(query, keys, values, mask, is_causal=is_causal)
     count = keys.size(2)
     if spare := -count % _BF16_LANES if in_bf16 and keys.size(3) <= _WIDEST_PADDED else 0:

@@ -15,7 +15,7 @@ def depthwise_convolution(x: Tensor, filters: Tensor, padding: int = 0) -> Tenso
     """Convolve each channel with its row of `filters`, [width, size]. `padding` zeros are added at both ends."""
     if x.is_cuda or not fast.enabled():  # channels-last would go to cuDNN, which plans anew for each shape
         return functional.conv1d(x.mT.contiguous(), filters[:, None], padding=padding, groups=len(filters)).mT
-    if compute_dtype(x) == torch.bfloat16 and not torch.compiler.is_compiling():
+    if compute_dtype(x) == torch.bfloat16:
         return cast(Tensor, _InBf16.apply(x.bfloat16(), filters, padding))  # type: ignore[no-untyped-call]
     return _channels_last(x, filters, padding)
 

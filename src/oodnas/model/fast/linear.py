@@ -25,7 +25,7 @@ def project(layer: nn.Module, x: Tensor) -> Tensor:
 
 def product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """Return `x @ weight.T + bias`."""
-    if not x.is_cpu or torch.compiler.is_compiling() or not fast.enabled() or second_order.get():
+    if not x.is_cpu or not fast.enabled() or second_order.get():
         return functional.linear(x, weight, bias)
     dtype = compute_dtype(x)
     if _is_emulated(dtype) or _suits_onednn(x, weight, dtype):

@@ -47,13 +47,9 @@ class SelfAttention(_Attention):
         return [query, keys, values]
 
     def forward(self, x: Tensor, context: Context) -> Tensor:
-        return project(self.output, self.attend(project(self.query_key_value, x), context))
-
-    def attend(self, projected: Tensor, context: Context) -> Tensor:
-        query, keys, values = self._query_keys_values(projected, context)
-        if self.shape.causal:  # padding trails the sentence, so the causal mask hides it too
-            return self._attend(query, keys, values, causal=True)
-        return self._attend(query, keys, values, context.mask)
+        query, keys, values = self._query_keys_values(project(self.query_key_value, x), context)
+        mask = None if self.shape.causal else context.mask  # padding trails the sentence, so a causal mask hides it too
+        return project(self.output, self._attend(query, keys, values, mask, self.shape.causal))
 
     def start(self, context: Context) -> OperationState:
         assert context.memory is not None
@@ -105,12 +101,9 @@ class CrossAttention(_Attention):
 
     def forward(self, x: Tensor, context: Context) -> Tensor:
         assert context.memory is not None
-        attended = self.attend(project(self.query, x), project(self.key_value, context.memory), context)
-        return project(self.output, attended)
-
-    def attend(self, queries: Tensor, keys_and_values: Tensor, context: Context) -> Tensor:
-        (query,), (keys, values) = self._heads(queries), self._heads(keys_and_values)
-        return self._attend(query, keys, values, context.mask)
+        (query,) = self._heads(project(self.query, x))
+        keys, values = self._heads(project(self.key_value, context.memory))
+        return project(self.output, self._attend(query, keys, values, context.mask))
 
     def start(self, context: Context) -> OperationState:
         assert context.memory is not None

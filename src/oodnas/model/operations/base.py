@@ -53,11 +53,6 @@ class Context:
             return nn.functional.embedding(self.source, embedding)
         return cast(Tensor, self.perturbed / embedding.size(1) ** 0.5)
 
-    @property
-    def real(self) -> Tensor:
-        """The name of `mask` in 0.1."""
-        return self.mask
-
     def select(self, sentences: Tensor) -> Context:
         tensors = self.memory, self.source, self.perturbed
         memory, source, perturbed = (None if tensor is None else tensor[sentences] for tensor in tensors)
@@ -78,9 +73,6 @@ class OperationState(NamedTuple):
         return OperationState(own, tuple(tensor.index_select(0, sentences) for tensor in self.per_sentence))
 
 
-State = OperationState  # its name in 0.1
-
-
 class Term(NamedTuple):
     """One summand of a mixture. A weight of None means that the output is weighted already."""
 
@@ -96,10 +88,6 @@ class Operation(nn.Module):
 
     needs_zero_padding: ClassVar[bool] = False
 
-    def __init_subclass__(cls) -> None:
-        if "last_map" in vars(cls):
-            cls.output_projection = cls.last_map  # type: ignore[method-assign]
-
     def forward(self, x: Tensor, context: Context) -> Tensor:
         raise NotImplementedError
 
@@ -114,10 +102,6 @@ class Operation(nn.Module):
     def output_projection(self) -> nn.Linear | None:
         """Return the projection whose scale sets the output's, if there is one."""
         return None
-
-    def last_map(self) -> nn.Linear | None:
-        """The name of `output_projection` in 0.1."""
-        return self.output_projection()
 
     @classmethod
     def mix(

@@ -119,8 +119,7 @@ class DynamicConvolution(_Convolution):
         cls, group: Sequence[DynamicConvolution], weights: Sequence[Tensor], x: Tensor, context: Context
     ) -> list[Term]:
         """The output is linear in the kernel, so the weighted kernels are summed and applied once."""
-        sizes = [operation.size for operation in group]
-        widest = group[sizes.index(max(sizes))]  # torch.compile cannot trace max with a key
+        widest = max(group, key=lambda operation: operation.size)
         aligned = [
             functional.pad(one.kernels(x) * weight, (0, 0, 0, 0, widest.before - one.before, widest.after - one.after))
             for one, weight in zip(group, weights, strict=True)
