@@ -15,16 +15,16 @@ from safetensors.torch import save_file
 
 from benchmarks import peers
 from benchmarks.measure import Figure, seconds_in_turn
-from oodnas.composition import compose_settings
-from oodnas.decoding.beam import Beam
-from oodnas.decoding.beam_search import beam_search
-from oodnas.decoding.export import export_ctranslate2, position_table
-from oodnas.decoding.onnx_export import quantise, trace
-from oodnas.decoding.onnx_translator import OnnxDecoder, OnnxEngine
+from oodnas.config.request import compose_settings
 from oodnas.model.architecture import SHIPPED, Architecture
 from oodnas.model.operations import DECODER_ONLY, OPERATIONS
 from oodnas.model.seq2seq import Seq2Seq
 from oodnas.tokens import EOS, SPECIAL_PIECES
+from oodnas.translation.beam import Beam
+from oodnas.translation.ctranslate2 import export_ctranslate2, position_table
+from oodnas.translation.onnx_export import quantise, trace
+from oodnas.translation.onnx_translator import OnnxDecoder, OnnxEngine
+from oodnas.translation.torch_translator import beam_search
 
 PIECES = [*SPECIAL_PIECES, *(f"w{number}" for number in range(len(SPECIAL_PIECES), 4000))]
 SENTENCES, LENGTH, BEAM = 32, 16, 4

@@ -11,10 +11,10 @@ import sentencepiece
 
 import oodnas
 from oodnas.cli.main import main as command
-from oodnas.data.sources import open_source
-from oodnas.evaluation.scores import score
+from oodnas.corpora.sources import open_source
 from oodnas.report.tables import text_table
 from oodnas.settings import Source
+from oodnas.translation.scores import score
 
 
 def through_ctranslate2(folder: Path, sources: list[str], with_options: bool) -> list[str]:

@@ -13,11 +13,11 @@ from tempfile import TemporaryDirectory
 
 import torch
 
-from oodnas.composition import compose_settings
+from oodnas.config.request import compose_settings
 from oodnas.pipeline.run import run
 from oodnas.progress import log
-from oodnas.runs.folder import RunFolder
 from oodnas.settings import Settings
+from oodnas.storage.run_folder import RunFolder
 
 SMALL_RUN = """data=toy data.held_out=20 data.tests.abroad.pairs=20 search=pdarts search.steps=15 select.size=2
     search.batch_tokens=64 model.width=16 model.ffn=24 model.heads=2 model.layers=1 train.steps=60

@@ -5,12 +5,12 @@ import torch
 from benchmarks.cases import FIRST_ORDER, LARGEST
 from benchmarks.measure import Figure
 from benchmarks.steps import median_seconds, stepper
-from oodnas.composition import compose_settings
-from oodnas.data.prepare import prepare
+from oodnas.config.auto import settle
+from oodnas.config.request import compose_settings
+from oodnas.corpora.prepare import prepare
 from oodnas.devices import choose_device, running_on
 from oodnas.model.space import SearchSpace
 from oodnas.phases.blueprints import SearchBlueprint
-from oodnas.pipeline.machine import settle_auto
 from oodnas.search.stages import plan_stages
 
 
@@ -48,7 +48,7 @@ def indirect_gradient(*overrides: str) -> torch.Tensor:
     """Return the indirect part of the architecture's first gradient, in the precision that a run would use."""
     settings = compose_settings(["data=demo", "experiment=paper", "out=unused", *overrides])
     device = choose_device(settings.device)
-    settings, space = settle_auto(settings, device), SearchSpace.from_settings(settings.space, settings.model.layers)
+    settings, space = settle(settings, device), SearchSpace.from_settings(settings.space, settings.model.layers)
     blueprint = SearchBlueprint(settings, space.candidates, plan_stages(settings.search, settings.model, space)[0])
     with running_on(device, settings.compute.tf32):
         program = blueprint.build(prepare(settings.data), device)

@@ -4,9 +4,9 @@ import random
 import time
 from collections.abc import Callable
 
-from oodnas.composition import compose_settings
-from oodnas.data.cleaning import Survey, hashes_of
-from oodnas.data.corpus import Corpus
+from oodnas.config.request import compose_settings
+from oodnas.corpora.cleaning import Survey, hashes_of
+from oodnas.corpora.corpus import Corpus
 from oodnas.text.glossary import Glossary
 
 

@@ -14,8 +14,8 @@ import torch
 
 from benchmarks.measure import in_new_process, machine
 from benchmarks.stepper import peak_memory
-from oodnas.composition import compose_settings
-from oodnas.data.prepare import prepare
+from oodnas.config.request import compose_settings
+from oodnas.corpora.prepare import prepare
 from oodnas.model.space import SearchSpace
 from oodnas.phases.blueprints import SearchBlueprint
 from oodnas.problems.program import Program

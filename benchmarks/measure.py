@@ -12,7 +12,7 @@ from typing import Any
 
 import torch
 
-from oodnas.capabilities import cpu_name, has_bf16_instructions, instruction_sets
+from oodnas.cpu import cpu_name, has_bf16_instructions, instruction_sets
 from oodnas.devices import tune_allocator
 
 

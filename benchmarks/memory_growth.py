@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 import psutil
 
-from oodnas.runs.folder import RunFolder
+from oodnas.storage.run_folder import RunFolder
 
 SMALL_MODEL = "model.width=16 model.ffn=24 model.heads=2 model.layers=1 search.batch_tokens=64"
 

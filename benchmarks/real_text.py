@@ -7,7 +7,7 @@ from itertools import islice
 from sacrebleu.metrics import CHRF
 
 import oodnas
-from oodnas.data.sources import open_source
+from oodnas.corpora.sources import open_source
 from oodnas.report.tables import text_table
 from oodnas.settings import Source
 

@@ -4,6 +4,7 @@ Each line of standard input asks for that many steps, and is answered with one l
 """
 
 import json
+import os
 import re
 import sys
 import time
@@ -16,32 +17,30 @@ sys.path.append(str(Path(__file__).resolve().parents[1]))
 def build(overrides: list[str], operations: list[str] | None, device_name: str):
     import torch
 
-    from oodnas.data.prepare import prepare
     from oodnas.devices import tune_allocator
     from oodnas.model import architecture
+    from oodnas.model.space import SearchSpace
+    from oodnas.phases import blueprints
     from oodnas.search.stages import plan_stages
 
-    device = torch.device(device_name)
-    if hasattr(architecture, "search_space"):  # the release
-        from oodnas.cli.composition import compose_settings
-        from oodnas.pipeline import blueprints
-
-        settings, space = compose_settings(overrides), ()
-        candidates = architecture.search_space()
-    else:
+    if os.environ.get("OODNAS_BENCHMARK_RELEASE"):  # its modules have other names
         from oodnas.composition import compose_settings
-        from oodnas.model.space import SearchSpace
-        from oodnas.phases import blueprints
-        from oodnas.pipeline.machine import settle_auto
+        from oodnas.data.prepare import prepare
+        from oodnas.pipeline.machine import settle_auto as settle
+    else:
+        from oodnas.config.auto import settle
+        from oodnas.config.request import compose_settings
+        from oodnas.corpora.prepare import prepare
 
-        settings = settle_auto(compose_settings(overrides), device)
-        space = (SearchSpace.from_settings(settings.space, settings.model.layers),)
-        candidates = space[0].candidates
+    device = torch.device(device_name)
+    settings = settle(compose_settings(overrides), device)
+    space = SearchSpace.from_settings(settings.space, settings.model.layers)
+    candidates = space.candidates
     tune_allocator(lean=settings.compute.checkpointing)
     data = prepare(settings.data)
     if settings.searches:
         kept = {node: tuple(n for n in names if n in (operations or names)) for node, names in candidates.items()}
-        blueprint = blueprints.SearchBlueprint(settings, kept, plan_stages(settings.search, settings.model, *space)[-1])
+        blueprint = blueprints.SearchBlueprint(settings, kept, plan_stages(settings.search, settings.model, space)[-1])
     else:
         blueprint = blueprints.TrainingBlueprint(settings, architecture.SHIPPED["transformer"].candidates())
     return settings, blueprint.build(data, device)

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-RELEASE = "e3b8e16"
+RELEASE = "258d772"
 _ROOT = Path(__file__).resolve().parents[1]
 
 
@@ -55,7 +55,9 @@ def stepper(
     """`device` may be `fake`. `operations` narrows the supernet, as pruning does."""
     line = ["data=demo", "out=unused", *([] if release else ["experiment=paper"]), *overrides]
     task = {"overrides": line, "device": device, "operations": operations}
-    environment = os.environ | {"PYTHONPATH": str(_release())} if release else os.environ
+    environment = (
+        os.environ | {"PYTHONPATH": str(_release()), "OODNAS_BENCHMARK_RELEASE": "1"} if release else os.environ
+    )
     command = [sys.executable, Path(__file__).with_name("stepper.py"), json.dumps(task)]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen(command, env=environment, text=True, bufsize=1, **pipes) as process:

@@ -181,7 +181,7 @@ hydra:                  # oodnas keeps its own run folders
     dir: ${oodnas.cache:}/launches/${now:%Y%m%d-%H%M%S-%f}
   callbacks:
     summary:
-      _target_: oodnas.cli.multirun.SweepSummary
+      _target_: oodnas.cli.sweep.SweepSummary
   help:
     app_name: oodnas run
     template: |

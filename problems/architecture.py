@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import torch
 
 from oodnas.data.batching import Batch, BatchStream
-from oodnas.model.stack import Mixture
+from oodnas.model.seq2seq import Mixture
 from oodnas.problems.level import Level
 from oodnas.search.diagnostics import Shift
 from oodnas.search.selection import ArchitectureWeights, Draw

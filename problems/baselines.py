@@ -6,7 +6,7 @@ from oodnas.data.batching import BatchStream
 from oodnas.problems.architecture import ArchitectureProblem, NoNasProblem
 from oodnas.problems.engine import Edges, LevelEngine
 from oodnas.problems.hypergradients import build_hypergradients
-from oodnas.problems.perturbation import PerturbationProblem
+from oodnas.problems.perturbation import Objective, PerturbationProblem
 from oodnas.problems.program import Program
 from oodnas.problems.weight import WeightProblem
 from oodnas.search.perturbations import gaussian_noise
@@ -34,7 +34,8 @@ def two_level_program(
 def no_nas_program(settings: Settings, trainer: Trainer, batches: BatchStream) -> Program:
     """Appendix H's No-NAS. Level III steps level I's own variables, so no level is differentiated through."""
     weights = WeightProblem(trainer, None, settings.unroll_steps)
-    perturbation = PerturbationProblem(settings, trainer.model, batches, None)
+    objective = Objective.of(settings.method, settings.kernel, settings.lambda_mmd)
+    perturbation = PerturbationProblem(settings.perturbation, objective, trainer.model, batches, None)
     top = NoNasProblem(weights, perturbation)
 
     upper_to_lower: Edges = {top: [weights, perturbation]}

@@ -7,11 +7,11 @@ import torch
 from oodnas.data.token_store import TokenPairs
 from oodnas.devices import get_random_state, replaying
 from oodnas.problems.architecture import ArchitectureProblem, TopLevel
-from oodnas.runs.metrics import Record
 from oodnas.search.diagnostics import analyse_domains, analyse_shift, describe_shift
 from oodnas.search.discrepancy import MaximumMeanDiscrepancy
 from oodnas.search.selection import OperationWeights, entropy
 from oodnas.settings import KernelSettings
+from oodnas.storage.metrics import Record
 
 _FEWEST_TOKENS = 1024  # in a batch of the analysis; smaller ones would spend it on overhead
 

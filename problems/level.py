@@ -14,13 +14,11 @@ from torch import Tensor, nn
 from oodnas.data.batching import Batch, BatchStream
 from oodnas.problems import vectors
 from oodnas.problems.replay import ReplayableProblem
-from oodnas.problems.reverse_sweep import LevelPath, levels_on, reverse_sweep, split_by_level, variables_of
+from oodnas.problems.reverse_sweep import Chain, levels_on, reverse_sweep, split_by_level, variables_of
 from oodnas.settings import HypergradientSettings
 from oodnas.storage.checkpoints import StateDict
-from oodnas.training.guard import StepGuard
 from oodnas.training.passes import Metrics, Vector
-from oodnas.training.update import guarded_update, set_rate
-
+from oodnas.training.update import StepGuard, guarded_update, set_rate
 
 
 class Hypergradient:
@@ -96,7 +94,8 @@ class Level(ReplayableProblem):
         self.partials = split_by_level(gradient, levels)
         return self.metrics["loss"], self.metrics
 
-    def backward(self, loss: Tensor, params: Vector, paths: Sequence[LevelPath], **_: bool) -> None:
+    def backward(self, loss: Tensor, params: Vector, paths: Sequence[Chain], **_: bool) -> None:
+        """`paths` is Betty's name for the chains."""
         direct, indirect = self.total_gradient(paths)
         if self.hypergradient and self.hypergradient.needs_gradient:
             self.last_gradient = direct
@@ -105,9 +104,9 @@ class Level(ReplayableProblem):
             self.metrics["indirect_gradient"] = vectors.norm(indirect) if indirect else loss.new_zeros(())
         self.set_grads(params, vectors.add(direct, indirect) if indirect else direct)
 
-    def total_gradient(self, paths: Sequence[LevelPath]) -> tuple[Vector, Vector]:
-        """Return the direct gradient of the last loss, and the sum over `paths` of the indirect ones."""
-        return self.partials.pop(self), reverse_sweep(self, paths, self.partials)
+    def total_gradient(self, chains: Sequence[Chain]) -> tuple[Vector, Vector]:
+        """Return the direct gradient of the last loss, and the sum over `chains` of the indirect ones."""
+        return self.partials.pop(self), reverse_sweep(self, chains, self.partials)
 
     def optimizer_step(self) -> None:
         variables = self.trainable_parameters()

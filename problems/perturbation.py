@@ -1,24 +1,36 @@
 """Level II (equation 4): the perturbation delta moves the source far from its domain, keeping its meaning.
 
-The worst case turns the first term round: delta then makes the text as hard as its bound allows.
+With `method=worst_case` it maximises the translation loss instead, and makes the text as hard as its bound allows.
 """
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from torch import Tensor
 
 from oodnas.data.batching import Batch, BatchStream
 from oodnas.model.seq2seq import Seq2Seq
 from oodnas.problems.level import Hypergradient, Level
-from oodnas.search.discrepancy import build_discrepancy
+from oodnas.search.discrepancy import Discrepancy, build_discrepancy
 from oodnas.search.perturbations import Perturbation, build_perturbation
-from oodnas.settings import Settings
+from oodnas.settings import KernelSettings, MethodSettings, PerturbationSettings
 from oodnas.training.passes import Metrics
 
 if TYPE_CHECKING:
     from oodnas.problems.weight import WeightProblem
+
+
+class Objective(NamedTuple):
+    """Level II minimises `sign * loss - trade_off * discrepancy`."""
+
+    sign: float
+    trade_off: float
+    discrepancy: Discrepancy | None
+
+    @classmethod
+    def of(cls, method: MethodSettings, kernel: KernelSettings, trade_off: float) -> Objective:
+        return cls(-1.0 if method.raises_loss else 1.0, trade_off, build_discrepancy(method.distance, kernel))
 
 
 class PerturbationProblem(Level):
@@ -27,14 +39,17 @@ class PerturbationProblem(Level):
     weights: WeightProblem
 
     def __init__(
-        self, settings: Settings, model: Seq2Seq, batches: BatchStream, hypergradient: Hypergradient | None
+        self,
+        settings: PerturbationSettings,
+        objective: Objective,
+        model: Seq2Seq,
+        batches: BatchStream,
+        hypergradient: Hypergradient | None,
     ) -> None:
-        delta = build_perturbation(settings.perturbation, model, len(batches.pairs))
-        super().__init__("perturbation", delta, delta.make_optimizer(), lambda _: delta.settings.lr, hypergradient)
+        delta = build_perturbation(settings, model, len(batches.pairs))
+        super().__init__("perturbation", delta, delta.make_optimizer(), lambda _: settings.lr, hypergradient)
         self.batches = batches
-        self.discrepancy = build_discrepancy(settings.method.distance, settings.kernel)
-        self.trade_off = settings.lambda_mmd
-        self.sign = -1.0 if settings.method.raises_loss else 1.0  # of the translation loss in this level's own
+        self.sign, self.trade_off, self.discrepancy = objective
 
     def get_batch(self) -> Batch:
         batch = next(self.batches)

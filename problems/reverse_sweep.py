@@ -1,6 +1,7 @@
-"""The indirect part of an upper level's gradient (equations 9-13), summed over the paths that Betty found.
+"""The indirect part of an upper level's gradient (equations 9-13), summed over the chains of levels below it.
 
-Betty would backpropagate once for each path. One sweep from the top down serves them all: each lower level takes what
+A chain is one way in which that level's variables reach its loss through lower levels. Betty finds the chains, and
+would backpropagate once for each chain. One sweep from the top down serves them all: each lower level takes what
 has reached it, and passes that on to the levels that it depends on.
 """
 
@@ -16,16 +17,16 @@ from oodnas.training.passes import Vector
 if TYPE_CHECKING:
     from oodnas.problems.level import Level
 
-LevelPath = Sequence["Level"]  # as Betty lists them: the upper level, the lower ones downwards, the upper again
+Chain = Sequence["Level"]  # as Betty lists them: the upper level, the lower ones downwards, the upper again
 
 
-def reverse_sweep(upper: Level, paths: Sequence[LevelPath], partials: dict[Level, Vector]) -> Vector:
-    """Return the sum of the indirect gradients, which is empty if no path is open.
+def reverse_sweep(upper: Level, chains: Sequence[Chain], partials: dict[Level, Vector]) -> Vector:
+    """Return the sum of the indirect gradients, which is empty if no chain is open.
 
     `partials` has the gradient of `upper`'s loss for each lower level's variables. It is emptied, to free memory.
     """
-    lower = levels_on(paths, upper.program)
-    edges = {edge for path in _open(paths) for edge in pairwise(path)}
+    lower = levels_on(chains, upper.program)
+    edges = {edge for chain in _open(chains) for edge in pairwise(chain)}
     reached = {level: partials.pop(level) for level in lower if (upper, level) in edges}
     for level in lower:
         assert level.hypergradient
@@ -42,9 +43,9 @@ def reverse_sweep(upper: Level, paths: Sequence[LevelPath], partials: dict[Level
     )  # it stands for the skipped rounds too
 
 
-def levels_on(paths: Sequence[LevelPath], program: Sequence[Level]) -> list[Level]:
-    """Return the levels that `paths` differentiate through, from the top down."""
-    passed = {level for path in _open(paths) for level in path[1:-1]}
+def levels_on(chains: Sequence[Chain], program: Sequence[Level]) -> list[Level]:
+    """Return the levels that `chains` differentiate through, from the top down."""
+    passed = {level for chain in _open(chains) for level in chain[1:-1]}
     return [level for level in reversed(program) if level in passed]
 
 
@@ -57,6 +58,6 @@ def split_by_level(vector: Vector, levels: Sequence[Level]) -> dict[Level, Vecto
     return {level: [next(parts) for _ in level.trainable_parameters()] for level in levels}
 
 
-def _open(paths: Sequence[LevelPath]) -> list[LevelPath]:
-    """A level that is taken as constant closes every path through it."""
-    return [path for path in paths if all(level.is_differentiated for level in path[1:-1])]
+def _open(chains: Sequence[Chain]) -> list[Chain]:
+    """A level that is taken as constant closes every chain through it."""
+    return [chain for chain in chains if all(level.is_differentiated for level in chain[1:-1])]

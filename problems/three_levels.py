@@ -9,7 +9,7 @@ from oodnas.data.batching import BatchStream
 from oodnas.problems.architecture import ArchitectureProblem
 from oodnas.problems.engine import Edges, LevelEngine
 from oodnas.problems.hypergradients import build_hypergradients
-from oodnas.problems.perturbation import PerturbationProblem
+from oodnas.problems.perturbation import Objective, PerturbationProblem
 from oodnas.problems.program import Program
 from oodnas.problems.weight import WeightProblem
 from oodnas.search.selection import ArchitectureWeights
@@ -24,11 +24,14 @@ def three_level_program(
     search, through = settings.search, build_hypergradients(settings.hypergradient)
 
     weights = WeightProblem(trainer, through["weights"], settings.unroll_steps, search.warmup_steps)
-    perturbation = PerturbationProblem(settings, trainer.model, batches, through["perturbation"])
+    objective = Objective.of(settings.method, settings.kernel, settings.lambda_mmd)
+    perturbation = PerturbationProblem(
+        settings.perturbation, objective, trainer.model, batches, through["perturbation"]
+    )
     architecture = ArchitectureProblem(alphas, search, shift=perturbation)
 
     # A enters both lower losses, and each level's result enters every loss above it. From these edges, Betty finds the
-    # three indirect paths from A's loss back to A: through W, through delta, and through delta and then W.
+    # three indirect chains from A's loss back to A: through W, through delta, and through delta and then W.
     upper_to_lower: Edges = {architecture: [weights, perturbation]}
     lower_to_upper: Edges = {weights: [perturbation, architecture], perturbation: [architecture]}
 

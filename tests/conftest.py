@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from oodnas.runs.folder import RunFolder
+from oodnas.storage.run_folder import RunFolder
 from tests.support import run_toy
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)

@@ -10,15 +10,15 @@ import torch
 from hydra.core.override_parser.overrides_parser import OverridesParser
 
 from oodnas.cli.main import main
-from oodnas.composition.automatic import with_provisional_values
-from oodnas.composition.presets import Presets
-from oodnas.composition.request import Request
+from oodnas.config.auto import with_provisional_values
+from oodnas.config.presets import Presets
+from oodnas.config.request import Request
 from oodnas.data.batching import BatchStream
 from oodnas.data.token_store import Sentences, TokenPairs
 from oodnas.model.operations import DECODER_ONLY, OPERATIONS
 from oodnas.model.positions import POSITION_SCHEMES
 from oodnas.model.seq2seq import Seq2Seq
-from oodnas.model.space import SearchSpace
+from oodnas.model.space import Budget, SearchSpace
 from oodnas.pipeline.run import run
 from oodnas.problems.baselines import two_level_program
 from oodnas.problems.three_levels import three_level_program
@@ -74,6 +74,15 @@ def small_settings(*overrides):
 def space_of(*overrides):
     settings = small_settings(*overrides)
     return SearchSpace.from_settings(settings.space, settings.model.layers)
+
+
+def budgeted_space(*overrides):
+    settings = small_settings(*overrides)
+    return SearchSpace.with_budget(settings.space, settings.model, settings.data.vocab_size)
+
+
+def budget_of(settings, multiple):
+    return Budget(multiple, settings.space.budget_on, settings.model, settings.data.vocab_size)
 
 
 def run_toy(out, *overrides):

@@ -5,11 +5,11 @@ import pytest
 from torch.testing import assert_close
 
 import oodnas
-from oodnas.data.prepare import prepare
-from oodnas.decoding.translator import Translator
+from oodnas.corpora.prepare import prepare
 from oodnas.errors import DataError, OtherRunError, SettingsError
 from oodnas.pipeline import back_translation
-from oodnas.runs.folder import RunFolder, read_pairs
+from oodnas.storage.run_folder import RunFolder, read_pairs
+from oodnas.translation.torch_translator import Translator
 from tests.support import numbered_pairs, run_toy, small_settings, training_pairs, write_corpus
 
 LANGUAGES = ("xa", "xb")

@@ -7,8 +7,8 @@ from itertools import pairwise
 import polib
 import pytest
 
-from oodnas.data.plurals import PluralForms
-from oodnas.data.streams import InputFile
+from oodnas.data.formats.gettext import PluralForms
+from oodnas.data.formats.streams import InputFile
 from oodnas.text.catalogue import translate_catalogue
 from oodnas.text.spans import find_spans
 from tests.test_translating_files import assert_compiles

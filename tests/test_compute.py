@@ -11,8 +11,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from oodnas.data.batching import BatchStream
 from oodnas.model import fast
 from oodnas.model.architecture import SHIPPED
-from oodnas.model.fast.attention import attention
-from oodnas.model.fast.linear import product, project
+from oodnas.model.fast import attention, product, project
 from oodnas.model.linear import linear
 from oodnas.model.seq2seq import Seq2Seq
 from oodnas.phases.phase import Phase

@@ -3,7 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from oodnas.composition import compose_settings, scale
+from oodnas.config import auto
+from oodnas.config.request import compose_settings
 from tests.support import ROOT, cli, numbered_pairs, small, small_settings, write_corpus
 
 FILES = "data=files data.src=en data.tgt=de data.train=corpus/train"
@@ -41,7 +42,7 @@ def test_auto_follows_the_device_and_the_corpus_but_not_for_a_run_begun_elsewher
     lines = (files, f"{files} data.max_pairs=300", f"{files} device=cpu", "data=demo out=x", "data=en_ig out=x")
     scales = [composed(f"{line} experiment=paper").scale for line in lines]
     assert scales == ["small", "quick", "quick", "quick", "paper"]
-    monkeypatch.setitem(scale._FEWEST_PAIRS, "paper", 7000)
+    monkeypatch.setitem(auto._FEWEST_PAIRS, "paper", 7000)
     assert (composed(f"{files} experiment=paper").scale, composed(files).scale) == ("paper", "small")
     (tmp_path / "config.yaml").write_text("format: 1\nscale: quick\n")
     assert composed(f"{files} out={tmp_path}").scale == "quick"

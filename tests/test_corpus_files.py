@@ -8,11 +8,11 @@ import sys
 
 import pytest
 
-from oodnas.composition import compose_settings
+from oodnas.config.request import compose_settings
+from oodnas.corpora.checks import announce
+from oodnas.corpora.sources import open_source
 from oodnas.data.formats import READERS
-from oodnas.data.lines import MAX_LINE
-from oodnas.data.preview import announce
-from oodnas.data.sources import open_source
+from oodnas.data.formats.lines import MAX_LINE
 from oodnas.errors import DataError
 from oodnas.settings import Source
 from tests import mirror

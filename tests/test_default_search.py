@@ -5,7 +5,7 @@ import torch
 from torch.testing import assert_close
 
 from benchmarks.faults import outcome
-from oodnas.composition import compose_settings
+from oodnas.config.request import compose_settings
 from oodnas.model.architecture import Architecture
 from oodnas.model.operations import OPERATIONS
 from oodnas.model.operations.pointwise import FeedForward

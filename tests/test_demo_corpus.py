@@ -6,7 +6,7 @@ import zipfile
 import polib
 import pytest
 
-from oodnas.data.sources import open_source
+from oodnas.corpora.sources import open_source
 from oodnas.errors import DataError
 from oodnas.settings import Source
 

@@ -4,7 +4,7 @@ import statistics
 import pytest
 import torch
 
-from oodnas.composition import compose_settings
+from oodnas.config.request import compose_settings
 from oodnas.search.discrepancy import MaximumMeanDiscrepancy
 
 FORMULAS = {

@@ -6,13 +6,13 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import pytest
 
-from oodnas.composition import compose_settings
-from oodnas.data import transfer
-from oodnas.data.downloads import fetch
-from oodnas.data.prepare import prepare
+from oodnas.config.request import compose_settings
+from oodnas.corpora.downloads import fetch
+from oodnas.corpora.prepare import prepare
 from oodnas.errors import DataError
 from tests import mirror
 from tests.mirror import LINES, sentences
@@ -25,8 +25,6 @@ class Handler(SimpleHTTPRequestHandler):
     def do_GET(self):
         self.server.requests.append(self.path)
         fault = self.server.faults.pop(0) if self.server.faults else None
-        if isinstance(fault, slice):
-            return self.send_part(fault.stop, fault.step or CONTENT)
         if fault is None:
             return super().do_GET()
         if isinstance(fault, int):
@@ -35,17 +33,6 @@ class Handler(SimpleHTTPRequestHandler):
         self.send_header("Content-Length", len(CONTENT) if fault == "cut" else len(fault))
         self.end_headers()
         return self.wfile.write(CONTENT[:100] if fault == "cut" else fault)
-
-    def send_part(self, count, content):
-        """Answer as a server that takes ranges does, and hang up after `count` bytes."""
-        start = int(self.headers.get("Range", "bytes=0-")[6:-1])
-        self.server.starts.append(start)
-        self.send_response(206 if start else 200)
-        self.send_header("Content-Length", len(content) - start)
-        self.send_header("Content-Range", f"bytes {start}-{len(content) - 1}/{len(content)}")
-        self.send_header("ETag", hashlib.md5(content).hexdigest())
-        self.end_headers()
-        self.wfile.write(content[start:][:count])
 
     def log_message(self, *_):
         pass
@@ -61,12 +48,12 @@ def internet(tmp_path_factory):
 @pytest.fixture
 def server(internet, tmp_path, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=internet)) as server:
-        server.requests, server.faults, server.starts = [], [], []
+        server.requests, server.faults = [], []
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         monkeypatch.setenv("OODNAS_MIRROR", f"http://127.0.0.1:{server.server_port}/")
         monkeypatch.setenv("OODNAS_CACHE", str(tmp_path / "cache"))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
-        monkeypatch.setattr(transfer, "FIRST_PAUSE", 0)
+        monkeypatch.setattr("pooch.core.time", SimpleNamespace(sleep=lambda _: None))
         yield server
         server.shutdown()
 
@@ -142,7 +129,7 @@ def test_passing_faults_are_retried(server):
 
 @pytest.mark.parametrize(
     ("faults", "reason"),
-    [([404], "answered 404"), (["cut"] * 4, "connection failed"), ([b"<!DOCTYPE html>Log in"], "a web page")],
+    [([404] * 4, "answered 404"), (["cut"] * 4, "connection failed"), ([b"<!DOCTYPE html>Log in"], "a web page")],
 )
 def test_a_failure_leaves_nothing_and_says_where_the_file_goes(server, tmp_path, faults, reason):
     server.faults = list(faults)
@@ -164,25 +151,11 @@ def test_a_folder_serves_as_a_mirror_and_a_changed_file_is_noticed(server, inter
     assert server.requests == []
 
 
-def test_a_broken_download_goes_on_where_it_stopped(server):
-    server.faults = [*[slice(1000)] * 5, 404]
-    with pytest.raises(DataError, match="goes on where it stopped"):
-        fetch(URL)
-    server.faults = [slice(None)]
-    assert fetch(URL).read_bytes() == CONTENT
-    assert server.starts == [0, 1000, 2000, 3000, 4000, 5000]
-
-
-def test_the_rest_of_a_changed_file_is_not_joined_to_the_start_of_the_old_one(server):
-    server.faults = [slice(1000), *[slice(None, None, CONTENT.upper())] * 2]
-    assert fetch(URL).read_bytes() == CONTENT.upper()
-
-
 def test_urls_are_tried_in_turn_and_a_copy_from_any_will_do(server):
     dead = "https://corpora.test/old/text.txt"
     assert fetch([dead, URL]).read_bytes() == CONTENT
     assert fetch(["https://corpora.test/new/text.txt", dead]).read_bytes() == CONTENT
-    assert server.requests == ["/corpora.test/old/text.txt", "/corpora.test/v1/text.txt"]
+    assert server.requests == [*["/corpora.test/old/text.txt"] * 4, "/corpora.test/v1/text.txt"]
 
 
 @pytest.mark.parametrize("name", ["a.zip", "a.gz", "a.tgz", "a.tar"])

@@ -4,10 +4,10 @@ import sentencepiece
 import torch
 
 import oodnas
-from oodnas.decoding.beam_search import beam_search
-from oodnas.decoding.export import export_ctranslate2
 from oodnas.errors import SettingsError, StorageError
 from oodnas.model.architecture import SHIPPED, Architecture
+from oodnas.translation.ctranslate2 import export_ctranslate2
+from oodnas.translation.torch_translator import beam_search
 from tests.support import VOCAB, cli, make_model, random_sentences, run_toy
 
 PIECES = ["<pad>", "<unk>", "<s>", "</s>", *map(str, range(4, VOCAB))]

@@ -5,12 +5,9 @@ import re
 import sys
 
 import pytest
-import torch
 
 import oodnas
 from oodnas import plugins
-from oodnas.model.architecture import SHIPPED
-from oodnas.model.copying import start_as_copier
 from oodnas.model.operations import OPERATIONS
 from oodnas.model.output_heads import OUTPUT_HEADS
 from oodnas.model.positions import POSITION_SCHEMES
@@ -21,7 +18,7 @@ from oodnas.search.selection import without_equivalents
 from oodnas.selectors import SELECTORS
 from oodnas.strategies import STRATEGIES
 from tests import test_model
-from tests.support import ROOT, cli, command, make_model, make_program, only, padded, run_toy, space_of
+from tests.support import ROOT, cli, command, make_program, run_toy, space_of
 
 TABLES = (OPERATIONS, OUTPUT_HEADS, POSITION_SCHEMES, STRATEGIES, SELECTORS, KERNELS, HYPERGRADIENTS)
 EXAMPLES = {
@@ -49,7 +46,7 @@ def load(*names):
     plugins.load_plugins(f"{name}.py" for name in names)
 
 
-@pytest.mark.parametrize("name", ["swish", "cosine", "no_positions"])
+@pytest.mark.parametrize("name", ["swish", "token_shift", "cosine", "no_positions"])
 def test_a_part_of_the_model_passes_the_models_own_tests(name):
     load(name)
     test_model.test_stepwise_decoding_equals_the_whole_pass(name, "before")
@@ -128,6 +125,28 @@ def test_a_kernel_and_a_hypergradient_are_really_used():
     ours, usual = gradient_sizes("kernel.name=cauchy", "hypergradient.name=identity"), gradient_sizes()
     assert ours[0] != pytest.approx(usual[0], rel=0.01)
     assert ours[1] > 10 * usual[1]  # it lacks the learning rate
+
+
+def test_the_stateful_example_is_accepted_and_translates():
+    folder = run_toy("run", "plugins=[token_shift.py]", "method=random", "space.operations=[token_shift]")
+    assert folder.read_results()["architecture"]["decoder"] == ["token_shift"] * 2
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("(0, 0, 1, 0))[:, :-1]", "(0, 0, 0, 1))[:, 1:]", "sees future tokens"),
+        ("[:, :-1]", "[:, :-1] + self.training * x.mean(1, keepdim=True)", "sees future tokens"),
+        ("def step(", "def unused(", "decodes differently"),
+    ],
+)
+@pytest.mark.parametrize("line", ["space.include=[token_shift]", "architecture=mine.json"])
+def test_an_operation_that_would_spoil_the_decoder_is_refused_before_training(tmp_path, old, new, message, line):
+    (tmp_path / "bad.py").write_text(EXAMPLES["token_shift"].replace(old, new))
+    (tmp_path / "mine.json").write_text('{"format": 1, "encoder": ["ffn", "ffn"], "decoder": ["token_shift", "ffn"]}')
+    with pytest.raises(oodnas.OodnasError, match=f"'token_shift' {message}"):
+        run_toy("run", "plugins=[bad.py]", line)
+    assert not (tmp_path / "run").exists()
 
 
 def test_a_plugin_cannot_replace_a_shipped_part():

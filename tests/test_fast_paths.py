@@ -10,16 +10,13 @@ import torch
 from torch.nn import functional
 from torch.testing import assert_close
 
-from oodnas import capabilities, threads
+from oodnas import cpu
 from oodnas.data import batching
 from oodnas.data.batching import BatchStream
 from oodnas.data.pools import bucket_lengths
 from oodnas.data.token_store import Sentences, TokenPairs
 from oodnas.model import fast
-from oodnas.model.fast import linear
-from oodnas.model.fast.attention import attention
-from oodnas.model.fast.convolution import depthwise_convolution
-from oodnas.model.fast.loss import log_partition
+from oodnas.model.fast import attention, depthwise_convolution, log_partition
 from oodnas.tokens import PAD
 from tests.support import make_program, random_sentences
 from tests.test_compute import after_a_step
@@ -30,28 +27,28 @@ CPU = torch.device("cpu")
 @pytest.fixture
 def onednn_calls(monkeypatch):
     """Makes this a machine on which oneDNN is preferred, and counts the products that it gets."""
-    calls, onednn = [], linear._onednn
-    monkeypatch.setattr(capabilities, "prefers_onednn", lambda: True)
-    monkeypatch.setattr(linear, "_WORTH_ONEDNN", 0)
-    monkeypatch.setattr(linear, "_FEW_ROWS", 0)
-    monkeypatch.setattr(linear, "_onednn", lambda *operands: calls.append(1) or onednn(*operands))
+    calls, onednn = [], fast._onednn
+    monkeypatch.setattr(cpu, "prefers_onednn", lambda: True)
+    monkeypatch.setattr(fast, "_WORTH_ONEDNN", 0)
+    monkeypatch.setattr(fast, "_FEW_ROWS", 0)
+    monkeypatch.setattr(fast, "_onednn", lambda *operands: calls.append(1) or onednn(*operands))
     return calls
 
 
 @pytest.mark.parametrize("has_private_call", [True, False])
 def test_a_step_through_onednn_equals_the_plain_one(onednn_calls, monkeypatch, has_private_call):
-    monkeypatch.setattr(linear, "_HAS_ONEDNN", has_private_call and linear._HAS_ONEDNN)
+    monkeypatch.setattr(fast, "_HAS_ONEDNN", has_private_call and fast._HAS_ONEDNN)
     routed = after_a_step("hypergradient=first_order", dtype=torch.float32)[1]
-    assert bool(onednn_calls) == linear._HAS_ONEDNN
+    assert bool(onednn_calls) == fast._HAS_ONEDNN
     with fast.disabled():
         assert_close(routed, after_a_step("hypergradient=first_order", dtype=torch.float32)[1], rtol=1e-3, atol=1e-5)
 
 
 def test_bf16_without_its_instructions_gives_what_they_would(monkeypatch):
-    monkeypatch.setattr(capabilities, "has_bf16_instructions", lambda: False)
+    monkeypatch.setattr(cpu, "has_bf16_instructions", lambda: False)
     operands = [torch.randn(shape, requires_grad=True) for shape in ((3, 7, 32), (16, 32), (16,))]
     found = []
-    for multiply in (linear.product, functional.linear):
+    for multiply in (fast.product, functional.linear):
         with torch.autocast("cpu", torch.bfloat16):
             output = multiply(*operands).relu_()
         found.append([output, *torch.autograd.grad(output.float().square().sum(), operands)])
@@ -90,7 +87,7 @@ def test_a_depthwise_convolution_in_bf16_equals_the_plain_one(padding):
 
 @pytest.mark.parametrize(("masked", "causal"), [(False, False), (True, False), (False, True)])
 def test_attention_with_spare_keys_equals_the_fused_kernel(monkeypatch, masked, causal):
-    monkeypatch.setattr(capabilities, "has_bf16_instructions", lambda: True)
+    monkeypatch.setattr(cpu, "has_bf16_instructions", lambda: True)
     torch.manual_seed(0)
     mask = (torch.arange(7) < torch.tensor([7, 3])[:, None])[:, None, None] if masked else None
     compute = partial(attention, mask=mask, is_causal=causal)
@@ -156,7 +153,7 @@ def test_idle_threads_are_held_only_while_the_cores_are_crowded(monkeypatch):
             done.set()
         return next(queued)
 
-    monkeypatch.setattr(threads, "_PERIOD", 0)
-    monkeypatch.setattr(threads, "_seconds_queued", seconds_queued)
-    threads._watch(done, threads=2)
+    monkeypatch.setattr(cpu, "_PERIOD", 0)
+    monkeypatch.setattr(cpu, "_seconds_queued", seconds_queued)
+    cpu._watch(done, threads=2)
     assert held == [False] * 3 + [True] * 6 + [False]

@@ -13,8 +13,8 @@ import oodnas
 from benchmarks.faults import outcome, trials
 from oodnas.errors import Stopped, StorageError
 from oodnas.phases.phase import Phase
-from oodnas.runs.folder import RunFolder
 from oodnas.storage import checkpoints
+from oodnas.storage.run_folder import RunFolder
 from oodnas.training.trainer import Trainer
 from tests.support import cli, run_toy, small
 

@@ -16,8 +16,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from oodnas.corpora.sources import open_source
 from oodnas.data.languages import same_language
-from oodnas.data.sources import open_source
 from oodnas.data.text import tidy
 from oodnas.data.tokenizer import Tokenizer
 from oodnas.errors import DataError

@@ -7,17 +7,13 @@ import pytest
 
 from oodnas.errors import DataError, SettingsError, TrainingError
 from oodnas.model.architecture import SHIPPED, Architecture
-from oodnas.model.budget import Budget
-from oodnas.phases.contender import Contender
+from oodnas.phases.halving import Contender, Standing, Standings, describe_halving, plan_rounds
 from oodnas.pipeline.plan import make_plan
-from oodnas.report.choices import describe_halving
 from oodnas.search.result import SearchResult, resolve_architecture
 from oodnas.search.selection import derive
-from oodnas.search.standings import Standing, Standings
-from oodnas.selectors.halving import plan_rounds
-from oodnas.training.invented_words import InventedWords
+from oodnas.training.rewriting import InventedWords
 from oodnas.training.trainer import Trainer
-from tests.support import DEFAULT, run_toy, small_settings
+from tests.support import DEFAULT, budget_of, run_toy, small_settings
 
 HALVING = ("space=wide", "method=random", "select=halving", "select.size=4", "select.steps=4", "method.draws=null")
 BY_LOSS = (*HALVING, "select.judge_on=shifted", "select.judge_by=loss")
@@ -74,10 +70,10 @@ def test_the_report_shows_the_rounds(original):
 
 
 def test_an_interrupted_halving_repeats_no_round_and_ends_alike(original, tmp_path, monkeypatch):
-    stand_at, calls = Contender._play, []
+    measure, calls = Contender._play, []
 
     def interrupted(self, steps, *rest):
-        standing = stand_at(self, steps, *rest)
+        standing = measure(self, steps, *rest)
         calls.append(steps)
         if len(calls) == 7:  # trained, and not yet recorded
             raise KeyboardInterrupt
@@ -91,14 +87,14 @@ def test_an_interrupted_halving_repeats_no_round_and_ends_alike(original, tmp_pa
 
 
 def test_a_round_that_is_over_keeps_its_figures_when_the_training_has_gone_on(tmp_path, monkeypatch):
-    stand_at, seen = Contender.stand_at, []
+    measure, seen = Contender.train_and_measure, []
 
     def and_the_first_round_again(self, steps, *rest):
-        standing = stand_at(self, steps, *rest)
-        seen.append((standing, stand_at(self, 2, *rest)))
+        standing = measure(self, steps, *rest)
+        seen.append((standing, measure(self, 2, *rest)))
         return standing
 
-    monkeypatch.setattr(Contender, "stand_at", and_the_first_round_again)
+    monkeypatch.setattr(Contender, "train_and_measure", and_the_first_round_again)
     run_toy(tmp_path, *SHIFTED)
     first = {one.candidate: one for one, _ in seen if one.steps == 2}
     assert [again for one, again in seen[-3:]] == [first[one.candidate] for one, _ in seen[-3:]]
@@ -199,6 +195,6 @@ def test_a_run_that_stopped_in_halving_gives_its_first_proposal_within_its_budge
     line = (DEFAULT, "space.budget=0.7", "select.size=1", "until=search", "data.max_pairs=100")
     folder, settings = run_toy(tmp_path, *line), small_settings(*line)
     folder.architecture.unlink()
-    assert not Budget(settings, 0.7).allows(derive(SearchResult.read(folder).operation_weights))
+    assert not budget_of(settings, 0.7).allows(derive(SearchResult.read(folder).operation_weights))
     _, proposal = Standings.read(folder).rounds[0]
     assert resolve_architecture(str(tmp_path), settings.model.layers) == proposal.candidate

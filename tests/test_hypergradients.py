@@ -11,12 +11,10 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from oodnas.composition import compose_settings
+from oodnas.config.request import compose_settings
 from oodnas.data.batching import Batch
 from oodnas.problems.engine import LevelEngine
-from oodnas.problems.hypergradients import build_hypergradients
-from oodnas.problems.hypergradients.implicit import ConjugateGradient
-from oodnas.problems.hypergradients.sama import adam_sensitivity
+from oodnas.problems.hypergradients import ConjugateGradient, adam_sensitivity, build_hypergradients
 from oodnas.problems.level import Level
 
 generator = torch.Generator().manual_seed(0)

@@ -6,12 +6,11 @@ import sys
 
 import pytest
 
-from oodnas.evaluation import tokenizers
-from oodnas.evaluation.scores import score
-from oodnas.evaluation.significance import Resampler
-from oodnas.evaluation.tokenizers import bleu_tokenizer
+from oodnas.report.comparison import Resampler
 from oodnas.report.study import read_study
 from oodnas.storage.files import write_json
+from oodnas.translation import tokenizers
+from oodnas.translation.scores import bleu_tokenizer, score
 from tests.support import run_toy, write_corpus
 
 TEXTS = {  # references, then translations

@@ -5,8 +5,8 @@ import unicodedata
 
 import pytest
 
-from oodnas.composition import compose_settings
-from oodnas.data.prepare import prepare
+from oodnas.config.request import compose_settings
+from oodnas.corpora.prepare import prepare
 from oodnas.errors import DataError
 from tests.support import numbered_pairs, run_toy, small_settings, training_pairs, write_corpus
 

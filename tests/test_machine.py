@@ -12,15 +12,15 @@ import pytest
 import torch
 
 from benchmarks.faults import outcome
-from oodnas import capabilities
-from oodnas.cli.sharing import jobs_at_once, own_share
-from oodnas.data.prepare import prepare
+from oodnas import cpu
+from oodnas.cli.sweep import jobs_at_once, own_share
+from oodnas.config.auto import settle
+from oodnas.corpora.prepare import prepare
 from oodnas.devices import choose_device
 from oodnas.errors import SettingsError
 from oodnas.pipeline import estimate
-from oodnas.pipeline.machine import settle_auto
 from oodnas.pipeline.plan import make_plan
-from oodnas.runs.folder import RunFolder
+from oodnas.storage.run_folder import RunFolder
 from oodnas.training.trainer import Trainer
 from tests.support import DEFAULT, ROOT, cli, run_toy, small, small_settings
 from tests.test_faults import stop_during
@@ -30,15 +30,15 @@ CPU = torch.device("cpu")
 
 def test_auto_takes_bf16_where_the_cpu_has_it_but_a_stored_run_keeps_its_own(monkeypatch):
     def settled(*overrides, stored=None):
-        settings = settle_auto(small_settings(*overrides), CPU, stored)
+        settings = settle(small_settings(*overrides), CPU, stored)
         return settings.compute.precision, settings.batching
 
-    monkeypatch.setattr(capabilities, "has_bf16_instructions", lambda: True)
+    monkeypatch.setattr(cpu, "has_bf16_instructions", lambda: True)
     released = RunFolder(ROOT / "tests/fixtures/release/best").read_config()
     assert settled("model.width=128") == ("bf16", "bucketed")
     assert settled("model.width=128", stored=released) == settled() == ("fp32", "ragged")
     assert settled("compute.precision=bf16", stored=released) == ("bf16", "ragged")
-    monkeypatch.setattr(capabilities, "has_bf16_instructions", lambda: False)
+    monkeypatch.setattr(cpu, "has_bf16_instructions", lambda: False)
     assert settled("model.width=128") == ("fp32", "ragged")
 
 
@@ -152,7 +152,7 @@ def test_plan_counts_the_disk_of_every_candidate(monkeypatch):
 def test_preparing_the_data_on_one_machine_leaves_the_precision_to_the_next(tmp_path, monkeypatch):
     line = ("method=transformer", "data.max_pairs=100")
     assert run_toy(tmp_path, *line, "until=data").read_config()["compute"]["precision"] == "fp32"
-    monkeypatch.setattr("oodnas.pipeline.machine.fastest_precision", lambda *_: "bf16")
+    monkeypatch.setattr("oodnas.config.auto.fastest_precision", lambda *_: "bf16")
     config = run_toy(tmp_path, *line, "until=train").read_config()
     assert (config["compute"]["precision"], config["batching"]) == ("bf16", "bucketed")
 

@@ -11,18 +11,17 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from torch.testing import assert_close
 
 import oodnas
-from oodnas.composition import compose_settings
+from oodnas.config.request import compose_settings
+from oodnas.corpora.prepare import prepare
 from oodnas.data.batching import BatchStream
-from oodnas.data.prepare import prepare
 from oodnas.errors import SettingsError
 from oodnas.model.architecture import SHIPPED, Architecture
 from oodnas.model.seq2seq import Seq2Seq
 from oodnas.phases.blueprints import SearchBlueprint
 from oodnas.problems.baselines import no_nas_program
 from oodnas.problems.hypergradients import HYPERGRADIENTS
-from oodnas.search.advice import search_warnings
-from oodnas.search.convergence import assess_convergence
 from oodnas.search.diagnostics import local_angles
+from oodnas.search.result import assess_convergence, search_warnings
 from oodnas.search.stages import plan_stages
 from oodnas.tokens import PAD
 from oodnas.training.trainer import Trainer

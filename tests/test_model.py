@@ -7,8 +7,7 @@ from torch.testing import assert_close
 
 from oodnas.model import fast
 from oodnas.model.architecture import Architecture
-from oodnas.model.fast.dropout import Dropout
-from oodnas.model.fast.loss import tied_softmax_loss
+from oodnas.model.fast import Dropout, tied_softmax_loss
 from oodnas.model.loss import smoothed_loss
 from oodnas.model.node import Node
 from oodnas.model.operations import OPERATIONS

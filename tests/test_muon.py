@@ -7,7 +7,7 @@ import torch
 from torch import nn
 from torch.testing import assert_close
 
-from oodnas.training.muon import Muon, orthogonalise
+from oodnas.training.optimizers import Muon, orthogonalise
 from tests.support import run_toy
 
 

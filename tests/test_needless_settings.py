@@ -5,11 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from oodnas.composition import compose_settings
-from oodnas.composition.request import Request
+from oodnas.config.request import Request, compose_settings
 from oodnas.errors import SettingsError
-from oodnas.runs.folder import RunFolder
-from oodnas.runs.sweep import read_jobs
+from oodnas.storage.run_folder import RunFolder
+from oodnas.storage.sweep import read_jobs
 from tests.support import cli, run_toy, small
 
 

@@ -5,8 +5,8 @@ import json
 import pytest
 
 import oodnas
-from oodnas.runs.folder import read_pairs, write_pairs
 from oodnas.storage.files import replacing
+from oodnas.storage.run_folder import read_pairs, write_pairs
 from tests.support import cli, run_toy
 
 LINE = ("method=transformer", "data.max_pairs=100")

@@ -9,15 +9,15 @@ import pytest
 import torch
 
 import oodnas
-from oodnas.decoding.beam import Beam
-from oodnas.decoding.beam_search import TorchDecoder
-from oodnas.decoding.onnx_export import trace
-from oodnas.decoding.onnx_translator import OnnxDecoder, OnnxEngine
 from oodnas.errors import DamagedError
 from oodnas.model.architecture import FIXED_NODES, Architecture
 from oodnas.model.operations import DECODER_ONLY, OPERATIONS
 from oodnas.model.output_heads import OUTPUT_HEADS
 from oodnas.model.positions import POSITION_SCHEMES
+from oodnas.translation.beam import Beam
+from oodnas.translation.onnx_export import trace
+from oodnas.translation.onnx_translator import OnnxDecoder, OnnxEngine
+from oodnas.translation.torch_translator import TorchDecoder
 from tests.support import cli, make_model, padded
 
 

@@ -7,7 +7,7 @@ from itertools import islice
 
 import pytest
 
-from oodnas.data.prepare import prepare
+from oodnas.corpora.prepare import prepare
 from oodnas.errors import DataError
 from oodnas.model.architecture import SHIPPED, Architecture
 from oodnas.phases import trials as trials_module

@@ -12,19 +12,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import oodnas
-from oodnas.data.prepare import prepare
-from oodnas.decoding.model_config import TranslatorConfig
-from oodnas.decoding.translator import Translator
+from oodnas.corpora.prepare import prepare
 from oodnas.errors import DataError, SettingsError
 from oodnas.model.architecture import SHIPPED
 from oodnas.model.seq2seq import Seq2Seq
 from oodnas.text.glossary import Glossary
 from oodnas.text.handling import Sentence, TextHandler, TextOptions, put_together
-from oodnas.text.slots import SLOT
+from oodnas.text.slots import SLOT, SlotVocabulary
 from oodnas.text.spans import without_overlaps
-from oodnas.text.vocabulary import SlotVocabulary
 from oodnas.tokens import FIRST_BYTE
-from oodnas.training.slot_practice import SlotPractice
+from oodnas.training.rewriting import SlotPractice
+from oodnas.translation.model_config import TranslatorConfig
+from oodnas.translation.torch_translator import Translator
 from tests.support import cli, small_settings, training_pairs, write_corpus
 
 WORDS = ["the", "man", "dog", "runs", "sees", "green", "house", "near", "river", "with", "small", "boat"]

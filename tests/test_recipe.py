@@ -9,22 +9,29 @@ import pytest
 import torch
 
 import oodnas
+from oodnas.corpora.prepare import prepare
 from oodnas.data import batching
 from oodnas.data.batching import BatchStream
-from oodnas.data.prepare import prepare
 from oodnas.data.text import WORD
-from oodnas.decoding.beam_search import beam_search
 from oodnas.model.architecture import SHIPPED
-from oodnas.model.budget import Budget
-from oodnas.model.copying import start_as_copier
+from oodnas.model.initialisation import start_as_copier
 from oodnas.model.seq2seq import Seq2Seq
 from oodnas.phases.blueprints import TrainingBlueprint
 from oodnas.search.selection import derive, likeliest_within, ranked
 from oodnas.settings import ModelSettings
 from oodnas.tokens import BOS, EOS
-from oodnas.training.invented_words import InventedWords
 from oodnas.training.lexicon import Lexicon
-from tests.support import make_model, only, run_toy, small_settings, training_pairs, write_corpus
+from oodnas.training.rewriting import InventedWords
+from oodnas.translation.torch_translator import beam_search
+from tests.support import (
+    budget_of,
+    make_model,
+    only,
+    run_toy,
+    small_settings,
+    training_pairs,
+    write_corpus,
+)
 
 CPU = torch.device("cpu")
 WORDS = ["".join(letters) for letters in itertools.product("bdgkl", "aeiou", "mnprs")]
@@ -165,7 +172,7 @@ def test_best_searches_then_halves_and_its_model_keeps_the_guard(tmp_path):
     folder = run_toy(tmp_path, "experiment=best", "select.size=2", "data.max_pairs=300")
     results = folder.read_results()
     tried = [standing["architecture"] for standing in results["halving"]["rounds"][0]]
-    weights, budget = results["search"]["stages"][-1]["operations"], Budget(small_settings("experiment=best"), 1.2)
+    weights, budget = results["search"]["stages"][-1]["operations"], budget_of(small_settings("experiment=best"), 1.2)
     assert tried[:2] == [SHIPPED["transformer"].to_json(), next(likeliest_within(weights, budget)).to_json()]
     assert tried[2].get("output_head", "softmax") == ranked(weights["output_head"])[1]
     assert results["architecture"] in tried

@@ -4,12 +4,16 @@ import json
 import shutil
 
 import pytest
+import yaml
 
 import oodnas
-from oodnas.composition import compose_settings, presets
+from oodnas.config import presets
+from oodnas.config.request import compose_settings
 from oodnas.errors import OtherRunError
-from oodnas.runs.folder import RunFolder
+from oodnas.settings import Settings
 from oodnas.settings.keys import FREE_KEYS, LOCATION_KEYS, flatten, is_under
+from oodnas.storage.migrations import upgrade_config
+from oodnas.storage.run_folder import RunFolder
 from tests.support import DEFAULT, ROOT, cli, small, space_of
 
 FIXTURES = ROOT / "tests/fixtures/release"
@@ -91,8 +95,8 @@ def test_it_does_so_after_the_defaults_have_changed(tmp_path, change_defaults, n
         assert oodnas.run(*expected["command"].split()).folder == folder.path
     assert_ended_as_expected(folder, expected)
     if name == "best":
-        rescored = oodnas.run(*expected["command"].split(), "decode.beam=1").results
         training = {"still_improving": None} | folder.read_results()["training"]
+        rescored = oodnas.run(f"out='{folder.path}'", "decode.beam=1").results
         assert (rescored["decode"]["beam"], rescored["training"]) == (1, training)
 
 
@@ -112,7 +116,8 @@ def test_so_does_a_run_of_today_and_other_commands_are_still_refused(tmp_path, c
     ("old", "new", "key"),
     [
         ("experiment=best", "", "method.name"),
-        ("model.heads=2", "", "model.heads"),
+        ("model.heads=2", "model.heads=4", "model.heads"),
+        ("experiment=best", "experiment=baseline", "method.name"),
         ("", "space.exclude=[glu] ", "space"),
     ],
 )
@@ -129,11 +134,18 @@ def test_every_setting_has_a_value_in_a_released_run():
     assert {key for key in missing if not is_under(key, (*FREE_KEYS, *LOCATION_KEYS))} == set()
 
 
-def test_the_released_names_of_keys_mean_the_same_and_find_the_same_folder():
-    def composed(line):
-        return compose_settings(line.split()).model_copy(update={"command": ()})
+@pytest.mark.parametrize("name", ["pdarts", "best"])
+def test_a_stored_run_resumes_from_its_folder_alone(tmp_path, name):
+    folder = RunFolder(shutil.copytree(FIXTURES / name, tmp_path / "runs/any/name"))
+    assert cli("run", "out=runs/any/name") == 0
+    assert_ended_as_expected(folder, EXPECTED["runs"][name])
 
-    assert composed("data.stand_in=true") == composed("data.pseudo_ood=true")
-    old = composed("method.shift=none method.judge_on=stand_in method.architecture=search").method
-    assert old.model_copy(update={"name": "held_out"}) == composed("method=held_out").method
-    assert composed("method.architecture=random").method.strategy == "random"
+
+def test_stored_keys_and_commands_get_todays_names():
+    stored = yaml.safe_load((ROOT / "tests/fixtures/format2/default/config.yaml").read_text())
+    stored["data"]["stand_in"], stored["method"]["judge_on"], stored["compute"]["compile"] = True, "stand_in", True
+    stored["command"] = ["data.stand_in=true", "method.architecture=search", "compute.compile=true", "~data.tests.a"]
+    config = upgrade_config(stored)
+    assert (config["data"]["pseudo_ood"], config["method"]["judge_on"]) == (True, "pseudo_ood")
+    assert config["command"] == ["data.pseudo_ood=true", "method.strategy=differentiable", "~data.tests.a"]
+    assert Settings.parse({key: config[key] for key in config.keys() & Settings.model_fields.keys()}).searches

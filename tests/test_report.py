@@ -14,18 +14,16 @@ from scipy.stats import ttest_ind
 
 import oodnas
 from oodnas.errors import SettingsError
-from oodnas.evaluation.failures import failure_rates, loops
-from oodnas.evaluation.likelihood import bits_per_character
-from oodnas.evaluation.scores import score
-from oodnas.evaluation.significance import t_test
 from oodnas.model.architecture import SHIPPED, Architecture
 from oodnas.report.answers import answer_questions
-from oodnas.report.comparison import compare
-from oodnas.report.labels import label_systems
-from oodnas.report.study import read_study
-from oodnas.runs.folder import RunFolder
-from oodnas.runs.sweep import JobRecord, add_jobs
+from oodnas.report.comparison import compare, t_test
+from oodnas.report.study import label_systems, read_study
 from oodnas.storage.files import write_json
+from oodnas.storage.run_folder import RunFolder
+from oodnas.storage.sweep import JobRecord, add_jobs
+from oodnas.translation.scores import score
+from oodnas.translation.torch_translator import bits_per_character
+from oodnas.translation.usability import failure_rates, loops
 from tests.support import cli, numbered_pairs, run_toy, small
 
 PAIRS = numbered_pairs(40)

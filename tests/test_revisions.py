@@ -1,6 +1,5 @@
 """A longer search, other decoding and more tests, on a run that has already finished."""
 
-import json
 import shutil
 from pathlib import Path
 
@@ -11,9 +10,8 @@ from benchmarks.faults import outcome
 from oodnas.errors import OtherRunError
 from oodnas.model.architecture import SHIPPED
 from oodnas.phases.phase import Phase
-from oodnas.runs.folder import RunFolder
-from oodnas.selectors import Selection
-from oodnas.selectors.top import Top
+from oodnas.selectors import Selection, Top
+from oodnas.storage.run_folder import RunFolder
 from tests.support import cli, run_toy, small, write_corpus
 
 LINE = ("hypergradient=first_order", "space.operations=[ffn,glu,conv_3]")
@@ -120,15 +118,21 @@ def test_a_first_test_cannot_be_swapped_for_other_text(finished):
         run_toy(finished.path, *LINE, "data=toy", "data.tests.abroad.pairs=12")
 
 
-def test_without_out_a_revision_starts_from_a_copy(tmp_path, monkeypatch, steps_taken):
+def test_without_out_a_revision_is_a_new_run_that_points_to_the_old_one(tmp_path, monkeypatch, caplog):
     monkeypatch.chdir(tmp_path)
-    first = oodnas.run(*small(*LINE))
-    revised = oodnas.run(*small(*LINE, "decode.beam=1", "+data.tests.more={toy:nearby,pairs:5}"))
-    longer = oodnas.run(*small(*LINE, "search.steps=4", "until=search"))
-    assert steps_taken == [("search", 1, 3), ("train", 1, 4), ("search", 4, 4)]
-    assert len({first.folder, revised.folder, longer.folder}) == 3
+    caplog.set_level("INFO", "oodnas")
+    first = oodnas.run(*small(*LINE, "until=data"))
+    assert oodnas.run(*small(*LINE, "decode.beam=1", "until=data")).folder != first.folder
+    assert f"keep its work, add out={first.folder.relative_to(tmp_path)}" in caplog.text
+
+
+def test_the_folder_alone_says_which_run_is_revised(original, finished, steps_taken):
+    assert oodnas.run(f"out={finished.path}").results == original.read_results()
+    revised = oodnas.run(f"out={finished.path}", "decode.beam=1", "+data.tests.more={toy:nearby,pairs:5}")
     assert (list(revised.results["tests"]), revised.results["decode"]["beam"]) == (["in_domain", "abroad", "more"], 1)
-    assert json.loads((first.folder / "results.json").read_text()) == first.results
+    longer = oodnas.run(f"out={finished.path}", "train.steps=6")
+    assert (list(longer.results["tests"]), longer.results["decode"]["beam"]) == (["in_domain", "abroad", "more"], 1)
+    assert steps_taken == [("train", 5, 6)]
 
 
 def test_an_added_test_outlasts_further_training(finished):
@@ -148,13 +152,3 @@ def test_a_shortlist_never_mixes_trials_of_different_decoding(tmp_path):
     run_toy(tmp_path, *line)
     trials = run_toy(tmp_path, *line, "decode.beam=1", "search.steps=4").read_shortlist()["trials"]
     assert {trial["decode"]["beam"] for trial in trials} == {1}
-
-
-def test_a_sweep_without_out_goes_on_from_the_shorter_one(tmp_path, monkeypatch, steps_taken):
-    monkeypatch.chdir(tmp_path)
-    for steps in (2, 3):
-        assert (
-            cli("run", "-m", *small(*LINE, "seed=0,1", f"search.steps={steps}", "data.max_pairs=50", "until=search"))
-            == 0
-        )
-    assert steps_taken == [("search", 1, 2)] * 2 + [("search", 3, 3)] * 2

@@ -6,9 +6,9 @@ import subprocess
 
 import pytest
 
-from oodnas.data.doubts import doubts_about
-from oodnas.data.moses import tokenize
-from oodnas.data.sources import open_source
+from oodnas.corpora.checks import doubts_about
+from oodnas.corpora.sources import open_source
+from oodnas.data.tokenizer import tokenize
 from oodnas.errors import DataError
 from oodnas.settings import Source
 from oodnas.text.sentences import sentence_ends

@@ -4,15 +4,14 @@ import pytest
 import torch
 
 import oodnas
-from oodnas.composition import compose_settings
+from oodnas.config.auto import settle, values_for
+from oodnas.config.request import compose_settings
 from oodnas.errors import SettingsError
 from oodnas.phases.forecast import Forecast
 from oodnas.pipeline.plan import make_plan
-from oodnas.pipeline.settling import settle
-from oodnas.pipeline.sizing import values_for
 from oodnas.progress import duration
-from oodnas.runs.folder import RunFolder
 from oodnas.settings.keys import flatten
+from oodnas.storage.run_folder import RunFolder
 from tests.support import DEFAULT, small, small_settings
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from oodnas.errors import SettingsError, StorageError
 from oodnas.model.architecture import SHIPPED, Architecture
-from oodnas.search.convergence import assess_convergence
+from oodnas.search.result import assess_convergence
 from oodnas.search.selection import prune
 from oodnas.search.stages import plan_stages
 from tests.support import NODES, small_settings, space_of

@@ -1,6 +1,6 @@
 import pytest
 
-from oodnas.composition import compose_settings
+from oodnas.config.request import compose_settings
 from oodnas.search.selection import derive, prune
 from oodnas.search.stages import plan_stages
 from tests.support import NODES, space_of

@@ -6,10 +6,10 @@ import shutil
 import pytest
 
 import oodnas
-from oodnas.composition import compose_settings
+from oodnas.config.request import compose_settings
 from oodnas.errors import OtherRunError
 from oodnas.pipeline.run import run
-from oodnas.runs.folder import RunFolder
+from oodnas.storage.run_folder import RunFolder
 from tests.support import ROOT, cli
 
 FIXTURES = ROOT / "tests/fixtures/format1"

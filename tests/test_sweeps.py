@@ -6,11 +6,10 @@ import pytest
 
 from benchmarks.faults import outcome
 from oodnas.model.architecture import SHIPPED
-from oodnas.report.sweep_table import sweep_summary
-from oodnas.runs.folder import RunFolder
-from oodnas.runs.sweep import JobRecord, read_jobs
-from oodnas.selectors import Selection
-from oodnas.selectors.top import Top
+from oodnas.report.terminal import sweep_summary
+from oodnas.selectors import Selection, Top
+from oodnas.storage.run_folder import RunFolder
+from oodnas.storage.sweep import JobRecord, read_jobs
 from oodnas.training.trainer import Trainer
 from tests.support import cli, numbered_pairs, small, write_corpus
 

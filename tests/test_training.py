@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from oodnas.composition import compose_settings
+from oodnas.config.request import compose_settings
 from oodnas.storage.checkpoints import load_state, save_state
 from oodnas.training.best_weights import BestWeights
 from oodnas.training.optimizers import weight_rate

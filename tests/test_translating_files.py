@@ -7,11 +7,11 @@ import polib
 import pytest
 
 import oodnas
-from oodnas.data.plurals import PluralForms
-from oodnas.data.streams import InputFile
-from oodnas.decoding.base_translator import BaseTranslator
+from oodnas.data.formats.gettext import PluralForms
+from oodnas.data.formats.streams import InputFile
 from oodnas.errors import DataError
 from oodnas.text.catalogue import translate_catalogue
+from oodnas.translation.translator import BaseTranslator
 from tests.support import cli
 
 TEMPLATE = r"""

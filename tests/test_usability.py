@@ -2,10 +2,10 @@
 
 import pytest
 
-from oodnas.data.doubts import doubts_about, untranslated_warning
-from oodnas.evaluation.scores import score
-from oodnas.evaluation.usability import usability_warnings
+from oodnas.corpora.checks import doubts_about, untranslated_warning
 from oodnas.training.validation import is_still_improving
+from oodnas.translation.scores import score
+from oodnas.translation.usability import usability_warnings
 from tests.support import cli, numbered_pairs, small, write_corpus
 
 PAIR = ("They have opened %s, and it is 42 days old.", "Sie haben %s geöffnet, und es ist 42 Tage alt.")

@@ -9,17 +9,26 @@ import torch
 
 from oodnas.errors import SettingsError
 from oodnas.model.architecture import SHIPPED, Architecture
-from oodnas.model.budget import Budget
-from oodnas.model.copying import SMALL_SCALE, start_as_copier
-from oodnas.model.even_start import even_out
+from oodnas.model.initialisation import SMALL_SCALE, even_out, start_as_copier
 from oodnas.model.node import Subset
 from oodnas.model.operations.base import Context
 from oodnas.model.seq2seq import Seq2Seq
-from oodnas.model.space import SearchSpace
 from oodnas.search.result import SearchResult
 from oodnas.search.selection import ArchitectureWeights, derive, drawn_within, likeliest_within, with_other_heads
-from oodnas.training.reliance import mean_nll_and_reliance, nll_and_reliance
-from tests.support import VOCAB, flat, make_model, make_program, only, padded, run_toy, small_settings, space_of
+from oodnas.training.validation import mean_nll_and_reliance, nll_and_reliance
+from tests.support import (
+    VOCAB,
+    budget_of,
+    budgeted_space,
+    flat,
+    make_model,
+    make_program,
+    only,
+    padded,
+    run_toy,
+    small_settings,
+    space_of,
+)
 
 WIDE = ("space=wide", "model.layers=2")
 PATHS = ("space=wide", "search.paths=2")
@@ -123,7 +132,7 @@ def test_reliance_does_not_depend_on_how_batches_are_split():
 
 
 def test_proposals_start_with_the_likeliest_and_are_then_drawn_within_the_budget():
-    space = SearchSpace.of_run(small_settings(*WIDE, "space.budget=1.0"))
+    space = budgeted_space(*WIDE, "space.budget=1.0")
     table = {key: dict.fromkeys(names, 1 / len(names)) for key, names in space.candidates.items()}
     table["output_head"] = {"softmax": 0.0, "pointer": 1.0}
     first, *drawn = proposals = list(islice(drawn_within(table, space.budget, 0), 9))
@@ -168,11 +177,11 @@ def test_a_budget_counts_what_the_model_has(measure):
 
     for architecture in (*islice(space_of(*WIDE).draws(0), 5), *SHIPPED.values()):
         wanted = counted(architecture) / counted(SHIPPED["transformer"])
-        assert Budget(settings, 1).cost(architecture) == pytest.approx(wanted)
+        assert budget_of(settings, 1).cost(architecture) == pytest.approx(wanted)
 
 
 def test_draws_and_a_searchs_proposals_keep_within_the_budget():
-    space = SearchSpace.of_run(small_settings(*WIDE, "space.budget=0.9"))
+    space = budgeted_space(*WIDE, "space.budget=0.9")
     liking = {"self_attention": 50.0, "glu": 20.0, "pointer": 1e6}
     table = {key: {name: liking.get(name, 1.0) for name in names} for key, names in space.candidates.items()}
     proposals = list(islice(likeliest_within(table, space.budget), 20))
@@ -185,6 +194,6 @@ def test_draws_and_a_searchs_proposals_keep_within_the_budget():
 def test_a_run_keeps_its_budget_and_one_that_nothing_meets_is_refused(tmp_path):
     line = (*PATHS, "space.budget=0.8", "until=search")
     found = Architecture.read(run_toy(tmp_path, *line).architecture)
-    assert Budget(small_settings(*line), 0.8).allows(found)
+    assert budget_of(small_settings(*line), 0.8).allows(found)
     with pytest.raises(SettingsError, match=r"space\.budget: the smallest"):
-        SearchSpace.of_run(small_settings("space.budget=0.1"))
+        budgeted_space("space.budget=0.1")

@@ -12,8 +12,8 @@ from torch.testing import assert_close
 
 from oodnas.errors import Stopped
 from oodnas.problems.program import Program
-from oodnas.runs.folder import RunFolder
-from oodnas.runs.sweep import read_jobs
+from oodnas.storage.run_folder import RunFolder
+from oodnas.storage.sweep import read_jobs
 from tests.support import command, run_toy, small
 
 TORCHRUN = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--rdzv-backend=c10d"]

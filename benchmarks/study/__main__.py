@@ -12,9 +12,9 @@ import loky
 
 from benchmarks.study import COMMON, PARTS, RESULTS, SEEDS, SYSTEMS, UNSEARCHED
 from benchmarks.study.tables import tables
-from oodnas.capabilities import cpu_name
-from oodnas.runs.folder import RunFolder
+from oodnas.cpu import cpu_name
 from oodnas.storage.files import write_json
+from oodnas.storage.run_folder import RunFolder
 
 _IGBO_FILES = {
     "data.train": "mafand.train",

@@ -10,13 +10,12 @@ from typing import Any
 
 import torch
 
-from oodnas.capabilities import cpu_name
-from oodnas.composition import compose_settings
+from oodnas.config.auto import settle
+from oodnas.config.request import compose_settings
+from oodnas.cpu import cpu_name
 from oodnas.devices import choose_device, running_on, tune_allocator
 from oodnas.model.architecture import SHIPPED, Architecture
-from oodnas.model.budget import Budget
-from oodnas.model.space import SearchSpace
-from oodnas.pipeline.settling import settle
+from oodnas.model.space import Budget, SearchSpace
 from oodnas.settings import Settings
 
 Row = dict[str, Any]
@@ -83,7 +82,8 @@ def machine(settings: Settings) -> str:
 
 def draws(settings: Settings, number: int) -> dict[str, Architecture]:
     """Return the first draws that are of about the Transformer's size. `method=random seed=N` gives `draw-N`."""
-    space, budget = SearchSpace.of_run(settings), Budget(settings, SIZES[1])
+    sizes = settings.model, settings.data.vocab_size
+    space, budget = SearchSpace.with_budget(settings.space, *sizes), Budget(SIZES[1], settings.space.budget_on, *sizes)
     every = ((f"draw-{seed}", next(space.draws(seed))) for seed in count())
     return dict(islice(((name, draw) for name, draw in every if SIZES[0] <= budget.cost(draw) <= SIZES[1]), number))
 

@@ -6,14 +6,14 @@ import torch
 
 from benchmarks.table import Corpus, Row, machine, on_one_thread
 from benchmarks.table.texts import Texts
-from oodnas.data.prepare import prepare
-from oodnas.decoding.model_config import TranslatorConfig
-from oodnas.decoding.translator import Translator
+from oodnas.corpora.prepare import prepare
 from oodnas.devices import seeded
-from oodnas.evaluation.scores import score
 from oodnas.model.architecture import Architecture
 from oodnas.phases.blueprints import TrainingBlueprint
 from oodnas.settings import Settings
+from oodnas.translation.model_config import TranslatorConfig
+from oodnas.translation.scores import score
+from oodnas.translation.torch_translator import Translator
 
 _PROBED_PAIRS, _VALIDATION_PAIRS = 300, 500
 _HALVINGS = (3, 2, 1, 0)  # the curves have points at an eighth of the steps, a quarter, a half and all

@@ -6,11 +6,11 @@ from pathlib import Path
 from benchmarks.table import Corpus, Row, machine, on_one_thread, settled
 from benchmarks.table.rows import train_row
 from oodnas.model.architecture import Architecture
+from oodnas.phases.halving import Standings
 from oodnas.pipeline.run import run
-from oodnas.runs.folder import RunFolder
 from oodnas.search.result import SearchResult
-from oodnas.search.standings import Standings
 from oodnas.settings import Settings
+from oodnas.storage.run_folder import RunFolder
 
 # The model and the steps are what the recipe gives the Igbo corpus.
 _COMMON = ["scale=quick", "model=tiny", "train.steps=3600"]

@@ -22,9 +22,9 @@ from oodnas.errors import DataError, OodnasError, SettingsError, StorageError, e
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-    from oodnas.decoding.base_translator import BaseTranslator, Options
-    from oodnas.decoding.translator import Translator
     from oodnas.model.architecture import Architecture
+    from oodnas.translation.torch_translator import Translator
+    from oodnas.translation.translator import BaseTranslator, Options
 
 Location = str | PathLike[str]
 
@@ -59,16 +59,16 @@ def run(*overrides: str, config_dir: Location | None = None) -> Run:
     if flags := [override for override in overrides if override.startswith("-")]:
         raise SettingsError(f"{flags[0]}: oodnas.run takes no flags. For a sweep, call it once for each run.")
     with _isolated():
-        from oodnas.composition.presets import Presets
-        from oodnas.composition.request import Request
-        from oodnas.launch import launch
+        from oodnas.config.presets import Presets
+        from oodnas.config.request import Request
         from oodnas.model.architecture import Architecture
+        from oodnas.pipeline.run import run as run_pipeline
 
         request = Request.composed(overrides, Presets.with_folder(config_dir))
         if request.command.is_sweep:
             raise SettingsError("That experiment is a sweep. Start it with oodnas run, or call this once for each run.")
         settings = request.settings(request.folder())
-        folder = launch(request, settings, request.neighbours(), request.search_folder(settings))
+        folder = run_pipeline(settings, request.search_run(settings))
         architecture = Architecture.read(folder.architecture) if folder.architecture.is_file() else None
         return Run(folder.path.absolute(), architecture, folder.read_search(), folder.read_results())
 
@@ -79,8 +79,8 @@ def load(folder: Location, device: str = "auto", *, plugins: Iterable[Location] 
     `plugins` register any parts of your own that it uses.
     """
     with _isolated(needs_torch=False):
-        from oodnas.decoding.loading import load_translator
         from oodnas.plugins import load_plugins
+        from oodnas.translation.loading import load_translator
 
         load_plugins(plugins)
         return load_translator(folder, str(device))
@@ -100,11 +100,11 @@ def evaluate(
     """
     model = load(translator) if isinstance(translator, str | PathLike) else translator
     with _isolated(needs_torch=False):
-        from oodnas.data.corpus import Corpus
-        from oodnas.data.preview import announce
-        from oodnas.data.sources import open_source
-        from oodnas.evaluation.evaluate import translate_and_score
+        from oodnas.corpora.checks import announce
+        from oodnas.corpora.corpus import Corpus
+        from oodnas.corpora.sources import open_source
         from oodnas.settings import Source
+        from oodnas.translation.scores import translate_and_score
 
         if isinstance(corpus, str | PathLike):
             languages = model.config.src, model.config.tgt

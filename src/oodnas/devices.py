@@ -13,9 +13,9 @@ import torch
 from torch import Tensor
 
 from oodnas import distributed
+from oodnas.cpu import sharing_the_cores
 from oodnas.errors import SettingsError
 from oodnas.progress import log
-from oodnas.threads import sharing_the_cores
 
 RandomState = dict[str, Tensor]
 

@@ -1,9 +1,10 @@
-"""Importing the user's own code, which registers operations, strategies and other parts.
+"""Plugins: the tables in which parts are registered, and importing the user's code that registers more.
 
 Only the user's command and installed packages can name a plugin. Nothing that is stored in a model or a run can.
 """
 
 import hashlib
+import re
 import sys
 import traceback
 from collections.abc import Iterable
@@ -13,11 +14,39 @@ from importlib.metadata import entry_points
 from importlib.util import module_from_spec, spec_from_file_location
 from os import PathLike, fspath
 from pathlib import Path
+from typing import TypeVar
 
-from oodnas.errors import SettingsError
+from oodnas.errors import SettingsError, suggest
 from oodnas.progress import log
 
+Part = TypeVar("Part")
+
 ENTRY_POINT_GROUP = "oodnas.plugins"
+
+
+class Registry(dict[str, Part]):
+    """A part is registered by assigning it to its name."""
+
+    def __init__(self, kind: str, parts: dict[str, Part]) -> None:
+        super().__init__(parts)
+        self.kind = kind
+        self.shipped = frozenset(parts)
+
+    def __setitem__(self, name: str, part: Part) -> None:
+        if name in self.shipped:
+            raise SettingsError(f"The {self.kind} '{name}' is ours, and stored files rely on it. Choose another name.")
+        if not re.fullmatch(r"[\w-]+", name):
+            raise SettingsError(f"'{name}' cannot name a {self.kind}. Use letters, digits, _ and -.")
+        super().__setitem__(name, part)
+
+    def find(self, name: str, where: object) -> Part:
+        """Return the part called `name`. `where` is the setting or file that asks for it, for the error message."""
+        if name not in self:
+            raise SettingsError(
+                f"{where}: there is no {self.kind} '{name}'. {suggest(name, self)} If it is your own, load the file "
+                "that registers it: plugins=[FILE.py] in a run, or --plugin FILE.py with another command."
+            )
+        return self[name]
 
 
 def load_plugins(plugins: Iterable[str | PathLike[str]] = ()) -> None:

@@ -3,15 +3,15 @@
 import json
 from argparse import Namespace
 
-from oodnas.cli.decoding import translator_and_options
-from oodnas.data.preview import announce
-from oodnas.data.sources import open_source
-from oodnas.evaluation.evaluate import translate_and_score
-from oodnas.evaluation.usability import usability_warnings
+from oodnas.cli.translate import translator_and_options
+from oodnas.corpora.checks import announce
+from oodnas.corpora.sources import open_source
 from oodnas.progress import log
 from oodnas.report.terminal import score_table
-from oodnas.runs.folder import RESULTS_FORMAT
 from oodnas.settings import Source
+from oodnas.storage.run_folder import RESULTS_FORMAT
+from oodnas.translation.scores import translate_and_score
+from oodnas.translation.usability import usability_warnings
 
 
 def main(options: Namespace) -> None:

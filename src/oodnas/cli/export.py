@@ -4,16 +4,16 @@ from argparse import Namespace
 from pathlib import Path
 
 from oodnas.data.tokenizer import FILE_NAME
-from oodnas.decoding.ctranslate2_options import OPTIONS_FILE, closest_options, what_is_lost
-from oodnas.decoding.export import export_ctranslate2
-from oodnas.decoding.loading import locate
-from oodnas.decoding.model_card import CARD_FILE, read_card
-from oodnas.decoding.onnx_export import export_onnx
-from oodnas.decoding.translator import Translator
 from oodnas.errors import StorageError
 from oodnas.interrupts import stopping_on_signals
 from oodnas.progress import log
 from oodnas.storage.files import replacing, to_json, write_text
+from oodnas.translation.ctranslate2 import closest_options, export_ctranslate2, what_is_lost
+from oodnas.translation.loading import locate
+from oodnas.translation.model_card import CARD_FILE, read_card
+from oodnas.translation.model_config import OPTIONS_FILE
+from oodnas.translation.onnx_export import export_onnx
+from oodnas.translation.torch_translator import Translator
 
 
 def main(flags: Namespace) -> None:

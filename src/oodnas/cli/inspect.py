@@ -1,20 +1,45 @@
 """`oodnas inspect`: what a corpus holds, as a run would read it."""
 
 import json
+import random
 import sys
 from argparse import Namespace
+from collections import Counter
+from dataclasses import dataclass, field
 
-from oodnas.data.cleaning import Survey
-from oodnas.data.corpus import Corpus
-from oodnas.data.doubts import untranslated_warning
-from oodnas.data.messages import excerpt
-from oodnas.data.preview import announce
-from oodnas.data.profile import Profile, profile
-from oodnas.data.sources import open_source
+import numpy as np
+import regex
+
+from oodnas.corpora.checks import announce, untranslated_warning
+from oodnas.corpora.cleaning import Survey
+from oodnas.corpora.corpus import Corpus
+from oodnas.corpora.sources import open_source
+from oodnas.data.text import Pair, excerpt
 from oodnas.errors import SettingsError
 from oodnas.progress import log
 from oodnas.report.tables import text_table
 from oodnas.settings import Source
+
+_SAMPLES = 3
+_WORD = regex.compile(r"[\p{L}\p{M}]+")  # tone marks belong to their words
+
+
+@dataclass
+class Profile:
+    pairs: int = 0
+    empty: int = 0
+    lengths: tuple[Counter[int], Counter[int]] = field(default_factory=lambda: (Counter(), Counter()))  # in words
+    words: tuple[Counter[str], Counter[str]] = field(default_factory=lambda: (Counter(), Counter()))
+    samples: list[Pair] = field(default_factory=list)
+
+    def length_quantiles(self, side: int, shares: list[float]) -> list[int]:
+        lengths, counts = zip(*sorted(self.lengths[side].items()), strict=True)
+        return [lengths[index] for index in np.searchsorted(np.cumsum(counts), np.multiply(shares, self.pairs))]
+
+    def unseen_share(self, training: "Profile", side: int) -> float:
+        """The share of this side's running words that `training` never has, in any letter case."""
+        words, known = self.words[side], training.words[side]
+        return sum(count for word, count in words.items() if word not in known) / max(words.total(), 1)
 
 
 def main(options: Namespace) -> None:
@@ -37,7 +62,7 @@ def main(options: Namespace) -> None:
 
 
 def _summaries(corpora: list[Corpus], training: Corpus | None, languages: tuple[str, str]) -> str:
-    from oodnas.composition import compose_settings  # for the cleaning rules' defaults
+    from oodnas.config.request import compose_settings
 
     rules = compose_settings(["data=toy"]).data
     known = (profile(training, count_words=True), Survey([training], rules.max_tokens)) if training else None
@@ -66,3 +91,18 @@ def _summaries(corpora: list[Corpus], training: Corpus | None, languages: tuple[
 def _length_table(found: Profile, languages: tuple[str, str]) -> str:
     rows = [[language, *found.length_quantiles(side, [0, 0.5, 0.95, 1])] for side, language in enumerate(languages)]
     return text_table(rows, ["Words", "Fewest", "Median", "95%", "Most"])
+
+
+def profile(corpus: Corpus, count_words: bool) -> Profile:
+    found, rng = Profile(), random.Random(0)
+    for pair in corpus.pairs(lambda count: setattr(found, "empty", count)):
+        found.pairs += 1
+        for side, text in enumerate(pair):
+            found.lengths[side][len(text.split())] += 1
+            if count_words:
+                found.words[side].update(_WORD.findall(text.casefold()))
+        if len(found.samples) < _SAMPLES:
+            found.samples.append(pair)
+        elif (place := rng.randrange(found.pairs)) < _SAMPLES:
+            found.samples[place] = pair
+    return found

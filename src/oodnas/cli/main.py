@@ -72,7 +72,7 @@ def _count_up_to(most: int) -> Callable[[str], int]:
 
 
 def _encoding(name: str) -> str:
-    from oodnas.settings.source import check_encoding
+    from oodnas.settings.data import check_encoding
 
     try:
         return check_encoding(name)

@@ -3,18 +3,18 @@
 from argparse import Namespace
 from pathlib import Path
 
-from oodnas.composition.presets import Presets
-from oodnas.composition.request import Request
+from oodnas.config.auto import settle
+from oodnas.config.presets import Presets
+from oodnas.config.request import Request
 from oodnas.devices import choose_device, describe_device, running_on, tune_allocator
 from oodnas.errors import SettingsError
 from oodnas.phases.blueprints import SearchBlueprint, WarmUpBlueprint
 from oodnas.pipeline.data import load_data
 from oodnas.pipeline.estimate import Estimate, estimate
 from oodnas.pipeline.plan import make_plan
-from oodnas.pipeline.settling import settle
 from oodnas.progress import duration, log
 from oodnas.report.tables import text_table
-from oodnas.runs.folder import RunFolder
+from oodnas.storage.run_folder import RunFolder
 
 
 def main(options: Namespace) -> None:
@@ -23,7 +23,7 @@ def main(options: Namespace) -> None:
         raise SettingsError("That experiment is a sweep. Plan one of its runs, by its data= and row= or method=.")
     settings = request.settings(request.folder())
     device, folder = choose_device(settings.device), RunFolder(Path(settings.out))
-    settings = settle(settings, device, folder.read_started_config())
+    settings = settle(settings, device, folder.read_started_config(), check=make_plan)
     tune_allocator(lean=settings.compute.checkpointing)
     if settings.searches and settings.search_data:
         log.info("The search is timed on this run's own data, which stands in for %s.", settings.search_data)

@@ -8,8 +8,7 @@ from oodnas.errors import StorageError
 from oodnas.progress import log
 from oodnas.report.comparison import compare
 from oodnas.report.formats import FORMATS
-from oodnas.report.page import as_html, save_page
-from oodnas.report.saving import save_report
+from oodnas.report.page import as_html, save_page, save_report
 from oodnas.report.study import read_study
 
 

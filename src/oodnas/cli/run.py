@@ -13,16 +13,15 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
 from oodnas.cli.main import plain_errors
-from oodnas.cli.multirun import SweepJob
-from oodnas.cli.sharing import jobs_at_once, own_share
-from oodnas.composition.overrides import HYDRA_ERRORS, with_paths_quoted
-from oodnas.composition.presets import PACKAGE, Composed, Presets
-from oodnas.composition.request import Request
+from oodnas.cli.sweep import SweepJob, jobs_at_once, own_share
+from oodnas.config.overrides import HYDRA_ERRORS, with_paths_quoted
+from oodnas.config.presets import PACKAGE, Composed, Presets
+from oodnas.config.request import Request
 from oodnas.interrupts import stopping_on_signals
 from oodnas.progress import log, show_messages
-from oodnas.runs.folder import RunFolder
 from oodnas.settings import Settings
 from oodnas.storage.files import cache_folder
+from oodnas.storage.run_folder import RunFolder
 
 OmegaConf.register_new_resolver("oodnas.cache", lambda: str(cache_folder()), replace=True)
 
@@ -54,23 +53,21 @@ def _job(config: DictConfig) -> None:
                 request = job.narrowed(Request(Composed.of(config, context), Presets.of_job(context)))
                 at_once = jobs_at_once(context.launcher, job.sweep_size)
                 with own_share(request.settings(job.folder), at_once, Path(context.sweep.dir)) as settings:
-                    _launch(request, settings, job.neighbours(), job.search_folder, job.sweep)
+                    _launch(settings, request.search_run(settings, job.search_folder), job.sweep)
             gc.collect()
         else:
             request = Request(Composed.of(config, context), Presets.of_job(context))
             settings = request.settings(request.folder())
-            finished = _launch(request, settings, request.neighbours(), request.search_folder(settings))
+            finished = _launch(settings, request.search_run(settings))
 
             from oodnas.report.terminal import run_summary
 
             print(f"\n{run_summary(finished)}")
 
 
-def _launch(
-    request: Request, settings: Settings, neighbours: list[Path], search_folder: Path | None, sweep: Path | None = None
-) -> RunFolder:
+def _launch(settings: Settings, search_run: Settings | None, sweep: Path | None = None) -> RunFolder:
     from oodnas.devices import tune_allocator  # torch loads only once the settings are known to be sound
-    from oodnas.launch import launch
+    from oodnas.pipeline.run import run
 
     tune_allocator(lean=settings.compute.checkpointing)
-    return launch(request, settings, neighbours, search_folder, sweep)
+    return run(settings, search_run, sweep, wait=sweep is not None)

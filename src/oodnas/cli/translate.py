@@ -10,16 +10,17 @@ from functools import partial
 from pathlib import Path
 from typing import IO
 
-from oodnas.cli.decoding import translator_and_options
-from oodnas.data.lines import decode, read_lines, split_lines
+from oodnas.data.formats.lines import decode, read_lines, split_lines
+from oodnas.data.formats.streams import InputFile
 from oodnas.data.parallel import chunked
-from oodnas.data.streams import InputFile
-from oodnas.decoding.base_translator import BATCH_SIZE, Translation
 from oodnas.errors import DataError, SettingsError, StorageError
 from oodnas.interrupts import stopping_on_signals
 from oodnas.progress import log, progress_bar
 from oodnas.storage import ledger
 from oodnas.storage.files import replacing, to_json
+from oodnas.text.glossary import Glossary
+from oodnas.translation.loading import load_translator
+from oodnas.translation.translator import BATCH_SIZE, BaseTranslator, Options, Translation
 
 _ORIGIN = "standard input"
 _READ_SIZE = 2**18
@@ -120,3 +121,18 @@ def _as_lines(best: list[Translation], count: int) -> str:
 def _as_json(line: str, best: list[Translation]) -> str:
     entries = [{"translation": text, "score": score} for text, score in best]
     return to_json({"source": line, **entries[0], "n_best": entries}).translate(_ESCAPED_BREAKS) + "\n"
+
+
+def translator_and_options(flags: Namespace) -> tuple[BaseTranslator, Options]:
+    translator = load_translator(flags.model, flags.device)
+    options = Options(
+        beam=flags.beam,
+        batch_size=flags.batch_size,
+        length_penalty=flags.length_penalty,
+        repeat_penalty=flags.repeat_penalty,
+        split=flags.split,
+        protect=flags.protect,
+        glossary=None if flags.glossary is None else Glossary.read(flags.glossary, translator.languages),
+    )
+    translator.decode_settings(options)  # so that a bad value is refused before any input is awaited
+    return translator, options

@@ -1,1 +1,1 @@
-"""From users' files to batches of token ids."""
+"""Text and tokens: the file formats that text comes in, the vocabulary, and batches."""

@@ -7,7 +7,7 @@ from functools import lru_cache
 import langcodes
 from langcodes import Language
 
-from oodnas.data.messages import listing
+from oodnas.data.text import listing
 from oodnas.errors import DataError
 
 _LONGEST_LABEL = 60

@@ -5,13 +5,14 @@ from __future__ import annotations
 import io
 import re
 from collections.abc import Iterable, Sequence
-from functools import partial
+from functools import cache, partial
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import sentencepiece
 
-from oodnas.data.moses import detokenize, tokenize, tokenize_pairs
+from oodnas.data.languages import standard_code
 from oodnas.data.parallel import chunked, parallel_map
 from oodnas.data.text import Languages, Pair, tidy
 from oodnas.errors import DamagedError, SettingsError
@@ -87,3 +88,24 @@ class Tokenizer:
         """Target text. Always one line, even where the ids spell a line break byte by byte."""
         text = tidy(self._pieces.decode(list(ids)).replace(_ESCAPED_MARK, _SPACE_MARK))
         return detokenize(text, self.moses[1]) if self.moses else text
+
+
+@cache
+def _tools(language: str) -> tuple[Any, Any, Any]:
+    from sacremoses import MosesDetokenizer, MosesPunctNormalizer, MosesTokenizer  # slow to import
+
+    code = standard_code(language)
+    return MosesPunctNormalizer(code), MosesTokenizer(code), MosesDetokenizer(code)
+
+
+def tokenize(text: str, language: str) -> str:
+    normalizer, tokenizer, _ = _tools(language)
+    return " ".join(tokenizer.tokenize(normalizer.normalize(text), aggressive_dash_splits=True, escape=False))
+
+
+def tokenize_pairs(pairs: list[Pair], languages: Languages) -> list[Pair]:
+    return [(tokenize(source, languages[0]), tokenize(target, languages[1])) for source, target in pairs]
+
+
+def detokenize(text: str, language: str) -> str:
+    return str(_tools(language)[2].detokenize(text.split(), unescape=False))

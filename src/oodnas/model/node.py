@@ -1,14 +1,14 @@
 """A residual block around one operation, or around a weighted mixture of them (equation 14)."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 import torch
 from torch import Tensor, nn
 
 from oodnas.model import fast
-from oodnas.model.fast.dropout import Dropout
-from oodnas.model.fast.mixture import mix
+from oodnas.model.fast import Dropout
 from oodnas.model.operations import IDENTITY, OPERATIONS
 from oodnas.model.operations.base import Context, Operation, OperationState, Shape
 from oodnas.model.precision import compute_dtype
@@ -109,3 +109,38 @@ class Node(nn.Module):
     def _add_residual(self, x: Tensor, output: Tensor) -> Tensor:
         total: Tensor = x + self.dropout(output.to(x.dtype))  # a GPU's masks depend on the dtype
         return total if self.norm_first else cast(Tensor, self.norm(total))
+
+
+def mix(operations: Sequence[Operation], weights: Tensor, x: Tensor, context: Context) -> Tensor:
+    """Return `sum_i weights[i] * operations[i](x, context)`."""
+    groups: dict[type[Operation], list[tuple[Operation, Tensor]]] = defaultdict(list)
+    for operation, weight in zip(operations, weights.unbind(), strict=True):
+        groups[type(operation)].append((operation, weight))
+    outputs, factors = [], []
+    for kind, members in groups.items():
+        group, group_weights = zip(*members, strict=True)
+        for term in kind.mix(group, group_weights, x, context):
+            outputs.append(term.output)
+            factors.append(weights.new_ones(()) if term.weight is None else term.weight)
+    return cast(Tensor, _WeightedSum.apply(torch.stack(factors), *outputs))  # type: ignore[no-untyped-call]
+
+
+class _WeightedSum(torch.autograd.Function):
+    """`sum_i weights[i] * outputs[i]` without a temporary per term. Twice differentiable."""
+
+    @staticmethod
+    def forward(ctx: Any, weights: Tensor, *outputs: Tensor) -> Tensor:
+        ctx.save_for_backward(weights, *(outputs if ctx.needs_input_grad[0] else ()))
+        ctx.dtypes = [output.dtype for output in outputs]
+        total = outputs[0].to(weights.dtype) * weights[0]
+        for output, weight in zip(outputs[1:], weights[1:], strict=True):
+            total.addcmul_(output, weight)
+        return total
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        weights, *outputs = ctx.saved_tensors
+        flat, cast_grads = grad.reshape(-1), {dtype: grad.to(dtype) for dtype in set(ctx.dtypes)}
+        products = [flat.dot(output.reshape(-1).to(flat.dtype)) for output in outputs]
+        scaled = (cast_grads[dtype] * weight for dtype, weight in zip(ctx.dtypes, weights, strict=True))
+        return torch.stack(products) if products else None, *scaled

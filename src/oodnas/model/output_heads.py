@@ -8,13 +8,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from oodnas.model import fast
-from oodnas.model.fast.linear import product, project
-from oodnas.model.fast.loss import log_partition, tied_softmax_loss
+from oodnas.model.fast import log_partition, product, project, tied_softmax_loss
 from oodnas.model.linear import linear
 from oodnas.model.loss import Loss, smoothed_loss, token_weights
 from oodnas.model.operations.base import Context, Shape
 from oodnas.model.precision import second_order
-from oodnas.registry import Registry
+from oodnas.plugins import Registry
 
 _FLOOR = 1e-30  # keeps the logarithm of a probability finite
 _SHORTCUT_START = 0.1  # of a new layer's scale

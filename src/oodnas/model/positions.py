@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from oodnas.model.operations.base import Rotation, Shape
-from oodnas.registry import Registry
+from oodnas.plugins import Registry
 
 _LONGEST_WAVELENGTH = 10000.0
 

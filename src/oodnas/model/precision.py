@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from oodnas import capabilities
+from oodnas import cpu
 
 _NARROWEST_FOR_BF16 = 128  # on a CPU, a narrower model's products are too small to repay the casts
 
@@ -42,7 +42,7 @@ def fastest_precision(device: torch.device, width: int) -> str:
     """Return what `compute.precision=auto` means for a model of this width."""
     if device.type == "cuda":
         return "bf16" if torch.cuda.get_device_capability(device) >= (8, 0) else "fp32"
-    return "bf16" if capabilities.has_bf16_instructions() and width >= _NARROWEST_FOR_BF16 else "fp32"
+    return "bf16" if cpu.has_bf16_instructions() and width >= _NARROWEST_FOR_BF16 else "fp32"
 
 
 def autocast(precision: str, device: torch.device, width: int) -> AbstractContextManager[Any]:

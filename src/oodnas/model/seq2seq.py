@@ -2,28 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
 
-from oodnas.model.architecture import DEFAULTS, OUTPUT_HEAD, POSITIONS, Candidates
-from oodnas.model.fast.dropout import Dropout
-from oodnas.model.fast.linear import raw_product
+from oodnas.model.architecture import DEFAULTS, FIXED_NODES, OUTPUT_HEAD, POSITIONS, Candidates, node_names
+from oodnas.model.fast import Dropout, raw_product
 from oodnas.model.loss import Loss
-from oodnas.model.node import computed
+from oodnas.model.node import Choice, Node, computed
 from oodnas.model.operations.base import Context, OperationState, Rotation, Shape
 from oodnas.model.output_heads import OUTPUT_HEADS, OutputHead
 from oodnas.model.positions import POSITION_SCHEMES
 from oodnas.model.precision import autocast, compute_dtype
-from oodnas.model.stack import Mixture, Stack
 from oodnas.settings import ComputeSettings, ModelSettings
 from oodnas.tokens import BOS, PAD
 
 _PLAIN = ComputeSettings(precision="fp32", pass_tokens=None, checkpointing=False, tf32=False)
+
+Mixture = Mapping[str, Choice]  # by decision
 
 
 @dataclass(frozen=True)
@@ -186,3 +187,34 @@ def _blend(values: Sequence[Any], weights: Tensor | None) -> Tensor:
         return cast(Tensor, values[0])
     assert weights is not None
     return cast(Tensor, sum(weight * value for weight, value in zip(weights, values, strict=True)))
+
+
+class Stack(nn.Module):
+    """Each layer is its side's fixed attention, followed by the searched nodes."""
+
+    def __init__(self, side: str, candidates: Candidates, settings: ModelSettings, compute: ComputeSettings) -> None:
+        super().__init__()
+        self.compute = compute
+        shared = node_names(side)[0] in candidates
+        self.decisions = [
+            [*FIXED_NODES[side], *node_names(side, None if shared else layer)] for layer in range(settings.layers)
+        ]
+        candidates = {name: (name,) for name in FIXED_NODES[side]} | candidates
+        self.layers = nn.ModuleList(
+            nn.ModuleList(Node(candidates[decision], settings, causal=side == "decoder") for decision in decisions)
+            for decisions in self.decisions
+        )
+        self.norm = nn.LayerNorm(settings.width) if settings.norm == "before" else nn.Identity()
+
+    def nodes(self) -> Iterator[tuple[str, Node]]:
+        """Yield every node in order, with the decision that it stands for."""
+        for decisions, layer in zip(self.decisions, self.layers, strict=True):
+            yield from zip(decisions, cast(list[Node], layer), strict=True)
+
+    def forward(self, x: Tensor, context: Context, mixture: Mixture | None) -> Tensor:
+        training = self.training and torch.is_grad_enabled()
+        for decision, node in self.nodes():
+            arguments = (x, context, mixture.get(decision) if mixture else None)
+            recomputed = self.compute.checkpointing and training
+            x = checkpoint(node, *arguments, use_reentrant=False) if recomputed else node(*arguments)
+        return cast(Tensor, self.norm(x))

@@ -1,4 +1,4 @@
-"""A search space: the candidates of every decision."""
+"""A search space: the candidates of every decision, and a budget for an architecture's size."""
 
 from __future__ import annotations
 
@@ -6,14 +6,29 @@ import random
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+import torch
+from torch import nn
+
 from oodnas.errors import SettingsError, suggest
-from oodnas.model.architecture import DEFAULTS, OUTPUT_HEAD, POSITIONS, SIDES, Architecture, Candidates, node_names
-from oodnas.model.budget import Budget
+from oodnas.model.architecture import (
+    DEFAULTS,
+    OUTPUT_HEAD,
+    POSITIONS,
+    SHIPPED,
+    SIDES,
+    Architecture,
+    Candidates,
+    is_node,
+    node_names,
+)
+from oodnas.model.node import Node
 from oodnas.model.operations import DECODER_ONLY, OPERATIONS
+from oodnas.model.operations.base import Shape
 from oodnas.model.output_heads import OUTPUT_HEADS
 from oodnas.model.positions import POSITION_SCHEMES
-from oodnas.registry import Registry
-from oodnas.settings import Settings, SpaceSettings
+from oodnas.model.seq2seq import Seq2Seq
+from oodnas.plugins import Registry
+from oodnas.settings import ModelSettings, SpaceSettings
 
 MOST_REJECTED = 10_000  # architectures in a row that are over the budget
 _TABLES: dict[str, Registry] = {  # type: ignore[type-arg]  # by the setting that lists a space's share of each
@@ -33,12 +48,11 @@ class SearchSpace:
     budget: Budget | None = None
 
     @classmethod
-    def of_run(cls, settings: Settings) -> SearchSpace:
-        """Return the run's space, with its budget."""
-        space = cls.from_settings(settings.space, settings.model.layers)
-        if settings.space.budget is None:
+    def with_budget(cls, settings: SpaceSettings, sizes: ModelSettings, vocab_size: int) -> SearchSpace:
+        space = cls.from_settings(settings, sizes.layers)
+        if settings.budget is None:
             return space
-        budget = Budget(settings, settings.space.budget)
+        budget = Budget(settings.budget, settings.budget_on, sizes, vocab_size)
         budget.check(space.candidates)
         return replace(space, budget=budget)
 
@@ -87,3 +101,55 @@ def _narrowed(settings: SpaceSettings) -> dict[str, tuple[str, ...]]:
         for name in names:
             _TABLES[key].find(name, f"space.{key}")
     return kept
+
+
+class Budget:
+    """A bound on an architecture's cost, as a multiple of the plain Transformer's.
+
+    The cost is all the parameters, or those that an output token passes through. The embedding table is left out.
+    """
+
+    def __init__(self, multiple: float, counted: str, sizes: ModelSettings, vocab_size: int) -> None:
+        """`multiple` and `counted` are `space.budget` and `space.budget_on`."""
+        self.multiple, self.sizes, self.vocab_size = multiple, sizes, vocab_size
+        self._of_decoder_only = counted == "decoding"
+        self._costs: dict[tuple[str, str], int] = {}
+        plain = SHIPPED["transformer"]
+        with torch.device("meta"):
+            model = Seq2Seq(plain.candidates(), sizes, vocab_size=0)
+        self._unit = model.count_decoding_parameters() if self._of_decoder_only else model.count_parameters()
+        self._fixed = 1 - self._chosen_cost(plain)
+
+    def cost(self, architecture: Architecture) -> float:
+        return self._fixed + self._chosen_cost(architecture)
+
+    def allows(self, architecture: Architecture) -> bool:
+        return round(self.cost(architecture), 9) <= self.multiple
+
+    def cost_of(self, decision: str, name: str) -> float:
+        """Return what this candidate adds to an architecture's cost."""
+        if (decision, name) not in self._costs:
+            with torch.device("meta"):
+                self._costs[decision, name] = sum(
+                    parameter.numel() for parameter in self._build(decision, name).parameters()
+                )
+        return self._costs[decision, name] / self._unit
+
+    def check(self, candidates: Candidates) -> None:
+        least = self._fixed + sum(min(self.cost_of(key, name) for name in names) for key, names in candidates.items())
+        if round(least, 9) > self.multiple:
+            raise SettingsError(
+                f"space.budget: the smallest architecture of this space costs {least:.3f} times the plain Transformer, "
+                f"which is over {self.multiple}. Raise it."
+            )
+
+    def _chosen_cost(self, architecture: Architecture) -> float:
+        return sum(self.cost_of(decision, name) for decision, (name,) in architecture.candidates().items())
+
+    def _build(self, decision: str, name: str) -> nn.Module:
+        sizes, in_encoder = self.sizes, decision.startswith("encoder")
+        if is_node(decision):
+            layers = 0 if in_encoder and self._of_decoder_only else sizes.layers if decision.count(".") == 1 else 1
+            return nn.ModuleList(Node([name], sizes, causal=not in_encoder) for _ in range(layers))
+        shape = Shape(sizes.width, sizes.ffn, sizes.heads, causal=True)
+        return POSITION_SCHEMES[name](shape) if decision == POSITIONS else OUTPUT_HEADS[name](shape, self.vocab_size)

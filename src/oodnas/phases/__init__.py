@@ -1,1 +1,1 @@
-"""The resumable step loops of a run: the search and retraining."""
+"""The resumable step loops of a run: the search, halving and training."""

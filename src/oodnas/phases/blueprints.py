@@ -6,15 +6,13 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from oodnas.corpora.prepared import PreparedData
 from oodnas.data.batching import BatchStream
 from oodnas.data.pools import Rewrite
-from oodnas.data.prepared import PreparedData
 from oodnas.data.token_store import Indices, TokenPairs
-from oodnas.decoding.model_folder import read_model
 from oodnas.devices import set_seed
 from oodnas.model.architecture import Candidates
-from oodnas.model.copying import SMALL_SCALE, start_as_copier
-from oodnas.model.even_start import even_out
+from oodnas.model.initialisation import SMALL_SCALE, even_out, start_as_copier
 from oodnas.model.seq2seq import Seq2Seq
 from oodnas.problems.baselines import no_nas_program, two_level_program
 from oodnas.problems.program import Program
@@ -22,12 +20,9 @@ from oodnas.problems.three_levels import three_level_program
 from oodnas.search.selection import ArchitectureWeights
 from oodnas.search.stages import Stage
 from oodnas.settings import ModelSettings, RecipeSettings, Settings, WeightSchedule
-from oodnas.training.freezing import freeze_unseen_pieces
-from oodnas.training.invented_words import invented_words
-from oodnas.training.learner import Learner
-from oodnas.training.rewriting import InTurn
-from oodnas.training.slot_practice import SlotPractice
-from oodnas.training.trainer import Trainer
+from oodnas.training.rewriting import InTurn, SlotPractice, invented_words
+from oodnas.training.trainer import Learner, Trainer, freeze_unseen_pieces
+from oodnas.translation.model_folder import read_model
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 
 import torch
 
-from oodnas.data.prepared import PreparedData
+from oodnas.corpora.prepared import PreparedData
 from oodnas.errors import SettingsError
 from oodnas.phases.forecast import Forecast
-from oodnas.runs.folder import RunFolder
 from oodnas.settings import Settings
+from oodnas.storage.run_folder import RunFolder
 
 
 @dataclass(frozen=True)

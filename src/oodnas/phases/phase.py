@@ -13,10 +13,9 @@ from oodnas.phases.blueprints import Blueprint
 from oodnas.phases.job import Job
 from oodnas.phases.workers import leading
 from oodnas.progress import log, progress_bar
-from oodnas.runs.board import Board
-from oodnas.runs.metrics import Record
 from oodnas.storage.checkpoints import Checkpoints, StateDict
-from oodnas.training.learner import Learner
+from oodnas.storage.metrics import Board, Record
+from oodnas.training.trainer import Learner
 
 
 class Phase:

@@ -5,9 +5,6 @@ from collections import deque
 from dataclasses import dataclass
 from pathlib import Path
 
-from oodnas.decoding.model_config import TranslatorConfig
-from oodnas.decoding.model_folder import read_model
-from oodnas.decoding.translator import Translator
 from oodnas.devices import describe_device
 from oodnas.errors import TrainingError
 from oodnas.model.architecture import Architecture
@@ -16,11 +13,14 @@ from oodnas.phases.blueprints import TrainingBlueprint
 from oodnas.phases.job import Job
 from oodnas.phases.phase import Phase
 from oodnas.progress import log
-from oodnas.runs.metrics import Record
 from oodnas.storage.checkpoints import Checkpoints, StateDict
+from oodnas.storage.metrics import Record
 from oodnas.training.best_weights import BestWeights
-from oodnas.training.learner import Learner
+from oodnas.training.trainer import Learner
 from oodnas.training.validation import is_still_improving, mean_nll
+from oodnas.translation.model_config import TranslatorConfig
+from oodnas.translation.model_folder import read_model
+from oodnas.translation.torch_translator import Translator
 
 
 @dataclass(frozen=True)

@@ -9,14 +9,12 @@ from oodnas.phases.job import Job
 from oodnas.phases.phase import Phase
 from oodnas.problems.diagnostics import Diagnostics
 from oodnas.problems.program import Program
-from oodnas.search.advice import search_warnings
-from oodnas.search.convergence import assess_convergence
 from oodnas.search.diagnostics import SAMPLE
-from oodnas.search.result import SearchResult, StageResult
+from oodnas.search.result import SearchResult, StageResult, assess_convergence, search_warnings
 from oodnas.search.selection import OperationWeights, prune
 from oodnas.search.stages import Stage, plan_stages
 from oodnas.storage.checkpoints import StateDict
-from oodnas.training.invented_words import shifted_in_words
+from oodnas.training.rewriting import shifted_in_words
 
 
 class Search(Phase):

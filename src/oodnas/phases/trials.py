@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from oodnas.evaluation.evaluate import validation_chrf
 from oodnas.model.architecture import Architecture
 from oodnas.phases.job import Job
 from oodnas.phases.retraining import Retraining, TrainingSummary
 from oodnas.progress import log
-from oodnas.runs.folder import SHORTLIST_FORMAT, RunFolder
 from oodnas.storage.files import write_json
 from oodnas.storage.migrations import upgrade_decoding, upgrade_trial_folder
+from oodnas.storage.run_folder import SHORTLIST_FORMAT, RunFolder
+from oodnas.translation.scores import validation_chrf
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ from contextlib import contextmanager
 import torch
 
 from oodnas import distributed
-from oodnas.data.prepare import prepare
-from oodnas.data.prepared import PreparedData
+from oodnas.corpora.prepare import prepare
+from oodnas.corpora.prepared import PreparedData
 from oodnas.devices import RandomState, choose_device, get_random_state, running_on, set_random_state, tune_allocator
 from oodnas.errors import DataError, explain
 from oodnas.interrupts import SIGNALS
@@ -22,7 +22,7 @@ from oodnas.plugins import load_plugins
 from oodnas.progress import log
 from oodnas.settings import DataSettings
 from oodnas.storage.checkpoints import StateDict
-from oodnas.training.learner import Learner
+from oodnas.training.trainer import Learner
 
 
 def lead_or_follow(run: Callable[[], None]) -> None:

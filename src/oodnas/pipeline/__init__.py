@@ -1,1 +1,1 @@
-"""A run, as a chain of stages: data, the choice of an architecture, training and scoring."""
+"""A run from start to end: data, search, choice, training and scores. Start reading at `run.py`."""

@@ -8,24 +8,23 @@ from pathlib import Path
 
 import numpy as np
 
-from oodnas.data.digests import file_digest
-from oodnas.data.likeness import likeness, trigrams
-from oodnas.data.lines import read_lines
+from oodnas.corpora.checks import likeness, trigrams
+from oodnas.corpora.prepared import PreparedData
+from oodnas.data.formats.lines import read_lines
+from oodnas.data.formats.streams import InputFile
 from oodnas.data.parallel import chunked
-from oodnas.data.prepared import PreparedData
-from oodnas.data.streams import InputFile
 from oodnas.data.text import Pair, tidy
-from oodnas.decoding.model_config import read_config
-from oodnas.decoding.model_folder import weights_digest
-from oodnas.decoding.translator import Translator
 from oodnas.errors import DataError, SettingsError
 from oodnas.model.architecture import Architecture
 from oodnas.phases.job import Job
 from oodnas.phases.retraining import Retraining
-from oodnas.pipeline.start_model import named_model
 from oodnas.progress import log
-from oodnas.runs.folder import RunFolder, read_pairs, write_pairs
 from oodnas.settings import Settings
+from oodnas.storage.files import file_digest
+from oodnas.storage.run_folder import RunFolder, read_pairs, write_pairs
+from oodnas.translation.model_config import named_model, read_config
+from oodnas.translation.model_folder import weights_digest
+from oodnas.translation.torch_translator import Translator
 
 _PART = 2000  # lines that are translated and stored at a time
 _SAMPLE, _ENOUGH_LETTERS, _LEAST_LIKENESS = 1000, 3000, 0.36  # by which the text's language is judged

@@ -1,22 +1,27 @@
-"""The stage that settles the architecture: a strategy proposes, and a selector chooses."""
+"""Settling the architecture: a strategy searches and proposes, and a selector chooses."""
 
 from __future__ import annotations
 
+import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from oodnas.errors import SettingsError
 from oodnas.model.architecture import Architecture
+from oodnas.model.plugin_checks import check_plugin_parts
+from oodnas.phases.halving import Standings
 from oodnas.phases.job import Job
 from oodnas.phases.trials import Trial, read_trials, trials_to_json
 from oodnas.pipeline.identity import record_settings
-from oodnas.pipeline.revisions import set_model_aside
+from oodnas.progress import log
 from oodnas.search.result import SearchResult
 from oodnas.search.selection import without_equivalents
-from oodnas.search.standings import Standings
 from oodnas.selectors import Selector
-from oodnas.storage.files import write_json
+from oodnas.storage.checkpoints import numbered_files
+from oodnas.storage.files import remove, replacing, write_json
+from oodnas.storage.run_folder import RunFolder
 from oodnas.strategies import Proposal, Strategy
 
 
@@ -44,16 +49,26 @@ def is_chosen(job: Job) -> bool:
     return bool(stored and stored["search"]["steps"] == job.settings.search.steps) and job.folder.architecture.is_file()
 
 
-def choose_architecture(job: Job, strategy: Strategy, selector: Selector) -> Choice:
+def stored_choice(job: Job) -> Choice | None:
+    if not is_chosen(job):
+        return None
+    folder = job.folder
+    architecture = Architecture.read(folder.architecture)
+    architecture.check(job.settings.model.layers, folder.architecture)
+    return Choice(architecture, SearchResult.read(folder), read_trials(folder), Standings.read(folder))
+
+
+def search(job: Job, strategy: Strategy) -> Proposal:
+    proposal = strategy.propose(job)
+    # The search is stored now, in case the selector fails. But a stored choice keeps its own search until it changes.
+    if proposal.search and not job.folder.architecture.is_file():
+        write_json(job.folder.search, proposal.search.to_json())
+    return proposal
+
+
+def choose(job: Job, selector: Selector, proposal: Proposal) -> Choice:
     folder = job.folder
     earlier = Architecture.read(folder.architecture) if folder.architecture.is_file() else None
-    if earlier and is_chosen(job):
-        earlier.check(job.settings.model.layers, folder.architecture)
-        return Choice(earlier, SearchResult.read(folder), read_trials(folder), Standings.read(folder))
-
-    proposal = strategy.propose(job)
-    if proposal.search and not earlier:  # it outlasts a selector that fails, but must not contradict a stored choice
-        write_json(folder.search, proposal.search.to_json())
     selection = selector.select(job, _checked(proposal, job))
     choice = Choice(selection.architecture, proposal.search, selection.trials, selection.standings)
     if earlier and earlier != choice.architecture:
@@ -76,6 +91,38 @@ def _checked(proposal: Proposal, job: Job) -> Iterator[Architecture]:
     origin, architecture = f"method.strategy={job.settings.method.strategy}", None
     for architecture in without_equivalents(proposal.architectures):
         architecture.check(job.settings.model.layers, origin)
+        check_plugin_parts(architecture.candidates(), job.settings.model)
         yield architecture
     if architecture is None:
         raise SettingsError(f"{origin} proposed no architecture. It must propose at least one.")
+
+
+def set_model_aside(folder: RunFolder) -> None:
+    """Move all that was trained for the stored architecture to a run folder of its own, under `superseded/`."""
+    config = folder.read_config()
+    assert config is not None
+    snapshots = [path for kind in ("train", "weights") for path in numbered_files(folder.checkpoints, kind)]
+    products = (folder.results, folder.report, folder.translations, folder.model, *snapshots)
+    records = (
+        folder.config,
+        folder.architecture,
+        folder.search,
+        folder.shortlist,
+        folder.halving,
+        folder.metrics.path,
+        folder.references,
+        folder.seen,
+    )
+    target = folder.superseded / f"search.steps-{config['search']['steps']}"
+    if moving := [path for path in products if path.exists()]:
+        if not target.exists():
+            with replacing(target) as draft:
+                (draft / folder.checkpoints.name).mkdir(parents=True)
+                for path in filter(Path.exists, records):
+                    (shutil.copytree if path.is_dir() else shutil.copy)(path, draft / path.name)
+        for path in moving:
+            path.replace(target / path.relative_to(folder.path))
+        log.warning("The longer search chose another architecture. What was made of the earlier one is in %s", target)
+    if not RunFolder(folder.reverse).model.is_dir():  # a half-trained reverse model has the earlier architecture
+        remove(folder.reverse)
+    folder.metrics.rewind("train", 0)

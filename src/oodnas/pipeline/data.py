@@ -4,22 +4,20 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from oodnas.data.added_tests import with_added_tests
-from oodnas.data.corpus import Corpus, warn_of_empty_pairs
-from oodnas.data.doubts import untranslated_warning
-from oodnas.data.prepare import key_of, open_corpus, prepare
-from oodnas.data.prepared import PreparedData
-from oodnas.data.preview import announce
-from oodnas.data.sources import is_available
-from oodnas.decoding.model_folder import weights_digest
+from oodnas.corpora.checks import announce, untranslated_warning
+from oodnas.corpora.corpus import Corpus, warn_of_empty_pairs
+from oodnas.corpora.prepare import key_of, open_corpus, prepare, with_added_tests
+from oodnas.corpora.prepared import PreparedData
+from oodnas.corpora.sources import is_available
 from oodnas.errors import DataError, StorageError
 from oodnas.pipeline.back_translation import back_translation_fingerprints, check_language
 from oodnas.pipeline.plan import Plan
 from oodnas.pipeline.seen import Seen
-from oodnas.pipeline.start_model import named_model
 from oodnas.progress import log
-from oodnas.runs.folder import RunFolder
 from oodnas.settings import DataSettings
+from oodnas.storage.run_folder import RunFolder, as_tsv
+from oodnas.translation.model_config import named_model
+from oodnas.translation.model_folder import weights_digest
 
 
 @dataclass(frozen=True)
@@ -30,7 +28,7 @@ class RunData:
     seen: Seen
 
 
-def load_data(plan: Plan, folder: RunFolder, quiet: bool = False) -> RunData:
+def load_data(plan: Plan, folder: RunFolder) -> RunData:
     """Prepare the data with the tests that the run began with, and then read any that were added later.
 
     Cleaning drops a test's sources from the training corpus, so preparing with a new test would change that corpus.
@@ -40,7 +38,7 @@ def load_data(plan: Plan, folder: RunFolder, quiet: bool = False) -> RunData:
     first = {name: test for name, test in tests.items() if not stored or f"tests.{name}" in stored["fingerprints"]}
     wanted = settings.data.model_copy(update={"tests": first})
 
-    main, pseudo_ood = prepare(wanted, quiet), None
+    main, pseudo_ood = prepare(wanted), None
     known = plan.strategy.known_architecture()
     fingerprints = main.fingerprints | {"architecture": known.fingerprint() if known else "searched"}
     fingerprints |= back_translation_fingerprints(settings)
@@ -52,11 +50,11 @@ def load_data(plan: Plan, folder: RunFolder, quiet: bool = False) -> RunData:
     if settings.learns_from_ood_valid:
         had = main.tests.keys()
         main, pseudo_ood = main.reserving_ood_valid(), pseudo_ood and pseudo_ood.reserving_ood_valid()
-        for name in () if quiet else sorted(had - main.tests.keys()):
+        for name in sorted(had - main.tests.keys()):
             log.warning(
                 "Test %s is not scored: it is data.ood_valid, on which this run chooses its architecture.", name
             )
-    added = _added_tests(settings.data, folder, stored, quiet) if stored else {}
+    added = _added_tests(settings.data, folder, stored) if stored else {}
     if not (main.tests or added or settings.until):
         raise DataError("data.ood_valid is this run's only test, so nothing is left to score. Give another data.test.")
     if settings.back_translation.text and settings.data.check_languages:
@@ -65,7 +63,7 @@ def load_data(plan: Plan, folder: RunFolder, quiet: bool = False) -> RunData:
     return RunData(seen.counted_in(with_added_tests(main, added)), pseudo_ood, fingerprints, seen)
 
 
-def _added_tests(data: DataSettings, folder: RunFolder, stored: dict[str, Any], quiet: bool) -> dict[str, Corpus]:
+def _added_tests(data: DataSettings, folder: RunFolder, stored: dict[str, Any]) -> dict[str, Corpus]:
     """A test that was added once stays. If the command no longer names it, its text comes from the run folder."""
     corpora = {}
     for name in stored["data"]["tests"] | data.tests:
@@ -76,11 +74,17 @@ def _added_tests(data: DataSettings, folder: RunFolder, stored: dict[str, Any], 
             raise StorageError(f"Scoring {name} would replace your {theirs[0]}. Move that, or rename the test.")
         if name in data.tests and is_available(data.tests[name]):
             corpora[name] = open_corpus(data, data.tests[name], name)
-            if not quiet:
-                announce(corpora[name], (data.src, data.tgt), key_of(name), data.check_languages)
+            announce(corpora[name], (data.src, data.tgt), key_of(name), data.check_languages)
         elif folder.test_files(name)[0].is_file():
             corpora[name] = Corpus(name, partial(folder.read_references, name), list)
     return corpora
+
+
+def record_data(folder: RunFolder, data: RunData) -> None:
+    if not (folder.seen.is_file() and folder.products()):
+        data.seen.save(folder)
+    if data.pseudo_ood:
+        folder.write_keeping_edits(folder.pseudo_ood, as_tsv(data.pseudo_ood.pseudo_ood))
 
 
 def describe_data(data: RunData, folder: RunFolder) -> None:

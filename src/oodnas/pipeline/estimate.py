@@ -12,10 +12,10 @@ import psutil
 import torch
 from torch.utils._pytree import tree_leaves
 
-from oodnas.data.prepared import PreparedData
+from oodnas.corpora.prepared import PreparedData
 from oodnas.phases.forecast import Work
 from oodnas.storage.checkpoints import Checkpoints
-from oodnas.training.learner import Learner
+from oodnas.training.trainer import Learner
 
 _SECONDS = 45  # for all the timed steps together
 _FIRST_FLOP = 2e11  # the most in a first step on a CPU

@@ -8,9 +8,9 @@ from typing import Any
 
 from oodnas import __version__
 from oodnas.errors import OtherRunError, StorageError
-from oodnas.runs.folder import RunFolder
 from oodnas.settings import Settings
 from oodnas.settings.keys import FREE_KEYS, LOCATION_KEYS, flatten, is_under, override_key, with_values
+from oodnas.storage.run_folder import RunFolder
 
 Changes = dict[str, tuple[Any, Any]]  # by key: the stored value, and the new one
 

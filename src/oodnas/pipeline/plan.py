@@ -1,20 +1,32 @@
-"""The parts that a run's settings name, built and checked before any data is read."""
+"""What a run will do: the parts that its settings name, built and checked before anything is trained."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib.util import find_spec
 
+import psutil
+
+from oodnas.corpora.prepared import PreparedData
+from oodnas.errors import DataError, SettingsError, StorageError
 from oodnas.model.architecture import SHIPPED
+from oodnas.model.operations import OPERATIONS
+from oodnas.model.plugin_checks import check_plugin_parts
 from oodnas.model.space import SearchSpace
 from oodnas.phases.blueprints import TrainingBlueprint
 from oodnas.phases.forecast import Work
 from oodnas.phases.retraining import Retraining
-from oodnas.pipeline.preflight import check_before_data
 from oodnas.plugins import load_plugins
-from oodnas.search.result import SearchResult
+from oodnas.problems.hypergradients import build_hypergradients
+from oodnas.progress import log
+from oodnas.search.discrepancy import MaximumMeanDiscrepancy
+from oodnas.search.result import SearchResult, resolve_architecture
 from oodnas.selectors import Selector, build_selector
 from oodnas.settings import Settings
-from oodnas.strategies import Strategy, build_strategy
-from oodnas.strategies.differentiable import Transferred
+from oodnas.storage.run_folder import RunFolder
+from oodnas.strategies import Strategy, Transferred, build_strategy
+
+_ENOUGH_VISITS = 10
+_BYTES_PER_VALUE = 4 * 3 * 2  # fp32; with Adam's two moments; and a copy while a checkpoint is written
 
 
 @dataclass(frozen=True)
@@ -38,9 +50,82 @@ class Plan:
         return choosing if settings.until == "search" else [*choosing, *reverse, training]
 
 
-def make_plan(settings: Settings, search_elsewhere: Callable[[], SearchResult] | None = None) -> Plan:
+def make_plan(settings: Settings, search_on_other_data: Callable[[], SearchResult] | None = None) -> Plan:
     load_plugins(settings.plugins)
-    space = SearchSpace.of_run(settings)
     check_before_data(settings)
-    strategy = Transferred(settings, space, search_elsewhere) if search_elsewhere else build_strategy(settings, space)
+    space = SearchSpace.with_budget(settings.space, settings.model, settings.data.vocab_size)
+    check_plugin_parts(space.candidates, settings.model)
+    strategy = (
+        Transferred(settings, space, search_on_other_data) if search_on_other_data else build_strategy(settings, space)
+    )
+    if known := strategy.known_architecture():
+        check_plugin_parts(known.candidates(), settings.model)
     return Plan(settings, strategy, build_selector(settings))
+
+
+def check_before_data(settings: Settings) -> None:
+    _check_model_size(settings)
+    if settings.tensorboard and not find_spec("tensorboard"):
+        raise SettingsError("tensorboard: that package is not installed. Run: pip install tensorboard")
+    for name in settings.select.also:
+        check_plugin_parts(
+            resolve_architecture(name, settings.model.layers, "select.also").candidates(), settings.model
+        )
+    unlisted = OPERATIONS.keys() - OPERATIONS.shipped - set(settings.space.operations)
+    draws_on_space = settings.architecture is None and settings.method.strategy not in SHIPPED
+    if unlisted and draws_on_space and not settings.space.include:
+        names = ",".join(sorted(unlisted))
+        log.warning("space=%s lacks your own operations. To add them: space.include=[%s]", settings.space.name, names)
+    if not settings.runs_levels:
+        return
+    build_hypergradients(settings.hypergradient)
+    MaximumMeanDiscrepancy(settings.kernel)
+    maximises_mmd = settings.method.shift == "learned" and settings.method.distance.endswith("mmd")
+    if maximises_mmd and settings.kernel.name == "linear" and settings.perturbation.max_size is None:
+        log.warning(
+            "The linear kernel's MMD has no limit, so the perturbation will only grow. Set perturbation.max_size."
+        )
+
+
+def check_against_data(settings: Settings, data: PreparedData, folder: RunFolder) -> None:
+    for name in data.tests:
+        references, translations = folder.test_files(name)
+        if translations.exists() and not references.exists() and not folder.results.exists():  # ours come in pairs
+            raise StorageError(f"Scoring {name} would replace your {translations}. Move that, or rename the test.")
+    if not settings.runs_levels:
+        return
+    if settings.method.judge_on == "half" and len(data.train) < 2:
+        raise DataError(f"method={settings.method.name} needs two halves, and one training pair is left. Bring more.")
+    if settings.method.shift == "learned" and settings.perturbation.name == "example":
+        _check_example_table(settings, data)
+
+
+def _check_model_size(settings: Settings) -> None:
+    """Every model is built in main memory, and passes through it with Adam's moments at each checkpoint."""
+    model, total = settings.model, psutil.virtual_memory().total
+    if (needed := model.fewest_parameters() * 4 * 3) > total:
+        raise SettingsError(
+            f"model: {model.layers} layers of width {model.width} need over {needed / 1e9:,.0f} GB, and this machine "
+            f"has {total / 1e9:,.0f} GB. Lower model.layers, model.width or model.ffn."
+        )
+
+
+def _check_example_table(settings: Settings, data: PreparedData) -> None:
+    pairs, width = len(data.train), settings.model.width
+    needed, available = pairs * width * _BYTES_PER_VALUE, psutil.virtual_memory().available
+    if needed > available:
+        raise SettingsError(
+            f"perturbation=example needs {needed / 1e9:.3g} GB of main memory for {pairs:,} sentences at width "
+            f"{width}, and {available / 1e9:.3g} GB is free. Use perturbation=token, or a smaller corpus."
+        )
+    search, train = settings.search, settings.train
+    tokens = (
+        search.steps // search.stages * search.batch_tokens if settings.searches else train.steps * train.batch_tokens
+    )
+    visits = tokens / max(len(data.train.source.tokens), len(data.train.target.tokens))
+    if visits < _ENOUGH_VISITS:
+        log.warning(
+            "With perturbation=example each sentence comes round about %.2g times, so its vector will barely move. "
+            "Take more steps, or use perturbation=token.",
+            visits,
+        )

@@ -1,47 +1,56 @@
-"""One run, from its settings to its results. Each stage is skipped or resumed according to the folder."""
+"""One run, from its settings to its results. Whatever the run folder already holds is skipped or resumed."""
 
+import gc
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any, TypeVar
 
+import torch
+
+from oodnas.config.auto import settle
 from oodnas.devices import choose_device, describe_device, running_on
+from oodnas.errors import is_gpu_full
 from oodnas.phases.forecast import Forecast
 from oodnas.phases.job import Job
 from oodnas.pipeline.back_translation import with_back_translations
-from oodnas.pipeline.choosing import choose_architecture, is_chosen
-from oodnas.pipeline.data import describe_data, load_data
+from oodnas.pipeline.choosing import choose, is_chosen, search, stored_choice
+from oodnas.pipeline.data import describe_data, load_data, record_data
 from oodnas.pipeline.identity import check_data, check_settings, record_run
-from oodnas.pipeline.machine import within_memory
-from oodnas.pipeline.plan import Plan, make_plan
-from oodnas.pipeline.preflight import check_against_data
-from oodnas.pipeline.scoring import is_scored, score_model
-from oodnas.pipeline.settling import settle
+from oodnas.pipeline.plan import check_against_data, make_plan
+from oodnas.pipeline.scoring import is_scored, score
 from oodnas.pipeline.shared_training import sharing_the_training
-from oodnas.pipeline.training import is_trained, train_model
+from oodnas.pipeline.training import is_trained, train
 from oodnas.progress import log
 from oodnas.report.page import write_page
-from oodnas.runs.folder import RunFolder, as_tsv
 from oodnas.search.result import SearchResult
 from oodnas.settings import Settings
+from oodnas.storage.run_folder import RunFolder
+
+Result = TypeVar("Result")
+_FEWEST_TOKENS = 128  # in a pass. If even that does not fit, the model itself is too large
 
 
 def run(
-    settings: Settings, elsewhere: Settings | None = None, wait: bool = False, sweep: Path | None = None
+    settings: Settings, search_run: Settings | None = None, sweep: Path | None = None, wait: bool = False
 ) -> RunFolder:
     """Take the run as far as `until` says, and return its folder.
 
-    `elsewhere` is the run on other data that does this one's search. `wait` queues for a busy folder. The other
-    runs in the folder `sweep` may have done this one's training.
+    `search_run` does this run's search on other data. `sweep` is the folder of the sweep that this run is a job of.
+    With `wait`, a folder that another process is using is waited for, and not refused.
     """
-    device = choose_device(settings.device)
-    folder = RunFolder(Path(settings.out).expanduser())
-    settings = settle(settings, device, folder.read_started_config())
-    plan = make_plan(settings, partial(_search_elsewhere, elsewhere) if elsewhere else None)
-    if elsewhere:
-        make_plan(elsewhere)  # so that its settings too are refused before any data is read
+    # Settings. Whatever cannot work is refused here.
+    device, folder = choose_device(settings.device), RunFolder(Path(settings.out).expanduser())
+    settings = settle(settings, device, folder.read_started_config(), check=make_plan)
+    plan = make_plan(settings, partial(_search_on_other_data, search_run) if search_run else None)
+    if search_run:
+        make_plan(search_run)
     check_settings(folder, settings)
     where = f"on {describe_device(device)}, in {settings.compute.precision}"
     log.info("Run folder: %s (scale=%s, %s)", folder.path, settings.scale, where)
 
+    # Data.
     data = load_data(plan, folder)
     describe_data(data, folder)
     check_data(folder, data.fingerprints)
@@ -51,44 +60,59 @@ def run(
             write_page([folder.path], folder.report)
         log.info("This run is already finished. To train it further, raise train.steps.")
         return folder
-
     check_against_data(settings, data.main, folder)
+
     with folder.locked(wait), running_on(device, settings.compute.tf32):
         record_run(folder, settings, data.fingerprints)
-        if not (folder.seen.is_file() and folder.products()):
-            data.seen.save(folder)
-        if data.pseudo_ood:
-            folder.write_keeping_edits(folder.pseudo_ood, as_tsv(data.pseudo_ood.pseudo_ood))
-        if settings.until != "data" and not _is_finished(job):  # another process may have finished it meanwhile
-            _run_stages(job, plan, sweep)
+        record_data(folder, data)
+        if settings.until == "data" or _is_finished(job):  # another process may have finished it meanwhile
+            return folder
+
+        # Search, and choose.
+        if not (choice := stored_choice(job)):
+            choice, job = within_memory(lambda job: choose(job, plan.selector, search(job, plan.strategy)), job)
+        log.info("Architecture: %s", choice.architecture)
+
+        if settings.until != "search":
+            # Train.
+            with sharing_the_training(job, choice.architecture, sweep):
+                if settings.back_translation.text and not is_trained(job):
+                    job, _ = within_memory(with_back_translations, job, choice.architecture)
+                trained, job = within_memory(train, job, choice.architecture)
+            if settings.until == "train":
+                return folder
+
+            # Score.
+            score(job, choice, trained)
+        write_page([folder.path], folder.report)
     return folder
 
 
-def _run_stages(job: Job, plan: Plan, sweep: Path | None) -> None:
-    search, train = job.settings.search, job.settings.train
-    choose = partial(choose_architecture, strategy=plan.strategy, selector=plan.selector)
-    choice, job = within_memory(choose, job, max(search.batch_tokens, train.batch_tokens))
-    log.info("Architecture: %s", choice.architecture)
-    if job.settings.until != "search":
-        with sharing_the_training(job, choice.architecture, sweep):
-            if job.settings.back_translation.text and not is_trained(job):
-                job, _ = within_memory(
-                    partial(with_back_translations, architecture=choice.architecture), job, train.batch_tokens
-                )
-            trained, job = within_memory(
-                partial(train_model, architecture=choice.architecture), job, train.batch_tokens
-            )
-        if job.settings.until == "train":
-            return
-        score_model(job, choice, trained)
-    write_page([job.folder.path], job.folder.report)
+def within_memory(work: Callable[..., Result], job: Job, *arguments: Any) -> tuple[Result, Job]:
+    """Call `work(job, *arguments)`. Whenever the GPU's memory runs out, halve `compute.pass_tokens` and resume it.
+
+    Also return the job that succeeded, so that later work starts from a value that fits.
+    """
+    batch_tokens = max(job.settings.search.batch_tokens, job.settings.train.batch_tokens)
+    while True:
+        tokens = min(job.settings.compute.pass_tokens or batch_tokens, batch_tokens) // 2
+        try:
+            return work(job, *arguments), job
+        except RuntimeError as error:
+            if not is_gpu_full(error) or tokens < _FEWEST_TOKENS:
+                raise
+        gc.collect()
+        torch.cuda.empty_cache()
+        log.warning("The GPU is out of memory. Going on from the last checkpoint with compute.pass_tokens=%d.", tokens)
+        compute = job.settings.compute.model_copy(update={"pass_tokens": tokens})
+        job = replace(job, settings=job.settings.model_copy(update={"compute": compute}))
 
 
 def _is_finished(job: Job) -> bool:
     return is_chosen(job) and is_trained(job) and is_scored(job)
 
 
-def _search_elsewhere(settings: Settings) -> SearchResult:
+def _search_on_other_data(settings: Settings) -> SearchResult:
     """Several runs may want the same search. The first does it, and the others wait for it."""
     log.info("The search is on %s, as search_data says", settings.data.name)
     result = SearchResult.read(run(settings, wait=True))

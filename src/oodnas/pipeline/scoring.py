@@ -3,21 +3,19 @@
 from dataclasses import asdict
 from typing import Any
 
-from oodnas.decoding.model_card import write_card
-from oodnas.decoding.model_folder import write_config
-from oodnas.evaluation.evaluate import translate_and_score, validation_scores
-from oodnas.evaluation.tokenizers import is_tokenised_as_now
 from oodnas.phases.job import Job
 from oodnas.phases.retraining import TrainedModel
 from oodnas.pipeline.choosing import Choice
-from oodnas.pipeline.evidence import gather_evidence
 from oodnas.pipeline.identity import record_settings
-from oodnas.pipeline.model_edits import with_edits
+from oodnas.pipeline.training import gather_evidence, with_edits
 from oodnas.progress import log
-from oodnas.runs.folder import RESULTS_FORMAT
 from oodnas.settings import IN_DOMAIN
 from oodnas.storage.files import fingerprint, write_json
 from oodnas.storage.migrations import upgrade_results
+from oodnas.storage.run_folder import RESULTS_FORMAT
+from oodnas.translation.model_card import write_card
+from oodnas.translation.model_folder import write_config
+from oodnas.translation.scores import is_tokenised_as_now, translate_and_score, validation_scores
 
 
 def is_scored(job: Job) -> bool:
@@ -25,7 +23,7 @@ def is_scored(job: Job) -> bool:
     return bool(results) and all(_has_scored(job, results, name) for name in job.data.tests)
 
 
-def score_model(job: Job, choice: Choice, trained: TrainedModel) -> None:
+def score(job: Job, choice: Choice, trained: TrainedModel) -> None:
     """Scores that still hold are kept. Choices between runs may use any of them but `tests`."""
     data, folder, translator = job.data, job.folder, trained.translator
     earlier, kept = folder.read_results(), _valid_results(job)

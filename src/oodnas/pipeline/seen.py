@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from oodnas.data.cleaning import Hashes, hashes_of, is_among
-from oodnas.data.prepared import PreparedData
+from oodnas.corpora.cleaning import Hashes, hashes_of, is_among
+from oodnas.corpora.prepared import PreparedData
 from oodnas.data.text import Pair
 from oodnas.pipeline.back_translation import usable_lines
-from oodnas.pipeline.start_model import named_model
-from oodnas.runs.folder import RunFolder
 from oodnas.settings import Settings
 from oodnas.storage.files import replacing
+from oodnas.storage.run_folder import RunFolder
+from oodnas.translation.model_config import named_model
 
 _UNKNOWN = np.zeros(1, np.uint64)  # a hash that stands for text of which there is no record
 

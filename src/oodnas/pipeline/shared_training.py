@@ -13,10 +13,10 @@ from oodnas.model.architecture import Architecture
 from oodnas.phases.job import Job
 from oodnas.phases.retraining import Retraining
 from oodnas.progress import log
-from oodnas.runs.folder import RunFolder
 from oodnas.settings.keys import LOCATION_KEYS, flatten, is_under
 from oodnas.storage.checkpoints import numbered_files
 from oodnas.storage.files import fingerprint, replacing
+from oodnas.storage.run_folder import RunFolder
 
 # All that shapes a training, beside its architecture. The fingerprints stand for the files.
 _TERMS = (

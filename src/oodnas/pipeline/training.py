@@ -1,26 +1,32 @@
 """The stage that trains the chosen architecture and stores the model."""
 
 from dataclasses import replace
+from pathlib import PurePath
+from typing import Any
+from urllib.parse import urlsplit
 
-from oodnas.decoding.model_folder import read_model
-from oodnas.decoding.translator import Translator
 from oodnas.errors import DamagedError, StorageError
 from oodnas.model.architecture import Architecture
 from oodnas.phases.job import Job
 from oodnas.phases.retraining import Retraining, TrainedModel, TrainingSummary
-from oodnas.pipeline.evidence import gather_evidence
 from oodnas.pipeline.identity import record_settings
-from oodnas.pipeline.model_edits import with_edits
 from oodnas.progress import log
-from oodnas.report.saving import is_unedited
+from oodnas.report.page import is_unedited
+from oodnas.settings import Source
 from oodnas.storage.checkpoints import numbered_files
+from oodnas.storage.run_folder import RunFolder
+from oodnas.translation.model_card import Evidence
+from oodnas.translation.model_config import CONFIG_FILE, TranslatorConfig, read_config
+from oodnas.translation.model_folder import read_model
+from oodnas.translation.torch_translator import Translator
+from oodnas.translation.usability import usability_warnings
 
 
 def is_trained(job: Job) -> bool:
     return _stored_summary(job) is not None and _damage(job) is None
 
 
-def train_model(job: Job, architecture: Architecture) -> TrainedModel:
+def train(job: Job, architecture: Architecture) -> TrainedModel:
     settings, folder, summary = job.settings, job.folder, _stored_summary(job)
     if summary and (damage := _damage(job)):
         if not numbered_files(folder.checkpoints, Retraining.name):
@@ -63,3 +69,40 @@ def _damage(job: Job) -> DamagedError | None:
     except DamagedError as error:
         return error
     return None
+
+
+def with_edits(config: TranslatorConfig, folder: RunFolder) -> TranslatorConfig:
+    """Return `config` with the values that the user has changed in the stored model. A changed command wins."""
+    stored = folder.read_config()
+    try:
+        if not (stored and (folder.model / CONFIG_FILE).is_file()):
+            return config
+        theirs = read_config(folder.model)[1]
+    except StorageError:  # it is about to be made again
+        return config
+    ours, edited = config.decode.model_dump(), theirs.decode.model_dump(exclude={"real_text"})
+    edits = {key: value for key, value in edited.items() if ours[key] == stored["decode"][key]}
+    return config.model_copy(update={"decode": config.decode.model_copy(update=edits), "max_tokens": theirs.max_tokens})
+
+
+def gather_evidence(job: Job, results: dict[str, Any] | None = None) -> Evidence:
+    """A card is made to be published, so it names files without their folders."""
+    settings = job.settings
+    corpora = ", ".join(dict.fromkeys(map(_name, settings.data.train)))
+    data = [f"Trained on {job.data.summary['kept']:,} pairs from {corpora}, with recipe={settings.recipe.name}."]
+    if settings.back_translation.text:
+        data.append(f"Back-translations of {PurePath(settings.back_translation.text).name} were added.")
+    if settings.init_from:
+        data.append("It was fine-tuned from another model, whose own training text is not listed here.")
+    if results is None:
+        return Evidence(" ".join(data))
+    return Evidence(" ".join(data), results["tests"], usability_warnings(results))
+
+
+def _name(source: Source) -> str:
+    if source.toy:
+        return "generated text"
+    if source.wheels:
+        return f"the gettext catalogues of {', '.join(wheel.requirement for wheel in source.wheels)}"
+    address = urlsplit(source.locations[0]) if source.url else None  # its login and query may be secrets
+    return f"{address.hostname}{address.path}" if address else PurePath(source.locations[0]).name

@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from statistics import mean
 
-from oodnas.evaluation.significance import t_test
-from oodnas.report.comparison import LEVEL, TIE, training_differences
+from oodnas.phases.halving import ranking
+from oodnas.report.comparison import LEVEL, TIE, t_test, training_differences
 from oodnas.report.study import Run, System
-from oodnas.search.standings import ranking
 from oodnas.settings.keys import is_under
 
 _OF_LEVEL_TWO = ("method.name", "method.shift", "method.judge_on")

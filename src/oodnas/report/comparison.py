@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import mean
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from sacrebleu.metrics.chrf import CHRF
 
 from oodnas.data.text import Pair
 from oodnas.errors import SettingsError
-from oodnas.evaluation.significance import Bootstrap, Resampler, paired_bootstrap, t_test
 from oodnas.report.study import Run, Study, System
 from oodnas.settings.keys import is_under
+from oodnas.translation.scores import bleu_for
 
 LEVEL = 0.05
 TIE = 0.05  # chrF++; a smaller lead rounds to nothing
@@ -19,6 +24,10 @@ TESTED_METRICS = ("chrf", "bleu")
 
 _SAMPLES_PER_TEST = 2
 _TERMS = ("train", "recipe", "model", "data", "decode", "fingerprints.train")
+
+RESAMPLES = 1000
+
+Scores = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
@@ -168,3 +177,47 @@ def _whole_label(name: str, labels: list[str]) -> str:
         choices = ", ".join(f"'{label}'" for label in dict.fromkeys(labels))
         raise SettingsError(f"--baseline: no single system is called '{name}'. Choose from {choices}.")
     return name if name in labels else begun.pop()
+
+
+def t_test(first: Sequence[float], second: Sequence[float]) -> float | None:
+    """The p of Student's two-sided test. None without two seeds a side, or with no spread to judge by."""
+    from scipy.stats import ttest_ind_from_stats  # slow to import
+
+    if min(len(first), len(second)) < 2:
+        return None
+    if len(set(first)) == len(set(second)) == 1:
+        return 1.0 if first[0] == second[0] else None
+    summaries: list[Any] = [x for v in (first, second) for x in (np.mean(v), np.std(v, ddof=1), len(v))]
+    return float(ttest_ind_from_stats(*summaries).pvalue)
+
+
+class Resampler:
+    """Scores any system on the same seeded resamples of one test set."""
+
+    def __init__(self, references: Sequence[str], metric: str, language: str) -> None:
+        self.metric = (
+            bleu_for(language, references) if metric == "bleu" else CHRF(word_order=2, references=[references])
+        )
+        count = len(references)
+        self.counts = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), RESAMPLES).astype(float)
+
+    def scores(self, seeds: Sequence[Sequence[str]]) -> Scores:
+        """The corpus score on each resample, averaged over the translations of each seed."""
+        statistics = (np.array(self.metric._extract_corpus_statistics(lines, None), float) for lines in seeds)
+        totals = ((self.counts @ sentences).astype(int).tolist() for sentences in statistics)
+        scores = [[self.metric._compute_score_from_stats(row).score for row in rows] for rows in totals]
+        return np.asarray(np.sort(scores, axis=0).mean(axis=0))  # sorted, so that the seeds' order cannot round
+
+
+class Bootstrap(NamedTuple):
+    p: float
+    low: float  # the 95% interval of the difference
+    high: float
+
+
+def paired_bootstrap(first: Scores, second: Scores, observed: float) -> Bootstrap:
+    """Two-sided. Ties count against a difference, so identical systems get p = 1."""
+    differences = first - second
+    as_extreme = np.abs(differences - differences.mean()) >= abs(observed) - 1e-9
+    low, high = np.percentile(differences, [2.5, 97.5])
+    return Bootstrap((int(as_extreme.sum()) + 1) / (len(differences) + 1), float(low), float(high))

@@ -5,8 +5,7 @@ from statistics import mean, stdev
 
 from oodnas.model.architecture import Architecture
 from oodnas.report.comparison import LEVEL, Comparison
-from oodnas.report.halving import halving_tables
-from oodnas.report.searches import search_tables
+from oodnas.report.searches import halving_tables, search_tables
 from oodnas.report.study import Run, Study, System
 from oodnas.report.tables import Table
 

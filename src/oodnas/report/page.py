@@ -1,5 +1,6 @@
 """`report.html`: one file with no scripts, that loads nothing from anywhere."""
 
+import zlib
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
@@ -15,11 +16,12 @@ from oodnas.report import contents, usability
 from oodnas.report.answers import answer_questions
 from oodnas.report.charts import Chart, Interval, Series, interval_chart, line_chart
 from oodnas.report.comparison import Comparison, compare
-from oodnas.report.saving import save_report, sealed
 from oodnas.report.searches import decision_label
 from oodnas.report.study import Run, Study, read_study
-from oodnas.runs.metrics import Record
 from oodnas.search.result import SearchResult
+from oodnas.storage import ledger
+from oodnas.storage.files import write_text
+from oodnas.storage.metrics import Record
 
 _NAMED_OPERATIONS = 3
 _LEVELS = {"weights": "I, weights", "perturbation": "II, perturbation", "architecture": "III, architecture"}
@@ -139,3 +141,31 @@ def _shift_charts(search: SearchResult) -> list[Chart | None]:
         histograms.append(Series(name, steps))
     note = "Sentences by their angle to the plane of their nearest clean neighbours. Noise is near 90 degrees too."
     return [*charts, line_chart("Local angles", histograms, "degrees", note)]
+
+
+def _seal(page: bytes) -> str:
+    return f"<!-- oodnas keeps this page up to date until it is edited. {zlib.crc32(page):08x} -->\n"
+
+
+def sealed(page: str) -> str:
+    """A page carries its own checksum, since it moves with its run to machines whose ledger does not know it."""
+    return f"{page}\n" + _seal(f"{page}\n".encode())
+
+
+def is_unedited(path: Path) -> bool:
+    if ledger.may_replace(path, "report"):
+        return True
+    content, length = path.read_bytes(), len(_seal(b""))
+    return content[-length:] == _seal(content[:-length]).encode()
+
+
+def save_report(report: str, target: Path, force: bool = False) -> bool:
+    """Return False, and write nothing, if `target` holds something else."""
+    if target.is_char_device() or target.is_fifo():  # such as /dev/stdout
+        target.write_bytes(report.encode())
+    elif force or is_unedited(target):
+        write_text(target, report)
+        ledger.record(target, "report")
+    else:
+        return False
+    return True

@@ -1,4 +1,4 @@
-"""The tables on searches: whether each has converged, what its shift was like, and whether seeds agree."""
+"""The tables on how architectures were chosen: convergence, the shift, agreement of seeds, and halving."""
 
 from collections import Counter
 from itertools import combinations
@@ -6,6 +6,7 @@ from statistics import StatisticsError, correlation, mean
 from typing import Any
 
 from oodnas.model.architecture import is_node
+from oodnas.phases.halving import Standings, describe_halving, ranking
 from oodnas.report.study import System
 from oodnas.report.tables import Table
 from oodnas.search.selection import OperationWeights, ranked
@@ -77,3 +78,23 @@ def _mean_correlation(tables: list[OperationWeights], decision: str) -> str:
         return f"{mean(correlation(first, second) for first, second in combinations(weights, 2)):+.2f}"
     except StatisticsError:  # one candidate, or equal weights
         return "-"
+
+
+def halving_tables(systems: list[System]) -> list[Table]:
+    return [_table(system.label_of(run), run.standings) for system in systems for run in system.runs if run.standings]
+
+
+def _table(label: str, record: Standings) -> Table:
+    by_candidate = [{one.candidate: one for one in standings} for standings in record.rounds]
+    ranked = [one for standings in reversed(record.rounds) for _, one in ranking(standings)]
+    order = {one.candidate: one for one in (*ranked, *record.rounds[0])}
+    rows = [
+        [
+            f"{candidate.name} (control)" if one.control else candidate.name,
+            f"{one.parameters:,}",
+            *(str(standings.get(candidate, "")) for standings in by_candidate),
+        ]
+        for candidate, one in order.items()
+    ]
+    headers = ["Candidate", "Parameters", *(f"Step {standings[0].steps:,}" for standings in record.rounds)]
+    return Table(f"Halving, {label}", headers, rows, f"{record.legend} {describe_halving(record)}")

@@ -1,10 +1,16 @@
-"""One run's scores, as its command prints them."""
+"""The summary that a run, or a sweep, prints when it ends."""
 
+from collections import defaultdict
+from statistics import mean
 from typing import Any
 
-from oodnas.evaluation.usability import usability_warnings
 from oodnas.report.tables import text_table
-from oodnas.runs.folder import RunFolder
+from oodnas.settings.unused import why_unused
+from oodnas.storage.run_folder import RunFolder
+from oodnas.storage.sweep import JobRecord
+from oodnas.translation.usability import usability_warnings
+
+_LAMBDA = "lambda_mmd"
 
 
 def score_table(tests: dict[str, dict[str, Any]]) -> str:
@@ -27,8 +33,7 @@ def _test_label(name: str, test: dict[str, Any]) -> str:
 
 def _choice(results: dict[str, Any]) -> list[str]:
     from oodnas.model.architecture import Architecture  # it brings in torch, which scoring an exported model must not
-    from oodnas.report.choices import describe_halving
-    from oodnas.search.standings import Standings
+    from oodnas.phases.halving import Standings, describe_halving
 
     standings = Standings.from_json(results.get("halving"), "the results")
     architecture = Architecture.from_json(results["architecture"], "the results")
@@ -55,3 +60,63 @@ def run_summary(folder: RunFolder) -> str:
     if folder.architecture.is_file():
         return f"The report is {folder.report}\nThe architecture is in {folder.architecture}"
     return f"The data is ready. The run is in {folder.path}"
+
+
+def sweep_summary(jobs: list[JobRecord]) -> str:
+    rows = [_row(job) for job in jobs]
+    columns = list(dict.fromkeys(column for row in rows for column in row))
+    lines = [text_table([[row.get(column) for column in columns] for row in rows], columns)]
+    if any("valid chrF++" in row for row in rows):
+        lines.append("Tests show BLEU / chrF++.")
+    lines += _lambda_choices(jobs)
+    if failed := [job for job in jobs if job.error]:
+        lines += ["", f"{len(failed)} of {len(jobs)} jobs failed. The same command tries them again."]
+        lines += [f"  {_spell(job.varied)}: {job.error}" for job in failed]
+    return "\n".join(lines)
+
+
+def _spell(values: dict[str, str]) -> str:
+    return " ".join(f"{key}={value}" for key, value in values.items())
+
+
+def _row(job: JobRecord) -> dict[str, Any]:
+    row: dict[str, Any] = dict(job.varied)
+    if job.error:
+        return row | {"status": "failed"}
+    folder = RunFolder(job.folder)
+    results, search = folder.read_results(), folder.read_search()
+    row["status"] = "finished" if results else "stopped as asked"
+    if search:
+        row["search time"] = f"{search['seconds']:,.0f} s"
+        if search["shift"]:
+            row |= {"MMD": f"{search['shift']['mmd']:.3f}", "NLL gap": f"{search['shift']['nll_gap']:+.3f}"}
+    if results:
+        row |= {"parameters": f"{results['parameters']:,}", "valid chrF++": f"{results['validation']['chrf']:.1f}"}
+        if "stand_in" in results:
+            row["pseudo out-of-domain chrF++"] = f"{results['stand_in']['chrf']:.1f}"
+        row |= {f"test {name}": f"{test['bleu']:.1f} / {test['chrf']:.1f}" for name, test in results["tests"].items()}
+    return row
+
+
+def _lambda_choices(jobs: list[JobRecord]) -> list[str]:
+    """For each setting of the other keys, the lambda with the best mean over seeds. No test score enters."""
+    scores: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for job in jobs:
+        if _LAMBDA in job.varied and not job.error and (results := RunFolder(job.folder).read_results()):
+            if (config := RunFolder(job.folder).read_config()) and why_unused(_LAMBDA, config):
+                continue
+            others = {key: value for key, value in job.varied.items() if key not in (_LAMBDA, "seed")}
+            scores[_spell(others)][job.varied[_LAMBDA]].append(results["validation"]["chrf"])
+    lines = []
+    for setting, by_lambda in scores.items():
+        if len(by_lambda) < 2:
+            continue
+        means = {value: mean(chrf) for value, chrf in by_lambda.items()}
+        best = [value for value, chrf in means.items() if chrf == max(means.values())]
+        where, score = f" for {setting}" if setting else "", f"chrF++ {means[best[0]]:.1f}"
+        tie = f", tied with {', '.join(best[1:])}" if best[1:] else ""
+        if len(best) == len(means):
+            lines.append(f"No {_LAMBDA} is best{where}: all score {score} on validation data.")
+        else:
+            lines.append(f"Best on validation data{where}: {_LAMBDA}={best[0]} ({score}{tie})")
+    return lines

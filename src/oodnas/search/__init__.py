@@ -1,1 +1,1 @@
-"""The parts of the search that need no Betty: stages, perturbations and discrepancies."""
+"""The parts of the search that need no Betty: stages, architecture weights, perturbations and distances."""

@@ -10,8 +10,7 @@ from torch import Tensor
 from oodnas.data.batching import Batch, make_batch, single_pass
 from oodnas.data.pools import group_by_length
 from oodnas.data.token_store import TokenPairs
-from oodnas.model.seq2seq import Seq2Seq
-from oodnas.model.stack import Mixture
+from oodnas.model.seq2seq import Mixture, Seq2Seq
 from oodnas.search.discrepancy import MaximumMeanDiscrepancy, pool
 from oodnas.tokens import PAD
 from oodnas.training.validation import mean_nll

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from oodnas.registry import Registry
+from oodnas.plugins import Registry
 
 # From two sets of points, [m, width] and [n, width], and bandwidths, [k, 1, 1], to values: [k, m, n].
 Kernel = Callable[[Tensor, Tensor, Tensor], Tensor]

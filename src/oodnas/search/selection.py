@@ -11,9 +11,8 @@ from torch import Tensor, nn
 
 from oodnas.errors import SettingsError
 from oodnas.model.architecture import OUTPUT_HEAD, Architecture, Candidates, is_node
-from oodnas.model.budget import Budget
 from oodnas.model.node import Subset, gather
-from oodnas.model.space import MOST_REJECTED
+from oodnas.model.space import MOST_REJECTED, Budget
 
 OperationWeights = dict[str, dict[str, float]]  # by decision, then by candidate
 Draw = dict[str, list[int]]  # by decision: the indices of the candidates that a round computes

@@ -1,6 +1,6 @@
 """The typed, frozen form of the configuration. Defaults and their explanations live in `conf/`."""
 
-from oodnas.settings.data import IN_DOMAIN, CleanSettings, DataSettings
+from oodnas.settings.data import IN_DOMAIN, CleanSettings, DataSettings, Source, Wheel
 from oodnas.settings.model import (
     ComputeSettings,
     DecodeSettings,
@@ -19,7 +19,6 @@ from oodnas.settings.search import (
     SelectSettings,
     SpaceSettings,
 )
-from oodnas.settings.source import Source, Wheel
 
 __all__ = [
     "IN_DOMAIN",

@@ -1,1 +1,1 @@
-"""Files that are written whole or not at all, and read back with their format checked."""
+"""What is kept on disk: the run folder, checkpoints, and migrations from earlier formats."""

@@ -1,9 +1,10 @@
-"""Writing files whole or not at all, and reading ours back."""
+"""Writing files whole or not at all, reading ours back, and hashing them."""
 
 import hashlib
 import json
 import os
 import platform
+import re
 import secrets
 import shutil
 import zlib
@@ -13,18 +14,21 @@ from pathlib import Path
 from typing import Any
 
 import psutil
-from platformdirs import user_cache_path
+from pooch import os_cache
 
 from oodnas.errors import StorageError
 
 _HOST = f"{zlib.crc32(platform.node().encode()):08x}"  # on a shared disk, a process number alone would be ambiguous
 _NAME_KEPT = 50  # characters of the target's name in its draft's, which must fit the file system too
 
+_WORTH_REMEMBERING = 2**26  # bytes
+_CHECKSUMS = "checksums.json"
+
 
 def cache_folder() -> Path:
     """Where downloads and prepared data are kept. `OODNAS_CACHE` moves it."""
     chosen = os.environ.get("OODNAS_CACHE")
-    return Path(chosen).expanduser().absolute() if chosen else user_cache_path("oodnas")
+    return Path(chosen).expanduser().absolute() if chosen else Path(os_cache("oodnas"))
 
 
 @contextmanager
@@ -121,3 +125,36 @@ def check_format(content: Any, newest: int, origin: Path) -> dict[str, Any]:
     if version > newest:
         raise StorageError(f"{origin} has format {version}, and this oodnas reads up to {newest}. Upgrade oodnas.")
     return dict(content)
+
+
+def file_digest(path: Path, algorithm: str = "sha256") -> str:
+    digest, status = hashlib.new(algorithm, usedforsecurity=False), path.stat()
+    # Every write changes the ctime, which no tool can set back.
+    stamp = (algorithm, path.resolve(), status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    note = cache_folder() / "digests" / hashlib.sha256(repr(stamp).encode()).hexdigest()
+    with suppress(OSError):
+        if re.fullmatch(f"[0-9a-f]{{{2 * digest.digest_size}}}", known := note.read_text(errors="replace")):
+            return known
+    with path.open("rb") as stream:
+        while block := stream.read(2**20):
+            digest.update(block)
+    if status.st_size >= _WORTH_REMEMBERING:
+        note.parent.mkdir(parents=True, exist_ok=True)
+        note.write_text(digest.hexdigest())
+    return digest.hexdigest()
+
+
+def write_checksums(folder: Path) -> None:
+    write_json(folder / _CHECKSUMS, {path.name: file_digest(path) for path in sorted(folder.iterdir())})
+
+
+def find_damage(folder: Path) -> Path | None:
+    """Return a file that is missing or has changed since `write_checksums`, if there is one."""
+    path = folder / _CHECKSUMS
+    try:
+        for name, digest in dict(json.loads(path.read_bytes())).items():
+            if file_digest(path := folder / str(name)) != digest:
+                return path
+    except (OSError, ValueError, TypeError):
+        return path
+    return None

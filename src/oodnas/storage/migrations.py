@@ -1,8 +1,8 @@
 """Bringing what earlier releases stored up to today's form. Every migration lives here."""
 
 import re
-from copy import deepcopy
 from collections.abc import Iterable
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 

@@ -13,11 +13,9 @@ import regex
 from oodnas.data.text import UNSPACED
 from oodnas.text.casing import Recased, Truecaser
 from oodnas.text.glossary import Glossary
-from oodnas.text.scripts import UnseenScripts
 from oodnas.text.sentences import parts_that_fit, sentence_ends
-from oodnas.text.slots import ALL_SLOTS, HOLE, MaskedSentence, have_slots, with_holes
-from oodnas.text.spans import Kind, Span, find_spans, joined, without_overlaps
-from oodnas.text.vocabulary import SlotVocabulary
+from oodnas.text.slots import ALL_SLOTS, HOLE, MaskedSentence, SlotVocabulary, have_slots, with_holes
+from oodnas.text.spans import Kind, Span, UnseenScripts, find_spans, joined, without_overlaps
 
 _AS_THE_SPLITTER_SEES_IT = {Kind.NUMBER: "1", Kind.NOUN: "X", Kind.MARK: " "}
 _RESERVED = regex.compile(f"[{HOLE}{ALL_SLOTS}\ud800-\udfff]")

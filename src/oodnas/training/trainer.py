@@ -1,19 +1,21 @@
 """The one way in which a model's weights are trained, in the search and in retraining."""
 
+from typing import Protocol
+
+import numpy as np
 import torch
 from torch import Tensor
 
 from oodnas.data.batching import Batch, BatchStream
+from oodnas.data.token_store import TokenPairs
 from oodnas.model.loss import Loss
-from oodnas.model.seq2seq import Seq2Seq
-from oodnas.model.stack import Mixture
-from oodnas.runs.metrics import Record
+from oodnas.model.seq2seq import Mixture, Seq2Seq
 from oodnas.settings import WeightSchedule
 from oodnas.storage.checkpoints import StateDict
-from oodnas.training.guard import StepGuard
+from oodnas.storage.metrics import Record
 from oodnas.training.optimizers import weight_optimizer, weight_rate
 from oodnas.training.passes import Metrics, Vector, mean_over_micro_batches
-from oodnas.training.update import guarded_update, set_rate
+from oodnas.training.update import StepGuard, guarded_update, set_rate
 
 
 class Trainer:
@@ -77,3 +79,25 @@ class Trainer:
         self.batches.load_state_dict(state["batches"])
         self.count = state["count"]
         self.guard.load_state_dict(state["guard"])
+
+
+class Learner(Protocol):
+    model: Seq2Seq
+    guards: list[StepGuard]
+
+    def step(self) -> None: ...
+
+    def measure(self) -> Record:
+        """Return the metrics of the last step. This must leave the run's course unchanged."""
+
+    def state_dict(self) -> StateDict: ...
+
+    def load_state_dict(self, state: StateDict) -> None: ...
+
+
+def freeze_unseen_pieces(model: Seq2Seq, pairs: TokenPairs) -> None:
+    """The softmax only ever pushes those pieces down, and Adam makes full steps of their tiny gradients."""
+    seen = np.zeros((len(model.embedding), 1), bool)
+    seen[pairs.source.tokens] = seen[pairs.target.tokens] = True
+    mask = torch.from_numpy(seen).to(model.device)
+    model.embedding.register_hook(lambda grad: grad * mask)

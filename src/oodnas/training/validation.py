@@ -1,9 +1,13 @@
-"""A model's loss on held-out text."""
+"""Judging a model on held-out text: its loss, and how much it relies on the source."""
 
-from oodnas.data.batching import single_pass
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from oodnas.data.batching import Batch, single_pass
 from oodnas.data.token_store import TokenPairs
-from oodnas.model.seq2seq import Seq2Seq
-from oodnas.model.stack import Mixture
+from oodnas.model.seq2seq import Mixture, Seq2Seq
 from oodnas.tokens import PAD
 
 _LATE_GAIN = 0.02  # of the loss, over the last third of training
@@ -24,3 +28,41 @@ def is_still_improving(losses: dict[int, float]) -> bool | None:
     if not (earlier := [loss for step, loss in losses.items() if 3 * step <= 2 * last]):
         return None
     return losses[last] < (1 - _LATE_GAIN) * min(earlier)
+
+
+def nll_and_reliance(
+    model: Seq2Seq, batch: Batch, mixture: Mixture | None = None, shift: Tensor | None = None
+) -> tuple[Tensor, Tensor]:
+    """Reliance is how far the NLL rises when each target is given its neighbour's source.
+
+    This measures the current micro-batch, but takes the neighbours from the whole batch.
+    """
+    rows = batch.micro_batch_rows
+
+    def nll(offset: int) -> Tensor:
+        moved = None if shift is None else rows(shift.roll(offset, 0))
+        loss: Tensor = model(rows(batch.source.roll(offset, 0)), rows(batch.target), 0.0, mixture, moved).nll
+        return loss
+
+    own = nll(0)
+    return own, nll(1) - own
+
+
+def mean_nll_and_reliance(
+    model: Seq2Seq,
+    pairs: TokenPairs,
+    batch_tokens: int,
+    pass_tokens: int | None = None,
+    mixture: Mixture | None = None,
+    shift: Callable[[Batch], Tensor] | None = None,
+) -> tuple[float, float]:
+    """Return both in nats per target token."""
+    totals = torch.zeros(2, device=model.device)
+    with model.evaluating():
+        for batch in single_pass(pairs, batch_tokens, model.device, pass_tokens):
+            for index, weight in enumerate(batch.weights):
+                part = batch._replace(micro_batch=index)
+                both = nll_and_reliance(model, part, mixture, None if shift is None else shift(batch))
+                totals += torch.stack(both) * weight * (batch.target != PAD).sum()
+    nll, reliance = (totals / len(pairs.target.tokens)).tolist()
+    return nll, reliance

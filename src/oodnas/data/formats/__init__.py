@@ -2,19 +2,16 @@
 
 from collections.abc import Callable, Iterator
 
-from oodnas.data.formats.aligned import read_aligned
-from oodnas.data.formats.delimited import read_delimited
+from oodnas.data.formats.aligned import read_aligned, read_sgml
 from oodnas.data.formats.fields import Wanted, split_language_pair
 from oodnas.data.formats.gettext import read_gettext
-from oodnas.data.formats.json import read_json
-from oodnas.data.formats.parquet import read_parquet
-from oodnas.data.formats.sgml import read_sgml
+from oodnas.data.formats.lines import MAX_LINE, refuse_unsupported
+from oodnas.data.formats.records import read_json, read_parquet
+from oodnas.data.formats.streams import InputFile
+from oodnas.data.formats.table import read_delimited
 from oodnas.data.formats.xlsx import read_xlsx
 from oodnas.data.formats.xml import read_xml
-from oodnas.data.lines import MAX_LINE
-from oodnas.data.streams import InputFile
 from oodnas.data.text import Pair
-from oodnas.data.unsupported import refuse_unsupported
 from oodnas.errors import DataError
 
 READERS: dict[str, Callable[[InputFile, Wanted], Iterator[Pair]]] = {

@@ -1,17 +1,23 @@
-"""Two files, in which line n of one translates line n of the other."""
+"""Two files, one for each language: plain text that is aligned line by line, or WMT's SGML."""
 
+import re
 from collections.abc import Iterator
-from itertools import chain, islice, zip_longest
+from itertools import zip_longest
+from xml.sax.saxutils import unescape
 
-from oodnas.data.lines import read_lines
-from oodnas.data.notes import Notes
-from oodnas.data.streams import InputFile
-from oodnas.data.text import Pair
+from oodnas.data.formats.fields import Notes
+from oodnas.data.formats.lines import read_document, read_lines
+from oodnas.data.formats.streams import InputFile
+from oodnas.data.text import Pair, excerpt
 from oodnas.errors import DataError
+
+_TAG = re.compile(r"<(doc|seg)\b([^<>]*)>", re.IGNORECASE)
+_ID = re.compile(r"""\b(?:doc)?id\s*=\s*("[^"]*"|'[^']*'|\S+)""", re.IGNORECASE)
+_END = re.compile("</seg>", re.IGNORECASE)
 
 
 def read_aligned(source_file: InputFile, target_file: InputFile, notes: Notes) -> Iterator[Pair]:
-    lines = _side_by_side(source_file, target_file)
+    lines = zip_longest(read_lines(source_file), read_lines(target_file))
     last_source = last_target = 0  # the last lines with text
     for number, (source, target) in enumerate(lines, 1):
         last_source, last_target = number if source else last_source, number if target else last_target
@@ -31,13 +37,32 @@ def read_aligned(source_file: InputFile, target_file: InputFile, notes: Notes) -
         )
 
 
-def _side_by_side(*files: InputFile) -> Iterator[tuple[str | None, ...]]:
-    """In a file whose only LF is at its end, CRs end the lines, provided that the other file then has as many."""
-    sides = [read_lines(file) for file in files]
-    heads = [list(islice(lines, 2)) for lines in sides]
-    if any(len(head) == 1 and "\r" in head[0] for head in heads):
-        split = [head[0].split("\r") if len(head) == 1 else None for head in heads]
-        counts = {len(lines) if lines else sum(1 for _ in read_lines(f)) for lines, f in zip(split, files, strict=True)}
-        if len(counts) == 1 or min(counts) > 1:
-            heads = [lines or head for lines, head in zip(split, heads, strict=True)]
-    return zip_longest(*map(chain, heads, sides))
+def read_sgml(source_file: InputFile, target_file: InputFile) -> Iterator[Pair]:
+    """Pair the segments by their ids, since the files may order their documents differently. It is not valid XML."""
+    sources, targets = _segments(source_file), _segments(target_file)
+    for document, segment in sorted(sources.keys() ^ targets.keys())[:1]:
+        raise DataError(
+            f"Segment {segment} of document {document} is in only one of {source_file} and {target_file}. "
+            "Check that they belong to the same test set."
+        )
+    return ((text, targets[key]) for key, text in sources.items())
+
+
+def _segments(file: InputFile) -> dict[tuple[str, str], str]:
+    """Of several references, the first."""
+    segments: dict[tuple[str, str], str] = {}
+    document = ""
+    in_document: set[str] = set()
+    _, *parts = _TAG.split(read_document(file))
+    for count, (tag, attributes, text) in enumerate(zip(parts[::3], parts[1::3], parts[2::3], strict=True)):
+        name = excerpt(found[1].strip("\"'"), 300) if (found := _ID.search(attributes)) else str(count)
+        if tag.lower() == "doc":
+            document, in_document = name, set()
+        elif name in in_document:
+            raise DataError(f"{file}: document {document} has two segments with the id {name}. Number them apart.")
+        elif end := _END.search(text):
+            in_document.add(name)
+            segments.setdefault((document, name), unescape(text[: end.start()], {"&quot;": '"', "&apos;": "'"}))
+        else:
+            raise DataError(f"{file}: segment {name} of document {document} has no </seg>. Get a whole copy.")
+    return segments

@@ -6,12 +6,11 @@ A column is taken only if its label is unambiguous and its content is text. Anyt
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from oodnas.data.formats.content import cells_of, find_text, is_prose
 from oodnas.data.formats.fields import Fields, Wanted, split_language_pair
-from oodnas.data.formats.labels import SOURCE, TARGET, Label
+from oodnas.data.formats.labels import SOURCE, TARGET, Label, cells_of, find_text, is_prose
+from oodnas.data.formats.streams import InputFile
 from oodnas.data.languages import find_language, is_language, same_language, same_variety
-from oodnas.data.messages import excerpt, listing
-from oodnas.data.streams import InputFile
+from oodnas.data.text import excerpt, listing
 from oodnas.errors import DataError
 
 MAX_COLUMNS = 1000

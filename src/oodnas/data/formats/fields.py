@@ -8,16 +8,33 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import pairwise
 
+from oodnas.data.formats.streams import InputFile
 from oodnas.data.languages import is_language, same_language
-from oodnas.data.messages import listing
-from oodnas.data.notes import Notes
-from oodnas.data.streams import InputFile
-from oodnas.data.text import Languages, Pair
+from oodnas.data.text import Languages, Pair, listing
 from oodnas.errors import DataError
+from oodnas.progress import log
 
 _BETWEEN_CODES = re.compile(r"\s*(?:[-=]*>|[→2/|]|[-_ ]to[-_ ]|[-_ ])\s*")
 _FILLER = re.compile(r"to|[A-Z]{2}|Latn|Cyrl|Arab|Deva|Han[st]")  # what may stand between the codes in a name
 _NAMED_PAIR = re.compile(r"(?<![a-z])([a-z]{2})-([a-z]{2})(?=\.)")
+
+
+@dataclass
+class Notes:
+    """A corpus is read several times, and each note is kept once."""
+
+    sides: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    def took(self, description: str) -> None:
+        """Record what was taken as each side."""
+        if description not in self.sides:
+            self.sides.append(description)
+
+    def warn(self, message: str) -> None:
+        if message not in self.warnings:
+            self.warnings.append(message)
+            log.warning("%s", message)
 
 
 @dataclass(frozen=True)

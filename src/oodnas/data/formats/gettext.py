@@ -1,25 +1,34 @@
 """Gettext catalogues."""
 
+from __future__ import annotations
+
+import gettext
 import re
 import struct
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
 import polib
+from babel import Locale, UnknownLocaleError
+from babel.messages.plurals import PLURALS
+from babel.plural import to_gettext
 
 from oodnas.data.formats.fields import Wanted
-from oodnas.data.formats.mo_segments import system_dependent_entries
-from oodnas.data.languages import is_major_language, same_language
-from oodnas.data.lines import MAX_LINE, read_document, split_lines, with_declared_encoding
-from oodnas.data.messages import excerpt
-from oodnas.data.plurals import PluralForms
-from oodnas.data.streams import BLOCK, InputFile
-from oodnas.data.text import Pair, tidy
+from oodnas.data.formats.lines import MAX_LINE, read_document, read_lines, with_declared_encoding
+from oodnas.data.formats.streams import InputFile
+from oodnas.data.languages import is_major_language, same_language, standard_code
+from oodnas.data.text import Pair, excerpt, tidy
 from oodnas.errors import DataError
 
 _MOST_ENTRIES = 500_000
 _MOST_LINES_IN_AN_ENTRY = 10_000
+
+_LAST_SEGMENT = 2**32 - 1
+
+_HEADER = re.compile(r"\s*nplurals\s*=\s*([1-9])\s*;\s*plural\s*=([^;]+);?\s*")
 
 
 def read_gettext(file: InputFile, wanted: Wanted) -> Iterator[Pair]:
@@ -64,13 +73,11 @@ def invalid_catalogue(file: InputFile, reason: object) -> DataError:
 
 def catalogue_lines(file: InputFile) -> Iterator[str]:
     """Yield the lines, and refuse an entry so long that polib would take quadratic time over it."""
-    text = read_document(with_declared_encoding(file, rb"Content-Type:[^\n]{0,200}charset=([\w-]+)"))
-    if text.count("msgid ") > _MOST_ENTRIES:
+    file = with_declared_encoding(file, rb"Content-Type:[^\n]{0,200}charset=([\w-]+)")
+    if read_document(file).count("msgid ") > _MOST_ENTRIES:
         raise DataError(f"{file} has over {_MOST_ENTRIES:,} entries, the limit for its format. Save it as TSV.")
-    ended = text if "\n" in text.rstrip("\n") else text.rstrip("\n")  # CRs end the lines of a file with one final LF
-    blocks = (ended[start : start + BLOCK] for start in range(0, len(ended), BLOCK))
     count = size = 0
-    for line in chain.from_iterable(split_lines(blocks, str(file))):
+    for line in read_lines(file):
         count, size = (0, 0) if "msgid" in line[:10] else (count + 1, size + len(line))
         if count > _MOST_LINES_IN_AN_ENTRY or size > MAX_LINE:
             raise ValueError(f"an entry is over {_MOST_LINES_IN_AN_ENTRY:,} lines or {MAX_LINE:,} characters long")
@@ -102,3 +109,78 @@ def messages(catalogue: Any, language: str = "") -> Iterator[Pair]:
             ):  # it has the number in it
                 message = entry.msgid_plural
         yield message, "" if "fuzzy" in getattr(entry, "flags", ()) else translation
+
+
+def system_dependent_entries(content: bytes, encoding: str) -> Iterator[Any]:
+    """Yield the messages of a `.mo` file that hold a directive such as `%<PRIu64>`, which polib does not read."""
+    order, room = "<" if content.startswith(b"\xde") else ">", 4 * len(content)
+
+    def numbers(count: int, offset: int) -> tuple[int, ...]:
+        return struct.unpack_from(f"{order}{count}I", content, offset)
+
+    def text(table: int, index: int) -> list[str]:
+        """A string is stored as stretches of text, each followed by the number of a directive's name."""
+        nonlocal room
+        (place,) = numbers(1, table + 4 * index)
+        parts: list[bytes] = []
+        (start,), name = numbers(1, place), 0
+        while name != _LAST_SEGMENT:
+            size, name = numbers(2, place + 4 + 4 * len(parts))
+            length, offset = (0, 0) if name == _LAST_SEGMENT else numbers(2, names + 8 * name)
+            directive = content[offset : offset + length].rstrip(b"\0")
+            parts += [content[start : start + size], b"<%b>" % directive if directive.startswith(b"PRI") else directive]
+            start, room = start + size, room - size - length - 8
+            if room < 0:
+                raise ValueError("its entries overlap")
+        return b"".join(parts).rstrip(b"\0").decode(encoding).split("\0")
+
+    if not numbers(1, 4)[0] & 0xFFFF:  # the minor revision
+        return
+    _, names, count, messages, translations = numbers(5, 28)
+    for index in range(count):
+        (message, *plural), forms = text(messages, index), text(translations, index)
+        others = (
+            {"msgid_plural": plural[0], "msgstr_plural": dict(enumerate(forms))} if plural else {"msgstr": forms[0]}
+        )
+        yield polib.MOEntry(msgid=message.rpartition("\x04")[2], **others)
+
+
+@dataclass(frozen=True)
+class PluralForms:
+    header: str
+    count: int
+    singular: int | None  # the form for 1, unless it is the only one
+    only_one: bool  # whether that form serves no other number
+
+    @classmethod
+    def parse(cls, header: str) -> PluralForms | None:
+        """Return None for anything but a usable `Plural-Forms`, such as a template's."""
+        if found := _HEADER.fullmatch(header):
+            with suppress(ValueError, ArithmeticError):
+                count, forms = int(found[1]), list(map(gettext.c2py(found[2]), range(200)))
+                return cls(header, count, forms[1] if count > 1 else None, forms.count(forms[1]) == 1)
+        return None
+
+    @classmethod
+    def of(cls, language: str) -> PluralForms | None:
+        """Take Babel's table for gettext where it has the language, and otherwise Unicode's rules."""
+        try:
+            locale = Locale.parse(standard_code(language, with_region=True).replace("-", "_"))
+        except (UnknownLocaleError, ValueError):
+            return None if standard_code(language, True) == (base := standard_code(language)) else cls.of(base)
+        usual = PLURALS.get(str(locale)) or PLURALS.get(locale.language)
+        return cls.parse("nplurals={}; plural={};".format(*usual) if usual else to_gettext(locale.plural_form))
+
+    @classmethod
+    def assumed(cls, language: str, count: int | None) -> PluralForms:
+        """Return the forms for a catalogue that states none, and whose translations have `count`, if there are any."""
+        forms = cls.of(language)
+        if forms and (count != 2 or forms.count == 2):
+            return forms
+        # gettext reads such a catalogue as having a singular and a plural. In French, zero is singular too.
+        with_zero = forms is not None and forms.count > 1 and gettext.c2py(forms.rule)(0) == forms.singular
+        return cls(f"nplurals=2; plural=({'n > 1' if with_zero else 'n != 1'});", 2, 0, not with_zero)
+
+    @property
+    def rule(self) -> str:
+        return self.header.partition("plural=")[2].rstrip("; ")

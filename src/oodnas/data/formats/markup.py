@@ -10,8 +10,8 @@ import regex
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import iterparse
 
-from oodnas.data.lines import MAX_LINE, read_text, with_declared_encoding
-from oodnas.data.streams import InputFile
+from oodnas.data.formats.lines import MAX_LINE, read_text, with_declared_encoding
+from oodnas.data.formats.streams import InputFile
 from oodnas.data.text import UNSPACED
 from oodnas.errors import DataError
 

@@ -1,22 +1,144 @@
-"""Records with named fields, as JSON and Parquet hold them."""
+"""Records with named fields: JSON, JSON Lines and Parquet."""
 
+import json
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import closing
 from functools import lru_cache
 from itertools import chain, islice
 from typing import Any
 
 from oodnas.data.formats.columns import choose_fields
-from oodnas.data.formats.content import SAMPLE
-from oodnas.data.formats.fields import Fields, Wanted
-from oodnas.data.messages import excerpt, listing
-from oodnas.data.streams import InputFile
-from oodnas.data.text import Pair
+from oodnas.data.formats.fields import Fields, Wanted, split_language_pair
+from oodnas.data.formats.labels import SAMPLE
+from oodnas.data.formats.lines import read_document, read_lines, read_text
+from oodnas.data.formats.streams import InputFile
+from oodnas.data.formats.table import Row, read_rows
+from oodnas.data.languages import is_major_language
+from oodnas.data.text import Pair, excerpt, listing
 from oodnas.errors import DataError
+
+MAX_VALUES = 2**24  # in one document, counted by its commas and brackets
+
+_DECODER = json.JSONDecoder(strict=False, parse_int=str, parse_float=str)
+
+_BATCH = 8  # rows; a file can repeat one long string in every row at no cost
+_BYTES_PER_VALUE = 8  # the least that a value counts for, so that a billion empty rows are a bomb too
 
 Record = tuple[int, Any]  # its number, and its content
 
 _CHAT_DIRECTIONS = {"agent": "en-de", "customer": "de-en"}  # WMT20 chat states no languages
+
+
+def read_json(file: InputFile, wanted: Wanted) -> Iterator[Pair]:
+    by_line = _is_by_line(file)
+    records, unit = (_lines(file), "line") if by_line else (enumerate(_document(file, wanted), 1), "record")
+    if first := next(records, None):
+        records = chain([first], records)
+        if isinstance(first[1], list):
+            yield from read_rows(_as_rows(records, file, unit), wanted, file, unit)
+        else:
+            yield from read_records(records, wanted, file, unit)
+
+
+def _lines(file: InputFile) -> Iterator[Record]:
+    for number, line in enumerate(read_lines(file), 1):
+        if line.strip():
+            yield number, _parse(line.lstrip("\ufeff"), file, number)
+
+
+def _document(file: InputFile, wanted: Wanted) -> Iterator[Any]:
+    text = read_document(file).strip() or "[]"
+    if sum(map(text.count, ",[{")) > MAX_VALUES:
+        raise DataError(f"{file} has over {MAX_VALUES:,} values, the limit for one JSON document. Use JSON Lines.")
+    document = _parse(text, file)
+    if _is_record(document):
+        yield document
+    elif isinstance(document, list):
+        yield from document
+    elif isinstance(document, dict):
+        stated = _stated_languages(document, wanted)
+        for name, group in document.items():
+            shared = stated | _stated_languages({"list": name}, wanted) if split_language_pair(name) else stated
+            for record in group if isinstance(group, list) else ():
+                if shared and isinstance(record, list) and len(record) == 2:
+                    record = {"source": record[0], "target": record[1]}
+                yield shared | record if shared and isinstance(record, dict) else record
+
+
+def _stated_languages(wrapper: dict[str, Any], wanted: Wanted) -> dict[str, str]:
+    """Return what the object around the records says of their languages, as fields for each record."""
+    inner = (item for value in wrapper.values() if isinstance(value, dict) for item in value.items())
+    return {
+        f"{key} (language)": value
+        for key, value in chain(wrapper.items(), inner)
+        if isinstance(value, str) and (wanted.includes(value) or is_major_language(value) or split_language_pair(value))
+    }
+
+
+def _as_rows(records: Iterator[Record], file: InputFile, unit: str) -> Iterator[Row]:
+    for number, record in records:
+        try:
+            if not isinstance(record, list) or len(record) < 2:
+                raise ValueError("this is not a list of two sentences")
+            cells = [as_text(value) for value in record]
+        except ValueError as error:
+            raise DataError(f'{file}, {unit} {number}: {error}. A record should be like ["...", "..."].') from None
+        yield number, cells
+
+
+def _is_by_line(file: InputFile) -> bool:
+    """The content decides, since people give either suffix to either form."""
+    with closing(read_text(file)) as blocks:
+        start = next(blocks, "").lstrip()
+    line = start.partition("\n")[0]
+    try:
+        value, end = _DECODER.raw_decode(line)
+    except (ValueError, RecursionError):
+        opens_a_document = line.startswith("[") or line.strip() == "{"
+        return file.name.lower().endswith((".jsonl", ".ndjson")) and not opens_a_document
+    return _is_record(value) or (isinstance(value, dict) and bool(start[end:].strip()))
+
+
+def _is_record(value: Any) -> bool:
+    """Whether this is one record, rather than a collection of them."""
+    if isinstance(value, dict):
+        return not any(isinstance(item, list) and item and isinstance(item[0], dict | list) for item in value.values())
+    return isinstance(value, list) and bool(value) and not isinstance(value[0], dict | list)
+
+
+def _parse(text: str, file: InputFile, line: int | None = None) -> Any:
+    try:
+        return _DECODER.decode(text)
+    except json.JSONDecodeError as error:
+        raise DataError(f"{file}, line {line or error.lineno}, is not valid JSON ({error.msg}). Correct it.") from error
+    except RecursionError as error:
+        raise DataError(f"{file}, line {line or 1}, is nested too deeply to be a corpus. Check the file.") from error
+
+
+def read_parquet(file: InputFile, wanted: Wanted) -> Iterator[Pair]:
+    return read_records(enumerate(_records(file), 1), wanted, file, "row")
+
+
+def _records(file: InputFile) -> Iterator[dict[str, Any]]:
+    try:
+        import pyarrow
+        from pyarrow.parquet import ParquetFile
+    except ImportError:
+        raise DataError(f"{file} is Parquet, which needs pyarrow. Run: pip install pyarrow") from None
+
+    try:
+        with file.open_seekable() as stream, ParquetFile(stream, pre_buffer=False) as table:
+            groups = map(table.metadata.row_group, range(table.num_row_groups))
+            chunks = (group.column(place) for group in groups for place in range(group.num_columns))
+            file.check_expansion(sum(c.total_uncompressed_size + _BYTES_PER_VALUE * c.num_values for c in chunks))
+            size = 0
+            for batch in table.iter_batches(_BATCH, use_threads=False):
+                file.check_expansion(size := size + batch.nbytes)
+                for row in batch.to_pylist(maps_as_pydicts="strict"):
+                    yield {key: str(value) if type(value) is int else value for key, value in row.items()}
+    except (pyarrow.ArrowException, OSError, ValueError, KeyError, OverflowError) as error:
+        raise DataError(f"{file} is not a whole Parquet file ({excerpt(error, 200)}). Get a fresh copy.") from error
 
 
 def read_records(records: Iterator[Record], wanted: Wanted, file: InputFile, unit: str) -> Iterator[Pair]:

@@ -1,20 +1,42 @@
-"""Rows of cells, with or without a header, whatever kind of file they come from."""
+"""Tables, with or without a header: TSV, CSV, `source ||| target`, and rows from other formats."""
 
-from collections.abc import Iterator, Sequence
+import csv
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
 from oodnas.data.formats.columns import MAX_COLUMNS, choose_fields, refusal
-from oodnas.data.formats.content import ATTRIBUTION, SAMPLE, cells_of, find_text, has_letters, is_prose
 from oodnas.data.formats.fields import Fields, Wanted
-from oodnas.data.formats.labels import Label, mentions_both_sides, names_both_sides, names_other_languages
+from oodnas.data.formats.labels import (
+    ATTRIBUTION,
+    SAMPLE,
+    Label,
+    cells_of,
+    find_text,
+    has_letters,
+    is_prose,
+    mentions_both_sides,
+    names_both_sides,
+    names_other_languages,
+)
+from oodnas.data.formats.lines import read_lines
+from oodnas.data.formats.streams import InputFile
 from oodnas.data.languages import same_language
-from oodnas.data.streams import InputFile
 from oodnas.data.text import Pair
 from oodnas.errors import DataError
 
 Row = tuple[int, list[str]]  # the line that it starts on, and its cells
 
 _MOST_TITLE_ROWS = 10
+
+_TAB, _BARS = "\t", "|||"
+_MOST_LINES_IN_A_CELL = 50
+_CELL = r'(?:"[^"]*(?:""[^"]*)*"|[^"\t]*)'
+_SPREADSHEET_ROW = re.compile(rf"{_CELL}(?:\t{_CELL})*")
+_QUOTED = re.compile(r'"[^"]*"')
+_SNIFFED = 2**16  # characters
+_LONE_BAR = re.compile(r"[^|]\|[^|\s]")
+_CELLS = re.compile(rf"(?:^|\t)({_CELL})")
 
 
 def read_rows(rows: Iterator[Row], wanted: Wanted, file: InputFile, unit: str = "line") -> Iterator[Pair]:
@@ -124,3 +146,78 @@ def _unlabelled(head: list[Row], wanted: Wanted, file: InputFile, unit: str) -> 
         if same_language(language, wanted.tgt if place == fields.source else wanted.src):
             raise unclear(f" seems to have a header that labels only one side, column {place + 1}")
     return fields
+
+
+def read_delimited(file: InputFile, wanted: Wanted) -> Iterator[Pair]:
+    delimiter = _find_delimiter(file)
+    quoted = _quotes_are_syntax(file) if delimiter == _TAB else delimiter != _BARS
+    return read_rows(_rows(read_lines(file), delimiter, quoted, file), wanted, file)
+
+
+def _rows(lines: Iterable[str], delimiter: str, quoted: bool, origin: object) -> Iterator[Row]:
+    split = ((number, line.split(delimiter)) for number, line in enumerate(lines, 1) if line)
+    return filled(_quoted_rows(lines, delimiter, origin) if quoted else split)
+
+
+def _quoted_rows(lines: Iterable[str], delimiter: str, origin: object) -> Iterator[Row]:
+    ended = (line.replace("\r", " ") + "\n" for line in lines)
+    reader, start = csv.reader(ended, delimiter=delimiter, strict=True, skipinitialspace=True), 1
+    try:
+        for cells in reader:
+            yield start, cells
+            start = reader.line_num + 1
+    except csv.Error as error:
+        raise DataError(
+            f"{origin}, line {start}, is not valid CSV ({error}). Close its quotes, and double any that are inside."
+        ) from error
+
+
+def _quotes_are_syntax(file: InputFile) -> bool:
+    """In a TSV, quotes are text, unless the whole file uses them as a spreadsheet does.
+
+    A spreadsheet quotes the cells that need it, or every cell, or, as Excel does, just those with a comma.
+    """
+    needed = any_quoted = False
+    all_quoted = commas_quoted = True
+    count = width = 0
+    lines = filter(str.strip, read_lines(file))
+    for count, row in enumerate(lines, 1):  # noqa: B007
+        if '"' not in row:
+            all_quoted, commas_quoted = False, commas_quoted and "," not in row
+            width = width if width > 1 else row.count(_TAB) + 1
+            continue
+        for line in islice(lines, _MOST_LINES_IN_A_CELL) if row.count('"') % 2 else ():
+            row += f"\n{line}"
+            if not row.count('"') % 2:
+                break
+        if not _SPREADSHEET_ROW.fullmatch(row):
+            return False
+        cells = _CELLS.findall(row)
+        width = width if width > 1 else len(cells)
+        # A quotation that opens in one cell and closes in a later one only looks like a quoted tab.
+        if any(_TAB in cell and ("\n" in cell or len(cells) < max(width, 2)) for cell in cells):
+            return False
+        needed = needed or any(mark in cell[1:-1] for cell in cells for mark in ('""', "\n", _TAB))
+        all_quoted = all_quoted and len(cells) > 1 and all(cell.startswith('"') for cell in cells)
+        commas_quoted = commas_quoted and all(cell.startswith('"') == ("," in cell) for cell in cells)
+        any_quoted = True
+    return needed or (any_quoted and count > 1 and (all_quoted or commas_quoted))
+
+
+def _find_delimiter(file: InputFile) -> str:
+    lines = list(islice(filter(str.strip, read_lines(file)), SAMPLE))
+    is_csv = file.suffix == ".csv"
+    tabs, bars = (sum(delimiter in line for line in lines) for delimiter in (_TAB, _BARS))
+    if bars > tabs and 4 * bars >= len(lines):
+        if all(_LONE_BAR.search(line) for line in lines):
+            raise DataError(f"{file} has both ||| and | between its columns. Use one of them, or tabs.")
+        return _BARS
+    if 2 * tabs >= len(lines):
+        return _TAB
+    sniffer = csv.Sniffer()
+    sniffer.preferred = [";", "|", ","]  # where several would fit: prose has commas of its own
+    try:
+        # Quoted cells are left out, since the sniffer takes any mark beside a quote for the delimiter.
+        return sniffer.sniff(_QUOTED.sub("x", "\n".join(lines))[:_SNIFFED], ";|,").delimiter
+    except csv.Error:
+        return "," if is_csv else _TAB

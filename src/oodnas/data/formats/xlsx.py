@@ -8,12 +8,11 @@ from datetime import datetime, time
 from itertools import islice
 from typing import IO, Any
 
-from oodnas.data.formats.content import SAMPLE
 from oodnas.data.formats.fields import Wanted
+from oodnas.data.formats.labels import SAMPLE
+from oodnas.data.formats.streams import BLOCK, InputFile
 from oodnas.data.formats.table import Row, filled, find_header, read_rows
-from oodnas.data.messages import excerpt, listing
-from oodnas.data.streams import BLOCK, InputFile
-from oodnas.data.text import Pair
+from oodnas.data.text import Pair, excerpt, listing
 from oodnas.errors import DataError
 
 _MOST_ROWS = 2**20  # Excel's own limit

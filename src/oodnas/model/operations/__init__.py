@@ -12,7 +12,7 @@ from oodnas.model.operations.convolution import (
     StandardConvolution,
 )
 from oodnas.model.operations.pointwise import FeedForward, GatedFeedForward, GatedLinearUnit, Identity
-from oodnas.registry import Registry
+from oodnas.plugins import Registry
 
 IDENTITY = "identity"
 

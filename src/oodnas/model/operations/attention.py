@@ -4,8 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from oodnas.model import fast
-from oodnas.model.fast.attention import attention
-from oodnas.model.fast.linear import project
+from oodnas.model.fast import attention, project
 from oodnas.model.linear import linear
 from oodnas.model.operations.base import Context, Operation, OperationState, Shape
 

@@ -8,8 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from oodnas.model.fast.convolution import depthwise_convolution, dynamic_convolution
-from oodnas.model.fast.linear import project
+from oodnas.model.fast import depthwise_convolution, dynamic_convolution, project
 from oodnas.model.linear import linear
 from oodnas.model.operations.base import Context, Operation, OperationState, Shape, Term
 

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from oodnas.model.fast.linear import project
+from oodnas.model.fast import project
 from oodnas.model.linear import linear
 from oodnas.model.operations.base import Context, Operation, Shape, Term
 

@@ -1,0 +1,225 @@
+"""Every value that can be `auto` is settled here.
+
+`choose_scale` comes first, because a scale is a preset that the other values are composed from. `settle` does the rest,
+from the model that is fine-tuned, the corpus and the machine. docs/configuration.md gives the rules. torch takes
+seconds to import, so each function imports what it needs, and a mistyped setting is refused at once.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from oodnas.config.presets import Composed, Presets
+from oodnas.errors import SettingsError
+from oodnas.plugins import load_plugins
+from oodnas.progress import log
+from oodnas.settings import Settings
+from oodnas.settings.keys import AUTOMATIC_KEYS, flatten, override_key, with_values
+from oodnas.settings.unused import why_unused
+
+if TYPE_CHECKING:
+    import torch
+
+ALWAYS_QUICK = ("demo", "toy")  # data presets
+_PAPER_CORPORA = ("en_ig", "en_ha", "en_ga", "en_de", "en_fr", "en_cs")
+_FEWEST_PAIRS = {"paper": 1_000_000, "small": 5_000, "quick": 0}  # that a scale needs
+_SLOTS = 0.9  # the share of pairs that get slots in fine-tuning, if the model was trained with slots
+
+_ENOUGH_PAIRS = 1_000_000  # to know that a corpus is large
+_REFERENCE_MEGABYTES, _REFERENCE_STEPS = 1.7, 3600  # steps grow with the root of the size
+_FEWEST_STEPS, _MOST_STEPS = 600, {"quick": 12_000, "small": 30_000}
+_VALIDATIONS = 10
+_SEARCH_SHARE = 1 / 5  # of the training's steps
+_WARMUP_SHARE = 2 / 3  # of a supernet's steps
+# Halving's proposals, and its finalists' share of the training's steps. Without a search, it gets that time too.
+_AFTER_A_SEARCH, _WITHOUT_A_SEARCH = (4, 1 / 6), (8, 1 / 4)
+_ARCHITECTURE_TRAVEL, _MOST_ARCHITECTURE_LR = 10, 0.05  # the rate times the steps: a longer search averages more
+_FEWEST_HYPERGRADIENTS, _RAREST_HYPERGRADIENT = 10, 7  # in a stage; in steps, and prime so that logged steps catch it
+# By scale: from how many megabytes, the width, the vocabulary and the dropout.
+_SIZES = {
+    "quick": [(0, 128, 4000, 0.2), (1, 128, 4000, 0.1), (4, 192, 4000, 0.1), (20, 256, 8000, 0.1)],
+    "small": [(0, 256, 4000, 0.3), (4, 256, 8000, 0.2), (20, 512, 16_000, 0.1)],
+}
+_FINE_TUNING_EPOCHS, _BYTES_PER_TARGET_TOKEN = 20, 7
+
+
+def choose_scale(command: Composed, presets: Presets) -> str:
+    """Return what `scale=auto` means: `quick` on a CPU, and on a GPU the largest scale that the corpus can fill.
+
+    `command` has been composed at `scale=quick`.
+    """
+    if command.groups["data"] in ALWAYS_QUICK:
+        return "quick"
+    from oodnas.corpora.prepare import measure_corpora
+    from oodnas.devices import device_type
+
+    if device_type(str(command.tree["device"])) != "cuda":
+        return "quick"
+    largest = "paper" if command.groups["program"] == "paper" else "small"  # the paper's sizes take days
+    if largest == "paper" and command.groups["data"] in _PAPER_CORPORA:
+        return "paper"
+    settings = Settings.parse(with_provisional_values(command.tree, presets, "quick") | {"out": ""})
+    load_plugins(settings.plugins)
+    enough = _FEWEST_PAIRS[largest]
+    pairs, _ = measure_corpora(settings.data, min(enough, settings.data.max_pairs or enough))
+    scale = next(name for name, fewest in _FEWEST_PAIRS.items() if pairs >= fewest)
+    log.info("scale=auto is %s for %s%s pairs on a GPU.", scale, "at least " * (scale == largest), f"{pairs:,}")
+    return scale
+
+
+def with_provisional_values(tree: dict[str, Any], presets: Presets, scale: str | None) -> dict[str, Any]:
+    """Replace each `auto` by the scale's own value, and list its key under `automatic` for `settle`.
+
+    The settings can then be checked before any data is read.
+    """
+    if not (automatic := [key for key, value in flatten(tree).items() if key in AUTOMATIC_KEYS and value == "auto"]):
+        return tree
+    own = flatten(presets.compose([f"scale={scale}", "experiment=paper"]).tree)
+    return with_values(tree, {key: own[key] for key in automatic}) | {"automatic": automatic}
+
+
+def settle(
+    settings: Settings,
+    device: torch.device,
+    stored: dict[str, Any] | None = None,
+    check: Callable[[Settings], object] | None = None,
+) -> Settings:
+    """Return the settings with no `auto` left.
+
+    `stored` is the config of the run, if it has begun. `check` may refuse the settings before the corpus is read.
+    """
+    if settings.init_from:
+        settings = _fit_to_start_model(settings, settings.init_from)
+    if settings.automatic:
+        if check:
+            check(settings)
+        settings = _fit_to_corpus(settings)
+    return _fit_to_machine(settings, device, stored)
+
+
+def _fit_to_start_model(settings: Settings, name: str) -> Settings:
+    """Take over the architecture, sizes, vocabulary and decoding of the model that is fine-tuned."""
+    from oodnas.model.architecture import Architecture, find_architecture
+    from oodnas.translation.model_config import CONFIG_FILE, named_model, read_config
+
+    folder = named_model(name, "init_from")
+    if Path(settings.out).expanduser().resolve() in (folder.resolve(), folder.resolve().parent):
+        raise SettingsError(f"init_from: a run in {settings.out} would replace that model. Choose another out=.")
+    content, config = read_config(folder)
+    own, asked = flatten(config.model_dump(include={"model", "decode"})), flatten(settings.model_dump())
+    fixed = {key: value for key, value in own.items() if key.startswith("model.") and key != "model.dropout"}
+    fixed["data.moses"] = config.moses
+    for key in map(override_key, settings.command):
+        if key in fixed and asked[key] != fixed[key]:
+            raise SettingsError(f"{key}: it is {fixed[key]} in {folder}, and fine-tuning keeps that. Leave it out.")
+    given = settings.architecture and find_architecture(settings.architecture, config.model.layers)
+    if given and given != Architecture.from_json(content, folder):
+        raise SettingsError(f"architecture: fine-tuning keeps that of {folder}. Leave it out.")
+    if (config.src, config.tgt) != (languages := (settings.data.src, settings.data.tgt)):
+        log.warning(
+            "%s translates %s to %s, and is being tuned for %s to %s.", folder, config.src, config.tgt, *languages
+        )
+    own["recipe.slots"] = _SLOTS * config.slots
+    values = fixed | {key: value for key, value in own.items() if key in settings.automatic}
+    return settings.with_values(values | {"architecture": str(folder / CONFIG_FILE), "data.vocabulary": str(folder)})
+
+
+def _fit_to_corpus(settings: Settings) -> Settings:
+    """Apply the rules below in turn. A later rule reads the earlier values, whether a rule or the user chose them."""
+    from oodnas.corpora.prepare import measure_corpora
+
+    def still_auto(values: dict[str, Any]) -> dict[str, Any]:
+        return {key: value for key, value in values.items() if key in settings.automatic}
+
+    pairs, size = measure_corpora(settings.data, min(settings.data.max_pairs or _ENOUGH_PAIRS, _ENOUGH_PAIRS))
+    if settings.init_from:
+        by_size = _fine_tuning_values(size / 1e6, settings.train.batch_tokens)
+    else:
+        by_size = values_for(size / 1e6, settings.scale)
+    values = still_auto(by_size)
+    for rule in (*([_training_values] if by_size else []), _choosing_values, _supernet_values, _architecture_values):
+        values |= still_auto(rule(settings.with_values(values)))
+    tree = settings.model_dump()
+    if chosen := " ".join(f"{key}={value}" for key, value in values.items() if not why_unused(key, tree)):
+        log.info("For %s pairs of %.2g MB, auto is: %s", f"{pairs:,}", size / 1e6, chosen)
+    return settings.with_values(values).model_copy(update={"automatic": ()})
+
+
+def values_for(megabytes: float, scale: str) -> dict[str, Any]:
+    """A scale that has no rules keeps its own values."""
+    if scale not in _SIZES:
+        return {}
+    _, width, vocabulary, dropout = max(row for row in _SIZES[scale] if megabytes >= row[0])
+    steps = _REFERENCE_STEPS * (megabytes / _REFERENCE_MEGABYTES) ** 0.5
+    return {
+        "train.steps": int(min(max(round(steps, -2), _FEWEST_STEPS), _MOST_STEPS[scale])),
+        "data.vocab_size": vocabulary,
+        "model.width": width,
+        "model.dropout": dropout,
+        "train.weight_decay": 0.1,
+    }
+
+
+def _fine_tuning_values(megabytes: float, batch_tokens: int) -> dict[str, Any]:
+    steps = _FINE_TUNING_EPOCHS * megabytes * 1e6 / _BYTES_PER_TARGET_TOKEN / batch_tokens
+    return {"train.steps": int(min(max(round(steps, -1), 50), _MOST_STEPS["quick"]))}
+
+
+def _training_values(settings: Settings) -> dict[str, Any]:
+    width, steps, is_quick = settings.model.width, settings.train.steps, settings.scale == "quick"
+    return {
+        "train.validate_every": max(steps // _VALIDATIONS, 1),
+        "model.ffn": width * (2 if is_quick else 4),
+        "train.lr": round((6e-3 if is_quick else 4e-3) * (128 / width) ** 0.5, 4),
+    }
+
+
+def _choosing_values(settings: Settings) -> dict[str, Any]:
+    steps, search = settings.effort * settings.train.steps, settings.search
+    proposals, share = _AFTER_A_SEARCH if settings.searches else _WITHOUT_A_SEARCH
+    return {
+        "search.steps": max(round(steps * _SEARCH_SHARE), search.stages),
+        "select.steps": max(round(steps * share), 1),
+        "select.size": proposals,
+    }
+
+
+def _supernet_values(settings: Settings) -> dict[str, Any]:
+    search = settings.search
+    stages = search.stages if search.keep_weights else 1  # that one supernet lasts for
+    steps = search.steps * stages // search.stages
+    return {
+        "search.warmup_steps": min(int(steps * _WARMUP_SHARE), steps - stages),
+        "search.lr": settings.train.lr,
+        "search.lr_warmup": min(settings.train.lr_warmup, max(steps // 12, 1)),
+    }
+
+
+def _architecture_values(settings: Settings) -> dict[str, Any]:
+    search = settings.search
+    steps = search.learning_steps * (search.stages if search.keep_weights else 1)
+    return {
+        "search.architecture_lr": round(min(_ARCHITECTURE_TRAVEL / steps, _MOST_ARCHITECTURE_LR), 6),
+        "hypergradient.every": min(max(search.learning_steps // _FEWEST_HYPERGRADIENTS, 1), _RAREST_HYPERGRADIENT),
+    }
+
+
+def _fit_to_machine(settings: Settings, device: torch.device, stored: dict[str, Any] | None) -> Settings:
+    """Settle `compute.precision` and `batching`. A stored run keeps the ones that it began with."""
+    from oodnas.model.precision import fastest_precision
+
+    precision: str = settings.compute.precision
+    batching = settings.batching
+    if precision == "auto" and stored:
+        precision = stored["compute"]["precision"]
+        if precision == "auto" and device.type == "cpu":  # format 1 stored auto, which then meant fp32 on a CPU
+            precision = "fp32"
+    if precision == "auto":
+        precision = fastest_precision(device, settings.model.width)
+    if batching == "auto":
+        plans_for_each_shape = device.type == "cuda" or precision == "bf16"
+        batching = stored["batching"] if stored else "bucketed" if plans_for_each_shape else "ragged"
+    compute = settings.compute.model_copy(update={"precision": precision})
+    return settings.model_copy(update={"compute": compute, "batching": batching})

@@ -1,0 +1,189 @@
+"""One job as the user asked for it, and the typed settings that it comes to."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from oodnas.config.auto import choose_scale, with_provisional_values
+from oodnas.config.naming import find_folder
+from oodnas.config.overrides import with_paths_quoted
+from oodnas.config.presets import Composed, Presets
+from oodnas.config.resuming import only_names_the_folder, stored_command_with, stored_tree_with, values_to_keep
+from oodnas.errors import SettingsError
+from oodnas.progress import log
+from oodnas.settings import Settings
+from oodnas.settings.keys import SOURCE_KEYS, flatten, is_under, override_key, with_values
+from oodnas.settings.unused import HAND_MADE, why_unused
+from oodnas.storage.run_folder import RunFolder
+
+_CHOOSING_STEPS = ("search.steps", "select.steps")
+
+# These only bound or select a part that the run lacks. One command line can then serve a search and its baselines.
+_HARMLESS = (
+    *("search.steps", "search.warmup_steps", "search.batch_tokens", "search.layers"),
+    *("select.steps", "select.size", "data.vocab_size", "method"),
+)
+
+
+def compose_settings(overrides: Sequence[str]) -> Settings:
+    """Return the settings that `oodnas run` would make of these overrides."""
+    request = Request.composed(overrides)
+    return request.settings(request.folder())
+
+
+def keys_after_the_search(uses_recipe: bool) -> tuple[str, ...]:
+    """Return the sections in which runs may differ and still share one search."""
+    return ("select", "back_translation") if uses_recipe else ("select", "back_translation", "recipe")
+
+
+@dataclass(frozen=True)
+class Request:
+    command: Composed  # before `scale=auto` is settled
+    presets: Presets
+
+    @classmethod
+    def composed(cls, overrides: Sequence[str], presets: Presets | None = None) -> Request:
+        presets = presets or Presets()
+        return cls(presets.compose(with_paths_quoted(overrides)), presets)
+
+    @property
+    def names_its_folder(self) -> bool:
+        return self.command.tree.get("out") is not None
+
+    def folder(self) -> Path:
+        if self.command.tree.get("out") == "":
+            raise SettingsError("out: it is empty. Name a folder, or leave it out.")
+        if self.names_its_folder:
+            return Path(str(self.command.tree["out"])).expanduser()
+        return find_folder(self.command, self.presets, self._implied_groups())
+
+    def settings(self, folder: Path, scale: str | None = None) -> Settings:
+        """Return the settings of the run in `folder`. A search run is given the `scale` of the run it serves."""
+        settings, kept = self._settings_in(folder, scale)
+        if scale is None:  # a search run's overrides have been checked with that other run
+            refuse_needless(settings, RunFolder(folder).read_binding_config())
+        if kept:
+            log.info("This run keeps the values that it stored, which are not today's defaults: %s", " ".join(kept))
+            log.info("For today's, start a new run with out=FOLDER.")
+        return settings
+
+    def without_needless(self, folder: Path) -> tuple[Request, dict[str, str]]:
+        """Return the request less the overrides that have no effect on it, and those with their reasons."""
+        needless = needless_overrides(self._settings_in(folder, None)[0])
+        if not needless:
+            return self, {}
+        last = list(needless)[-1]  # two may each be needless only because of the other
+        kept = self.presets.compose([override for override in self.command.overrides if override != last])
+        request, others = replace(self, command=kept).without_needless(folder)
+        return request, others | {last: needless[last]}
+
+    def search_run(self, settings: Settings, folder: Path | None = None) -> Settings | None:
+        """Return the settings of the run that searches on `search_data` for this one, if there is such a run.
+
+        Without `folder`, it goes inside this run's `out`, or else gets a name of its own.
+        """
+        if not (settings.search_data and settings.searches):
+            return None
+        later = keys_after_the_search(settings.search.use_recipe)
+        replaced = ("out", "until", "search_data", *later, *SOURCE_KEYS, "data.src", "data.tgt")
+        kept = [
+            text for text in settings.command if not is_under(key := override_key(text), replaced) and key != "data"
+        ]
+        own = ["select=top", f"data={settings.search_data}", "search_data=null", "until=search"]  # halving comes later
+        try:
+            request = Request.composed([*kept, *own], self.presets)
+        except SettingsError as error:
+            raise SettingsError(f"search_data: {str(error).removeprefix('data: ')}") from None
+        folder = folder or (Path(settings.out) / "search" if self.names_its_folder else request.folder())
+        return request.settings(folder, settings.scale).model_copy(update={"device": settings.device})
+
+    def _settings_in(self, folder: Path, scale: str | None) -> tuple[Settings, list[str]]:
+        """Also return the stored values that differ from today's defaults."""
+        self._check_row()
+        run, overrides = RunFolder(folder), self.command.overrides
+        stored, changed = run.read_binding_config(), []
+        origin: dict[str, object] = {
+            "out": str(folder),
+            "command": overrides,
+            "own_presets": self.presets.fingerprint(self.command.groups),
+        }
+        if stored and self.names_its_folder and only_names_the_folder(overrides):
+            scale = stored["scale"]
+            tree = stored_tree_with(self._at_scale(scale), stored)
+            origin |= {"command": stored_command_with(overrides, stored), "own_presets": stored.get("own_presets")}
+            return Settings.parse(with_provisional_values(tree, self.presets, scale) | origin), []
+        if self.command.groups["scale"] != "auto":
+            scale = self.command.groups["scale"]
+        # A run that has begun keeps its scale, even on another device.
+        scale = scale or (run.read_config() or {}).get("scale") or choose_scale(self._at_scale("quick"), self.presets)
+        command = self._at_scale(scale)
+        tree = command.tree
+        if stored:
+            today, kept = flatten(tree), values_to_keep(stored, command, self.presets)
+            changed = [f"{key}={value}" for key, value in kept.items() if today.get(key, value) not in (value, "auto")]
+            changed = [] if tree["init_from"] else changed  # its sizes never were the defaults
+            tree = with_values(tree, kept)
+            if tree["train"]["steps"] != stored["train"]["steps"]:  # these were fitted to the earlier number
+                changed += [f"{key}={kept[key]}" for key in _CHOOSING_STEPS if key in kept and today[key] == "auto"]
+        return Settings.parse(with_provisional_values(tree, self.presets, scale) | origin), changed
+
+    def _at_scale(self, scale: str | None) -> Composed:
+        """Compose the command with its scale settled, and with the groups that its values imply."""
+        command = self.command
+        overrides = [override for override in command.overrides if override != "scale=auto"]
+        if command.groups["scale"] == "auto":
+            overrides.append(f"scale={scale}")
+        typed = list(map(override_key, overrides))
+        implied = [text for text in self._implied_groups() if override_key(text) not in typed]
+        if any(is_under(key, ["select"]) for key in typed) and "select=top" in implied:  # those ask for halving
+            implied.remove("select=top")
+        if (*overrides, *implied) == command.overrides:
+            return command
+        return replace(self.presets.compose([*overrides, *implied]), overrides=tuple(overrides))
+
+    def _implied_groups(self) -> list[str]:
+        """Return the choices that the command's values bring with them, unless it chooses otherwise."""
+        groups, tree = self.command.groups, self.command.tree
+        conditions = {
+            "recipe=fine_tune": tree["init_from"],
+            "experiment=paper": groups["experiment"] is None and (groups["scale"] == "paper" or groups["row"]),
+            "select=top": tree["architecture"] or tree["init_from"] or tree["method"]["strategy"] in HAND_MADE,
+        }
+        return [override for override, holds in conditions.items() if holds]
+
+    def _check_row(self) -> None:
+        """Refuse settings that would make a run other than the row of the paper that it is labelled as."""
+        groups = self.command.groups
+        if groups["row"] and (taken := {"method", "search"} & set(map(override_key, self.command.overrides))):
+            raise SettingsError(
+                f"{min(taken)}: row={groups['row']} already sets it, and would then be mislabelled. Choose rows "
+                "with row=, or leave the experiment out and sweep over method and search."
+            )
+        if groups["row"] and groups["experiment"] in ("best", "baseline"):
+            raise SettingsError(
+                f"row: experiment={groups['experiment']} is no table of the paper. Choose with method= and search=."
+            )
+
+
+def needless_overrides(settings: Settings) -> dict[str, str]:
+    """Return each override of the command that has no effect, with the reason."""
+    tree = settings.model_dump() | {"automatic": settings.automatic}
+    return {text: reason for text in settings.command if (reason := why_unused(override_key(text), tree))}
+
+
+def refuse_needless(settings: Settings, stored: dict[str, Any] | None) -> None:
+    """A stored run goes on with the command that made it, whatever that held."""
+    made_with: Sequence[str] = stored.get("command", settings.command) if stored else ()
+    refused = []
+    for override, reason in needless_overrides(settings).items():
+        if override.startswith("effort=") and override in made_with:
+            continue  # it has had its effect on the stored steps
+        if (key := override_key(override)) in _HARMLESS or override in made_with:
+            log.warning("%s has no effect: %s.", key, reason)
+        else:
+            refused.append(f"{key}: it would have no effect: {reason}. Leave out {override}.")
+    if refused:
+        raise SettingsError("\n".join(refused))

@@ -1,0 +1,164 @@
+"""Showing the user what was taken as each side of a corpus, and checking that the sides look right."""
+
+import hashlib
+import json
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+
+import regex
+
+from oodnas.corpora.corpus import Corpus
+from oodnas.data.languages import same_language, usual_script
+from oodnas.data.text import WORD, WORD_OR_CHARACTER, Languages, Pair, excerpt, tidy
+from oodnas.errors import DataError
+from oodnas.progress import log
+from oodnas.storage.files import cache_folder
+
+_SAMPLE = 1000  # pairs
+_WIDTH = 100  # characters of each side
+_CHECKS = 3  # part of a remembered preview's key: raise it whenever the warnings change
+
+_UNICODE_SCRIPTS = {"Hans": "Hani", "Hant": "Hani", "Jpan": "Hani Hira Kana", "Kore": "Hang Hani"}
+_ENGLISH = frozenset(["the", "and", "that", "with", "this", "you", "are", "have", "from", "they", "of", "is", "it"])
+_ENOUGH = 10  # sentences, or signs of something
+_FIRST_PAIRS = 100  # in more, any language has quoted most of those English words
+_UNTRANSLATED = 0.05  # of the pairs
+
+
+def announce(corpus: Corpus, languages: Languages, role: str | None = None, refuse_swapped: bool = False) -> None:
+    """Log what is taken as each side, with a sample pair, and warn of text that looks wrong.
+
+    `role`, such as `data.train`, marks a run's corpus. What is said of those is remembered by content, so that a run
+    whose prepared data is cached opens no archive again.
+    """
+    lines, warnings, is_swapped = _remembered(corpus, languages) if role else _look_at(corpus, languages)
+    log.info("%s%s", f"{role}: " if role else "", "\n".join(lines))
+    if is_swapped and refuse_swapped:
+        escape = " If they are right as they are, add data.check_languages=false." if role else ""
+        raise DataError(
+            f"{corpus.label}: the sides are swapped: its {languages[0]} side reads as {languages[1]}, or the other way "
+            f"round. Exchange the files' names, the columns or the language codes.{escape}"
+        )
+    for warning in warnings:
+        corpus.notes.warn(warning)
+
+
+def _remembered(corpus: Corpus, languages: Languages) -> tuple[list[str], list[str], bool]:
+    key = json.dumps([_CHECKS, corpus.label, languages, corpus.identity()], sort_keys=True)
+    note = cache_folder() / "previews" / hashlib.sha256(key.encode()).hexdigest()
+    with suppress(OSError, ValueError, TypeError):  # one that is missing or damaged is made again
+        lines, warnings, is_swapped = json.loads(note.read_bytes())
+        return lines, warnings, is_swapped
+    found = _look_at(corpus, languages)
+    with suppress(OSError):
+        note.parent.mkdir(parents=True, exist_ok=True)
+        note.write_text(json.dumps(found))
+    return found
+
+
+def _look_at(corpus: Corpus, languages: Languages) -> tuple[list[str], list[str], bool]:
+    """Return the lines to log, the warnings, and whether the sides are surely swapped."""
+    tidied = ((tidy(source)[: 2 * _WIDTH], tidy(target)[: 2 * _WIDTH]) for source, target in corpus.raw_pairs())
+    sample = list(islice(filter(all, tidied), _SAMPLE))
+    lines = [": ".join([corpus.label, *corpus.notes.sides[:1]])]
+    for pair in sample[:1]:
+        lines += [f"  {code}  {excerpt(text, _WIDTH)}" for code, text in zip(languages, pair, strict=True)]
+    warnings = list(corpus.notes.warnings)
+    if not corpus.is_generated:
+        warnings += [f"{corpus.label}: {doubt}" for doubt in doubts_about(sample, languages)]
+    return lines, warnings, not corpus.is_generated and are_surely_swapped(sample, languages)
+
+
+def doubts_about(sample: Sequence[Pair], languages: Languages) -> Iterator[str]:
+    sides = [[pair[side] for pair in sample] for side in (0, 1)]
+    source, target = ("\n".join(lines[:_FIRST_PAIRS]) for lines in sides)
+    cure = "Check the files' names, the columns and the language codes."
+    if _scripts_are_swapped(source, target, languages):
+        yield (
+            f"the sides look swapped. The {languages[0]} side is in the script of {languages[1]}, and the other way "
+            f"round. {cure}"
+        )
+    elif (english := [same_language(code, "en") for code in languages]).count(True) == 1:
+        own, other = (source, target) if english[0] else (target, source)
+        if _english_words(other) > 4 * _english_words(own) + 2:
+            yield f"the sides look swapped. It is the {languages[english[0]]} side that reads like English. {cure}"
+    for lines, partner, code in zip(sides, sides[::-1], languages, strict=True):
+        if _looks_tokenised(lines):
+            yield (
+                f"the {code} side looks tokenised already. A model would expect such text and write it, and its scores "
+                "would not compare with others. Use the text as people write it."
+            )
+        # A few lines in lower case on both sides may be a transcript or a chat, and just as people wrote them.
+        has_capitals = 2 * sum(line != line.lower() for line in partner) > len(partner)
+        fewest = max(_ENOUGH if has_capitals else _FIRST_PAIRS, 0.9 * len(lines))
+        if sum(len(line.split()) > 3 and line.islower() for line in lines) >= fewest:
+            yield f"the {code} side looks lower-cased. A model would never learn its capitals. Use the original text."
+
+
+def are_surely_swapped(sample: Sequence[Pair], languages: Languages) -> bool:
+    """Return whether many sentences are in the other side's script, or read like English on the wrong side."""
+    if len(sample) < _ENOUGH:
+        return False
+    if 10 * sum(_scripts_are_swapped(*pair, languages) for pair in sample[:_FIRST_PAIRS]) >= 8 * len(
+        sample[:_FIRST_PAIRS]
+    ):
+        return True
+    if (english := [same_language(code, "en") for code in languages]).count(True) != 1:
+        return False
+    counts = [sum(_english_words(pair[side]) >= 2 for pair in sample) for side in (0, 1)]
+    words = [_english_words("\n".join(pair[side] for pair in sample)) for side in (0, 1)]  # for short strings
+    (own, other), (own_words, other_words) = (counts, words) if english[0] else (counts[::-1], words[::-1])
+    return other >= max(_ENOUGH, 8 * own, 0.05 * len(sample)) or other_words >= max(8, 4 * own_words)
+
+
+def is_turned_round(pairs: Sequence[Pair], training: Sequence[Pair]) -> bool:
+    """Return whether each side of `pairs` is more like the training text's other side. It needs no known language."""
+    ours, theirs = ([trigrams(pair[side] for pair in own) for side in (0, 1)] for own in (pairs, training))
+    crossed = (likeness(ours[side], theirs[1 - side]) > 1.5 * likeness(ours[side], theirs[side]) for side in (0, 1))
+    return len(pairs) >= _ENOUGH and all(crossed)
+
+
+def untranslated_warning(copies: int, pairs: int) -> str | None:
+    """`copies` of these `pairs` have the same text on both sides."""
+    if copies < max(2, _UNTRANSLATED * pairs):
+        return None
+    return (
+        f"{copies:,} of {pairs:,} pairs are untranslated, with the same text on both sides. In validation or test "
+        "text they reward copying. Remove them."
+    )
+
+
+def _english_words(text: str) -> int:
+    """Count different ones, since another language may share one or two."""
+    return len(_ENGLISH.intersection(WORD.findall(text.lower())))
+
+
+def _looks_tokenised(lines: Sequence[str]) -> bool:
+    text = "\n".join(lines)
+    apart, attached = (len(regex.findall(rf"\p{{L}}{gap}[.,](?!\S)", text)) for gap in (" ", ""))
+    return apart >= max(_ENOUGH, 3 * attached) or len(regex.findall(r"\w@@ |\u2581\w", text)) >= _ENOUGH
+
+
+def _scripts_are_swapped(source: str, target: str, languages: Languages) -> bool:
+    """Return whether each side has more letters of the other's script than of its own."""
+    scripts = [usual_script(code) or "" for code in languages]
+    classes = ["".join(rf"\p{{Script={name}}}" for name in _UNICODE_SCRIPTS.get(s, s).split()) for s in scripts]
+    try:
+        first, second = (regex.compile(f"[{letters}]").findall for letters in classes)
+    except regex.error:  # a language or a script that Unicode does not know
+        return False
+    return len(second(source)) > len(first(source)) and len(first(target)) > len(second(target))
+
+
+def trigrams(lines: Iterable[str]) -> Counter[str]:
+    words = (f" {word} " for line in lines for word in WORD_OR_CHARACTER.findall(line.casefold()) if not word.isdigit())
+    return Counter(word[start : start + 3] for word in words for start in range(len(word) - 2))
+
+
+def likeness(first: Counter[str], second: Counter[str]) -> float:
+    """Return the cosine of the counts: 0.5 to 1 between domains of one language, and 0.1 to 0.5 between languages."""
+    norms = math.hypot(*first.values()) * math.hypot(*second.values())
+    return sum(count * second[gram] for gram, count in first.items()) / norms if norms else 0.0

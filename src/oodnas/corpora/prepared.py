@@ -1,0 +1,75 @@
+"""A run's text, ready to be trained on."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from oodnas.corpora.cleaning import Hashes, folded_hash, text_hash
+from oodnas.data.text import Pair
+from oodnas.data.token_store import Indices, TokenPairs
+from oodnas.data.tokenizer import Tokenizer
+from oodnas.errors import DataError
+from oodnas.settings import DataSettings
+
+
+@dataclass(frozen=True)
+class PreparedData:
+    settings: DataSettings  # that it was prepared under
+    tokenizer: Tokenizer
+    train: TokenPairs
+    sources: Hashes  # of `train` as it was prepared, folded and sorted
+    valid: list[Pair]
+    ood_valid: list[Pair]
+    pseudo_ood: list[Pair]  # empty unless `data.pseudo_ood` is set; in no meaningful order
+    tests: dict[str, list[Pair]]
+    test_lines: dict[str, list[Pair]]  # of the tests that have lines with an empty side: every line
+    summary: dict[str, Any]  # pairs read, kept and dropped by each rule; each test's overlap with training
+    fingerprints: dict[str, str]
+    corpora: tuple[tuple[int, float], ...] = ()  # the pairs and the weight of each one in `train`, in order
+    derivations: tuple[Callable[[PreparedData], PreparedData], ...] = ()  # which other processes repeat
+
+    def encode(self, pairs: list[Pair]) -> TokenPairs:
+        return TokenPairs.encode(pairs, self.tokenizer, self.settings.max_tokens)
+
+    def key_of(self, text: str) -> int:
+        """Return a value that is equal for texts which cleaning takes for the same."""
+        return folded_hash(text) if self.settings.clean.near_copies else text_hash(text)
+
+    def epoch_rows(self, among: Indices | None = None) -> Indices | None:
+        """Return the training rows of one epoch, each as often as its weight says. None means each row once."""
+        if len(weights := {weight for size, weight in self.corpora if size}) < 2:
+            return among
+        repeats = [np.diff((np.arange(size + 1) * (weight / min(weights))).round()) for size, weight in self.corpora]
+        rows = np.arange(len(self.train)).repeat(np.concatenate(repeats).astype(np.int64))
+        return rows if among is None else rows[np.isin(rows, among)]
+
+    def derived(self, derive: Callable[[PreparedData], PreparedData]) -> PreparedData:
+        return replace(derive(self), derivations=(*self.derivations, derive))
+
+    def with_corpus(self, pairs: TokenPairs, weight: float) -> PreparedData:
+        train = TokenPairs(self.train.source.followed_by(pairs.source), self.train.target.followed_by(pairs.target))
+        return replace(self, train=train, corpora=(*self.corpora, (len(pairs), weight)))
+
+    def reversed(self) -> PreparedData:
+        """Return the training and validation text for the other direction."""
+        moses = self.tokenizer.moses
+        return replace(
+            self,
+            tokenizer=Tokenizer(self.tokenizer.model, moses and (moses[1], moses[0])),
+            train=TokenPairs(self.train.target, self.train.source),
+            valid=[(target, source) for source, target in self.valid],
+        )
+
+    def reserving_ood_valid(self) -> PreparedData:
+        """Return the data for learning from `ood_valid`, which is then no test and shares no source with one."""
+        tests = {name: pairs for name, pairs in self.tests.items() if pairs != self.ood_valid}
+        tested = {self.key_of(source) for pairs in tests.values() for source, _ in pairs}
+        spare = [pair for pair in self.ood_valid if self.key_of(pair[0]) not in tested]
+        data = replace(self, tests=tests, ood_valid=spare)
+        if not len(data.encode(data.ood_valid)):
+            raise DataError("data.ood_valid: every pair is too long, or is part of a test. Give another corpus.")
+        return data

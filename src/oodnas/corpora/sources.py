@@ -1,0 +1,159 @@
+"""From a `Source` in the settings to a corpus: a user's own files, a download, or a built-in one."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from fnmatch import fnmatch
+from functools import cache
+from pathlib import Path, PurePosixPath
+
+from oodnas.corpora.corpus import Corpus
+from oodnas.corpora.demo import wheel_corpus
+from oodnas.corpora.downloads import fetch
+from oodnas.corpora.local import SIDE, Files, expand, fill_in, find_files
+from oodnas.corpora.toy import toy_corpus
+from oodnas.data.formats import read_both_sides, read_two_files
+from oodnas.data.formats.fields import Wanted
+from oodnas.data.formats.gettext import language_in_name
+from oodnas.data.formats.lines import EncodingError, read_lines
+from oodnas.data.formats.streams import InputFile, archive_members
+from oodnas.data.languages import find_language
+from oodnas.data.text import Languages, Pair
+from oodnas.errors import DataError
+from oodnas.progress import log
+from oodnas.settings import Source
+from oodnas.storage.files import cache_folder, file_digest
+
+_READING = 2  # part of a corpus's identity: raise it whenever the same file would give other pairs
+
+
+def open_source(source: Source, src: str, tgt: str, encoding: str | None = None, check_hashes: bool = True) -> Corpus:
+    """`encoding` is for a local file that names none of its own."""
+    if source.note:
+        log.info("Note: %s", source.note)
+    if source.toy:
+        return toy_corpus(source)
+    if source.wheels:
+        return wheel_corpus(source)
+    if not (source.url or source.manual or source.encoding):
+        source = source.model_copy(update={"encoding": encoding})
+    return stored_corpus(source, (src, tgt), check_hashes)
+
+
+def is_available(source: Source) -> bool:
+    """False, with a warning, for a manual download that has not been made."""
+    if source.manual and not manual_files(source):
+        place = manual_folder() / str(source.path)
+        log.warning(
+            "Going on without a corpus that needs a manual download from %s. Save it as %s", source.manual, place
+        )
+        return False
+    return True
+
+
+def manual_files(source: Source) -> list[Path]:
+    return sorted(manual_folder().glob(str(source.path)))
+
+
+def manual_folder() -> Path:
+    return cache_folder() / "manual"
+
+
+def stored_corpus(source: Source, languages: Languages, check_hashes: bool = True) -> Corpus:
+    """Nothing is downloaded until the corpus is used, but a missing local file is reported at once."""
+    sides = (source.src_column, source.tgt_column) if source.src_column and source.tgt_column else ()
+    wanted = Wanted(*languages, source.original_only, source.columns, sides)
+
+    @cache
+    def parts() -> list[Files]:
+        return [_with_encodings(files, source, languages) for files in _locate(source, languages, check_hashes)]
+
+    def pairs() -> Iterator[Pair]:
+        for files in parts():
+            try:
+                if len(files) == 1:
+                    yield from read_both_sides(files[0], wanted)
+                else:
+                    yield from read_two_files(files[0], files[1], wanted)
+            except EncodingError as error:
+                side = languages[str(files[0]) != error.origin] if len(files) == 2 else None
+                raise EncodingError(error.problem, error.origin, _naming_an_encoding(source, side)) from None
+
+    @cache
+    def identity() -> object:
+        files = [file for part in parts() for file in part]
+        digests = {path: file_digest(path) for path in {file.path for file in files}}
+        described = source.model_dump(
+            exclude={"path", "url", "hash", "note", "manual", "weight"}, exclude_defaults=True
+        )
+        # A name counts only as far as it decides how the file is read.
+        read_as = [(file.suffix, wanted.is_reversed_in(file.name), language_in_name(file)) for file in files]
+        return [_READING, described, read_as, [(digests[file.path], file.member) for file in files]]
+
+    def scores() -> Iterator[float]:
+        return _read_scores(InputFile(parts()[0][0].path, source.scores))
+
+    if not source.url:
+        parts()
+    label = (source.member or source.locations[0]).replace(SIDE, "*")
+    return Corpus(label, pairs, identity, scores if source.scores else None, source.distinct, wanted.notes)
+
+
+def _with_encodings(files: Files, source: Source, languages: Languages) -> Files:
+    if isinstance(source.encoding, dict) and len(files) == 1:
+        raise DataError(f"{files[0]} holds both sides, so it has one encoding. Give one name, as in encoding:cp1252.")
+    encodings = (_for_language(source.encoding, language, source) for language in languages)
+    return tuple(replace(file, encoding=encoding) for file, encoding in zip(files, encodings, strict=False))
+
+
+def _naming_an_encoding(source: Source, side: str | None) -> str:
+    """Advise an encoding for the one file. `data.encoding` would garble every other file that is UTF-8."""
+    encoding = f"encoding:{{{side}:cp1252}}" if side else "encoding:cp1252"
+    if not source.path or source.member:
+        return f"add {encoding.replace(':', ': ')} to this corpus's keys"
+    path = source.path if re.fullmatch(r"[\w./-]+", source.path, re.ASCII) else f'"{source.path}"'
+    return f"give this corpus as '{{path:{path},{encoding}}}'"
+
+
+def _for_language(value: str | dict[str, str] | None, language: str, source: Source) -> str | None:
+    """Return a setting that is either given once, or by language."""
+    if isinstance(value, dict):
+        return value.get(find_language(language, value, source.locations[0]) or "")
+    return value
+
+
+def _locate(source: Source, languages: Languages, check_hashes: bool) -> list[Files]:
+    if source.manual:
+        return [(file,) for path in manual_files(source) for file in _members(path, source.member)]
+    if SIDE in source.locations[0] or SIDE in (source.member or ""):
+        return [tuple(_side(source, language, check_hashes) for language in languages)]
+    known_hash = str(source.hash) if source.hash and check_hashes else None
+    path = fetch(source.locations, known_hash) if source.url else expand(source.locations[0])
+    return [(file,) for file in _members(path, source.member)] if source.member else [find_files(str(path), languages)]
+
+
+def _side(source: Source, language: str, check_hashes: bool) -> InputFile:
+    code = _for_language(source.codes, language, source) or language
+    if source.url:
+        known_hash = _for_language(source.hash, language, source) if check_hashes else None
+        path = fetch([url.replace(SIDE, code) for url in source.locations], known_hash)
+    else:
+        path = fill_in(source.locations[0], code)
+    return InputFile(path, source.member and source.member.replace(SIDE, code))
+
+
+def _members(path: Path, pattern: str | None) -> list[InputFile]:
+    if not pattern or not set("*?") & set(pattern):
+        return [InputFile(path, pattern)]
+    names = sorted(name for name in archive_members(path) if fnmatch(str(PurePosixPath(name)), pattern))
+    if not names:
+        raise DataError(f"{path} holds no file named {pattern}. Check that it is the right archive.")
+    return [InputFile(path, name) for name in names]
+
+
+def _read_scores(file: InputFile) -> Iterator[float]:
+    for number, line in enumerate(read_lines(file), 1):
+        try:
+            yield float(line)
+        except ValueError:
+            raise DataError(f"{file}, line {number}, is not a score. Give one number for each pair.") from None

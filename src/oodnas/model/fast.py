@@ -1,0 +1,301 @@
+"""Faster ways to compute what the model defines. Each gives its plain form's result, up to rounding."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, cast
+
+import torch
+from torch import Tensor, nn
+from torch.autograd.function import once_differentiable
+from torch.nn import functional
+
+from oodnas import cpu
+from oodnas.model.loss import Loss, token_weights
+from oodnas.model.precision import compute_dtype, second_order
+
+_enabled = ContextVar("fast_paths", default=True)
+
+_LARGE = 2**18  # entries of the matrix
+_FEW_ROWS = 48
+_WORTH_ONEDNN = 2**23  # multiplications
+_HAS_ONEDNN = torch.backends.mkldnn.is_available() and hasattr(torch.ops.mkldnn, "_linear_pointwise")
+
+_SMALL = 256  # keys times head width
+_BF16_LANES = 32  # a softmax takes the keys past a multiple of this one at a time
+_WIDEST_PADDED = 32  # head width; beyond it, spare keys would take too much memory
+
+_LEVELS = 2**16
+
+_ROWS_AT_ONCE = {"cpu": 512, "cuda": 4096}
+
+
+def enabled() -> bool:
+    return _enabled.get()
+
+
+@contextmanager
+def disabled() -> Iterator[None]:
+    """Compute everything in its plain form, which is what tests and benchmarks compare the fast paths with."""
+    token = _enabled.set(False)
+    try:
+        yield
+    finally:
+        _enabled.reset(token)
+
+
+def project(layer: nn.Module, x: Tensor) -> Tensor:
+    """Return `layer(x)`. A layer that has been quantised or otherwise replaced is simply called."""
+    output: Tensor = product(x, layer.weight, layer.bias) if type(layer) is nn.Linear else layer(x)
+    return output
+
+
+def product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """Return `x @ weight.T + bias`."""
+    if not x.is_cpu or not enabled() or second_order.get():
+        return functional.linear(x, weight, bias)
+    dtype = compute_dtype(x)
+    if _is_emulated(dtype) or _suits_onednn(x, weight, dtype):
+        operands = (None if tensor is None else tensor.to(dtype) for tensor in (x, weight, bias))
+        return cast(Tensor, _Product.apply(*operands))  # type: ignore[no-untyped-call]
+    if torch.is_grad_enabled() or dtype != x.dtype or dtype != weight.dtype or weight.numel() < _LARGE:
+        return functional.linear(x, weight, bias)
+    if x.numel() <= _FEW_ROWS * x.size(-1):  # a decoding step is up to twice as fast with the matrix on the left
+        output: Tensor = (weight @ x.reshape(-1, x.size(-1)).T).T.contiguous().view(*x.shape[:-1], -1)
+        return output if bias is None else output.add_(bias)
+    return _onednn(x, weight, bias) if _HAS_ONEDNN and dtype == torch.float32 else functional.linear(x, weight, bias)
+
+
+def raw_product(x: Tensor, weight: Tensor, bias: Tensor | None = None, room: Tensor | None = None) -> Tensor:
+    """Return the same for operands of one dtype, without a gradient. It is for hand-written backward passes.
+
+    Without a bias, the result may be written to `room`, which spares a large one its page faults.
+    """
+    with torch.autocast(x.device.type, enabled=False):
+        if x.is_cpu and _is_emulated(x.dtype):
+            return raw_product(x.float(), weight.float(), None if bias is None else bias.float()).to(x.dtype)
+        if x.is_cpu and _suits_onednn(x, weight, x.dtype):
+            return _onednn(x, weight, bias)
+        return functional.linear(x, weight, bias) if room is None else torch.mm(x, weight.T, out=room)
+
+
+def add_product(total: Tensor, x: Tensor, weight: Tensor) -> None:
+    """Add `raw_product(x, weight)` to `total`, which may be of a higher precision."""
+    if total.dtype == x.dtype and not (x.is_cpu and _suits_onednn(x, weight, x.dtype)):
+        total.addmm_(x, weight.T)
+    else:
+        total += raw_product(x, weight)
+
+
+def _is_emulated(dtype: torch.dtype) -> bool:
+    """Without bf16 instructions, an fp32 product of the rounded operands gives the same, and many times faster."""
+    return dtype == torch.bfloat16 and not cpu.has_bf16_instructions()
+
+
+def _suits_onednn(x: Tensor, weight: Tensor, dtype: torch.dtype) -> bool:
+    if not (_HAS_ONEDNN and dtype == torch.float32 and cpu.prefers_onednn()):
+        return False
+    return x.numel() > _FEW_ROWS * x.size(-1) and x.numel() * len(weight) >= _WORTH_ONEDNN
+
+
+def _onednn(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    """The call is private to torch. Where it is missing, `_HAS_ONEDNN` leaves the work to `functional.linear`."""
+    return cast(Tensor, torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], ""))
+
+
+class _Product(torch.autograd.Function):
+    """`raw_product`, whose two gradients take the same route."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        ctx.save_for_backward(x if ctx.needs_input_grad[1] else None, weight)
+        return raw_product(x, weight, bias).detach()  # not a view, so that a ReLU may overwrite it
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        (x, weight), (for_x, for_weight, for_bias), rows = ctx.saved_tensors, ctx.needs_input_grad, grad.flatten(0, -2)
+        return (
+            raw_product(grad, weight.T) if for_x else None,
+            raw_product(rows.T, x.flatten(0, -2).T) if for_weight else None,
+            rows.sum(0) if for_bias else None,
+        )
+
+
+def attention(query: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None, is_causal: bool) -> Tensor:
+    """Return `scaled_dot_product_attention` of tensors shaped [batch, heads, length, head width]."""
+    is_small = keys.size(2) * keys.size(3) <= _SMALL
+    in_bf16 = query.dtype == torch.bfloat16 and cpu.has_bf16_instructions()
+    if not (query.is_cpu and enabled() and query.size(2) > 1 and (is_small or in_bf16)):
+        return functional.scaled_dot_product_attention(query, keys, values, mask, is_causal=is_causal)
+    count = keys.size(2)
+    if spare := -count % _BF16_LANES if in_bf16 and keys.size(3) <= _WIDEST_PADDED else 0:
+        keys, values = (functional.pad(part, (0, 0, 0, spare)) for part in (keys, values))
+        mask = functional.pad(keys.new_ones(count, dtype=torch.bool) if mask is None else mask, (0, spare))
+    scores = (query @ keys.contiguous().mT).mul_(query.size(-1) ** -0.5)
+    if is_causal:  # which hides the spare keys too
+        scores.add_(scores.new_full(scores.shape[-2:], -torch.inf).triu_(1))
+    elif mask is not None:
+        scores.add_(scores.new_zeros(mask.shape).masked_fill_(~mask, -torch.inf))
+    dtype = torch.float32 if in_bf16 and keys.size(2) < _BF16_LANES else scores.dtype
+    return scores.softmax(-1, dtype=dtype).to(values.dtype) @ values
+
+
+def depthwise_convolution(x: Tensor, filters: Tensor, padding: int = 0) -> Tensor:
+    """Convolve each channel with its row of `filters`, [width, size]. `padding` zeros are added at both ends."""
+    if x.is_cuda or not enabled():  # channels-last would go to cuDNN, which plans anew for each shape
+        return functional.conv1d(x.mT.contiguous(), filters[:, None], padding=padding, groups=len(filters)).mT
+    if compute_dtype(x) == torch.bfloat16:
+        return cast(Tensor, _InBf16.apply(x.bfloat16(), filters, padding))  # type: ignore[no-untyped-call]
+    return _channels_last(x, filters, padding)
+
+
+def _channels_last(x: Tensor, filters: Tensor, padding: int) -> Tensor:
+    image = x.unsqueeze(1).permute(0, 3, 1, 2)  # as a channels-last image, it needs no copy on the way in or out
+    filtered = functional.conv2d(image, filters[:, None, None, :], padding=(0, padding), groups=len(filters))
+    return filtered.permute(0, 2, 3, 1).squeeze(1)
+
+
+class _InBf16(torch.autograd.Function):
+    """Takes the filters' gradient tap by tap, which in bf16 is several times as fast as oneDNN's kernel."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, filters: Tensor, padding: int) -> Tensor:
+        ctx.padding, filters = padding, filters.to(x.dtype)
+        ctx.save_for_backward(x if ctx.needs_input_grad[1] else None, filters)
+        return _channels_last(x, filters, padding).detach()
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        (x, filters), grad = ctx.saved_tensors, grad.contiguous()
+        size, for_x, for_filters = filters.size(1), None, None
+        if ctx.needs_input_grad[0]:
+            for_x = _channels_last(grad, filters.flip(1), size - 1 - ctx.padding)
+        if ctx.needs_input_grad[1]:
+            window = functional.pad(x, (0, 0, ctx.padding, ctx.padding))
+            for_filters = torch.stack(
+                [(window[:, tap : tap + grad.size(1)] * grad).sum((0, 1)) for tap in range(size)], 1
+            )
+        return for_x, for_filters, None
+
+
+def dynamic_convolution(window: Tensor, kernels: Tensor) -> Tensor:
+    """Average each position's neighbours by its own `kernels`, [heads, size, batch, length].
+
+    `window` is the input with its padding: [batch, length + size - 1, width].
+    """
+    heads, size, _, length = kernels.shape
+    values: Tensor = window.unflatten(-1, (heads, -1))
+    if not enabled():
+        return (values.unfold(1, size, 1) * kernels.permute(2, 3, 0, 1)[:, :, :, None]).sum(-1).flatten(2)
+    # The kernels lie along the diagonal of a band matrix. Rows of span + 1 entries, reread as rows of span entries,
+    # each start one place further right.
+    span = length + size - 1
+    rows = functional.pad(kernels.permute(2, 0, 3, 1), (0, length))
+    band: Tensor = rows.flatten(2)[..., : length * span].unflatten(2, (length, span))
+    return (band @ values.transpose(1, 2)).transpose(1, 2).flatten(2)
+
+
+class Dropout(nn.Module):
+    """On a CPU, drawing the mask is most of the cost, so each 64-bit draw serves four elements.
+
+    Its masks differ from torch's, so it stays on when the other fast paths are disabled.
+    """
+
+    def __init__(self, rate: float) -> None:
+        super().__init__()
+        self.rate = rate
+
+    def forward(self, x: Tensor) -> Tensor:
+        if not self.training or self.rate == 0:
+            return x
+        if x.device.type != "cpu":
+            return functional.dropout(x, self.rate)
+        dropped = min(round(self.rate * _LEVELS), _LEVELS - 1)
+        draws = torch.empty((x.numel() + 3) // 4, dtype=torch.int64).random_(-(2**63), None)
+        mask = draws.view(torch.int16)[: x.numel()].view(x.shape).to(x.dtype)
+        mask.ge_(dropped - _LEVELS // 2).mul_(_LEVELS / (_LEVELS - dropped))
+        return x * mask
+
+
+def tied_softmax_loss(hidden: Tensor, embedding: Tensor, target: Tensor, smoothing: float) -> Loss:
+    """Return `smoothed_loss` of `(hidden @ embedding.T).log_softmax(-1)`. It has no second derivative."""
+    hidden, targets = hidden.flatten(0, -2), target.flatten()
+    if not torch.is_grad_enabled():
+        hidden, embedding = hidden.detach(), embedding.detach()
+    weights = token_weights(targets, embedding)
+    return Loss(*_ChunkedLoss.apply(hidden, embedding, targets, weights, smoothing))  # type: ignore[no-untyped-call]
+
+
+class _ChunkedLoss(torch.autograd.Function):
+    """Takes each chunk's gradient while its logits are at hand, so that they need not be kept.
+
+    Only the softmax needs the logits. The target's and the smoothing's terms are linear, and come from the embeddings.
+    """
+
+    @staticmethod
+    def forward(
+        ctx: Any, hidden: Tensor, embedding: Tensor, targets: Tensor, weights: Tensor, smoothing: float
+    ) -> tuple[Tensor, Tensor]:
+        kind, hidden, weights = hidden.device.type, hidden.to(embedding.dtype), weights[:, None]
+        table = embedding.to(compute_dtype(embedding))
+        right = embedding[targets]
+        wanted = right.lerp(embedding.mean(0), smoothing)  # the mean embedding under the smoothed target
+        hidden_grad = -wanted * weights if ctx.needs_input_grad[0] else None
+        embedding_grad = None
+        if ctx.needs_input_grad[1]:
+            weighted = hidden * weights
+            embedding_grad = (weighted.sum(0) * (-smoothing / len(embedding))).expand_as(embedding).contiguous()
+            embedding_grad.index_add_(0, targets, weighted, alpha=smoothing - 1)
+        log_totals = hidden.new_empty(len(hidden), 1)
+        room, inputs = table.new_empty(min(_ROWS_AT_ONCE[kind], len(hidden)), len(table)), hidden.to(table.dtype)
+        for start in range(0, len(hidden), len(room)):
+            rows = slice(start, start + len(room))
+            logits = raw_product(inputs[rows], table, room=room[: len(inputs[rows])])
+            top = logits.amax(1, keepdim=True)
+            odds = logits.sub_(top).exp_()  # in bf16 too, since the product has rounded the logits more than this does
+            total = odds.sum(1, keepdim=True, dtype=odds.dtype).to(embedding.dtype)
+            log_totals[rows], scale = top + total.log(), weights[rows] / total
+            if hidden_grad is not None:
+                hidden_grad[rows].addcmul_(raw_product(odds, table.T), scale)
+            if embedding_grad is not None:
+                add_product(embedding_grad, odds.T, (hidden[rows] * scale).to(table.dtype).T)
+        smoothed, nll = (((log_totals - (hidden * aim).sum(1, True)) * weights).sum() for aim in (wanted, right))
+        ctx.save_for_backward(hidden_grad, embedding_grad)
+        ctx.mark_non_differentiable(nll)
+        return smoothed, nll
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, grad: Tensor, _: Tensor) -> tuple[Tensor | None, ...]:
+        return *(None if saved is None else saved * grad for saved in ctx.saved_tensors), None, None, None
+
+
+def log_partition(hidden: Tensor, embedding: Tensor) -> Tensor:
+    """Return `(hidden @ embedding.T).logsumexp(-1)`. It has no second derivative."""
+    return cast(Tensor, _LogPartition.apply(hidden.to(embedding.dtype), embedding))  # type: ignore[no-untyped-call]
+
+
+class _LogPartition(torch.autograd.Function):
+    """Keeps one tensor of the logits' size, in the products' precision."""
+
+    @staticmethod
+    def forward(ctx: Any, hidden: Tensor, embedding: Tensor) -> Tensor:
+        table = embedding.to(compute_dtype(embedding))
+        logits = raw_product(hidden.to(table.dtype), table)
+        top = logits.amax(1, keepdim=True)
+        odds = logits.sub_(top).exp_()
+        total = odds.sum(1, keepdim=True, dtype=odds.dtype).to(embedding.dtype)
+        ctx.save_for_backward(hidden, table, odds, total)
+        return (top + total.log()).squeeze(1)
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        (hidden, table, odds, total), (for_hidden, for_table) = ctx.saved_tensors, ctx.needs_input_grad
+        scale = grad[:, None] / total
+        return (
+            raw_product(odds, table.T) * scale if for_hidden else None,
+            raw_product(odds.T, (hidden * scale).to(table.dtype).T).to(hidden.dtype) if for_table else None,
+        )

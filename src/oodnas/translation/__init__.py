@@ -1,0 +1,1 @@
+"""From a trained model to translations and their scores; the model folder and exports."""

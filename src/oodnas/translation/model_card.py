@@ -1,0 +1,109 @@
+"""A model folder's README.md, in the form of the Hugging Face hub's model cards."""
+
+import re
+import zlib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import yaml
+from tabulate import tabulate
+
+from oodnas.data.languages import standard_code
+from oodnas.model.architecture import Architecture
+from oodnas.storage.files import write_text
+from oodnas.text.escaping import markdown
+from oodnas.translation.model_config import TranslatorConfig
+
+CARD_FILE = "README.md"
+_METRICS = {"bleu": "BLEU", "chrf": "chrF++"}
+_LIMITS = "It knows only the words and domains of its training text. Have a speaker review what matters."
+_USAGE = """\
+With oodnas installed, `MODEL` is this folder, or its id on the hub:
+
+```python
+import oodnas
+
+oodnas.load("MODEL").translate(["A sentence."])
+```
+
+```sh
+oodnas translate MODEL --input text.txt --output translated.txt
+```"""
+
+
+class Evidence(NamedTuple):
+    """What a run knows of its model. All of it is plain text."""
+
+    data: str = "Not recorded."
+    tests: Mapping[str, Mapping[str, Any]] = {}  # as in results.json
+    failures: Sequence[str] = ()
+
+
+def write_card(folder: Path, card: str) -> None:
+    """A README.md that someone has written or edited is left alone."""
+    path = folder / CARD_FILE
+    if not path.exists() or _is_unedited(path):
+        write_text(path, card + _seal(card))
+
+
+def read_card(folder: Path) -> str | None:
+    path = folder / CARD_FILE
+    return re.sub(r"\n<!-- oodnas .* -->\n$", "", path.read_text("utf-8", "replace")) if path.is_file() else None
+
+
+def _seal(card: str) -> str:
+    return f"\n<!-- oodnas keeps this card up to date until it is edited. {zlib.crc32(card.encode()):08x} -->\n"
+
+
+def _is_unedited(path: Path) -> bool:
+    card = read_card(path.parent)
+    return card is not None and path.read_text("utf-8", "replace") == card + _seal(card)
+
+
+def model_card(architecture: Architecture, config: TranslatorConfig, parameters: int, evidence: Evidence) -> str:
+    title, sizes, decode = f"{config.src} to {config.tgt}", config.model, config.decode
+    design = (
+        f"{architecture}. It has {sizes.layers} layers on each side, of width {sizes.width}, and {parameters:,} "
+        f"parameters. It decodes with a beam of {decode.beam}, a length penalty of {decode.length_penalty} and a "
+        f"repeat penalty of {decode.repeat_penalty}."
+    )
+    sections = {
+        "Use": _USAGE,
+        "Data": markdown(evidence.data),
+        "Architecture": markdown(design),
+        "Scores": _scores(evidence.tests) if evidence.tests else "It has not been scored.",
+        "Known failures": "\n".join(f"- {markdown(failure)}" for failure in (*evidence.failures, _LIMITS)),
+    }
+    header = yaml.safe_dump(_metadata(title, config, evidence), sort_keys=False, allow_unicode=True)
+    body = "".join(f"\n## {name}\n\n{text}\n" for name, text in sections.items())
+    return f"---\n{header}---\n\n# Translator from {markdown(title)}\n{body}"
+
+
+def _metadata(title: str, config: TranslatorConfig, evidence: Evidence) -> dict[str, Any]:
+    languages = dict.fromkeys(map(standard_code, (config.src, config.tgt)))
+    results = [
+        {
+            "task": {"type": "translation"},
+            "dataset": {"name": name, "type": name},
+            "metrics": [
+                {"type": key, "name": label, "value": round(scores[key], 2), "args": scores[f"{key}_signature"]}
+                for key, label in _METRICS.items()
+            ],
+        }
+        for name, scores in evidence.tests.items()
+    ]
+    about = {"language": list(languages), "pipeline_tag": "translation", "library_name": "oodnas"}
+    return about | ({"model-index": [{"name": title, "results": results}]} if results else {})
+
+
+def _scores(tests: Mapping[str, Mapping[str, Any]]) -> str:
+    rows = [
+        [markdown(name), f"{test['pairs']:,}", *(f"{test[key]:.1f}" for key in (*_METRICS, "copy_chrf"))]
+        for name, test in tests.items()
+    ]
+    table = tabulate(rows, ["Test", "Pairs", *_METRICS.values(), "chrF++ of copying"], "pipe", disable_numparse=True)
+    signatures = dict.fromkeys(
+        f"- {label}: `{test[f'{key}_signature']}`" for key, label in _METRICS.items() for test in tests.values()
+    )
+    return "\n".join([table, "", *signatures])

@@ -1,0 +1,111 @@
+"""Translating with an exported model, through ONNX Runtime and without torch.
+
+`encoder.onnx` maps `source` to the decoder's first state. `decoder.onnx` takes the `previous` tokens, their `position`,
+the `parents` that the hypotheses extend, and the state. It gives `log_probs`, and `next_NAME` for each part of the
+state that changes. A part's name begins with `sentence` or `hypothesis`, after what its rows are.
+"""
+
+from __future__ import annotations
+
+import os
+import zlib
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from oodnas.data.token_store import Indices
+from oodnas.data.tokenizer import FILE_NAME, Tokenizer
+from oodnas.errors import DamagedError, SettingsError, require
+from oodnas.storage.files import check_format
+from oodnas.translation.engine import Floats
+from oodnas.translation.model_config import read_config
+from oodnas.translation.translator import BaseTranslator
+
+FORMAT = 1  # of the graphs' inputs and outputs
+ENCODER, DECODER = "encoder.onnx", "decoder.onnx"
+CHECKED_FILES = (ENCODER, DECODER, FILE_NAME)
+
+
+def is_onnx_export(folder: Path) -> bool:
+    return "onnx" in read_config(folder)[0]
+
+
+class OnnxEngine:
+    def __init__(self, encoder: bytes, decoder: bytes) -> None:
+        require("onnxruntime", "To use a model in ONNX")
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.log_severity_level = 3
+        threads = os.environ.get("OMP_NUM_THREADS", "")
+        options.intra_op_num_threads = int(threads) if threads.isdecimal() else 0
+        options.add_session_config_entry("session.force_spinning_stop", "1")  # the two graphs take turns on the cores
+        self.encoder, self.decoder = (
+            onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"]) for graph in (encoder, decoder)
+        )
+        self.inputs = {one.name for one in self.decoder.get_inputs()}
+        self.first_state = [one.name for one in self.encoder.get_outputs() if one.name in self.inputs]
+        self.outputs = [one.name for one in self.decoder.get_outputs()]
+
+
+class OnnxDecoder:
+    """One batch, as a `Decoder`."""
+
+    def __init__(self, engine: OnnxEngine, source: Indices) -> None:
+        self.engine = engine
+        self.state = dict(
+            zip(engine.first_state, engine.encoder.run(engine.first_state, {"source": source}), strict=True)
+        )
+        self.sentences, self.position, self.parents = len(source), 0, np.arange(len(source))
+
+    def step(self, previous: Indices) -> Floats:
+        beams = {"previous": previous.reshape(self.sentences, -1), "parents": self.parents.reshape(self.sentences, -1)}
+        given = self.state | beams | {"position": np.array([self.position])}
+        log_probs, *changed = self.engine.decoder.run(None, {name: given[name] for name in self.engine.inputs})
+        self.state |= {name.removeprefix("next_"): x for name, x in zip(self.engine.outputs[1:], changed, strict=True)}
+        self.position, self.parents = self.position + 1, np.arange(len(previous))
+        return np.asarray(log_probs)
+
+    def select(self, hypotheses: Indices, sentences: Indices | None) -> None:
+        self.parents = hypotheses
+        if sentences is not None:
+            self.state |= {name: x[sentences] for name, x in self.state.items() if name.startswith("sentence")}
+            self.sentences = len(sentences)
+
+    def top(self, log_probs: Floats, count: int) -> tuple[Floats, Indices]:
+        """NumPy finds a few maxima in turn faster than it partitions. The rows are not needed again."""
+        rows, values, places = np.arange(len(log_probs)), [], []
+        for _ in range(count):
+            places.append(best := log_probs.argmax(1))
+            values.append(log_probs[rows, best])
+            log_probs[rows, best] = -np.inf
+        return np.stack(values, 1), np.stack(places, 1)
+
+    def from_numpy(self, values: NDArray[Any]) -> NDArray[Any]:
+        return values
+
+    to_numpy = from_numpy
+
+
+class OnnxTranslator(BaseTranslator):
+    def __init__(self, folder: Path, device: str = "auto") -> None:
+        if device not in ("auto", "cpu"):
+            raise SettingsError(f"device: an exported model runs on the CPU. For {device}, use the model it came from.")
+        content, self.config = read_config(folder)
+        checksums = check_format(content["onnx"], FORMAT, folder).get("crc32", {})
+        files = {name: path.read_bytes() if (path := folder / name).is_file() else b"" for name in CHECKED_FILES}
+        for name in CHECKED_FILES:
+            if zlib.crc32(files[name]) != checksums.get(name):
+                raise DamagedError(f"{folder / name} is missing or damaged. Restore it, or export the model again.")
+        self.tokenizer = Tokenizer(files[FILE_NAME], (self.config.src, self.config.tgt) if self.config.moses else None)
+        self.engine = OnnxEngine(files[ENCODER], files[DECODER])
+        if b"DynamicQuantizeLinear" in files[DECODER]:  # a stored export whose products share a scale across the batch
+            self.largest_batch = 1
+
+    def decoding(self) -> AbstractContextManager[Callable[[Indices], OnnxDecoder]]:
+        return nullcontext(partial(OnnxDecoder, self.engine))

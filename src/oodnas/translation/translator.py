@@ -1,0 +1,180 @@
+"""Translating lines of text, whichever engine runs the model."""
+
+from __future__ import annotations
+
+import heapq
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from functools import cached_property
+from os import PathLike
+from typing import TYPE_CHECKING, NamedTuple, TypedDict
+
+import numpy as np
+
+from oodnas.data.text import Languages, Pair
+from oodnas.data.token_store import Indices, Sentences
+from oodnas.data.tokenizer import Tokenizer
+from oodnas.errors import SettingsError
+from oodnas.limits import MAX_BATCH_SIZE, MAX_BEAM
+from oodnas.progress import progress_bar
+from oodnas.settings import DecodeSettings
+from oodnas.text.glossary import Glossary
+from oodnas.text.handling import Sentence, TextHandler, TextOptions, put_together
+from oodnas.text.sentences import parts_that_fit
+from oodnas.text.slots import MaskedSentence, SlotVocabulary
+from oodnas.translation.beam import Beam, Hypothesis
+from oodnas.translation.constraints import Constraints, TokenRules
+from oodnas.translation.engine import Decoder
+from oodnas.translation.model_config import TranslatorConfig
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+BATCH_SIZE = 64  # sentences
+_MOST_HYPOTHESES = 2048  # at once, to bound memory. A translation does not depend on its batch
+
+
+class Translation(NamedTuple):
+    text: str
+    score: float  # the sum over its sentences of their log-probabilities, after the penalties
+
+
+class Options(TypedDict, total=False):
+    """How to translate. What is left out, or None, is as the model's config says."""
+
+    beam: int | None
+    length_penalty: float | None
+    repeat_penalty: float | None
+    split: bool | None  # translate each sentence of a line alone
+    protect: bool | None  # keep addresses, placeholders, tags, emoji and numbers; read capitals as plain text
+    glossary: Glossary | Mapping[str, str | None] | str | PathLike[str] | None  # terms, or their file
+    batch_size: int | None
+    progress: str | None  # the title of a progress bar
+
+
+class BaseTranslator:
+    """A subclass supplies the engine."""
+
+    tokenizer: Tokenizer
+    config: TranslatorConfig
+    largest_batch = MAX_BATCH_SIZE
+
+    @property
+    def languages(self) -> Languages:
+        return self.config.src, self.config.tgt
+
+    def decoding(self) -> AbstractContextManager[Callable[[Indices], Decoder]]:
+        """Get the engine ready, and give the function that starts a batch of sources, [sentences, length]."""
+        raise NotImplementedError
+
+    def translate(self, lines: Iterable[str], **options: Unpack[Options]) -> list[str]:
+        """Return one translation for each line, in order. `Options` lists the keyword arguments."""
+        return [best[0].text for best in self.translate_n_best(lines, 1, **options)]
+
+    def translate_n_best(self, lines: Iterable[str], n: int, **options: Unpack[Options]) -> list[list[Translation]]:
+        """Return up to `n` different translations of each line, with their scores and the best first."""
+        if isinstance(lines, str):
+            raise TypeError("translate takes a list of sentences. For one, write translate([sentence])[0].")
+        if unknown := options.keys() - Options.__annotations__.keys():
+            raise TypeError(f"There is no option '{min(unknown)}'. Choose from: {', '.join(Options.__annotations__)}.")
+        decode, text = self.decode_settings(options), self.text_options(options)
+        if not 1 <= n <= MAX_BEAM:
+            raise SettingsError(f"The number of translations ({n}) must be from 1 to {MAX_BEAM}.")
+        beam = Beam(max(decode.beam, n), decode.length_penalty, decode.repeat_penalty, n)
+        return self._as_it_is(lines, beam, options) if text is None else self._as_real_text(lines, beam, text, options)
+
+    def bits_per_character(self, pairs: Sequence[Pair]) -> float | None:
+        """Return how surprised the model is by the references, or None if its engine cannot tell."""
+        return None
+
+    def decode_settings(self, options: Options) -> DecodeSettings:
+        own = self.config.decode.model_dump()
+        beam, batch_size = (1 if (value := options.get(key)) is None else value for key in ("beam", "batch_size"))
+        if not 1 <= beam <= MAX_BEAM or batch_size < 1:  # type: ignore[operator]
+            raise SettingsError(
+                f"beam ({beam}) must be from 1 to {MAX_BEAM}, and batch_size ({batch_size}) at least 1."
+            )
+        return DecodeSettings.parse(own | {k: value for k, value in options.items() if k in own and value is not None})
+
+    def text_options(self, options: Options) -> TextOptions | None:
+        """Return None where lines go to the model as they are, which is how the paper's runs are scored."""
+        default, glossary = self.config.decode.real_text, options.get("glossary")
+        split, protect = (default if (own := options.get(key)) is None else bool(own) for key in ("split", "protect"))
+        if not (split or protect or glossary is not None):
+            return None
+        if glossary is not None and not isinstance(glossary, Glossary):
+            if not isinstance(glossary, Mapping | str | PathLike):
+                raise SettingsError("glossary: give a file's path, or a dict from terms to their translations.")
+            glossary = Glossary(glossary) if isinstance(glossary, Mapping) else Glossary.read(glossary, self.languages)
+        return TextOptions(split, protect, glossary)
+
+    @cached_property
+    def _rules(self) -> TokenRules:
+        return TokenRules(SlotVocabulary(self.tokenizer, self.config.slots))
+
+    @cached_property
+    def _handler(self) -> TextHandler:
+        return TextHandler(self._rules.vocabulary, self.config.src, self.config.max_tokens)
+
+    def _as_it_is(self, lines: Iterable[str], beam: Beam, options: Options) -> list[list[Translation]]:
+        parts = [encode_in_parts(line, self.tokenizer, self.config.max_tokens) for line in lines]
+        found = self._search([ids for line in parts for ids in line], None, beam, options)
+        texts = ([Translation(self.tokenizer.decode(tokens), score) for score, tokens in best] for best in found)
+        return [
+            [
+                Translation(" ".join(filter(None, own)), score)
+                for score, own in _combined([next(texts) for _ in line], beam.n_best)
+            ]
+            for line in parts
+        ]
+
+    def _as_real_text(
+        self, lines: Iterable[str], beam: Beam, text: TextOptions, options: Options
+    ) -> list[list[Translation]]:
+        lines = list(lines)
+        if text.glossary:
+            text.glossary.check_direction(lines)
+        parts = [self._handler.take_apart(line, text) for line in lines]
+        sentences = [part for line in parts for part in line if isinstance(part, Sentence)]
+        found = self._search([one.ids for one in sentences], [one.masked for one in sentences], beam, options)
+        texts = (
+            [Translation(self._handler.write(sentence, tokens, text), score) for score, tokens in best]
+            for sentence, best in zip(sentences, found, strict=True)
+        )
+        results = []
+        for line in parts:
+            ranked = _combined([next(texts) for part in line if isinstance(part, Sentence)], beam.n_best)
+            results.append([Translation(put_together(line, iter(own)), score) for score, own in ranked])
+        return results
+
+    def _search(
+        self, sources: Sequence[Sequence[int]], masked: list[MaskedSentence] | None, beam: Beam, options: Options
+    ) -> list[list[Hypothesis]]:
+        sentences = Sentences.from_lists(sources)
+        results: dict[int, list[Hypothesis]] = {}
+        longest_first = np.argsort(-np.diff(sentences.offsets), kind="stable")
+        batch_size = min(options.get("batch_size") or BATCH_SIZE, _MOST_HYPOTHESES // beam.size, self.largest_batch)
+        with self.decoding() as start, progress_bar(options.get("progress"), " sentences", len(sources)) as bar:
+            for first in range(0, len(sources), batch_size):
+                rows = longest_first[first : first + batch_size]
+                source = sentences.padded(rows)
+                constraints = Constraints(self._rules, [masked[row] for row in rows]) if masked else None
+                results |= dict(zip(rows, beam.search(start(source), source, None, constraints), strict=True))
+                bar.update(len(rows))
+        return [results[row] or [Hypothesis(-np.inf, [])] for row in range(len(sources))]
+
+
+def _combined(sentences: list[list[Translation]], count: int) -> list[tuple[float, tuple[str, ...]]]:
+    """Return the best ways to take one translation of each sentence, with the sums of their scores."""
+    best: list[tuple[float, tuple[str, ...]]] = [(0.0, ())]
+    for translations in sentences:
+        distinct = dict(reversed(translations))  # other pieces may spell the same text
+        longer = [(total + score, (*texts, text)) for total, texts in best for text, score in distinct.items()]
+        best = heapq.nlargest(count, longer)
+    return best
+
+
+def encode_in_parts(line: str, tokenizer: Tokenizer, max_tokens: int) -> list[list[int]]:
+    """Return the line's ids, in parts of at most `max_tokens`. A blank line has no parts."""
+    parts = parts_that_fit(line, lambda part, _: len(tokenizer.encode([part])[0]) <= max_tokens)
+    return [ids for ids in tokenizer.encode(parts) if len(ids) > 1]

@@ -1,0 +1,81 @@
+"""Failures that BLEU hides, such as loops and lost numbers, and warnings of them in plain words."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from oodnas.data.text import Pair
+
+_LOOP = re.compile(r"(.{2,80}?)\1\1")
+_PLACEHOLDER = re.compile(
+    r"%(?:\(\w+\)|\d+\$)?[-+#0]?\d*(?:\.\d+)?l{0,2}[sdiufxgr]|%\d+|\$?\{\{?\s*[\w.]*\s*\}\}?|#[A-Z_]+#|</?\w+/?>"
+)
+_NUMBER = re.compile(r"\d+(?:[.,:]\d+|[ \u00a0\u202f]\d{3}(?!\d))*")
+
+_RATES = {  # by key of a test's scores: the percentage that is too much, and what it means
+    "lost_placeholders": (1, "loses placeholders"),
+    "lost_numbers": (5, "loses numbers"),
+    "looping": (2, "loops"),
+}
+_SHORT = 0.8  # of the references' length
+STILL_IMPROVING = "was still improving when its training ended"
+GO_ON = "Raise train.steps to go on."
+
+
+def loops(text: str) -> bool:
+    """Whether some stretch with a letter in it comes three times running."""
+    return any(any(map(str.isalpha, found[1])) for found in _LOOP.finditer(f"{text} "))
+
+
+def _numbers(text: str) -> list[str]:
+    """By their digits alone, since languages write 1,000.5 in different ways."""
+    return [re.sub(r"\D", "", number) for number in _NUMBER.findall(_PLACEHOLDER.sub(" ", text))]
+
+
+def _lost(find: Callable[[str], list[str]], translations: Sequence[str], pairs: Sequence[Pair]) -> float | None:
+    """The percentage missing of those that the reference keeps from the source. None where there are none."""
+    lost = due = 0
+    for translation, (source, reference) in zip(translations, pairs, strict=True):
+        kept = Counter(find(source)) & Counter(find(reference))
+        due += kept.total()
+        lost += (kept - Counter(find(translation))).total()
+    return 100 * lost / due if due else None
+
+
+def failure_rates(translations: Sequence[str], pairs: Sequence[Pair]) -> dict[str, float | None]:
+    looping = sum(loops(text) and not any(map(loops, pair)) for text, pair in zip(translations, pairs, strict=True))
+    return {
+        "looping": 100 * looping / len(pairs),
+        "lost_numbers": _lost(_numbers, translations, pairs),
+        "lost_placeholders": _lost(_PLACEHOLDER.findall, translations, pairs),
+    }
+
+
+def _faults(scores: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    if scores["chrf"] < scores["copy_chrf"]:
+        yield "scores below copying the source", f"{scores['chrf']:.1f} chrF++ against {scores['copy_chrf']:.1f}"
+    for key, (limit, fault) in _RATES.items():
+        if (scores.get(key) or 0) >= limit:
+            yield fault, f"{scores[key]:.0f}%"
+    if scores.get("length_ratio", 1) < _SHORT:
+        yield "writes too little", f"{scores['length_ratio']:.0%} of the references' length"
+
+
+def find_faults(results: dict[str, Any]) -> dict[str, dict[str, str]]:
+    """Return each fault's figure on each test that shows it. `results` may have just the `tests` of results.json."""
+    found: dict[str, dict[str, str]] = defaultdict(dict)
+    for name, scores in results["tests"].items():
+        for fault, figure in _faults(scores):
+            found[fault][name] = figure
+    return found | ({STILL_IMPROVING: {}} if results.get("training", {}).get("still_improving") else {})
+
+
+def usability_warnings(results: dict[str, Any]) -> list[str]:
+    """Return one sentence for each kind of fault."""
+    return [
+        f"The model {fault} on {', '.join(f'{name} ({figure})' for name, figure in tests.items())}."
+        if tests
+        else f"The model {fault}. {GO_ON}"
+        for fault, tests in find_faults(results).items()
+    ]
