@@ -64,8 +64,6 @@ def test_files_modelled_on_reported_faults(shared, name, code, count, first):
         ("a.de-en", "Ja, gern ||| Yes\n", [("Yes", "Ja, gern")]),
         ("a.tsv", "7\tGo.\t81\tGeh.\n9\tHi.\t12\tHallo.\n", [("Go.", "Geh."), ("Hi.", "Hallo.")]),
         ("deu-eng.txt", "Go.\tGeh.\tCC-BY 2.0 (France) Attribution: a #1\n", [("Go.", "Geh.")]),
-        ("a.tsv", "Go\tGeh\rHi\tHallo\n", [("Go", "Geh"), ("Hi", "Hallo")]),
-        ("de.po", 'msgid "Go"\rmsgstr "Geh"\r\n', [("Go", "Geh")]),
         ("a.tmx", tmx([("a CODE b", "cCODE")]).replace("CODE", "<ph>{1}</ph>").replace("ig-NG", "de"), [("a b", "c")]),
         (
             "a.xlf",
@@ -104,10 +102,11 @@ def test_a_folder_with_two_corpora_or_another_script_is_refused(tmp_path):
             read(tmp_path, "en", code)
 
 
-def test_aligned_files_with_returns_and_one_final_line_feed(tmp_path):
+def test_aligned_files_with_returns_and_one_final_line_feed_are_not_taken_for_one_pair(tmp_path):
     for side, code in enumerate(("en", "de")):
         saved(tmp_path / f"a.{code}", "\r".join(pair[side] for pair in RIVER) + "\n")
-    assert read(tmp_path / "a", "en", "de") == RIVER
+    with pytest.raises(DataError, match="mixes CR and LF"):
+        read(tmp_path / "a", "en", "de")
 
 
 def test_a_workbook_is_read_from_the_sheet_with_a_header(tmp_path):
@@ -137,7 +136,10 @@ def test_parquet_names_its_extra(tmp_path, monkeypatch):
         ("a.tsv.zst", b"\x28\xb5\x2f\xfd", "Unpack it first"),
         ("a.txt", "Go ||| Geh|seen\nHi ||| Hallo|new\n", "has both"),
         ("a.txt", "Geh.\tCC-BY 2.0 by one\nHallo.\tCC-BY 2.0 by another\n", "only one of its columns holds text"),
-        ("a.txt", "Yes, do ;;; Ja\nGo ;;; Geh, los\n", "holds no pair"),
+        ("a.txt", "Yes, do ;;; Ja\nGo ;;; Geh, los\n", "splits as well at ',' as at ';'"),
+        ("a.tsv", "Go\tGeh\rHi\tHallo\n", "mixes CR and LF"),
+        ("ig.po", 'msgid "Go"\rmsgstr "Geh"\r\n', "mixes CR and LF"),
+        ("a.tsv", "Go\tGeh\n".encode("utf-16-le"), "UTF-16 without a byte order mark"),
         ("a.tsv", "a\tb\0 and some more words after it\n", r"NUL byte.*UTF-8 text\.$"),
         ("a.xlsx", "en,ig\n", "not a whole Excel workbook"),
         ("a.parquet", "PAR1", "not a whole Parquet file"),

@@ -132,6 +132,7 @@ def test_a_frozen_weight_stays_frozen_in_the_search_and_in_training(tmp_path, mo
 
     built = []
     monkeypatch.setitem(OPERATIONS, "half_frozen", HalfFrozen)
+    monkeypatch.setattr(OPERATIONS, "shipped", {*OPERATIONS})  # a plugin's would be built for a trial too
     run_toy(tmp_path / "search", *SEARCH, "space.operations=[half_frozen,glu]")
     write_json(mine := tmp_path / "mine.json", Architecture(("half_frozen", "glu"), ("half_frozen", "glu")).to_json())
     run_toy(tmp_path / "training", DEFAULT, "select=top", f"architecture={mine}", "data.max_pairs=200", "until=train")

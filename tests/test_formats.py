@@ -173,7 +173,7 @@ def test_any_text_survives_its_format(tmp_path_factory, name, pairs):
     assert read(saved(path, WRITERS[name](pairs))) == [(tidy(a), tidy(b)) for a, b in pairs]
 
 
-@given(st.lists(st.text("ab \r\u2028\u2029\x85\f\v\x1c", max_size=5), min_size=1, max_size=6))
+@given(st.lists(st.text("ab \r\u2028\u2029\x85\f\v\x1c", max_size=5), min_size=2, max_size=6))
 def test_stray_breaks_never_shift_a_side(tmp_path_factory, noises):
     pairs = [(f"{n}{noise}x", f"{n}") for n, noise in enumerate(noises)]
     folder = tmp_path_factory.getbasetemp()

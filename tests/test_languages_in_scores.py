@@ -9,8 +9,7 @@ import pytest
 from oodnas.report.comparison import Resampler
 from oodnas.report.study import read_study
 from oodnas.storage.files import write_json
-from oodnas.translation import tokenizers
-from oodnas.translation.scores import bleu_tokenizer, score
+from oodnas.translation.scores import _of_language, bleu_tokenizer, score
 from tests.support import run_toy, write_corpus
 
 TEXTS = {  # references, then translations
@@ -51,7 +50,7 @@ def test_a_perfect_thai_translation_scores_100_and_japanese_without_its_extra_is
         100
     )
     monkeypatch.setattr("sacrebleu.tokenizers.tokenizer_ja_mecab.MeCab", None)
-    assert tokenizers._of_language.__wrapped__("jpn_Jpan") == "char"
+    assert _of_language.__wrapped__("jpn_Jpan") == "char"
 
 
 def test_a_run_keeps_its_tests_lines_and_a_score_under_another_signature_is_made_again(tmp_path):

@@ -152,7 +152,7 @@ def test_plan_counts_the_disk_of_every_candidate(monkeypatch):
 def test_preparing_the_data_on_one_machine_leaves_the_precision_to_the_next(tmp_path, monkeypatch):
     line = ("method=transformer", "data.max_pairs=100")
     assert run_toy(tmp_path, *line, "until=data").read_config()["compute"]["precision"] == "fp32"
-    monkeypatch.setattr("oodnas.config.auto.fastest_precision", lambda *_: "bf16")
+    monkeypatch.setattr("oodnas.model.precision.fastest_precision", lambda *_: "bf16")
     config = run_toy(tmp_path, *line, "until=train").read_config()
     assert (config["compute"]["precision"], config["batching"]) == ("bf16", "bucketed")
 

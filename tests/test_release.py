@@ -11,7 +11,7 @@ from oodnas.config import presets
 from oodnas.config.request import compose_settings
 from oodnas.errors import OtherRunError
 from oodnas.settings import Settings
-from oodnas.settings.keys import FREE_KEYS, LOCATION_KEYS, flatten, is_under
+from oodnas.settings.keys import LOCATION_KEYS, flatten, is_under
 from oodnas.storage.migrations import upgrade_config
 from oodnas.storage.run_folder import RunFolder
 from tests.support import DEFAULT, ROOT, cli, small, space_of
@@ -131,7 +131,7 @@ def test_every_setting_has_a_value_in_a_released_run():
     """A new setting needs an entry in storage/migrations.py, or it would escape the check on resuming."""
     keys = flatten(compose_settings(["data=toy", "out=unused"]).model_dump(mode="json"))
     missing = keys.keys() - flatten(RunFolder(FIXTURES / "best").read_config()).keys()
-    assert {key for key in missing if not is_under(key, (*FREE_KEYS, *LOCATION_KEYS))} == set()
+    assert {key for key in missing if not is_under(key, ("command", "own_presets", "plugins", *LOCATION_KEYS))} == set()
 
 
 @pytest.mark.parametrize("name", ["pdarts", "best"])
@@ -144,6 +144,7 @@ def test_a_stored_run_resumes_from_its_folder_alone(tmp_path, name):
 def test_stored_keys_and_commands_get_todays_names():
     stored = yaml.safe_load((ROOT / "tests/fixtures/format2/default/config.yaml").read_text())
     stored["data"]["stand_in"], stored["method"]["judge_on"], stored["compute"]["compile"] = True, "stand_in", True
+    stored["method"]["shift"] = "none"
     stored["command"] = ["data.stand_in=true", "method.architecture=search", "compute.compile=true", "~data.tests.a"]
     config = upgrade_config(stored)
     assert (config["data"]["pseudo_ood"], config["method"]["judge_on"]) == (True, "pseudo_ood")

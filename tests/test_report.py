@@ -22,7 +22,6 @@ from oodnas.storage.files import write_json
 from oodnas.storage.run_folder import RunFolder
 from oodnas.storage.sweep import JobRecord, add_jobs
 from oodnas.translation.scores import score
-from oodnas.translation.torch_translator import bits_per_character
 from oodnas.translation.usability import failure_rates, loops
 from tests.support import cli, numbered_pairs, run_toy, small
 
@@ -196,7 +195,7 @@ def test_bits_per_character_of_a_model_that_knows_nothing(searched):
     translator.model.embedding.data.zero_()
     tokens = sum(map(len, translator.tokenizer.encode(reference for _, reference in pairs)))
     expected = tokens * math.log2(len(translator.tokenizer)) / sum(len(reference) for _, reference in pairs)
-    assert bits_per_character(translator, pairs) == pytest.approx(expected)
+    assert translator.bits_per_character(pairs) == pytest.approx(expected)
 
 
 def test_a_comparison_on_unequal_terms_says_so(add_run, tmp_path, capsys):

@@ -135,6 +135,14 @@ def test_the_folder_alone_says_which_run_is_revised(original, finished, steps_ta
     assert steps_taken == [("train", 5, 6)]
 
 
+def test_a_folder_cannot_name_a_plugin(finished, tmp_path):
+    (tmp_path / "theirs.py").write_text("raise SystemExit('a stored file caused an import')")
+    plugins = [str(tmp_path / "theirs.py")]
+    config = finished.read_config()
+    finished.write_config(config | {"plugins": plugins, "command": [*config["command"], f"plugins={plugins}"]})
+    assert oodnas.run(f"out={finished.path}", "train.steps=5").results["training"]["steps"] == 5
+
+
 def test_an_added_test_outlasts_further_training(finished):
     run_toy(finished.path, *LINE, "+data.tests.more={toy:nearby,pairs:5}")
     assert run_toy(finished.path, *LINE, "train.steps=6").read_results()["tests"]["more"]["pairs"] == 5

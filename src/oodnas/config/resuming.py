@@ -14,8 +14,8 @@ from oodnas.settings.keys import FREE_KEYS, LOCATION_KEYS, REVISABLE_KEYS, flatt
 
 Tree = dict[str, Any]
 
-# These belong to one start of a run, and are never taken from its folder.
-_OF_THIS_START = (*(key for key in FREE_KEYS if key != "train.steps"), "batching")
+_NEVER_FROM_THE_FOLDER = ("out", "device", "until", "plugins")  # plugins, because a folder must not run code
+_OF_THIS_START = (*(key for key in FREE_KEYS if key != "train.steps"), "batching")  # a full command sets them anew
 _MODEL_SIZES = ("model.width", "model.ffn", "model.heads", "model.layers")
 
 
@@ -26,18 +26,18 @@ def only_names_the_folder(overrides: Sequence[str]) -> bool:
 
 def stored_command_with(overrides: Sequence[str], stored: Tree) -> list[str]:
     """Return the command that made the run, with these overrides in place of its own."""
-    replaced = [*_OF_THIS_START, *map(override_key, overrides)]
+    replaced = [*_NEVER_FROM_THE_FOLDER, *map(override_key, overrides)]
     return [*(text for text in stored.get("command", ()) if not is_under(override_key(text), replaced)), *overrides]
 
 
 def stored_tree_with(command: Composed, stored: Tree) -> Tree:
     """Return all the stored settings, corpora included, with those that `command` types."""
     typed = list(map(override_key, command.overrides))
-    tree = command.tree | {key: stored[key] for key in Settings.model_fields.keys() & stored.keys()}
-    tree = with_values(tree, {k: v for k, v in flatten(command.tree).items() if is_under(k, (*_OF_THIS_START, *typed))})
+    kept = (Settings.model_fields.keys() & stored.keys()).difference(_NEVER_FROM_THE_FOLDER)
+    values = {key: value for key, value in flatten(command.tree).items() if is_under(key, typed)}
+    tree = with_values(command.tree | {key: stored[key] for key in kept}, values)
     added = {name: test for name, test in command.tree["data"]["tests"].items() if f"data.tests.{name}" in typed}
-    of_this_start = {key: value for key, value in command.tree.items() if key in _OF_THIS_START}
-    return tree | of_this_start | {"data": tree["data"] | {"tests": tree["data"]["tests"] | added}}
+    return tree | {"data": tree["data"] | {"tests": tree["data"]["tests"] | added}}
 
 
 def values_to_keep(stored: Tree, command: Composed, presets: Presets) -> Tree:

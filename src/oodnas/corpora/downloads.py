@@ -80,7 +80,7 @@ def _copy(origin: str, draft: Path) -> str | None:
         path = Path(url2pathname(urlsplit(origin).path) if origin.startswith("file:") else origin).expanduser()
         return None if path.is_file() and shutil.copyfile(path, draft) else f"there is no {path}"
     try:
-        with progress_bar(draft.name, "B") as bar:
+        with progress_bar(draft.name, "B", total=1) as bar:  # pooch sets the total, but ignores a bar without one
             downloader = pooch.HTTPDownloader(progressbar=bar, chunk_size=2**18)
             pooch.core.stream_download(origin, draft, None, downloader, retry_if_failed=RETRIES)
     except OSError as error:

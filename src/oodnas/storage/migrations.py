@@ -39,6 +39,7 @@ _IMPLIED: dict[str, Content] = {
     },
     "method": {"raises_loss": False, "draws": 1},
     "hypergradient": {"every": 1},
+    "compute": {"tf32": False},
     "search": {"clip_norm": None, "use_recipe": False, "paths": None, "keep_weights": False, **_ADAM},
     "train": {"keep_start": 0.0, "freeze_unseen": False, **_ADAM},
     "back_translation": {"text": None, "model": None, "weight": 1.0},

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import chain, islice
 
 from oodnas.data.formats.columns import MAX_COLUMNS, choose_fields, refusal
@@ -149,7 +150,7 @@ def _unlabelled(head: list[Row], wanted: Wanted, file: InputFile, unit: str) -> 
 
 
 def read_delimited(file: InputFile, wanted: Wanted) -> Iterator[Pair]:
-    delimiter = _find_delimiter(file)
+    delimiter = _find_delimiter(file, wanted)
     quoted = _quotes_are_syntax(file) if delimiter == _TAB else delimiter != _BARS
     return read_rows(_rows(read_lines(file), delimiter, quoted, file), wanted, file)
 
@@ -204,9 +205,8 @@ def _quotes_are_syntax(file: InputFile) -> bool:
     return needed or (any_quoted and count > 1 and (all_quoted or commas_quoted))
 
 
-def _find_delimiter(file: InputFile) -> str:
+def _find_delimiter(file: InputFile, wanted: Wanted) -> str:
     lines = list(islice(filter(str.strip, read_lines(file)), SAMPLE))
-    is_csv = file.suffix == ".csv"
     tabs, bars = (sum(delimiter in line for line in lines) for delimiter in (_TAB, _BARS))
     if bars > tabs and 4 * bars >= len(lines):
         if all(_LONE_BAR.search(line) for line in lines):
@@ -214,10 +214,21 @@ def _find_delimiter(file: InputFile) -> str:
         return _BARS
     if 2 * tabs >= len(lines):
         return _TAB
-    sniffer = csv.Sniffer()
-    sniffer.preferred = [";", "|", ","]  # where several would fit: prose has commas of its own
+    for delimiter in ";,|":  # a header settles it, where a title above it would mislead the sniffer
+        with suppress(csv.Error):
+            if find_header(list(filled(enumerate(csv.reader(lines, delimiter=delimiter)))), wanted) is not None:
+                return delimiter
+    # Quoted cells are left out, since the sniffer takes any mark beside a quote for the delimiter.
+    sample, sniffer = _QUOTED.sub("x", "\n".join(lines))[:_SNIFFED], csv.Sniffer()
     try:
-        # Quoted cells are left out, since the sniffer takes any mark beside a quote for the delimiter.
-        return sniffer.sniff(_QUOTED.sub("x", "\n".join(lines))[:_SNIFFED], ";|,").delimiter
+        delimiter = sniffer.sniff(sample, ";,|").delimiter
     except csv.Error:
-        return "," if is_csv else _TAB
+        return "," if file.suffix == ".csv" else _TAB
+    if rivals := [mark for mark in ";,|" if mark != delimiter and all(mark in line for line in sample.split("\n"))]:
+        with suppress(csv.Error):
+            rival = sniffer.sniff(sample, "".join(rivals)).delimiter
+            raise DataError(
+                f"{file}, from line 1, splits as well at {delimiter!r} as at {rival!r}. Add a header row, such as "
+                f"{wanted.src}{rival}{wanted.tgt}."
+            )
+    return delimiter
