@@ -1,1 +1,1 @@
-"""The paper's three-level program, and the only part that knows Betty. Start reading at `three_levels.py`."""
+"""The paper's three-level program, and the only package that uses Betty. Start reading at `three_levels.py`."""

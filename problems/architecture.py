@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 class TopLevel(Level):
-    """Minimises the translation loss under `shift`. Without `batches`, it takes the batch that level II perturbed."""
+    """Level III minimises the translation loss under `shift`. Without `batches`, it reuses level II's batch."""
 
     weights: WeightProblem
     perturbation: PerturbationProblem
@@ -33,7 +33,7 @@ class TopLevel(Level):
         return None
 
     def present_choice(self) -> Mixture | None:
-        """Return the mixture that stands for the search's state, under which it is described."""
+        """Return the mixture under which the diagnostics evaluate the supernet."""
         return None
 
     def start_round(self) -> None:
@@ -67,9 +67,9 @@ class ArchitectureProblem(TopLevel):
         self.gradient_norms = alphas.logits[0].new_zeros(2)  # direct and indirect, summed over the steps
 
     def start_round(self) -> None:
-        """All levels compute the same candidates, so A reaches the lower ones as it does in the whole mixture."""
+        """Draw the round's candidates. All levels share the draw, so the hypergradient still reaches A through them."""
         if self.search.paths:
-            count = 1 if self.weights.is_warming_up else self.search.paths  # while A stands still, it needs no rivals
+            count = 1 if self.weights.is_warming_up else self.search.paths  # A is not trained during warm-up
             self.drawn = self.module.draw(count, self.weights.round, self.weights.batches.seed)
 
     def mixture(self) -> Mixture:
@@ -92,7 +92,7 @@ class ArchitectureProblem(TopLevel):
 
 
 class NoNasProblem(TopLevel):
-    """Learns the model's own weights on the perturbed text, with level I's optimiser and rate."""
+    """No-NAS's level III: trains the weights W on the perturbed text, with level I's optimiser and learning rate."""
 
     def __init__(self, weights: WeightProblem, shift: Shift) -> None:
         super().__init__("architecture", weights.module, weights.optimizer, lambda _: weights.rate(weights.count))

@@ -18,7 +18,7 @@ from oodnas.training.trainer import Trainer
 def two_level_program(
     settings: Settings, trainer: Trainer, alphas: ArchitectureWeights, batches: BatchStream
 ) -> Program:
-    """There is no level II. A learns on `batches` as they are, or with Gaussian noise added."""
+    """Build the program without level II. A learns on `batches`, unchanged or with Gaussian noise added."""
     search, through = settings.search, build_hypergradients(settings.hypergradient)
     noise = partial(gaussian_noise, embedding=trainer.model.embedding, settings=settings.perturbation)
 
@@ -32,7 +32,7 @@ def two_level_program(
 
 
 def no_nas_program(settings: Settings, trainer: Trainer, batches: BatchStream) -> Program:
-    """Appendix H's No-NAS. Level III steps level I's own variables, so no level is differentiated through."""
+    """Build appendix H's No-NAS. Level III updates W, as level I does, so no level needs a hypergradient."""
     weights = WeightProblem(trainer, None, settings.unroll_steps)
     objective = Objective.of(settings.method, settings.kernel, settings.lambda_mmd)
     perturbation = PerturbationProblem(settings.perturbation, objective, trainer.model, batches, None)

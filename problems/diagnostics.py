@@ -1,4 +1,4 @@
-"""What the levels are doing, for the log and the report. Nothing here changes the course of a run."""
+"""Measurements of the levels, for the log and the report. Taking them does not affect training."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ from oodnas.search.selection import OperationWeights, entropy
 from oodnas.settings import KernelSettings
 from oodnas.storage.metrics import Record
 
-_FEWEST_TOKENS = 1024  # in a batch of the analysis; smaller ones would spend it on overhead
+_FEWEST_TOKENS = 1024  # per batch of the analysis; smaller batches would be mostly overhead
 
 
 class Diagnostics:
@@ -36,7 +36,7 @@ class Diagnostics:
     def last_step(self) -> Record:
         top, device = self.top, self.model.device
         record = {f"{level.name}/{name}": x.item() for level in top.program for name, x in level.metrics.items()}
-        if top.metrics:  # it has none while the weights warm up
+        if top.metrics:  # level III has no metrics while the weights warm up
             ratio = top.metrics["indirect_gradient"] / top.metrics["direct_gradient"]
             record["architecture/indirect_ratio"] = ratio.item()
             if top.shift:
@@ -57,5 +57,5 @@ class Diagnostics:
         )
 
     def domains(self, domains: dict[str, TokenPairs]) -> dict[str, dict[str, float]]:
-        """Describe real domains in the same terms."""
+        """Measure real domains by the same NLL gap and MMD as the shift."""
         return analyse_domains(self.model, self.top.present_choice(), self.pairs, domains, self.mmd, self.batch_tokens)

@@ -1,4 +1,4 @@
-"""Betty's Engine, made to run one round at a time and to be saved."""
+"""Betty's Engine, extended to run one round at a time and to save its state."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -20,7 +20,7 @@ class _QuietLogger:
 
 
 class LevelEngine(Engine):
-    """`levels` go from the lowest to the top. Betty decides which steps when."""
+    """Runs `levels`, which are listed lowest first. Betty decides the order of their steps."""
 
     def __init__(
         self, levels: Sequence[Level], upper_to_lower: Edges, lower_to_upper: Edges, device: torch.device
@@ -36,7 +36,7 @@ class LevelEngine(Engine):
 
     @logger.setter
     def logger(self, _: object) -> None:
-        """Betty's own logger prints to standard output."""
+        """Ignore the logger that Betty sets, because it prints to standard output."""
 
     def configure_systems(self) -> dict[str, Any]:
         systems: dict[str, Any] = super().configure_systems()

@@ -1,4 +1,4 @@
-"""Ways to differentiate through a lower level. To add one, enter it in `HYPERGRADIENTS`."""
+"""Hypergradients: ways to differentiate through a lower level. Register a new one in `HYPERGRADIENTS`."""
 
 from collections.abc import Callable
 
@@ -16,16 +16,6 @@ from oodnas.training.passes import Vector
 HessianProduct = Callable[[Vector], Vector]
 
 
-def central_difference(level: Level, step: Step, direction: Vector, inputs: Vector, radius: float) -> Vector:
-    """Estimate how the step's gradient for `inputs` changes as the level's variables move along `direction`."""
-    size = vectors.norm(direction).clamp_min(torch.finfo(direction[0].dtype).tiny ** 0.5)
-    sides = []
-    for sign in (1, -1):
-        with level.placed_at(vectors.add(step.start, vectors.scale(direction, sign * radius / size))):
-            sides.append(level.gradient_again(step, inputs))
-    return vectors.scale(vectors.subtract(*sides), size / (2 * radius))
-
-
 class Unrolling(Hypergradient):
     """Differentiates the lower level's last steps, taken as plain gradient descent (equations 7-13)."""
 
@@ -36,7 +26,7 @@ class Unrolling(Hypergradient):
     def pull_back(self, level: Level, vector: Vector, inputs: Vector) -> Vector:
         total: Vector = []
         for step in reversed(level.history):
-            # Earlier steps reach the result through the variables that this one started from.
+            # Earlier steps affect the result through the variables that this step started from.
             own = [] if step is level.history[0] else level.trainable_parameters()
             product = vectors.scale(self.second_derivative(level, step, vector, inputs + own), -step.lr)
             total = vectors.add(total, product[: len(inputs)]) if total else product[: len(inputs)]
@@ -46,18 +36,28 @@ class Unrolling(Hypergradient):
 
 
 class FiniteDifference(Unrolling):
-    """`darts`: needs only first derivatives."""
+    """`darts`: estimates the second derivative by a finite difference, so it needs only first derivatives."""
 
     def second_derivative(self, level: Level, step: Step, direction: Vector, inputs: Vector) -> Vector:
         return central_difference(level, step, direction, inputs, self.settings.radius)
 
 
 class Autograd(Unrolling):
-    """`unrolled`: exact."""
+    """`unrolled`: computes the second derivative exactly, with autograd."""
 
     def second_derivative(self, level: Level, step: Step, direction: Vector, inputs: Vector) -> Vector:
         with level.placed_at(step.start):
             return level.hessian_vector_product(step, direction, inputs)
+
+
+def central_difference(level: Level, step: Step, direction: Vector, inputs: Vector, radius: float) -> Vector:
+    """Estimate how the step's gradient for `inputs` changes as the level's variables move along `direction`."""
+    size = vectors.norm(direction).clamp_min(torch.finfo(direction[0].dtype).tiny ** 0.5)
+    sides = []
+    for sign in (1, -1):
+        with level.placed_at(vectors.add(step.start, vectors.scale(direction, sign * radius / size))):
+            sides.append(level.gradient_again(step, inputs))
+    return vectors.scale(vectors.subtract(*sides), size / (2 * radius))
 
 
 class Sama(Hypergradient):
@@ -89,12 +89,12 @@ def adam_sensitivity(gradient: Tensor, state: dict[str, Tensor], betas: tuple[fl
     through_spread = (
         (mean / (spread + epsilon)) * (gradient / spread) * (1 - second) / second_debias / (spread + epsilon)
     )
-    # Where no gradient has ever come, the derivative is 1 / epsilon, which would drown every other direction.
+    # Where the gradient has always been zero, the derivative is 1 / epsilon, which would swamp all other entries.
     return (through_mean - through_spread).where(spread > epsilon, 0)
 
 
 class Implicit(Hypergradient):
-    """Takes the lower level as converged, and applies the implicit function theorem."""
+    """Assumes that the lower level has converged, and applies the implicit function theorem."""
 
     def solve(self, hessian: HessianProduct, vector: Vector, lr: float) -> Vector:
         """Approximate the inverse Hessian times `vector`."""
@@ -126,7 +126,7 @@ class NeumannSeries(Implicit):
 
 
 class ConjugateGradient(Implicit):
-    """Stops at the first direction that curves downwards. If that is `vector` itself, takes one gradient step."""
+    """Conjugate gradients, stopped at non-positive curvature. If that comes at once, it takes one gradient step."""
 
     def solve(self, hessian: HessianProduct, vector: Vector, lr: float) -> Vector:
         solution, residual, direction = vectors.scale(vector, 0.0), vector, vector
@@ -158,7 +158,7 @@ HYPERGRADIENTS: Registry[Callable[[HypergradientSettings], Hypergradient | None]
 
 
 def build_hypergradients(settings: HypergradientSettings) -> dict[str, Hypergradient | None]:
-    """Return each lower level's, by the level's name."""
+    """Return each lower level's hypergradient, by the level's name."""
     return {
         level: HYPERGRADIENTS.find(name, f"hypergradient.{'name' if name == settings.name else level}")(settings)
         for level, name in settings.names().items()

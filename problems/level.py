@@ -35,10 +35,10 @@ class Hypergradient:
 
 
 class Level(ReplayableProblem):
-    """Subclasses define `get_batch`, and `training_step`, which returns metrics with a "loss" among them.
+    """One optimisation problem. Subclasses define `get_batch` and `training_step`, which returns a "loss" metric.
 
-    For each step Betty calls `get_batch`, `get_loss`, `backward` and `optimizer_step`. Without a `hypergradient`,
-    upper levels take this one as constant.
+    For each step Betty calls `get_batch`, `get_loss`, `backward` and `optimizer_step`. If this level has no
+    `hypergradient`, upper levels treat its variables as constants.
     """
 
     program: Sequence[Level]
@@ -81,21 +81,21 @@ class Level(ReplayableProblem):
         return self._variables
 
     def patch_everything(self) -> None:
-        """Betty would move the module and rebuild the optimiser from its defaults. Both arrive ready."""
+        """Do nothing. Betty would move the module and rebuild the optimiser, but both are already set up."""
 
     def get_loss(self, batch: Batch) -> tuple[Tensor, Metrics]:
-        """Unlike Betty's, this differentiates at once, so that no micro-batch's graph is kept."""
+        """Compute the loss and, unlike Betty, its gradients too, so that no micro-batch's graph has to be kept."""
         lr = self.rate(self.count)
         set_rate(self.optimizer, lr)
         if self.is_differentiated:
             self.record_step(batch, lr)
-        levels = [self, *levels_on(self.paths, self.program)]
+        levels = [self, *levels_on(self.paths, self.program)]  # `paths` are Betty's chains
         self.metrics, gradient = self.differentiate(batch, variables_of(levels))
         self.partials = split_by_level(gradient, levels)
         return self.metrics["loss"], self.metrics
 
     def backward(self, loss: Tensor, params: Vector, paths: Sequence[Chain], **_: bool) -> None:
-        """`paths` is Betty's name for the chains."""
+        """Set the variables' gradient to the direct part plus the indirect part. Betty calls the chains `paths`."""
         direct, indirect = self.total_gradient(paths)
         if self.hypergradient and self.hypergradient.needs_gradient:
             self.last_gradient = direct

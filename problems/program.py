@@ -1,4 +1,4 @@
-"""An Engine and its levels, as a phase sees them: something that steps, reports and can be saved."""
+"""`Program` wraps an Engine and its levels as a `Learner`, which a phase can step, measure and save."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from oodnas.training.trainer import Trainer
 
 class Program:
     def __init__(self, engine: LevelEngine, kernel: KernelSettings) -> None:
-        """`kernel` is that of the MMD which the diagnostics report."""
+        """`kernel` is for the MMD that the diagnostics report."""
         self.engine = engine
         self.weights: WeightProblem = engine.weights
         self.perturbation: PerturbationProblem | None = getattr(engine, "perturbation", None)
@@ -30,7 +30,7 @@ class Program:
         self.diagnostics = Diagnostics(self.architecture, kernel)
 
     def take_over(self, earlier: Program) -> None:
-        """Go on from the W, delta and A of a stage that had more candidates."""
+        """Continue from the W, delta and A of the previous stage, which had more candidates."""
         hand_over_weights(earlier.weights.trainer, self.weights.trainer)
         hand_over_logits(earlier.architecture.module, self.architecture.module)
         if self.perturbation and earlier.perturbation:
@@ -58,7 +58,7 @@ def hand_over_weights(old: Trainer, new: Trainer) -> None:
     for place, module in new.model.named_modules():
         if (theirs := modules.get(place)) is None:
             continue
-        if isinstance(module, Node):  # its own parameter has an entry for each candidate
+        if isinstance(module, Node):  # a node's only direct parameter, `gains`, has an entry per candidate
             if module.gains is not None and theirs.gains is not None:
                 module.gains.copy_(theirs.gains[[list(theirs.operations).index(name) for name in module.operations]])
             continue

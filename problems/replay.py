@@ -1,4 +1,4 @@
-"""Taking a past step's loss again, on its batch and with its dropout masks. Every hypergradient is built on this."""
+"""Recomputing a past step's loss, with the same batch and dropout masks. Every hypergradient relies on this."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from oodnas.training.passes import Metrics, Vector, mean_over_micro_batches
 
 @dataclass(frozen=True)
 class Step:
-    """All that is needed to take a step's loss again."""
+    """Everything that is needed to recompute a step's loss."""
 
     batch: Batch
     random_state: RandomState
@@ -39,7 +39,7 @@ class ReplayableProblem(ImplicitProblem):
 
     @contextmanager
     def placed_at(self, values: Vector) -> Iterator[None]:
-        """Give the variables other values for a while. Their own storage is set aside, so they come back exactly."""
+        """Temporarily set the variables to `values`. The original tensors are kept, so restoring them is exact."""
         variables = self.trainable_parameters()
         own = [variable.data for variable in variables]
         try:
@@ -78,9 +78,9 @@ class ReplayableProblem(ImplicitProblem):
         return {name: value.detach() for name, value in metrics.items()}, vectors.gradient(metrics["loss"], variables)
 
     def track(self, variables: Vector) -> None:
-        """Let autograd follow only these variables, so that no pass pays for gradients that it does not use.
+        """Set `requires_grad` on these variables only, so that no pass computes gradients that it does not use.
 
-        A weight that was built frozen is no level's variable, and so stays frozen.
+        A weight that was created frozen belongs to no level, so it stays frozen.
         """
         wanted = set(map(id, variables))
         for level in self.program:

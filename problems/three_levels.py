@@ -20,7 +20,7 @@ from oodnas.training.trainer import Trainer
 def three_level_program(
     settings: Settings, trainer: Trainer, alphas: ArchitectureWeights, batches: BatchStream
 ) -> Program:
-    """`trainer` holds the supernet and its clean batches. Levels II and III share `batches`."""
+    """Build the program. `trainer` holds the supernet and its clean batches. Levels II and III share `batches`."""
     search, through = settings.search, build_hypergradients(settings.hypergradient)
 
     weights = WeightProblem(trainer, through["weights"], settings.unroll_steps, search.warmup_steps)

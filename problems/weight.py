@@ -19,11 +19,11 @@ if TYPE_CHECKING:
 
 
 class WeightProblem(Level):
-    """The trainer that retraining uses, with Betty deciding when it steps."""
+    """Level I wraps the same `Trainer` that retraining uses, and Betty decides when it steps."""
 
     module: Seq2Seq
     batches: BatchStream
-    architecture: TopLevel  # the Engine makes each problem known to the others by its name
+    architecture: TopLevel  # the Engine gives each problem the others as attributes, by name
 
     def __init__(
         self, trainer: Trainer, hypergradient: Hypergradient | None, unroll_steps: int = 1, warmup_rounds: int = 0
@@ -61,7 +61,7 @@ class WeightProblem(Level):
         return {"loss": loss.smoothed, "nll": loss.nll}
 
     def optimizer_step(self) -> None:
-        """Candidates that were not drawn keep their weights, and their optimiser's state."""
+        """Update the weights. Candidates that were not drawn keep their weights and their optimiser state."""
         for parameter in self.module.parameters_outside(self.architecture.mixture() or {}):
             parameter.grad = None
         self.trainer.apply_gradient(self.metrics["loss"])

@@ -1,4 +1,4 @@
-"""Getting the most from the CPU: which instructions it has, and sharing its cores with other programs."""
+"""Detecting the CPU's instruction sets, and sharing its cores with other programs."""
 
 import os
 import platform
@@ -13,14 +13,14 @@ import torch
 
 _TASKS = Path("/proc/self/task")
 _PERIOD = 0.1  # seconds
-_CROWDED = 0.1  # seconds of queueing in each second
-_CALM_PERIODS = 5  # before the threads spin again
-_PARALLEL_SIZE = 2**16  # elements, from which torch shares out an operation
+_CROWDED = 0.1  # seconds per second spent waiting for a core, above which the machine is busy
+_CALM_PERIODS = 5  # quiet periods before the threads may spin again
+_PARALLEL_SIZE = 2**16  # a tensor size at which torch runs an operation in parallel
 
 
 @cache
 def _cpu_info() -> dict[str, str]:
-    """Return what Linux says of the first core. Elsewhere it is empty, and the portable routes are taken."""
+    """Return /proc/cpuinfo's entries for the first core. Outside Linux there are none, and portable code is used."""
     path = Path("/proc/cpuinfo")
     lines = path.read_text().partition("\n\n")[0].splitlines() if path.exists() else []
     return {key.strip(): value.strip() for key, _, value in (line.partition(":") for line in lines)}
@@ -51,10 +51,10 @@ def prefers_onednn() -> bool:
 def sharing_the_cores() -> Iterator[None]:
     """Give way to other programs that want the cores.
 
-    An OpenMP thread that waits for its peers spins for milliseconds. On an idle machine that is fastest, but beside a
-    busy program it keeps the awaited thread off the core. GNU's runtime, which torch uses on Linux, spins only briefly
-    if it manages more threads than there are CPUs. So while our threads queue for a core, we give it idle ones. The
-    working threads stay the same, and so do the results.
+    An OpenMP thread that waits for its peers spins for milliseconds. That is fastest on an idle machine, but on a busy
+    one the spinning keeps the awaited thread off the core. GNU's runtime, which torch uses on Linux, spins only briefly
+    if it manages more threads than there are CPUs. So while our threads are waiting for cores, we start extra idle
+    threads. The working threads stay the same, and so do the results.
     """
     if torch.get_num_threads() == 1 or not _TASKS.is_dir():
         yield
@@ -93,7 +93,7 @@ def _seconds_queued() -> float:
 
 @contextmanager
 def _more_threads_than_cpus(threads: int) -> Iterator[None]:
-    """Each thread that has run a parallel operation keeps `threads - 1` sleeping helpers until it ends."""
+    """Keep idle OpenMP threads alive. Any thread that runs a parallel operation keeps `threads - 1` until it ends."""
     released = threading.Event()
 
     def hold() -> None:

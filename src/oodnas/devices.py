@@ -1,4 +1,4 @@
-"""Choosing a device, and the random state that goes with it."""
+"""Choosing a device, setting torch's options for it, and handling its random state."""
 
 import ctypes
 import os
@@ -50,7 +50,7 @@ def choose_device(name: str) -> torch.device:
 
 
 def _refuse_unreachable_gpu(name: str) -> None:
-    """torch counts GPUs without CUDA, so it can see one that its CUDA cannot start on."""
+    """Refuse a GPU that torch can see but its CUDA cannot start on. Warn if a CPU-only torch wastes a GPU."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         if torch.cuda.is_available():
@@ -93,7 +93,7 @@ def running_on(device: torch.device, tf32: bool = False) -> Iterator[None]:
             yield
         return
     attention = torch.backends.cuda.cudnn_sdp_enabled()
-    torch.backends.cuda.enable_cudnn_sdp(False)  # it plans anew for each shape
+    torch.backends.cuda.enable_cudnn_sdp(False)  # cuDNN builds a new plan for each shape
     try:
         with allowing_tf32(tf32), torch.cuda.device(device), torch.random.fork_rng([device]):
             yield
@@ -103,7 +103,7 @@ def running_on(device: torch.device, tf32: bool = False) -> Iterator[None]:
 
 @contextmanager
 def allowing_tf32(allowed: bool) -> Iterator[None]:
-    """torch 2.9 has new switches for it. Once a program has set those, reading the old ones is an error."""
+    """Allow or forbid TF32. Use torch 2.9's new switches if present: once they are set, reading the old ones fails."""
     matmul, cudnn = torch.backends.cuda.matmul, cast(Any, torch.backends.cudnn)
     is_new = hasattr(torch.backends, "fp32_precision")
     owners = (matmul, cudnn.conv, cudnn.rnn) if is_new else (matmul, cudnn)
@@ -135,11 +135,10 @@ def torch_defaults() -> Iterator[None]:
 
 
 def tune_allocator(lean: bool = False) -> None:
-    """Have glibc reuse small blocks, where it would hand them back and fault every page in again each step.
+    """Make glibc reuse small blocks. By default it returns them to the system, and page-faults them in every step.
 
-    Large ones would leave holes in the heap, so they are mapped, in huge pages where torch has not yet allocated
-    anything. `lean` maps smaller ones too, which is slower. Only entry points call this, since it
-    changes the whole process.
+    Large blocks would fragment the heap, so they are mmapped, in huge pages if torch has not yet allocated anything.
+    `lean` mmaps smaller blocks too, which is slower. Only entry points call this, since it affects the whole process.
     """
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_threshold = -1, -3
@@ -176,7 +175,7 @@ def set_random_state(state: RandomState, device: torch.device) -> None:
 
 @contextmanager
 def replaying(state: RandomState, device: torch.device) -> Iterator[None]:
-    """Draw the same random numbers as from `state`, and leave the live sequence untouched."""
+    """Temporarily draw random numbers from `state`, then restore the previous random state."""
     live = get_random_state(device)
     set_random_state(state, device)
     try:
@@ -187,7 +186,7 @@ def replaying(state: RandomState, device: torch.device) -> Iterator[None]:
 
 @contextmanager
 def seeded(seed: int, device: torch.device) -> Iterator[None]:
-    """Draw from `seed` for a while, and leave the live sequence untouched."""
+    """Temporarily draw random numbers from `seed`, then restore the previous random state."""
     with replaying(get_random_state(device), device):
         set_seed(seed, device)
         yield

@@ -1,4 +1,4 @@
-"""The processes that share a run under torchrun. Without it there is one process, and nothing here costs anything."""
+"""Communication between torchrun's processes. Without torchrun there is one process, and no overhead."""
 
 from datetime import timedelta
 from functools import cache
@@ -10,7 +10,7 @@ from torch import distributed as dist
 
 _LONGEST_WAIT = timedelta(days=7)  # for rank 0 to prepare data or evaluate; a dead peer is noticed at once
 
-_joined = False  # a process group that a calling program has set up for its own work is not ours
+_joined = False  # tracked here, because a calling program may have a process group of its own
 
 
 def join() -> None:

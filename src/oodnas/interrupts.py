@@ -1,4 +1,4 @@
-"""SIGINT, SIGTERM and a cluster's time limit: end cleanly, and where steps are being taken, save first."""
+"""Stopping cleanly on SIGINT, SIGTERM or a cluster's time limit. A training loop saves a checkpoint first."""
 
 import signal
 import threading
@@ -10,19 +10,8 @@ from oodnas.errors import Stopped
 
 SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
-_TIME_LIMIT = getattr(signal, "SIGUSR2", None)  # submitit's warning, on which its own handler requeues the job
+_TIME_LIMIT = getattr(signal, "SIGUSR2", None)  # submitit's time-limit warning; its handler requeues the job
 _ECHO_SECONDS = 1.0  # one request often arrives twice: for the process, and for its group
-
-
-@contextmanager
-def _handled_by(handler: Callable[[int], None], numbers: Sequence[int] = SIGNALS) -> Iterator[None]:
-    numbers = numbers if threading.current_thread() is threading.main_thread() else ()
-    previous = {number: signal.signal(number, lambda number, _: handler(number)) for number in numbers}
-    try:
-        yield
-    finally:
-        for number, earlier in previous.items():
-            signal.signal(number, earlier)
 
 
 def stopping_on_signals() -> AbstractContextManager[None]:
@@ -34,7 +23,7 @@ def stopping_on_signals() -> AbstractContextManager[None]:
 
 @contextmanager
 def deferring_signals() -> Iterator[list[Stopped]]:
-    """Yield a list that signals join, to be raised on leaving. A second SIGINT or SIGTERM stops at once."""
+    """Collect signals in the yielded list, and raise the first on exit. A second SIGINT or SIGTERM stops at once."""
     requests: list[Stopped] = []
     asked_at = 0.0
 
@@ -58,3 +47,14 @@ def deferring_signals() -> Iterator[list[Stopped]]:
         signal.raise_signal(out_of_time[0])  # now that all is saved, the launcher may requeue
     if requests:
         raise requests[0]
+
+
+@contextmanager
+def _handled_by(handler: Callable[[int], None], numbers: Sequence[int] = SIGNALS) -> Iterator[None]:
+    numbers = numbers if threading.current_thread() is threading.main_thread() else ()
+    previous = {number: signal.signal(number, lambda number, _: handler(number)) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, earlier in previous.items():
+            signal.signal(number, earlier)

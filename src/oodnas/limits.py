@@ -1,4 +1,4 @@
-"""Limits that both the command line and the settings check. It imports nothing, so that help comes at once."""
+"""Limits that the command line and the settings both check. This module imports nothing, so `--help` is fast."""
 
 MAX_BEAM = 256
 MAX_BATCH_SIZE = 65_536

@@ -1,6 +1,6 @@
-"""Plugins: the tables in which parts are registered, and importing the user's code that registers more.
+"""Plugins: the registries of parts, and importing the user's code that adds to them.
 
-Only the user's command and installed packages can name a plugin. Nothing that is stored in a model or a run can.
+Only the user's command and installed packages can name a plugin. A stored model or run never can.
 """
 
 import hashlib
@@ -72,7 +72,7 @@ def _load_installed() -> None:
 
 
 def _import_file(path: Path) -> None:
-    name = f"oodnas_plugin_{hashlib.sha256(bytes(path) + path.read_bytes()).hexdigest()[:8]}"  # an edit is a new one
+    name = f"oodnas_plugin_{hashlib.sha256(bytes(path) + path.read_bytes()).hexdigest()[:8]}"  # an edited file reloads
     if name in sys.modules:
         return
     spec = spec_from_file_location(name, path)

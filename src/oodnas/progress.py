@@ -12,39 +12,6 @@ log = logging.getLogger("oodnas")
 _SECONDS_BETWEEN_LOG_LINES = 20
 
 
-class _LineStream:
-    """Turns a bar's redraws into lines for a log file: the first, the last, and one now and then."""
-
-    def __init__(self) -> None:
-        self._unwritten = ""
-        self._next_time = 0.0
-
-    def write(self, text: str) -> None:
-        self._unwritten = text.strip() or self._unwritten
-        if self._unwritten and (text == "\n" or time.monotonic() >= self._next_time):
-            sys.stderr.write(self._unwritten + "\n")
-            self._unwritten, self._next_time = "", time.monotonic() + _SECONDS_BETWEEN_LOG_LINES
-
-    def flush(self) -> None:
-        sys.stderr.flush()
-
-
-class _BarSafeHandler(logging.Handler):
-    """Gives each warning once, though every job of a sweep may have cause for it."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._warned: set[str] = set()
-
-    def emit(self, record: logging.LogRecord) -> None:
-        message = record.getMessage()
-        if record.levelno < logging.WARNING:
-            tqdm.write(message, file=sys.stderr)
-        elif message not in self._warned:
-            self._warned.add(message)
-            tqdm.write(f"Warning: {message}", file=sys.stderr)
-
-
 def show_messages() -> None:
     """Turn on messages and bars. The library is silent until an entry point calls this."""
     log.handlers = [_BarSafeHandler()]
@@ -53,7 +20,7 @@ def show_messages() -> None:
 
 
 def progress_bar(title: str | None, unit: str, total: int | None = None, done: int = 0) -> "tqdm[NoReturn]":
-    """A bar with the time left. None shows without a title, or for work that ends within a second."""
+    """Return a bar with the time left. It stays hidden without a title, or if the work ends within a second."""
     terminal = sys.stderr.isatty()
     return tqdm(
         desc=title,
@@ -76,3 +43,36 @@ def duration(seconds: float) -> str:
         if seconds >= 1.5 * size:
             return f"{seconds / size:.1f} {unit}"
     return f"{seconds:.0f} seconds"
+
+
+class _LineStream:
+    """Turns a bar's redraws into lines for a log file: the first, the last, and one now and then."""
+
+    def __init__(self) -> None:
+        self._unwritten = ""
+        self._next_time = 0.0
+
+    def write(self, text: str) -> None:
+        self._unwritten = text.strip() or self._unwritten
+        if self._unwritten and (text == "\n" or time.monotonic() >= self._next_time):
+            sys.stderr.write(self._unwritten + "\n")
+            self._unwritten, self._next_time = "", time.monotonic() + _SECONDS_BETWEEN_LOG_LINES
+
+    def flush(self) -> None:
+        sys.stderr.flush()
+
+
+class _BarSafeHandler(logging.Handler):
+    """Logs without breaking progress bars. Each warning is shown once, even if every job of a sweep raises it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._warned: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        message = record.getMessage()
+        if record.levelno < logging.WARNING:
+            tqdm.write(message, file=sys.stderr)
+        elif message not in self._warned:
+            self._warned.add(message)
+            tqdm.write(f"Warning: {message}", file=sys.stderr)

@@ -18,12 +18,12 @@ from oodnas.settings import Settings
 @dataclass(frozen=True)
 class Selection:
     architecture: Architecture
-    trials: Sequence[Trial] = ()  # the evidence, which the report shows
-    standings: Standings | None = None  # the same, of successive halving
+    trials: Sequence[Trial] = ()  # short trainings behind the choice, for the report
+    standings: Standings | None = None  # the record of successive halving, for the report
 
 
 class Selector:
-    """Chooses among a strategy's proposals. It is built before any data is read, so refuse bad settings there."""
+    """Chooses among a strategy's proposals. Refuse bad settings in `__init__`, which runs before any data is read."""
 
     uses_pseudo_ood = False  # whether `select` calls `try_architecture` or `job.holding_out_pseudo_ood()`
 
@@ -31,7 +31,7 @@ class Selector:
         self.settings = settings
 
     def select(self, job: Job, proposals: Iterator[Architecture]) -> Selection:
-        """`proposals` come best first, without repeats. There is at least one, and there may be no end to them."""
+        """Choose from `proposals`: best first, without repeats, at least one, and possibly endless."""
         raise NotImplementedError
 
     def work(self, most_proposals: int | None) -> list[Work]:
@@ -70,7 +70,7 @@ SELECTORS: Registry[Callable[[Settings], Selector]] = Registry("selector", {"top
 
 
 def build_selector(settings: Settings) -> Selector:
-    """A run that asks for the plain Transformer gets it, whatever `select` says. So does one that fine-tunes."""
+    """Build the selector. A run that fine-tunes, or asks for the plain Transformer, always gets `Top`."""
     selector = SELECTORS.find(settings.select.name, "select.name")
     is_settled = settings.init_from or (settings.architecture or settings.method.strategy) == "transformer"
     return Top(settings) if is_settled else selector(settings)

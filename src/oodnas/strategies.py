@@ -28,7 +28,7 @@ class Proposal:
 
 
 class Strategy:
-    """Proposes architectures from a space. It is built before any data is read, so refuse bad settings there."""
+    """Proposes architectures from a space. Refuse bad settings in `__init__`, which runs before any data is read."""
 
     uses_pseudo_ood = False  # whether `propose` calls `job.holding_out_pseudo_ood()`
     most_proposals: int | None = None  # for the estimate of the run's time
@@ -38,11 +38,11 @@ class Strategy:
         self.space = space
 
     def propose(self, job: Job) -> Proposal:
-        """A resumed run calls this again until an architecture has been chosen, so it must propose the same ones."""
+        """Propose architectures. A resumed run calls this again until one is chosen, so it must be deterministic."""
         raise NotImplementedError
 
     def known_architecture(self) -> Architecture | None:
-        """Return the first proposal, if it needs no data. A run is then resumed only while that stays the same."""
+        """Return the first proposal, if it is known without data. A run then resumes only if it is unchanged."""
         return None
 
     def work(self) -> list[Work]:
@@ -141,7 +141,7 @@ class Transferred(Strategy):
 
 def _proposal(strategy: Strategy, result: SearchResult) -> Proposal:
     settings, table, budget = strategy.settings, result.operation_weights, strategy.space.budget
-    # In a space so wide that it is sampled, the next likeliest architectures differ in nothing that matters.
+    # A space that needs `search.paths` is so wide that the runners-up hardly differ from the best, so sample instead.
     ranking = drawn_within(table, budget, settings.seed) if settings.search.paths else likeliest_within(table, budget)
     return Proposal(chain(islice(ranking, 1), with_other_heads(table, budget, settings.select.heads), ranking), result)
 
@@ -157,6 +157,6 @@ STRATEGIES: Registry[Callable[[Settings, SearchSpace], Strategy]] = Registry(
 
 
 def build_strategy(settings: Settings, space: SearchSpace) -> Strategy:
-    """A given `architecture` skips the method's strategy."""
+    """Build the method's strategy, or `Fixed` if the `architecture` setting is given."""
     strategy = STRATEGIES.find(settings.method.strategy, "method.strategy")
     return strategy(settings, space) if settings.architecture is None else Fixed(settings, space, settings.architecture)

@@ -1,4 +1,4 @@
-"""`oodnas export`: a model for another inference engine."""
+"""`oodnas export`: convert a model for another inference engine."""
 
 from argparse import Namespace
 from pathlib import Path
@@ -20,7 +20,7 @@ def main(flags: Namespace) -> None:
     origin = locate(flags.model)
     translator = Translator.load(origin, "cpu")
     named = Path(flags.model).expanduser()
-    beside = named.resolve() if named.exists() else named.name  # a hub's model goes to the working folder
+    beside = named.resolve() if named.exists() else named.name  # a hub model is exported to the working folder
     folder = Path(flags.out or f"{beside}-{flags.to}{'-int8' * flags.int8}").expanduser()
     if folder.exists():
         raise StorageError(f"{folder} already exists. Remove it, or choose another with --out.")

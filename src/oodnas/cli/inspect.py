@@ -1,4 +1,4 @@
-"""`oodnas inspect`: what a corpus holds, as a run would read it."""
+"""`oodnas inspect`: summarise a corpus, read in the same way as a run would read it."""
 
 import json
 import random
@@ -22,24 +22,6 @@ from oodnas.settings import Source
 
 _SAMPLES = 3
 _WORD = regex.compile(r"[\p{L}\p{M}]+")  # tone marks belong to their words
-
-
-@dataclass
-class Profile:
-    pairs: int = 0
-    empty: int = 0
-    lengths: tuple[Counter[int], Counter[int]] = field(default_factory=lambda: (Counter(), Counter()))  # in words
-    words: tuple[Counter[str], Counter[str]] = field(default_factory=lambda: (Counter(), Counter()))
-    samples: list[Pair] = field(default_factory=list)
-
-    def length_quantiles(self, side: int, shares: list[float]) -> list[int]:
-        lengths, counts = zip(*sorted(self.lengths[side].items()), strict=True)
-        return [lengths[index] for index in np.searchsorted(np.cumsum(counts), np.multiply(shares, self.pairs))]
-
-    def unseen_share(self, training: "Profile", side: int) -> float:
-        """The share of this side's running words that `training` never has, in any letter case."""
-        words, known = self.words[side], training.words[side]
-        return sum(count for word, count in words.items() if word not in known) / max(words.total(), 1)
 
 
 def main(options: Namespace) -> None:
@@ -88,9 +70,22 @@ def _summaries(corpora: list[Corpus], training: Corpus | None, languages: tuple[
     return "\n\n".join(summaries)
 
 
-def _length_table(found: Profile, languages: tuple[str, str]) -> str:
-    rows = [[language, *found.length_quantiles(side, [0, 0.5, 0.95, 1])] for side, language in enumerate(languages)]
-    return text_table(rows, ["Words", "Fewest", "Median", "95%", "Most"])
+@dataclass
+class Profile:
+    pairs: int = 0
+    empty: int = 0
+    lengths: tuple[Counter[int], Counter[int]] = field(default_factory=lambda: (Counter(), Counter()))  # in words
+    words: tuple[Counter[str], Counter[str]] = field(default_factory=lambda: (Counter(), Counter()))
+    samples: list[Pair] = field(default_factory=list)
+
+    def length_quantiles(self, side: int, shares: list[float]) -> list[int]:
+        lengths, counts = zip(*sorted(self.lengths[side].items()), strict=True)
+        return [lengths[index] for index in np.searchsorted(np.cumsum(counts), np.multiply(shares, self.pairs))]
+
+    def unseen_share(self, training: "Profile", side: int) -> float:
+        """Return the share of this side's word tokens that never occur in `training`, ignoring case."""
+        words, known = self.words[side], training.words[side]
+        return sum(count for word, count in words.items() if word not in known) / max(words.total(), 1)
 
 
 def profile(corpus: Corpus, count_words: bool) -> Profile:
@@ -106,3 +101,8 @@ def profile(corpus: Corpus, count_words: bool) -> Profile:
         elif (place := rng.randrange(found.pairs)) < _SAMPLES:
             found.samples[place] = pair
     return found
+
+
+def _length_table(found: Profile, languages: tuple[str, str]) -> str:
+    rows = [[language, *found.length_quantiles(side, [0, 0.5, 0.95, 1])] for side, language in enumerate(languages)]
+    return text_table(rows, ["Words", "Fewest", "Median", "95%", "Most"])

@@ -1,4 +1,4 @@
-"""`oodnas plan`: what a run would cost on this machine. It prepares the data, but trains and stores nothing."""
+"""`oodnas plan`: estimate a run's time, memory and disk. It prepares the data, but trains and stores nothing."""
 
 from argparse import Namespace
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""`oodnas report`: did the search help?"""
+"""`oodnas report`: compare runs, to show whether the search helped."""
 
 import sys
 from argparse import Namespace
@@ -27,7 +27,7 @@ def main(options: Namespace) -> None:
     sys.stdout.buffer.write(report.encode())
     sys.stdout.buffer.flush()
     if options.format == "text" and (comparisons or study.unscored):
-        target = _home(folders) / "report.html"
+        target = _report_folder(folders) / "report.html"
         try:
             if save_page(as_html(study, comparisons), target, options.force):
                 log.info("\nThe page is %s", target)
@@ -35,7 +35,7 @@ def main(options: Namespace) -> None:
             log.warning("Cannot write %s: %s. Use --format html --out FILE.", target, error.strerror)
 
 
-def _home(folders: list[Path]) -> Path:
-    """The one folder, or the one that holds them all side by side, or else the working folder."""
+def _report_folder(folders: list[Path]) -> Path:
+    """Return where report.html goes: the only folder, the folders' shared parent, or else the working folder."""
     parents = {folder.resolve().parent for folder in folders}
     return folders[0] if len(folders) == 1 else parents.pop() if len(parents) == 1 else Path()

@@ -66,7 +66,7 @@ def _job(config: DictConfig) -> None:
 
 
 def _launch(settings: Settings, search_run: Settings | None, sweep: Path | None = None) -> RunFolder:
-    from oodnas.devices import tune_allocator  # torch loads only once the settings are known to be sound
+    from oodnas.devices import tune_allocator  # import torch only after the settings have been checked
     from oodnas.pipeline.run import run
 
     tune_allocator(lean=settings.compute.checkpointing)

@@ -1,4 +1,4 @@
-"""Sweeps with `-m`: a folder for each job, failures that stop nothing else, and one table at the end.
+"""Sweeps with `-m`. Each job gets a folder, a failed job does not stop the others, and a table sums them up.
 
 Jobs may run in other processes or on other machines, so each leaves its outcome in Hydra's launch folder.
 """
@@ -33,20 +33,6 @@ from oodnas.storage.sweep import JobRecord, add_jobs, read_jobs, write_jobs
 _OUTCOME = "outcome.json"
 
 
-def _swept_keys(launch_folder: Path) -> dict[str, int]:
-    """Count the values of each key that takes several. The command line wins over the experiment preset."""
-    hydra = OmegaConf.load(launch_folder / "multirun.yaml").hydra
-    preset = OmegaConf.to_container(hydra.sweeper.params) if hydra.sweeper.get("params") else {}
-    typed = OmegaConf.to_container(hydra.overrides.task)
-    assert isinstance(preset, dict) and isinstance(typed, list)  # noqa: PT018
-    texts = [*(f"{key!s}={values}" for key, values in preset.items()), *typed]
-    swept = {
-        override.key_or_group: len(list(override.sweep_iterator())) if override.is_discrete_sweep() else 0
-        for override in OverridesParser.create().parse_overrides(texts)
-    }
-    return {key: count for key, count in swept.items() if count}
-
-
 class SweepJob:
     def __init__(self, config: DictConfig, hydra: HydraConf) -> None:
         typed = OmegaConf.to_container(hydra.overrides.task)
@@ -67,16 +53,16 @@ class SweepJob:
 
     @property
     def search_folder(self) -> Path:
-        """Jobs that differ only in how they retrain, and on what, share one search."""
+        """The folder of the `search_data` search. Jobs that differ only in their retraining or data share it."""
         after = self._after_the_search
         searched = {key: value for key, value in self.varied.items() if key != "data" and not is_under(key, after)}
         return self.sweep / "searches" / folder_name("search", searched)
 
     def narrowed(self, request: Request) -> Request:
-        """Leave out the overrides that have no effect on this job, so that jobs which differ only in those are one."""
+        """Drop the overrides that have no effect on this job, so that jobs differing only in those share a folder."""
         narrow, needless = request.without_needless(self.folder)
         stored = RunFolder(self.folder).read_binding_config()
-        if stored and needless.keys() & set(stored.get("command", needless)):  # it was made with them
+        if stored and needless.keys() & set(stored.get("command", needless)):  # the stored run's command has them
             return request
         for override, reason in needless.items():
             log.info("This job leaves out %s: %s.", override, reason)
@@ -102,6 +88,20 @@ class SweepJob:
         write_jobs(self._outcome, [JobRecord(self._number, self.folder, self.varied, error, refused)])
 
 
+def _swept_keys(launch_folder: Path) -> dict[str, int]:
+    """Return how many values each swept key has. The command line overrides the experiment preset."""
+    hydra = OmegaConf.load(launch_folder / "multirun.yaml").hydra
+    preset = OmegaConf.to_container(hydra.sweeper.params) if hydra.sweeper.get("params") else {}
+    typed = OmegaConf.to_container(hydra.overrides.task)
+    assert isinstance(preset, dict) and isinstance(typed, list)  # noqa: PT018
+    texts = [*(f"{key!s}={values}" for key, values in preset.items()), *typed]
+    swept = {
+        override.key_or_group: len(list(override.sweep_iterator())) if override.is_discrete_sweep() else 0
+        for override in OverridesParser.create().parse_overrides(texts)
+    }
+    return {key: count for key, count in swept.items() if count}
+
+
 class SweepSummary(Callback):
     def on_multirun_end(self, config: DictConfig, **_: Any) -> None:
         from oodnas.report.page import write_page
@@ -124,7 +124,7 @@ class SweepSummary(Callback):
 
 
 def jobs_at_once(launcher: Any, jobs: int) -> int:
-    """Return how many of a sweep's `jobs` share this machine. Slurm deals out its own cores and GPUs."""
+    """Return how many of a sweep's `jobs` share this machine. Slurm allocates cores and GPUs itself."""
     kind = launcher._target_.rpartition(".")[2]
     if kind == "JoblibLauncher":
         asked = launcher.n_jobs or 1
@@ -152,7 +152,7 @@ def own_share(settings: Settings, at_once: int, launch_folder: Path) -> Iterator
 
 @contextmanager
 def _first_free_slot(folder: Path) -> Iterator[int]:
-    """A job's number would not do: jobs end in any order, and two could then meet on one GPU."""
+    """Lock and yield the lowest free slot. Jobs end in any order, so going by job number could put two on one GPU."""
     for slot in count():
         lock = FileLock(folder / f".slot-{slot}", timeout=0)
         try:

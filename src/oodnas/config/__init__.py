@@ -1,1 +1,1 @@
-"""From a command's overrides to the typed settings of a run, and the folder that it runs in."""
+"""Turning a command's overrides into a run's typed settings, and finding the run's folder."""

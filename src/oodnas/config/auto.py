@@ -1,8 +1,8 @@
-"""Every value that can be `auto` is settled here.
+"""Resolving every setting whose value is `auto`. docs/configuration.md gives the rules.
 
-`choose_scale` comes first, because a scale is a preset that the other values are composed from. `settle` does the rest,
-from the model that is fine-tuned, the corpus and the machine. docs/configuration.md gives the rules. torch takes
-seconds to import, so each function imports what it needs, and a mistyped setting is refused at once.
+`choose_scale` runs first, because a scale is a preset that supplies the other values. `settle` resolves the rest, from
+the model being fine-tuned, the corpus and the machine. Imports that load torch are local, because torch takes seconds
+to load and a mistyped setting should be refused at once.
 """
 
 from __future__ import annotations
@@ -22,22 +22,24 @@ from oodnas.settings.unused import why_unused
 if TYPE_CHECKING:
     import torch
 
-ALWAYS_QUICK = ("demo", "toy")  # data presets
+ALWAYS_QUICK = ("demo", "toy")  # data presets for which `scale=auto` is always quick
 _PAPER_CORPORA = ("en_ig", "en_ha", "en_ga", "en_de", "en_fr", "en_cs")
-_FEWEST_PAIRS = {"paper": 1_000_000, "small": 5_000, "quick": 0}  # that a scale needs
+_FEWEST_PAIRS = {"paper": 1_000_000, "small": 5_000, "quick": 0}  # training pairs that each scale needs
 _SLOTS = 0.9  # the share of pairs that get slots in fine-tuning, if the model was trained with slots
 
-_ENOUGH_PAIRS = 1_000_000  # to know that a corpus is large
-_REFERENCE_MEGABYTES, _REFERENCE_STEPS = 1.7, 3600  # steps grow with the root of the size
+_ENOUGH_PAIRS = 1_000_000  # counting stops here: the corpus is large
+_REFERENCE_MEGABYTES, _REFERENCE_STEPS = 1.7, 3600  # steps grow with the square root of the corpus size
 _FEWEST_STEPS, _MOST_STEPS = 600, {"quick": 12_000, "small": 30_000}
 _VALIDATIONS = 10
-_SEARCH_SHARE = 1 / 5  # of the training's steps
+_SEARCH_SHARE = 1 / 5  # of `train.steps`
 _WARMUP_SHARE = 2 / 3  # of a supernet's steps
-# Halving's proposals, and its finalists' share of the training's steps. Without a search, it gets that time too.
+# Halving's proposals, and `select.steps` as a share of `train.steps`. With no search, it gets that time too.
 _AFTER_A_SEARCH, _WITHOUT_A_SEARCH = (4, 1 / 6), (8, 1 / 4)
-_ARCHITECTURE_TRAVEL, _MOST_ARCHITECTURE_LR = 10, 0.05  # the rate times the steps: a longer search averages more
-_FEWEST_HYPERGRADIENTS, _RAREST_HYPERGRADIENT = 10, 7  # in a stage; in steps, and prime so that logged steps catch it
-# By scale: from how many megabytes, the width, the vocabulary and the dropout.
+_ARCHITECTURE_TRAVEL = 10  # the architecture's learning rate times its steps, so that a longer search averages more
+_MOST_ARCHITECTURE_LR = 0.05
+_FEWEST_HYPERGRADIENTS = 10  # per stage
+_RAREST_HYPERGRADIENT = 7  # the largest `hypergradient.every`: prime, so that some logged steps have a hypergradient
+# By scale, rows of: least corpus size in megabytes, width, vocabulary size, dropout.
 _SIZES = {
     "quick": [(0, 128, 4000, 0.2), (1, 128, 4000, 0.1), (4, 192, 4000, 0.1), (20, 256, 8000, 0.1)],
     "small": [(0, 256, 4000, 0.3), (4, 256, 8000, 0.2), (20, 512, 16_000, 0.1)],
@@ -88,7 +90,7 @@ def settle(
 ) -> Settings:
     """Return the settings with no `auto` left.
 
-    `stored` is the config of the run, if it has begun. `check` may refuse the settings before the corpus is read.
+    `stored` is the run's stored config, if it has started. `check` can refuse the settings before the corpus is read.
     """
     if settings.init_from:
         settings = _fit_to_start_model(settings, settings.init_from)
@@ -100,7 +102,7 @@ def settle(
 
 
 def _fit_to_start_model(settings: Settings, name: str) -> Settings:
-    """Take over the architecture, sizes, vocabulary and decoding of the model that is fine-tuned."""
+    """Copy the architecture, sizes, vocabulary and decoding settings from the model being fine-tuned."""
     from oodnas.model.architecture import Architecture, find_architecture
     from oodnas.translation.model_config import CONFIG_FILE, named_model, read_config
 
@@ -127,7 +129,7 @@ def _fit_to_start_model(settings: Settings, name: str) -> Settings:
 
 
 def _fit_to_corpus(settings: Settings) -> Settings:
-    """Apply the rules below in turn. A later rule reads the earlier values, whether a rule or the user chose them."""
+    """Resolve `auto` from the corpus size. Each rule sees the earlier values, whether a rule or the user set them."""
     from oodnas.corpora.prepare import measure_corpora
 
     def still_auto(values: dict[str, Any]) -> dict[str, Any]:
@@ -148,7 +150,7 @@ def _fit_to_corpus(settings: Settings) -> Settings:
 
 
 def values_for(megabytes: float, scale: str) -> dict[str, Any]:
-    """A scale that has no rules keeps its own values."""
+    """Return the model sizes and training steps for a corpus of this size, or nothing if the scale has no rules."""
     if scale not in _SIZES:
         return {}
     _, width, vocabulary, dropout = max(row for row in _SIZES[scale] if megabytes >= row[0])
@@ -188,7 +190,7 @@ def _choosing_values(settings: Settings) -> dict[str, Any]:
 
 def _supernet_values(settings: Settings) -> dict[str, Any]:
     search = settings.search
-    stages = search.stages if search.keep_weights else 1  # that one supernet lasts for
+    stages = search.stages if search.keep_weights else 1  # how many stages one supernet is trained for
     steps = search.steps * stages // search.stages
     return {
         "search.warmup_steps": min(int(steps * _WARMUP_SHARE), steps - stages),
@@ -207,7 +209,7 @@ def _architecture_values(settings: Settings) -> dict[str, Any]:
 
 
 def _fit_to_machine(settings: Settings, device: torch.device, stored: dict[str, Any] | None) -> Settings:
-    """Settle `compute.precision` and `batching`. A stored run keeps the ones that it began with."""
+    """Resolve `compute.precision` and `batching`. A resumed run keeps the values that it started with."""
     from oodnas.model.precision import fastest_precision
 
     precision: str = settings.compute.precision

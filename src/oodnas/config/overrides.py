@@ -1,4 +1,4 @@
-"""Overrides as people type them, and Hydra's objections in plain words."""
+"""Quoting overrides so that Hydra reads them as the user meant, and rewording Hydra's errors."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -22,7 +22,7 @@ _INNER = re.compile(r"""("[^"]*"|'[^']*'|(?<=[{,])\s*[\w@-]{2,}:(?![\\/]{2}))|([
 
 
 def with_paths_quoted(arguments: Sequence[str], is_sweep: bool = False) -> list[str]:
-    """Quote what Hydra's grammar would refuse or misread, such as `~/corpus`, accents and brackets. Flags pass."""
+    """Quote values that Hydra would refuse or misread, such as `~/corpus`, accents and brackets. Flags are kept."""
     return [_quoted_override(argument, is_sweep) for argument in arguments]
 
 
@@ -51,10 +51,8 @@ def _is_read_as_meant(argument: str, value: str, is_path: bool, is_sweep: bool) 
         return True
     if override.is_sweep_override():
         return is_sweep  # otherwise the comma is part of a name
-    parsed = override.value()
-    return (
-        not isinstance(parsed, int | float) or isinstance(parsed, bool) or str(parsed) == value
-    )  # unlike 1_000 or 1e3
+    parsed = override.value()  # a name such as 1_000 or 1e3 is parsed as a number, and loses its spelling
+    return not isinstance(parsed, int | float) or isinstance(parsed, bool) or str(parsed) == value
 
 
 def _quoted_if_refused(text: str) -> str:

@@ -1,7 +1,7 @@
-"""A stored run goes on under the values in its own `config.yaml`, whatever the defaults have become.
+"""Resuming: a stored run continues with the values in its `config.yaml`, even if the defaults have changed.
 
-Only what the present command asks for is laid over those values. The run then either allows that change, as it allows
-more training steps, or refuses it.
+Only the settings that the new command changes replace the stored ones. `pipeline/identity.py` then allows the change,
+as it allows more training steps, or refuses it.
 """
 
 from collections.abc import Sequence
@@ -14,24 +14,24 @@ from oodnas.settings.keys import FREE_KEYS, LOCATION_KEYS, REVISABLE_KEYS, flatt
 
 Tree = dict[str, Any]
 
-_NEVER_FROM_THE_FOLDER = ("out", "device", "until", "plugins")  # plugins, because a folder must not run code
-_OF_THIS_START = (*(key for key in FREE_KEYS if key != "train.steps"), "batching")  # a full command sets them anew
+_NEVER_FROM_THE_FOLDER = ("out", "device", "until", "plugins")  # a run folder must not load plugin code
+_NOT_INHERITED = (*(key for key in FREE_KEYS if key != "train.steps"), "batching")  # a full command resets these
 _MODEL_SIZES = ("model.width", "model.ffn", "model.heads", "model.layers")
 
 
 def only_names_the_folder(overrides: Sequence[str]) -> bool:
-    """Return whether a command leaves it to `out` to say which run it is, as `out=runs/a train.steps=900` does."""
+    """Return whether the command sets only keys that a stored run may change, as `out=runs/a train.steps=900` does."""
     return all(is_under(override_key(text), (*FREE_KEYS, *REVISABLE_KEYS)) for text in overrides)
 
 
 def stored_command_with(overrides: Sequence[str], stored: Tree) -> list[str]:
-    """Return the command that made the run, with these overrides in place of its own."""
+    """Return the stored command, with `overrides` replacing its overrides of the same keys."""
     replaced = [*_NEVER_FROM_THE_FOLDER, *map(override_key, overrides)]
     return [*(text for text in stored.get("command", ()) if not is_under(override_key(text), replaced)), *overrides]
 
 
 def stored_tree_with(command: Composed, stored: Tree) -> Tree:
-    """Return all the stored settings, corpora included, with those that `command` types."""
+    """Return all the stored settings, corpora included, updated with the values that `command` sets explicitly."""
     typed = list(map(override_key, command.overrides))
     kept = (Settings.model_fields.keys() & stored.keys()).difference(_NEVER_FROM_THE_FOLDER)
     values = {key: value for key, value in flatten(command.tree).items() if is_under(key, typed)}
@@ -41,7 +41,7 @@ def stored_tree_with(command: Composed, stored: Tree) -> Tree:
 
 
 def values_to_keep(stored: Tree, command: Composed, presets: Presets) -> Tree:
-    """Return the stored values that replace today's, by dotted key. `command` has its scale settled."""
+    """Return the stored values that override the current defaults, by dotted key. `command` has a resolved scale."""
     if command.tree["scale"] != stored["scale"]:
         return {}
     if "command" not in stored:
@@ -51,20 +51,20 @@ def values_to_keep(stored: Tree, command: Composed, presets: Presets) -> Tree:
     else:
         try:
             asked_for = _keys_changed(stored, command, presets)
-        except SettingsError:  # the stored command needs a preset that this one lacks
+        except SettingsError:  # the stored command uses a preset that cannot be found now
             return {}
     typed = [key for key in map(override_key, command.overrides) if key not in command.groups]
-    not_kept = (*_OF_THIS_START, *LOCATION_KEYS, *typed, *asked_for)
+    not_kept = (*_NOT_INHERITED, *LOCATION_KEYS, *typed, *asked_for)
     return {key: value for key, value in flatten(stored).items() if not is_under(key, not_kept)}
 
 
 def _keys_changed(stored: Tree, command: Composed, presets: Presets) -> list[str]:
-    """Return the keys in which the present command differs from the stored one, when both are composed today."""
+    """Return the keys in which the new command differs from the stored one, when both use the current presets."""
 
     def comparable(overrides: Sequence[str]) -> list[str]:
-        own = [text for text in overrides if not is_under(override_key(text), (*_OF_THIS_START, "scale"))]
+        own = [text for text in overrides if not is_under(override_key(text), (*_NOT_INHERITED, "scale"))]
         implied = [text for text in stored.get("implied", ()) if override_key(text) not in map(override_key, own)]
-        has_row = "row" in map(override_key, own)  # which chooses the method and the search
+        has_row = "row" in map(override_key, own)  # a row sets the method and the search
         return [text for text in implied if not (has_row and text.startswith(("method=", "search=")))] + own
 
     lines = [comparable(overrides) for overrides in (stored["command"], command.overrides)]
@@ -76,8 +76,8 @@ def _keys_changed(stored: Tree, command: Composed, presets: Presets) -> list[str
 
 
 def _keys_naming_presets(command: Composed) -> list[str]:
-    """Format 1 stored no command, so the presets that this one chooses are compared by their names."""
+    """Return the keys that show which presets `command` chooses. Format 1 stored no command to compare with."""
     groups = [key for key in map(override_key, command.overrides) if key in command.groups]
-    if command.groups["experiment"] != "best":  # which had another method and search in that format
+    if command.groups["experiment"] != "best":  # in format 1, `best` had a different method and search
         groups += ["method", "search"]
     return [*(f"{group}.name" for group in groups), *_MODEL_SIZES * ("model" in groups)]

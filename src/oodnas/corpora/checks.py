@@ -1,4 +1,4 @@
-"""Showing the user what was taken as each side of a corpus, and checking that the sides look right."""
+"""Previewing a corpus, and checking its sides: swapped languages, tokenised or lower-cased text, and copies."""
 
 import hashlib
 import json
@@ -19,22 +19,22 @@ from oodnas.storage.files import cache_folder
 
 _SAMPLE = 1000  # pairs
 _WIDTH = 100  # characters of each side
-_CHECKS = 3  # part of a remembered preview's key: raise it whenever the warnings change
+_CHECKS = 3  # part of a cached preview's key: raise it whenever the warnings change
 
 _UNICODE_SCRIPTS = {"Hans": "Hani", "Hant": "Hani", "Jpan": "Hani Hira Kana", "Kore": "Hang Hani"}
 _ENGLISH = frozenset(["the", "and", "that", "with", "this", "you", "are", "have", "from", "they", "of", "is", "it"])
-_ENOUGH = 10  # sentences, or signs of something
-_FIRST_PAIRS = 100  # in more, any language has quoted most of those English words
+_ENOUGH = 10  # the fewest sentences, or matches, that a check needs
+_FIRST_PAIRS = 100  # a longer sample of any language would quote most of the `_ENGLISH` words
 _UNTRANSLATED = 0.05  # of the pairs
 
 
 def announce(corpus: Corpus, languages: Languages, role: str | None = None, refuse_swapped: bool = False) -> None:
     """Log what is taken as each side, with a sample pair, and warn of text that looks wrong.
 
-    `role`, such as `data.train`, marks a run's corpus. What is said of those is remembered by content, so that a run
+    `role`, such as `data.train`, is given for a run's corpora. Their previews are cached by content, so that a run
     whose prepared data is cached opens no archive again.
     """
-    lines, warnings, is_swapped = _remembered(corpus, languages) if role else _look_at(corpus, languages)
+    lines, warnings, is_swapped = _cached_preview(corpus, languages) if role else _preview(corpus, languages)
     log.info("%s%s", f"{role}: " if role else "", "\n".join(lines))
     if is_swapped and refuse_swapped:
         escape = " If they are right as they are, add data.check_languages=false." if role else ""
@@ -44,32 +44,6 @@ def announce(corpus: Corpus, languages: Languages, role: str | None = None, refu
         )
     for warning in warnings:
         corpus.notes.warn(warning)
-
-
-def _remembered(corpus: Corpus, languages: Languages) -> tuple[list[str], list[str], bool]:
-    key = json.dumps([_CHECKS, corpus.label, languages, corpus.identity()], sort_keys=True)
-    note = cache_folder() / "previews" / hashlib.sha256(key.encode()).hexdigest()
-    with suppress(OSError, ValueError, TypeError):  # one that is missing or damaged is made again
-        lines, warnings, is_swapped = json.loads(note.read_bytes())
-        return lines, warnings, is_swapped
-    found = _look_at(corpus, languages)
-    with suppress(OSError):
-        note.parent.mkdir(parents=True, exist_ok=True)
-        note.write_text(json.dumps(found))
-    return found
-
-
-def _look_at(corpus: Corpus, languages: Languages) -> tuple[list[str], list[str], bool]:
-    """Return the lines to log, the warnings, and whether the sides are surely swapped."""
-    tidied = ((tidy(source)[: 2 * _WIDTH], tidy(target)[: 2 * _WIDTH]) for source, target in corpus.raw_pairs())
-    sample = list(islice(filter(all, tidied), _SAMPLE))
-    lines = [": ".join([corpus.label, *corpus.notes.sides[:1]])]
-    for pair in sample[:1]:
-        lines += [f"  {code}  {excerpt(text, _WIDTH)}" for code, text in zip(languages, pair, strict=True)]
-    warnings = list(corpus.notes.warnings)
-    if not corpus.is_generated:
-        warnings += [f"{corpus.label}: {doubt}" for doubt in doubts_about(sample, languages)]
-    return lines, warnings, not corpus.is_generated and are_surely_swapped(sample, languages)
 
 
 def doubts_about(sample: Sequence[Pair], languages: Languages) -> Iterator[str]:
@@ -115,14 +89,14 @@ def are_surely_swapped(sample: Sequence[Pair], languages: Languages) -> bool:
 
 
 def is_turned_round(pairs: Sequence[Pair], training: Sequence[Pair]) -> bool:
-    """Return whether each side of `pairs` is more like the training text's other side. It needs no known language."""
+    """Return whether each side of `pairs` resembles the opposite side of `training`. This works for any languages."""
     ours, theirs = ([trigrams(pair[side] for pair in own) for side in (0, 1)] for own in (pairs, training))
     crossed = (likeness(ours[side], theirs[1 - side]) > 1.5 * likeness(ours[side], theirs[side]) for side in (0, 1))
     return len(pairs) >= _ENOUGH and all(crossed)
 
 
 def untranslated_warning(copies: int, pairs: int) -> str | None:
-    """`copies` of these `pairs` have the same text on both sides."""
+    """Return a warning if too many pairs are `copies`, with the same text on both sides."""
     if copies < max(2, _UNTRANSLATED * pairs):
         return None
     return (
@@ -131,8 +105,45 @@ def untranslated_warning(copies: int, pairs: int) -> str | None:
     )
 
 
+def trigrams(lines: Iterable[str]) -> Counter[str]:
+    words = (f" {word} " for line in lines for word in WORD_OR_CHARACTER.findall(line.casefold()) if not word.isdigit())
+    return Counter(word[start : start + 3] for word in words for start in range(len(word) - 2))
+
+
+def likeness(first: Counter[str], second: Counter[str]) -> float:
+    """Return the cosine of the counts: 0.5 to 1 between domains of one language, and 0.1 to 0.5 between languages."""
+    norms = math.hypot(*first.values()) * math.hypot(*second.values())
+    return sum(count * second[gram] for gram, count in first.items()) / norms if norms else 0.0
+
+
+def _cached_preview(corpus: Corpus, languages: Languages) -> tuple[list[str], list[str], bool]:
+    key = json.dumps([_CHECKS, corpus.label, languages, corpus.identity()], sort_keys=True)
+    note = cache_folder() / "previews" / hashlib.sha256(key.encode()).hexdigest()
+    with suppress(OSError, ValueError, TypeError):  # a missing or damaged preview is made again
+        lines, warnings, is_swapped = json.loads(note.read_bytes())
+        return lines, warnings, is_swapped
+    found = _preview(corpus, languages)
+    with suppress(OSError):
+        note.parent.mkdir(parents=True, exist_ok=True)
+        note.write_text(json.dumps(found))
+    return found
+
+
+def _preview(corpus: Corpus, languages: Languages) -> tuple[list[str], list[str], bool]:
+    """Return the lines to log, the warnings, and whether the sides are surely swapped."""
+    tidied = ((tidy(source)[: 2 * _WIDTH], tidy(target)[: 2 * _WIDTH]) for source, target in corpus.raw_pairs())
+    sample = list(islice(filter(all, tidied), _SAMPLE))
+    lines = [": ".join([corpus.label, *corpus.notes.sides[:1]])]
+    for pair in sample[:1]:
+        lines += [f"  {code}  {excerpt(text, _WIDTH)}" for code, text in zip(languages, pair, strict=True)]
+    warnings = list(corpus.notes.warnings)
+    if not corpus.is_generated:
+        warnings += [f"{corpus.label}: {doubt}" for doubt in doubts_about(sample, languages)]
+    return lines, warnings, not corpus.is_generated and are_surely_swapped(sample, languages)
+
+
 def _english_words(text: str) -> int:
-    """Count different ones, since another language may share one or two."""
+    """Count the distinct common English words in `text`. Another language may share one or two."""
     return len(_ENGLISH.intersection(WORD.findall(text.lower())))
 
 
@@ -151,14 +162,3 @@ def _scripts_are_swapped(source: str, target: str, languages: Languages) -> bool
     except regex.error:  # a language or a script that Unicode does not know
         return False
     return len(second(source)) > len(first(source)) and len(first(target)) > len(second(target))
-
-
-def trigrams(lines: Iterable[str]) -> Counter[str]:
-    words = (f" {word} " for line in lines for word in WORD_OR_CHARACTER.findall(line.casefold()) if not word.isdigit())
-    return Counter(word[start : start + 3] for word in words for start in range(len(word) - 2))
-
-
-def likeness(first: Counter[str], second: Counter[str]) -> float:
-    """Return the cosine of the counts: 0.5 to 1 between domains of one language, and 0.1 to 0.5 between languages."""
-    norms = math.hypot(*first.values()) * math.hypot(*second.values())
-    return sum(count * second[gram] for gram, count in first.items()) / norms if norms else 0.0

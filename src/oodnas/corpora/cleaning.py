@@ -1,4 +1,4 @@
-"""Which training pairs to keep. Text streams past once; the decisions are then made on arrays of hashes."""
+"""Choosing which training pairs to keep. The text is read once, and the rules then work on arrays of hashes."""
 
 from __future__ import annotations
 
@@ -35,52 +35,8 @@ _ASCII_MARKS = bytes(code for code in range(128) if _MARKS.match(chr(code)))
 _FINE, _EMPTY, _LONG, _COPY = range(4)
 
 
-def text_hash(text: str) -> int:
-    """Equal for texts that differ only in spacing."""
-    return int.from_bytes(blake2b(" ".join(text.split()).encode(), digest_size=8).digest(), "little")
-
-
-def folded_hash(text: str) -> int:
-    """Equal for near copies: texts that differ only in case, punctuation, spacing and Unicode form."""
-    if text.isascii():  # the same, several times faster
-        folded = text.lower().encode().translate(None, _ASCII_MARKS).decode()
-    else:
-        folded = _MARKS.sub(
-            "", unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", _MARKS.sub("", text)).casefold())
-        )
-    return text_hash(folded or text)
-
-
-def hashes_of(texts: Iterable[str], folded: bool = True) -> Hashes:
-    return np.fromiter(map(folded_hash if folded else text_hash, texts), np.uint64)
-
-
-def _examine(pairs: list[Pair], max_tokens: int) -> tuple[bytes, NDArray[Any]]:
-    lines, facts = [], []
-    for raw_source, raw_target in pairs:
-        source, target = tidy(raw_source), tidy(raw_target)
-        of_source, of_target = text_hash(source), text_hash(target)
-        if not source or not target:
-            fault = _EMPTY
-        elif _too_long(source, max_tokens) or _too_long(target, max_tokens):
-            fault = _LONG
-        else:
-            fault = _COPY if of_source == of_target else _FINE
-        log_ratio = math.log((len(source) + _RATIO_SLACK) / (len(target) + _RATIO_SLACK))
-        facts.append((of_source, folded_hash(source), (3 * of_source + of_target) % 2**64, log_ratio, fault))
-        lines.append(f"{source}\t{target}\n")
-    return "".join(lines).encode(), np.array(facts, _FACTS)
-
-
-def _too_long(text: str, max_tokens: int) -> bool:
-    """Whether no vocabulary could fit `text` in `max_tokens`. The exact count follows tokenising."""
-    return len(text) >= max_tokens and (
-        len(text) > _MAX_TOKEN_CHARACTERS * max_tokens or len(text.split()) >= max_tokens
-    )
-
-
 class Survey:
-    """A corpus reduced to 27 bytes a pair, with a mask of the pairs still kept and a count of the others."""
+    """A corpus reduced to 27 bytes per pair, with a mask of the pairs still kept and counts of those dropped."""
 
     def __init__(self, corpora: Sequence[Corpus], max_tokens: int, spool: IO[bytes] | None = None) -> None:
         """`spool` receives every tidied pair as a line, for `read_spool`."""
@@ -107,7 +63,7 @@ class Survey:
         return int(self.kept.sum())
 
     def drop(self, rule: str, mask: Mask) -> None:
-        """A pair is counted under the first rule that drops it."""
+        """Drop the pairs in `mask`. A pair is counted under the first rule that drops it."""
         self.dropped[rule] += int((self.kept & mask).sum())
         self.kept &= ~mask
 
@@ -127,16 +83,56 @@ class Survey:
         return self.facts["folded" if folded else "source"]
 
     def sources_among(self, hashes: Hashes, folded: bool = True) -> Mask:
-        """The pairs whose source is one of `hashes`."""
+        """Return a mask of the pairs whose source is one of `hashes`."""
         return is_among(self.sources(folded), np.unique(hashes))
 
     def count_shared(self, hashes: Hashes) -> int:
-        """How many of these folded hashes are the source of a pair still kept."""
+        """Return how many of these folded hashes match the source of a pair that is still kept."""
         return int(np.isin(hashes, self.sources()[self.kept & self.sources_among(hashes)]).sum())
 
 
+def choose_subset(survey: Survey, corpora: Sequence[Corpus], count: int, seed: int) -> Mask:
+    """Choose `count` pairs: the best-scored if every corpus has scores, and otherwise a seeded random sample."""
+    readers = [corpus.scores for corpus in corpora if corpus.scores]
+    if len(readers) < len(corpora):
+        return lowest(np.random.default_rng(seed).random(len(survey.kept), np.float32), survey.kept, count)
+    scores = np.fromiter(chain.from_iterable(read() for read in readers), np.float32)
+    if len(scores) != len(survey.kept):
+        labels = ", ".join(corpus.label for corpus in corpora)
+        raise DataError(f"{labels} has {len(survey.kept)} pairs but {len(scores)} scores. Get a fresh copy.")
+    return lowest(np.nan_to_num(-scores, nan=np.inf), survey.kept, count)
+
+
+def read_spool(spool: IO[bytes], wanted: Mask) -> Iterator[Pair]:
+    spool.seek(0)
+    for line, keep in zip(spool, wanted, strict=True):
+        if keep:
+            source, _, target = line[:-1].decode().partition("\t")
+            yield source, target
+
+
+def text_hash(text: str) -> int:
+    """Return a hash that ignores differences in spacing."""
+    return int.from_bytes(blake2b(" ".join(text.split()).encode(), digest_size=8).digest(), "little")
+
+
+def folded_hash(text: str) -> int:
+    """Return a hash that ignores case, punctuation, spacing and Unicode form, so that near copies match."""
+    if text.isascii():  # same result, several times faster
+        folded = text.lower().encode().translate(None, _ASCII_MARKS).decode()
+    else:
+        folded = _MARKS.sub(
+            "", unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", _MARKS.sub("", text)).casefold())
+        )
+    return text_hash(folded or text)
+
+
+def hashes_of(texts: Iterable[str], folded: bool = True) -> Hashes:
+    return np.fromiter(map(folded_hash if folded else text_hash, texts), np.uint64)
+
+
 def is_among(hashes: Hashes, known: Hashes) -> Mask:
-    """`known` is sorted."""
+    """Return a mask of the `hashes` that occur in `known`, which must be sorted."""
     if not len(known):
         return np.zeros(len(hashes), bool)
     return np.asarray(known[np.searchsorted(known[:-1], hashes)] == hashes)
@@ -150,16 +146,8 @@ def first_occurrences(hashes: Hashes) -> Mask:
     return first
 
 
-def read_spool(spool: IO[bytes], wanted: Mask) -> Iterator[Pair]:
-    spool.seek(0)
-    for line, keep in zip(spool, wanted, strict=True):
-        if keep:
-            source, _, target = line[:-1].decode().partition("\t")
-            yield source, target
-
-
 def lowest(keys: NDArray[Any], among: Mask, count: int) -> Mask:
-    """The `count` pairs of `among` with the lowest keys. Of those that tie, the first."""
+    """Return a mask of the `count` pairs of `among` with the lowest keys. Ties go to the earlier pair."""
     if among.sum() <= count:
         return among.copy()
     values = keys[among]
@@ -169,13 +157,25 @@ def lowest(keys: NDArray[Any], among: Mask, count: int) -> Mask:
     return chosen
 
 
-def choose_subset(survey: Survey, corpora: Sequence[Corpus], count: int, seed: int) -> Mask:
-    """The best-scored pairs where every corpus has scores, and otherwise a seeded draw."""
-    readers = [corpus.scores for corpus in corpora if corpus.scores]
-    if len(readers) < len(corpora):
-        return lowest(np.random.default_rng(seed).random(len(survey.kept), np.float32), survey.kept, count)
-    scores = np.fromiter(chain.from_iterable(read() for read in readers), np.float32)
-    if len(scores) != len(survey.kept):
-        labels = ", ".join(corpus.label for corpus in corpora)
-        raise DataError(f"{labels} has {len(survey.kept)} pairs but {len(scores)} scores. Get a fresh copy.")
-    return lowest(np.nan_to_num(-scores, nan=np.inf), survey.kept, count)
+def _examine(pairs: list[Pair], max_tokens: int) -> tuple[bytes, NDArray[Any]]:
+    lines, facts = [], []
+    for raw_source, raw_target in pairs:
+        source, target = tidy(raw_source), tidy(raw_target)
+        of_source, of_target = text_hash(source), text_hash(target)
+        if not source or not target:
+            fault = _EMPTY
+        elif _too_long(source, max_tokens) or _too_long(target, max_tokens):
+            fault = _LONG
+        else:
+            fault = _COPY if of_source == of_target else _FINE
+        log_ratio = math.log((len(source) + _RATIO_SLACK) / (len(target) + _RATIO_SLACK))
+        facts.append((of_source, folded_hash(source), (3 * of_source + of_target) % 2**64, log_ratio, fault))
+        lines.append(f"{source}\t{target}\n")
+    return "".join(lines).encode(), np.array(facts, _FACTS)
+
+
+def _too_long(text: str, max_tokens: int) -> bool:
+    """Whether `text` exceeds `max_tokens` under any vocabulary. The exact length is checked after tokenising."""
+    return len(text) >= max_tokens and (
+        len(text) > _MAX_TOKEN_CHARACTERS * max_tokens or len(text.split()) >= max_tokens
+    )

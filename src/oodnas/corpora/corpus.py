@@ -15,13 +15,13 @@ class Corpus:
     label: str  # names it in messages
     raw_pairs: Callable[[], Iterable[Pair]]  # as stored, empty sides included; can be read many times
     identity: Callable[[], object]  # plain data that changes whenever the pairs would
-    scores: Callable[[], Iterable[float]] | None = None  # of each raw pair's quality; higher is better
-    distinct: bool = False  # whether it repeats itself so much that a test should take each pair once
+    scores: Callable[[], Iterable[float]] | None = None  # a quality score for each raw pair; higher is better
+    distinct: bool = False  # whether to remove duplicate pairs when it is used as a test
     notes: Notes = field(default_factory=Notes)  # filled in as it is read
-    is_generated: bool = False  # and so not expected to look like real text
+    is_generated: bool = False  # generated text is not expected to look like real text
 
     def pairs(self, on_empty: Callable[[int], None] | None = None) -> Iterator[Pair]:
-        """Tidied pairs. One with an empty side is dropped whole; `on_empty`, or else a warning, gets their number."""
+        """Yield tidied pairs, dropping those with an empty side. Their count goes to `on_empty`, or to a warning."""
         kept = empty = 0
         for raw_source, raw_target in self.raw_pairs():
             source, target = tidy(raw_source), tidy(raw_target)

@@ -27,7 +27,7 @@ def wheel_corpus(source: Source) -> Corpus:
 
 
 def _select(source: Source) -> list[Pair]:
-    """Messages that have one translation, and are new beside `unseen_in`."""
+    """Return the messages that have exactly one translation and do not occur in `unseen_in`."""
     seen = _translations(source.unseen_in.wheels) if source.unseen_in else {}
     pairs = [
         (message, translation)
@@ -56,7 +56,7 @@ def _translations(wheels: tuple[Wheel, ...]) -> dict[str, set[str]]:
 
 
 def _fetch(wheel: Wheel) -> Path:
-    """Ask pip, so that the user's own index, proxy and credentials apply."""
+    """Download the wheel into the cache with pip, so that the user's own index, proxy and credentials apply."""
     target = cache_folder() / "wheels" / f"{wheel.requirement.replace('==', '-')}.whl"
     target.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{target}.lock"):

@@ -1,4 +1,4 @@
-"""Fetching a file into the cache, once, whole, and checked."""
+"""Downloading files into the cache. Each is fetched once, and checked for damage before it is used."""
 
 import os
 import re
@@ -24,9 +24,9 @@ _WEB_PAGE = re.compile(rb"\s*<(!doctype html|html)", re.IGNORECASE)
 def fetch(urls: str | Sequence[str], known_hash: str | None = None) -> Path:
     """Return the cached copy of a file, trying its URLs in turn. `known_hash` is `sha256:...` or `md5:...`."""
     urls = [urls] if isinstance(urls, str) else urls
-    places = [cache_folder() / "downloads" / _relative_place(url) for url in urls]
+    places = [cache_folder() / "downloads" / _cache_path(url) for url in urls]
     target = next(filter(Path.is_file, places), places[0])
-    record = target.with_name(f".{target.name}.sha256")  # of the file when it was found to be whole
+    record = target.with_name(f".{target.name}.sha256")  # the file's digest when it last passed the checks
     target.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(target.with_name(f".{target.name}.lock")):
         problems = []
@@ -45,24 +45,10 @@ def fetch(urls: str | Sequence[str], known_hash: str | None = None) -> Path:
         raise DataError("\n".join([*problems, f"Get it another way, and save it as {target}"]))
 
 
-def _relative_place(url: str) -> str:
-    """Return HOST/PATH. A mirror and the cache both keep the file there, so a cache can serve as a mirror."""
-    parts = urlsplit(url)
-    steps = [parts.netloc.rpartition("@")[2], *filter(None, parts.path.split("/"))]
-    if parts.scheme not in ("http", "https") or len(steps) < 2 or parts.query or {"", ".", ".."} & set(steps):
-        raise DataError(f"{url} is not the plain address of a file. Give one such as https://HOST/PATH.")
-    return "/".join(steps)
-
-
-def _recorded(target: Path, record: Path) -> Path:
-    record.write_text(file_digest(target))
-    return target
-
-
 def _download(url: str, target: Path, known_hash: str | None) -> None:
     log.info("Fetching %s", url)
     mirror = os.environ.get("OODNAS_MIRROR")
-    origin = f"{mirror.rstrip('/')}/{_relative_place(url)}" if mirror else url
+    origin = f"{mirror.rstrip('/')}/{_cache_path(url)}" if mirror else url
     with TemporaryDirectory(dir=target.parent, prefix=".partial") as folder:
         draft = Path(folder, target.name)
         if fault := _copy(origin, draft) or _fault(draft, known_hash):
@@ -84,7 +70,7 @@ def _copy(origin: str, draft: Path) -> str | None:
             downloader = pooch.HTTPDownloader(progressbar=bar, chunk_size=2**18)
             pooch.core.stream_download(origin, draft, None, downloader, retry_if_failed=RETRIES)
     except OSError as error:
-        if error.errno:  # a fault of the disk
+        if error.errno:  # a disk error, not a network error
             raise
         # The error's own text would repeat any password in the mirror's address.
         status = getattr(getattr(error, "response", None), "status_code", None)
@@ -105,3 +91,17 @@ def _fault(path: Path, known_hash: str | None, recorded: str | None = None) -> s
     if recorded:
         return None if recorded == file_digest(path) else "it has changed since it was fetched"
     return None if is_whole(path) else "it is damaged or cut short"
+
+
+def _cache_path(url: str) -> str:
+    """Return HOST/PATH. Mirrors and the cache both use this layout, so a cache can serve as a mirror."""
+    parts = urlsplit(url)
+    steps = [parts.netloc.rpartition("@")[2], *filter(None, parts.path.split("/"))]
+    if parts.scheme not in ("http", "https") or len(steps) < 2 or parts.query or {"", ".", ".."} & set(steps):
+        raise DataError(f"{url} is not the plain address of a file. Give one such as https://HOST/PATH.")
+    return "/".join(steps)
+
+
+def _recorded(target: Path, record: Path) -> Path:
+    record.write_text(file_digest(target))
+    return target

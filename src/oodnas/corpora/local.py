@@ -1,4 +1,4 @@
-"""What a user's name for a corpus means: one file with both sides, or a file for each."""
+"""Finding the files that a corpus path refers to: one file with both sides, or one file per language."""
 
 import os
 import re
@@ -13,7 +13,7 @@ from oodnas.data.languages import find_language, is_language, same_language
 from oodnas.data.text import Languages, listing
 from oodnas.errors import DataError
 
-Files = tuple[InputFile, ...]  # one that holds both sides, or the source's and the target's
+Files = tuple[InputFile, ...]  # one file with both sides, or the source file and the target file
 
 SIDE = "{lang}"
 
@@ -25,10 +25,6 @@ _AFTER_PREFIX = [
 _ROLE = re.compile(r"[-.](?:src|ref)(?=\.)")
 _CODE = re.compile(r"(?<![^\W_])(?=([^\W\d_]+)((?:[-_](?:[A-Za-z]{4}|[A-Za-z]{2}|\d{3}))*(?:@[a-z]+)?)(?![^\W_]))")
 _NOT_A_CORPUS = re.compile(r"_?(readme|licen[cs]e|about)\b", re.IGNORECASE)
-
-
-def expand(name: str) -> Path:
-    return Path(os.path.expanduser(name))  # noqa: PTH111  # Path's own raises for an unknown user
 
 
 def find_files(name: str, languages: Languages) -> Files:
@@ -43,7 +39,7 @@ def find_files(name: str, languages: Languages) -> Files:
             refuse_unsupported(file, file.suffix)
     if file.suffix not in (".xlsx", ".xlsm") and (members := archive_members(path)):
         return _in_archive(path, members, languages)
-    if _may_be_a_side(file) and not _has_columns(file):  # either of two files stands for both
+    if _may_be_a_side(file) and not _has_columns(file):  # naming one side's file selects both files
         for files in _aligned(_files_in(path.parent), languages, only_with=file):
             return files
     if file.suffix in SGML_SUFFIXES:
@@ -52,7 +48,7 @@ def find_files(name: str, languages: Languages) -> Files:
 
 
 def fill_in(pattern: str, code: str) -> Path:
-    """Return the file that `pattern` means for one language, whose code its name may spell in another way."""
+    """Fill in `pattern` for one language. The file name may spell the code differently, as `deu` for `de`."""
     path, (before, _, after) = expand(pattern.replace(SIDE, code)), expand(pattern).name.partition(SIDE)
     if path.exists() or SIDE not in expand(pattern).name:
         return path
@@ -61,8 +57,12 @@ def fill_in(pattern: str, code: str) -> Path:
     return path.with_name(f"{before}{spelled}{after}") if spelled else path
 
 
+def expand(name: str) -> Path:
+    return Path(os.path.expanduser(name))  # noqa: PTH111  # Path's own raises for an unknown user
+
+
 def _files_in(folder: Path, prefix: str = "") -> list[InputFile]:
-    """They are sorted, so a plain file comes before its compressed copy."""
+    """Return the files that start with `prefix`, sorted so that a plain file comes before its compressed copy."""
     paths = sorted(folder.iterdir()) if folder.is_dir() else []
     return [InputFile(path) for path in paths if path.name.startswith(prefix) and path.is_file()]
 
@@ -110,7 +110,7 @@ def _aligned(files: list[InputFile], languages: Languages, only_with: InputFile 
 
 
 def _patterns(file: InputFile, languages: Languages) -> Iterator[tuple[str, str]]:
-    """Yield the name with a gap in place of a wanted language's code, and that code."""
+    """For each wanted language code in the file's name, yield the name with {lang} in its place, and the code."""
     name = _ROLE.sub("", file.name.removesuffix(".txt"))
     for match in _CODE.finditer(name):
         whole = match[1] + match[2]
@@ -136,7 +136,7 @@ def _in_archive(archive: Path, members: list[str], languages: Languages) -> File
             f"{archive} is an Office file under another name. If it is a workbook, give it the suffix .xlsx."
         )
     files = [InputFile(archive, member) for member in sorted(members)]
-    if len(files) == 1:  # named either itself or by the archive, as in corpus.tsv.zip
+    if len(files) == 1:  # the format's suffix is on the member, or on the archive, as in corpus.tsv.zip
         return (files[0] if files[0].suffix in READERS else InputFile(archive),)
     return _within(archive, files, languages)
 

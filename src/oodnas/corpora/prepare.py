@@ -1,4 +1,4 @@
-"""From corpora to a vocabulary and token arrays, cached by content and settings."""
+"""Preparing data: cleaning corpora, holding out sets, learning a vocabulary and tokenising. The result is cached."""
 
 from __future__ import annotations
 
@@ -47,41 +47,8 @@ _PSEUDO_OOD_SAMPLE = 50_000  # the most pairs that are clustered, and that are k
 _HELD_OUT_SHARE = 0.05  # the most that one held-out split takes
 
 
-class EvaluationSets(NamedTuple):
-    """Each field is by the set's name."""
-
-    pairs: dict[str, list[Pair]]  # those with text on both sides
-    lines: dict[str, list[Pair]]  # all of them, for the sets that have others
-    empty: dict[str, int]  # how many others
-    repeats: dict[str, int]  # how many were left out of a set that takes each pair once
-
-
-def key_of(name: str) -> str:
-    """Return the setting that gives the set called `name`."""
-    return f"data.{_KEYS.get(name, f'tests.{name}')}"
-
-
-def open_corpus(settings: DataSettings, source: Source, name: str) -> Corpus:
-    try:
-        return open_source(source, settings.src, settings.tgt, settings.encoding, settings.check_hashes)
-    except DataError as error:
-        raise DataError(f"{key_of(name)}: {error}") from error
-
-
-def read_sets(corpora: dict[str, Corpus]) -> EvaluationSets:
-    sets = EvaluationSets({}, {}, {}, {})
-    for name, corpus in corpora.items():
-        sets.pairs[name] = pairs = list(corpus.pairs(partial(sets.empty.__setitem__, name)))
-        if corpus.distinct:
-            sets.pairs[name] = list(dict.fromkeys(pairs))
-            sets.repeats[name] = len(pairs) - len(sets.pairs[name])
-        elif name in sets.empty:
-            sets.lines[name] = [(tidy(source), tidy(target)) for source, target in corpus.raw_pairs()]
-    return sets
-
-
 def prepare(settings: DataSettings, quiet: bool = False) -> PreparedData:
-    """`quiet` is for corpora whose sides the run has already announced."""
+    """Prepare the data, or open it from the cache. `quiet` skips the previews of corpora already announced."""
     opened = partial(open_corpus, settings)
     sources = list(filter(is_available, settings.train))
     training, vocabulary = [opened(source, TRAIN) for source in sources], _given_vocabulary(settings)
@@ -120,23 +87,58 @@ def prepare(settings: DataSettings, quiet: bool = False) -> PreparedData:
     return data
 
 
-def _open(folder: Path, settings: DataSettings, weights: list[float]) -> PreparedData:
-    index = read_versioned_json(folder / "index.json", FORMAT)
-    sets, lines = ({name: list(map(tuple, pairs)) for name, pairs in index[key].items()} for key in ("sets", "lines"))
-    valid, ood_valid, pseudo_ood = sets.pop(VALID), sets.pop(OOD_VALID, []), sets.pop(PSEUDO_OOD, [])
-    fingerprints = {"train": index["train"], "valid": fingerprint(valid), "ood_valid": fingerprint(ood_valid)}
-    fingerprints |= {f"tests.{name}": fingerprint(pairs) for name, pairs in sets.items()}
-    fingerprints |= {"stand_in": fingerprint(pseudo_ood)} if pseudo_ood else {}
-    tokenizer, train = Tokenizer.load(folder, _moses(settings)), TokenPairs.open(folder)
-    fingerprints["vocabulary"] = fingerprint(tokenizer.pieces())
-    corpora = tuple(zip(index["sizes"], weights, strict=True))
-    fingerprints |= {"weights": fingerprint(corpora)} if set(weights) != {1} else {}
-    texts, sources = (valid, ood_valid, pseudo_ood, sets, lines), np.load(folder / _SOURCES, mmap_mode="r")
-    return PreparedData(settings, tokenizer, train, sources, *texts, index["summary"], fingerprints, corpora)
+def with_added_tests(data: PreparedData, corpora: dict[str, Corpus]) -> PreparedData:
+    tests, lines, empty, repeats = read_sets(corpora)
+    added = {"empty": empty, "repeats": repeats}
+    return replace(
+        data,
+        tests=data.tests | tests,
+        test_lines=data.test_lines | lines,
+        summary=data.summary | {key: data.summary[key] | values for key, values in added.items()},
+        fingerprints=data.fingerprints | {f"tests.{name}": fingerprint(pairs) for name, pairs in tests.items()},
+    )
 
 
-def _moses(settings: DataSettings) -> Languages | None:
-    return (settings.src, settings.tgt) if settings.moses else None
+def measure_corpora(settings: DataSettings, most_pairs: int) -> tuple[int, int]:
+    """Count the training pairs, up to `most_pairs`, and their bytes. Bytes are comparable across scripts."""
+    corpora = (open_corpus(settings, source, TRAIN) for source in settings.train if is_available(source))
+    pairs = size = 0
+    for source, target in islice(chain.from_iterable(corpus.raw_pairs() for corpus in corpora), most_pairs):
+        pairs, size = pairs + 1, size + len((source + target).encode(errors="replace"))
+    return pairs, size
+
+
+def key_of(name: str) -> str:
+    """Return the setting that gives the set called `name`."""
+    return f"data.{_KEYS.get(name, f'tests.{name}')}"
+
+
+def open_corpus(settings: DataSettings, source: Source, name: str) -> Corpus:
+    try:
+        return open_source(source, settings.src, settings.tgt, settings.encoding, settings.check_hashes)
+    except DataError as error:
+        raise DataError(f"{key_of(name)}: {error}") from error
+
+
+class EvaluationSets(NamedTuple):
+    """The validation and test sets. Each field is keyed by the set's name."""
+
+    pairs: dict[str, list[Pair]]  # the pairs with text on both sides
+    lines: dict[str, list[Pair]]  # every line, but only for sets that have pairs with an empty side
+    empty: dict[str, int]  # how many pairs have an empty side
+    repeats: dict[str, int]  # how many duplicates were removed from a `distinct` set
+
+
+def read_sets(corpora: dict[str, Corpus]) -> EvaluationSets:
+    sets = EvaluationSets({}, {}, {}, {})
+    for name, corpus in corpora.items():
+        sets.pairs[name] = pairs = list(corpus.pairs(partial(sets.empty.__setitem__, name)))
+        if corpus.distinct:
+            sets.pairs[name] = list(dict.fromkeys(pairs))
+            sets.repeats[name] = len(pairs) - len(sets.pairs[name])
+        elif name in sets.empty:
+            sets.lines[name] = [(tidy(source), tidy(target)) for source, target in corpus.raw_pairs()]
+    return sets
 
 
 def _build(folder: Path, settings: DataSettings, training: list[Corpus], evaluation: dict[str, Corpus]) -> None:
@@ -194,7 +196,7 @@ def _require_one_direction(sets: dict[str, list[Pair]], training: list[Pair]) ->
 
 
 def _apart_from_the_tests(sets: dict[str, list[Pair]]) -> list[Pair]:
-    """Return the validation pairs that no test has. The model is chosen on them, which would flatter that test."""
+    """Return the validation pairs that are in no test. Choosing the model on test sentences would inflate its score."""
     own, kept = hashes_of(source for source, _ in sets[VALID]), np.ones(len(sets[VALID]), bool)
     for name in [name for name in sets if not name.startswith(":")]:
         kept &= ~np.isin(own, hashes_of(source for source, _ in sets[name]))
@@ -207,7 +209,7 @@ def _apart_from_the_tests(sets: dict[str, list[Pair]]) -> list[Pair]:
 
 
 def _hold_out(survey: Survey, spool: IO[bytes], names: list[str], settings: DataSettings) -> dict[str, list[Pair]]:
-    """Split sets off the training pairs. Hashes choose them, so every seed and method gets the same ones."""
+    """Hold out sets from the training pairs. They are chosen by hash, so every seed and method gets the same ones."""
     size = max(1, min(settings.held_out, int(_HELD_OUT_SHARE * len(survey))))
     sets, folded = {}, settings.clean.near_copies
     for name in names:
@@ -222,7 +224,7 @@ def _hold_out(survey: Survey, spool: IO[bytes], names: list[str], settings: Data
 
 
 def _hold_out_pseudo_ood(survey: Survey, spool: IO[bytes], folded: bool) -> list[Pair]:
-    """The split leaves before the vocabulary is learned, so that its words are as unknown as another domain's."""
+    """Hold out the pseudo out-of-domain split. The vocabulary is learned later, so the split's words are unseen."""
     from oodnas.corpora.pseudo_ood import find_pseudo_ood  # scikit-learn is slow to import
 
     log.info("Clustering the corpus for a pseudo out-of-domain split; what remains gets a vocabulary of its own")
@@ -237,7 +239,7 @@ def _hold_out_pseudo_ood(survey: Survey, spool: IO[bytes], folded: bool) -> list
 
 
 def _write_tokens(folder: Path, spool: IO[bytes], survey: Survey, tokenizer: Tokenizer, max_tokens: int) -> list[int]:
-    """Return how many pairs of each corpus were written."""
+    """Tokenise and write the kept pairs. Return how many pairs of each corpus were written."""
     encode, sizes = partial(TokenPairs.encode, tokenizer=tokenizer, max_tokens=max_tokens), [0] * len(survey.sizes)
     pairs, kept = read_spool(spool, survey.kept), np.split(survey.kept, np.cumsum(survey.sizes)[:-1])
 
@@ -278,22 +280,20 @@ def _require_pairs(count: int, survey: Survey, training: list[Corpus]) -> None:
         )
 
 
-def with_added_tests(data: PreparedData, corpora: dict[str, Corpus]) -> PreparedData:
-    tests, lines, empty, repeats = read_sets(corpora)
-    added = {"empty": empty, "repeats": repeats}
-    return replace(
-        data,
-        tests=data.tests | tests,
-        test_lines=data.test_lines | lines,
-        summary=data.summary | {key: data.summary[key] | values for key, values in added.items()},
-        fingerprints=data.fingerprints | {f"tests.{name}": fingerprint(pairs) for name, pairs in tests.items()},
-    )
+def _open(folder: Path, settings: DataSettings, weights: list[float]) -> PreparedData:
+    index = read_versioned_json(folder / "index.json", FORMAT)
+    sets, lines = ({name: list(map(tuple, pairs)) for name, pairs in index[key].items()} for key in ("sets", "lines"))
+    valid, ood_valid, pseudo_ood = sets.pop(VALID), sets.pop(OOD_VALID, []), sets.pop(PSEUDO_OOD, [])
+    fingerprints = {"train": index["train"], "valid": fingerprint(valid), "ood_valid": fingerprint(ood_valid)}
+    fingerprints |= {f"tests.{name}": fingerprint(pairs) for name, pairs in sets.items()}
+    fingerprints |= {"stand_in": fingerprint(pseudo_ood)} if pseudo_ood else {}
+    tokenizer, train = Tokenizer.load(folder, _moses(settings)), TokenPairs.open(folder)
+    fingerprints["vocabulary"] = fingerprint(tokenizer.pieces())
+    corpora = tuple(zip(index["sizes"], weights, strict=True))
+    fingerprints |= {"weights": fingerprint(corpora)} if set(weights) != {1} else {}
+    texts, sources = (valid, ood_valid, pseudo_ood, sets, lines), np.load(folder / _SOURCES, mmap_mode="r")
+    return PreparedData(settings, tokenizer, train, sources, *texts, index["summary"], fingerprints, corpora)
 
 
-def measure_corpora(settings: DataSettings, most_pairs: int) -> tuple[int, int]:
-    """Return the pairs, up to `most_pairs`, and the bytes of their two sides. Bytes compare across scripts."""
-    corpora = (open_corpus(settings, source, TRAIN) for source in settings.train if is_available(source))
-    pairs = size = 0
-    for source, target in islice(chain.from_iterable(corpus.raw_pairs() for corpus in corpora), most_pairs):
-        pairs, size = pairs + 1, size + len((source + target).encode(errors="replace"))
-    return pairs, size
+def _moses(settings: DataSettings) -> Languages | None:
+    return (settings.src, settings.tgt) if settings.moses else None

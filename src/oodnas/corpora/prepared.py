@@ -18,25 +18,25 @@ from oodnas.settings import DataSettings
 
 @dataclass(frozen=True)
 class PreparedData:
-    settings: DataSettings  # that it was prepared under
+    settings: DataSettings  # the settings that it was prepared with
     tokenizer: Tokenizer
     train: TokenPairs
-    sources: Hashes  # of `train` as it was prepared, folded and sorted
+    sources: Hashes  # sorted folded hashes of the training sources, as first prepared
     valid: list[Pair]
     ood_valid: list[Pair]
     pseudo_ood: list[Pair]  # empty unless `data.pseudo_ood` is set; in no meaningful order
     tests: dict[str, list[Pair]]
-    test_lines: dict[str, list[Pair]]  # of the tests that have lines with an empty side: every line
+    test_lines: dict[str, list[Pair]]  # every line, for the tests that have pairs with an empty side
     summary: dict[str, Any]  # pairs read, kept and dropped by each rule; each test's overlap with training
     fingerprints: dict[str, str]
-    corpora: tuple[tuple[int, float], ...] = ()  # the pairs and the weight of each one in `train`, in order
-    derivations: tuple[Callable[[PreparedData], PreparedData], ...] = ()  # which other processes repeat
+    corpora: tuple[tuple[int, float], ...] = ()  # the size and weight of each corpus in `train`, in order
+    derivations: tuple[Callable[[PreparedData], PreparedData], ...] = ()  # later changes, which workers replay
 
     def encode(self, pairs: list[Pair]) -> TokenPairs:
         return TokenPairs.encode(pairs, self.tokenizer, self.settings.max_tokens)
 
     def key_of(self, text: str) -> int:
-        """Return a value that is equal for texts which cleaning takes for the same."""
+        """Return the hash by which cleaning decides that two texts are the same."""
         return folded_hash(text) if self.settings.clean.near_copies else text_hash(text)
 
     def epoch_rows(self, among: Indices | None = None) -> Indices | None:
@@ -65,7 +65,7 @@ class PreparedData:
         )
 
     def reserving_ood_valid(self) -> PreparedData:
-        """Return the data for learning from `ood_valid`, which is then no test and shares no source with one."""
+        """Return the data with `ood_valid` reserved for learning: it is no longer a test, and overlaps with none."""
         tests = {name: pairs for name, pairs in self.tests.items() if pairs != self.ood_valid}
         tested = {self.key_of(source) for pairs in tests.values() for source, _ in pairs}
         spare = [pair for pair in self.ood_valid if self.key_of(pair[0]) not in tested]

@@ -20,7 +20,7 @@ from oodnas.errors import DataError
 _CLUSTERS = 16
 _TOPICS = 64  # dimensions that the words are reduced to
 _FEWEST_SENTENCES = 200
-_SHARES = (0.02, 0.2)  # of the corpus: enough to measure on, and little enough to spare
+_SHARES = (0.02, 0.2)  # the split's share of the corpus: enough to measure on, and small enough to spare
 
 
 def find_pseudo_ood(sample: Sequence[str], sentences: Iterable[str]) -> Mask:
@@ -34,10 +34,6 @@ def find_pseudo_ood(sample: Sequence[str], sentences: Iterable[str]) -> Mask:
     surprise = _surprise(sample, labels)
     furthest = max(fitting, key=surprise.__getitem__)
     return np.concatenate([found == furthest for found in parallel_map(clustering.predict, chunked(sentences))])
-
-
-def _words(sentence: str) -> list[str]:
-    return WORD_OR_CHARACTER.findall(sentence.casefold())
 
 
 def _cluster(sample: Sequence[str]) -> Pipeline:
@@ -57,7 +53,7 @@ def _cluster(sample: Sequence[str]) -> Pipeline:
 
 
 def _surprise(sample: Sequence[str], labels: NDArray[np.int32]) -> dict[int, float]:
-    """For each cluster, its words' mean negative log-frequency in the other clusters."""
+    """Return, for each cluster, the mean negative log-frequency of its words in the other clusters."""
     counts = CountVectorizer(analyzer=_words).fit_transform(sample)
     total, surprise = np.ravel(counts.sum(0)), {}
     for label in np.unique(labels):
@@ -65,6 +61,10 @@ def _surprise(sample: Sequence[str], labels: NDArray[np.int32]) -> dict[int, flo
         outside = total - inside + 0.1  # so that an unseen word is rare, not impossible
         surprise[int(label)] = float(-inside @ np.log(outside / outside.sum()) / max(inside.sum(), 1))
     return surprise
+
+
+def _words(sentence: str) -> list[str]:
+    return WORD_OR_CHARACTER.findall(sentence.casefold())
 
 
 def _refusal(cause: str) -> DataError:

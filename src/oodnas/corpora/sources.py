@@ -28,7 +28,7 @@ _READING = 2  # part of a corpus's identity: raise it whenever the same file wou
 
 
 def open_source(source: Source, src: str, tgt: str, encoding: str | None = None, check_hashes: bool = True) -> Corpus:
-    """`encoding` is for a local file that names none of its own."""
+    """Return the corpus that `source` describes. `encoding` is the default for local files."""
     if source.note:
         log.info("Note: %s", source.note)
     if source.toy:
@@ -41,7 +41,7 @@ def open_source(source: Source, src: str, tgt: str, encoding: str | None = None,
 
 
 def is_available(source: Source) -> bool:
-    """False, with a warning, for a manual download that has not been made."""
+    """Return False, with a warning, for a manual download that has not been made."""
     if source.manual and not manual_files(source):
         place = manual_folder() / str(source.path)
         log.warning(
@@ -60,7 +60,7 @@ def manual_folder() -> Path:
 
 
 def stored_corpus(source: Source, languages: Languages, check_hashes: bool = True) -> Corpus:
-    """Nothing is downloaded until the corpus is used, but a missing local file is reported at once."""
+    """Open a corpus of files. Downloads wait until it is read, but a missing local file is reported at once."""
     sides = (source.src_column, source.tgt_column) if source.src_column and source.tgt_column else ()
     wanted = Wanted(*languages, source.original_only, source.columns, sides)
 
@@ -86,7 +86,7 @@ def stored_corpus(source: Source, languages: Languages, check_hashes: bool = Tru
         described = source.model_dump(
             exclude={"path", "url", "hash", "note", "manual", "weight"}, exclude_defaults=True
         )
-        # A name counts only as far as it decides how the file is read.
+        # A file's name matters only where it changes how the file is read.
         read_as = [(file.suffix, wanted.is_reversed_in(file.name), language_in_name(file)) for file in files]
         return [_READING, described, read_as, [(digests[file.path], file.member) for file in files]]
 
@@ -107,7 +107,7 @@ def _with_encodings(files: Files, source: Source, languages: Languages) -> Files
 
 
 def _naming_an_encoding(source: Source, side: str | None) -> str:
-    """Advise an encoding for the one file. `data.encoding` would garble every other file that is UTF-8."""
+    """Return advice on setting this file's encoding. `data.encoding` would garble the other files that are UTF-8."""
     encoding = f"encoding:{{{side}:cp1252}}" if side else "encoding:cp1252"
     if not source.path or source.member:
         return f"add {encoding.replace(':', ': ')} to this corpus's keys"
@@ -116,7 +116,7 @@ def _naming_an_encoding(source: Source, side: str | None) -> str:
 
 
 def _for_language(value: str | dict[str, str] | None, language: str, source: Source) -> str | None:
-    """Return a setting that is either given once, or by language."""
+    """Return `language`'s value of a setting that is given either once or per language."""
     if isinstance(value, dict):
         return value.get(find_language(language, value, source.locations[0]) or "")
     return value

@@ -24,17 +24,6 @@ def toy_corpus(source: Source) -> Corpus:
     )
 
 
-def _lexicon() -> list[list[Pair]]:
-    """Adjectives, nouns and verbs, each with its translation."""
-    rng = random.Random(0)
-    source, target = (
-        rng.sample(["".join(letters) for letters in product(consonants, vowels, repeat=2)], 3 * _WORDS_PER_CLASS)
-        for consonants, vowels in (("bdgklm", "aei"), ("nprstv", "ouy"))
-    )
-    words = list(zip(source, target, strict=True))
-    return [words[start::3] for start in range(3)]
-
-
 def _generate(domain: str, count: int) -> Iterator[Pair]:
     exponent, most_adjectives = _DOMAINS[domain]
     frequencies = [rank**exponent for rank in range(1, _WORDS_PER_CLASS + 1)]
@@ -47,3 +36,14 @@ def _generate(domain: str, count: int) -> Iterator[Pair]:
         source = [*first, subject, verb, *second, thing]
         target = [subject, *first, thing, *second, verb]
         yield " ".join(word for word, _ in source) + " .", " ".join(word for _, word in target) + " ."
+
+
+def _lexicon() -> list[list[Pair]]:
+    """Adjectives, nouns and verbs, each with its translation."""
+    rng = random.Random(0)
+    source, target = (
+        rng.sample(["".join(letters) for letters in product(consonants, vowels, repeat=2)], 3 * _WORDS_PER_CLASS)
+        for consonants, vowels in (("bdgklm", "aei"), ("nprstv", "ouy"))
+    )
+    words = list(zip(source, target, strict=True))
+    return [words[start::3] for start in range(3)]

@@ -28,7 +28,7 @@ class Batch(NamedTuple):
     target: Tensor
     rows: Tensor  # [sentences], on the CPU: each pair's place in its corpus, or in its pool if that was rewritten
     weights: tuple[float, ...] = (1.0,)  # each micro-batch's fraction of the target tokens
-    micro_batch: int | None = None  # the one being computed
+    micro_batch: int | None = None  # the index of the micro-batch being computed
 
     @property
     def source_mask(self) -> Tensor:
@@ -44,27 +44,6 @@ class Batch(NamedTuple):
         return self._replace(source=source, target=target)
 
 
-def make_batch(pairs: TokenPairs, rows: Indices, pass_tokens: int | None = None, bucketed: bool = False) -> Batch:
-    """Build a batch on the CPU. Each process gets as many micro-batches as keep each near `pass_tokens`."""
-    source, target = (
-        torch.from_numpy(side.padded(rows, bucket_lengths(side.lengths(rows)).max() if bucketed else None))
-        for side in (pairs.source, pairs.target)
-    )
-    passes = (
-        math.ceil(max(source.numel(), target.numel()) / distributed.world_size() / pass_tokens) if pass_tokens else 1
-    )
-    count, lengths = min(passes * distributed.world_size(), len(rows)), pairs.target.lengths(rows)
-    weights = tuple(float(lengths[index::count].sum() / lengths.sum()) for index in range(count))
-    return Batch(source, target, torch.from_numpy(rows.astype(np.int64)), weights)
-
-
-def single_pass(
-    pairs: TokenPairs, batch_tokens: int, device: torch.device, pass_tokens: int | None = None
-) -> Iterator[Batch]:
-    for rows in group_by_length(pairs, np.arange(len(pairs)), batch_tokens):
-        yield make_batch(pairs, rows, pass_tokens).to(device)
-
-
 class Position(NamedTuple):
     epoch: int = 0
     pool: int = 0
@@ -72,7 +51,7 @@ class Position(NamedTuple):
 
 
 class BatchStream:
-    """Endless shuffled batches. The order follows from the seed, so three counters are the whole position.
+    """Endless shuffled batches. The seed fixes the order, so a `Position` is all the state that resuming needs.
 
     `rows` restricts the stream to those pairs, and `rewrite` changes them afresh in every epoch. `bucketed` pads to a
     few lengths. For a GPU, a thread makes the next batch in pinned memory, and a process rewrites the next pool.
@@ -122,7 +101,7 @@ class BatchStream:
         if start not in self._pools:
             coming = self._coming_pools.pop(start, None)
             self._pools = {start: coming.result() if coming else self._cut(self.pairs, *self._rows_and_seed(start))}
-            if self.rewriter:  # it is sent only that pool's pairs
+            if self.rewriter:  # the rewriting process is sent only the next pool's pairs
                 rows, seed = self._rows_and_seed(following)
                 future = self.rewriter.submit(self._cut, self.pairs.take(rows), np.arange(len(rows)), seed)
                 self._coming_pools = {following: future}
@@ -151,3 +130,24 @@ class BatchStream:
         if self._coming:
             self._coming.result()
         self._position, self._coming = Position(**state), None
+
+
+def make_batch(pairs: TokenPairs, rows: Indices, pass_tokens: int | None = None, bucketed: bool = False) -> Batch:
+    """Build a batch on the CPU, split into micro-batches of about `pass_tokens` tokens, equally many per process."""
+    source, target = (
+        torch.from_numpy(side.padded(rows, bucket_lengths(side.lengths(rows)).max() if bucketed else None))
+        for side in (pairs.source, pairs.target)
+    )
+    passes = (
+        math.ceil(max(source.numel(), target.numel()) / distributed.world_size() / pass_tokens) if pass_tokens else 1
+    )
+    count, lengths = min(passes * distributed.world_size(), len(rows)), pairs.target.lengths(rows)
+    weights = tuple(float(lengths[index::count].sum() / lengths.sum()) for index in range(count))
+    return Batch(source, target, torch.from_numpy(rows.astype(np.int64)), weights)
+
+
+def single_pass(
+    pairs: TokenPairs, batch_tokens: int, device: torch.device, pass_tokens: int | None = None
+) -> Iterator[Batch]:
+    for rows in group_by_length(pairs, np.arange(len(pairs)), batch_tokens):
+        yield make_batch(pairs, rows, pass_tokens).to(device)

@@ -16,6 +16,65 @@ _MODIFIERS = {"latin": "Latn", "latn": "Latn", "iqtelif": "Latn", "cyrillic": "C
 _QUALIFIED = re.compile(r"([^()]+)\(([^()]+)\)")  # as in Serbian (Latin)
 
 
+def is_language(label: str) -> bool:
+    return _parse(label) is not None
+
+
+def standard_code(label: str, with_region: bool = False) -> str:
+    """Return the code that libraries know the language by: `de` for `deu`, `de_CH` or `German`.
+
+    `with_region` keeps a region that is stated, as in `de_CH`. An unknown label comes back as it is.
+    """
+    if (language := _parse(label)) is None:
+        return label
+    typed = re.split("[-_@.]", label.lower())[0]  # a two-letter code is kept, so `nb` does not become `no`
+    return "_".join(
+        filter(None, [typed if len(typed) == 2 else language.language, language.territory if with_region else None])
+    )
+
+
+def is_major_language(label: str) -> bool:
+    """Whether it has a two-letter code. Many ordinary words, such as `key` and `Label`, name some other language."""
+    language = _parse(label)
+    return language is not None and len(language.language or "") == 2
+
+
+def usual_script(label: str) -> str | None:
+    """Return the ISO 15924 code of the script that the language is expected in."""
+    language = _parse(label)
+    return language.maximize().script if language else None
+
+
+@lru_cache(maxsize=4096)
+def same_language(first: str, second: str) -> bool:
+    """Whether two labels mean the same language. Regions and scripts are compared only if both labels state one."""
+    if _plain(first) == _plain(second):
+        return True
+    one, other = _parse(first), _parse(second)
+    if one is None or other is None or one.language != other.language:
+        return False
+    details = ((one.territory, other.territory), (_stated_script(one), _stated_script(other)))
+    return all(a == b or None in (a, b) for a, b in details)
+
+
+def same_variety(first: str, second: str) -> bool:
+    """Whether two labels say exactly the same, as `id` and `Indonesian` do, and `pt` and `pt-BR` do not."""
+    return _parse(first) == _parse(second)
+
+
+def find_language(wanted: str, labels: Iterable[str], origin: object) -> str | None:
+    """Return the label that means `wanted`. An exact spelling wins; otherwise several matches are an error."""
+    matches = [label for label in dict.fromkeys(labels) if same_language(wanted, label)]
+    matches = [label for label in matches if _plain(label) == _plain(wanted)][:1] or matches
+    if len(matches) > 1:
+        raise several_kinds(wanted, matches, origin)
+    return matches[0] if matches else None
+
+
+def several_kinds(wanted: str, labels: list[str], origin: object) -> DataError:
+    return DataError(f"{origin} has several kinds of '{wanted}': {listing(labels)}. Ask for one of those codes.")
+
+
 @lru_cache(maxsize=4096)
 def _parse(label: str) -> Language | None:
     label = label.strip()
@@ -71,62 +130,3 @@ def _plain(label: str) -> str:
 def _stated_script(language: Language) -> str | None:
     """A region implies a script: zh-CN is Simplified."""
     return language.maximize().script if language.territory else language.script
-
-
-def is_language(label: str) -> bool:
-    return _parse(label) is not None
-
-
-def standard_code(label: str, with_region: bool = False) -> str:
-    """Return the code that libraries know the language by: `de` for `deu`, `de_CH` or `German`.
-
-    `with_region` keeps a region that is stated, as in `de_CH`. An unknown label comes back as it is.
-    """
-    if (language := _parse(label)) is None:
-        return label
-    typed = re.split("[-_@.]", label.lower())[0]  # one of two letters stays: nb is not to become no
-    return "_".join(
-        filter(None, [typed if len(typed) == 2 else language.language, language.territory if with_region else None])
-    )
-
-
-def is_major_language(label: str) -> bool:
-    """Whether it has a two-letter code. Many ordinary words, such as `key` and `Label`, name some other language."""
-    language = _parse(label)
-    return language is not None and len(language.language or "") == 2
-
-
-def usual_script(label: str) -> str | None:
-    """Return the ISO 15924 code of the script that the language is expected in."""
-    language = _parse(label)
-    return language.maximize().script if language else None
-
-
-@lru_cache(maxsize=4096)
-def same_language(first: str, second: str) -> bool:
-    """A region or a script tells two labels apart only where both state one."""
-    if _plain(first) == _plain(second):
-        return True
-    one, other = _parse(first), _parse(second)
-    if one is None or other is None or one.language != other.language:
-        return False
-    details = ((one.territory, other.territory), (_stated_script(one), _stated_script(other)))
-    return all(a == b or None in (a, b) for a, b in details)
-
-
-def same_variety(first: str, second: str) -> bool:
-    """Whether two labels say exactly the same, as `id` and `Indonesian` do, and `pt` and `pt-BR` do not."""
-    return _parse(first) == _parse(second)
-
-
-def find_language(wanted: str, labels: Iterable[str], origin: object) -> str | None:
-    """Return the label that means `wanted`. Its own spelling wins, and several near ones are an error."""
-    matches = [label for label in dict.fromkeys(labels) if same_language(wanted, label)]
-    matches = [label for label in matches if _plain(label) == _plain(wanted)][:1] or matches
-    if len(matches) > 1:
-        raise several_kinds(wanted, matches, origin)
-    return matches[0] if matches else None
-
-
-def several_kinds(wanted: str, labels: list[str], origin: object) -> DataError:
-    return DataError(f"{origin} has several kinds of '{wanted}': {listing(labels)}. Ask for one of those codes.")

@@ -12,7 +12,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 CHUNK = 10_000  # pairs
-_IDLE_SECONDS = 60  # after which a worker leaves, so that none outlives a killed run
+_IDLE_SECONDS = 60  # an idle worker exits after this long, so that none outlives a killed run
 _CHUNKS_WORTH_A_POOL = 5  # for fewer, starting processes costs more than it saves
 
 
@@ -23,7 +23,7 @@ def chunked(items: Iterable[Item], size: int = CHUNK) -> Iterator[list[Item]]:
 
 
 def background_process() -> Executor:
-    """Return one process for work that would hold the interpreter's lock, and so stall a GPU, in a thread."""
+    """Return a one-process executor, for work that in a thread would hold the GIL and stall the GPU."""
     executor: Executor = loky.ProcessPoolExecutor(1, timeout=_IDLE_SECONDS)
     return executor
 

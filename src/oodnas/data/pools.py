@@ -37,7 +37,7 @@ def group_by_length(pairs: TokenPairs, rows: Indices, batch_tokens: int, buckete
 def cut_pool(
     pairs: TokenPairs, rows: Indices, seed: list[int], batch_tokens: int, bucketed: bool, rewrite: Rewrite | None
 ) -> Pool:
-    """Return the batches of `rows` in shuffled order. They are rewritten first, so that the batches keep their size."""
+    """Return the batches of `rows`, shuffled. Pairs are rewritten before batching, so batches stay within size."""
     rng = np.random.default_rng(seed)
     if rewrite:
         pairs, rows = rewrite(pairs.take(rows), rng), np.arange(len(rows))

@@ -1,4 +1,4 @@
-"""Text as every part sees it: the one clean-up that it gets, its words, and quoting it in a message."""
+"""Basic text handling: normalising it, finding its words, and quoting it in messages."""
 
 import re
 import unicodedata
@@ -11,9 +11,9 @@ Pair = tuple[str, str]
 Languages = tuple[str, str]  # the codes of the source and the target
 
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\u30fc\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-# A number, or a word with its tone marks and joiners. There are none in a script without spaces.
+# A number, or a word with its tone marks and joiners. It matches no letters of scripts written without spaces.
 WORD = regex.compile(rf"\d+|(?=\p{{L}})[[\p{{L}}\p{{M}}\u200c\u200d]--[{UNSPACED}]]+", regex.VERSION1)
-WORD_OR_CHARACTER = regex.compile(rf"{WORD.pattern}|[{UNSPACED}]", regex.VERSION1)  # there, each character counts
+WORD_OR_CHARACTER = regex.compile(rf"{WORD.pattern}|[{UNSPACED}]", regex.VERSION1)  # or one character of those scripts
 _BREAKS = re.compile("[\t\n\v\f\r\x1c-\x1e\x85\u2028\u2029]+")
 
 _UNPRINTABLE = re.compile(r"[\0-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")

@@ -1,4 +1,4 @@
-"""Text to subword ids and back: SentencePiece BPE with byte fallback, so that no text is lost."""
+"""Text to subword ids and back: optional Moses, then SentencePiece BPE with byte fallback, so no text is lost."""
 
 from __future__ import annotations
 
@@ -20,12 +20,12 @@ from oodnas.tokens import BOS, EOS, PAD, UNK
 
 FILE_NAME = "tokenizer.model"
 
-# SentencePiece writes a space as U+2581. A real U+2581 travels as a noncharacter, to come back as itself.
+# SentencePiece writes a space as U+2581, so a real U+2581 is escaped as a noncharacter and restored on decoding.
 _SPACE_MARK, _ESCAPED_MARK = "\u2581", "\ufdd0"
 
 
 class Tokenizer:
-    """With `moses`, the source and target languages, text is Moses-tokenised ahead of the subwords."""
+    """If `moses` gives the source and target languages, text is Moses-tokenised before it is split into subwords."""
 
     def __init__(self, model: bytes, moses: Languages | None = None) -> None:
         self.model = model
@@ -78,24 +78,16 @@ class Tokenizer:
         return list(self._pieces.id_to_piece(list(range(len(self)))))
 
     def encode(self, sentences: Iterable[str], side: int = 0) -> list[list[int]]:
-        """Each sentence's ids, ending in EOS. `side` is 0 for source text and 1 for target text."""
+        """Return each sentence's ids, ending in EOS. `side` is 0 for source text and 1 for target text."""
         texts = [tidy(sentence).replace(_SPACE_MARK, _ESCAPED_MARK) for sentence in sentences]
         if self.moses:
             texts = [tokenize(text, self.moses[side]) for text in texts]
         return list(self._pieces.encode(texts, add_eos=True, num_threads=1))
 
     def decode(self, ids: Sequence[int]) -> str:
-        """Target text. Always one line, even where the ids spell a line break byte by byte."""
+        """Return the target text. It is always one line, even if the ids spell a line break in bytes."""
         text = tidy(self._pieces.decode(list(ids)).replace(_ESCAPED_MARK, _SPACE_MARK))
         return detokenize(text, self.moses[1]) if self.moses else text
-
-
-@cache
-def _tools(language: str) -> tuple[Any, Any, Any]:
-    from sacremoses import MosesDetokenizer, MosesPunctNormalizer, MosesTokenizer  # slow to import
-
-    code = standard_code(language)
-    return MosesPunctNormalizer(code), MosesTokenizer(code), MosesDetokenizer(code)
 
 
 def tokenize(text: str, language: str) -> str:
@@ -109,3 +101,11 @@ def tokenize_pairs(pairs: list[Pair], languages: Languages) -> list[Pair]:
 
 def detokenize(text: str, language: str) -> str:
     return str(_tools(language)[2].detokenize(text.split(), unescape=False))
+
+
+@cache
+def _tools(language: str) -> tuple[Any, Any, Any]:
+    from sacremoses import MosesDetokenizer, MosesPunctNormalizer, MosesTokenizer  # slow to import
+
+    code = standard_code(language)
+    return MosesPunctNormalizer(code), MosesTokenizer(code), MosesDetokenizer(code)

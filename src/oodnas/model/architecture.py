@@ -20,9 +20,9 @@ from oodnas.storage.files import fingerprint, read_versioned_json
 FORMAT = 2
 SIDES = ("encoder", "decoder")
 NODES_PER_LAYER = 2
-FIXED_NODES = {"encoder": ("self_attention",), "decoder": ("self_attention", "cross_attention")}  # come first
+FIXED_NODES = {"encoder": ("self_attention",), "decoder": ("self_attention", "cross_attention")}  # first in each layer
 POSITIONS, OUTPUT_HEAD = "positions", "output_head"
-DEFAULTS = {POSITIONS: "sinusoidal", OUTPUT_HEAD: "softmax"}  # of the decisions that may be left out
+DEFAULTS = {POSITIONS: "sinusoidal", OUTPUT_HEAD: "softmax"}  # for the decisions that may be left out
 
 Candidates = dict[str, tuple[str, ...]]  # by decision
 
@@ -46,7 +46,7 @@ class Architecture:
     output_head: str = DEFAULTS[OUTPUT_HEAD]
 
     def __post_init__(self) -> None:
-        for side in SIDES:  # equal architectures have one spelling
+        for side in SIDES:  # normalise, so that equal architectures compare equal
             layers = self.layers(side)
             object.__setattr__(self, side, layers[0] if len(set(layers)) == 1 else sum(layers, ()))
 
@@ -83,8 +83,8 @@ class Architecture:
 
     @property
     def format(self) -> int:
-        """The oldest format that can hold it. It is written in that one, so that older programs can read it."""
-        return 1 if len(self.encoder + self.decoder) == 2 * NODES_PER_LAYER and not self._departures() else FORMAT
+        """The oldest file format that can hold this architecture. `to_json` uses it, so older releases can read it."""
+        return 1 if len(self.encoder + self.decoder) == 2 * NODES_PER_LAYER and not self._non_defaults() else FORMAT
 
     def to_json(self) -> dict[str, Any]:
         content: dict[str, Any] = {"format": self.format}
@@ -108,10 +108,10 @@ class Architecture:
             layers = self.layers(side)
             for index, layer in enumerate(layers):
                 choices |= dict(zip(node_names(side, index if len(layers) > 1 else None), layer, strict=True))
-        return {decision: (name,) for decision, name in (choices | self._departures()).items()}
+        return {decision: (name,) for decision, name in (choices | self._non_defaults()).items()}
 
     def without_identities(self) -> object:
-        """Return a value that is equal for architectures that differ only in where a layer's identity stands."""
+        """Return a key that is equal for architectures that differ only in the position of identities in a layer."""
         sides = ([tuple(name for name in layer if name != IDENTITY) for layer in self.layers(side)] for side in SIDES)
         return *(tuple(side[:1] if len(set(side)) == 1 else side) for side in sides), self.positions, self.output_head
 
@@ -129,17 +129,17 @@ class Architecture:
         POSITION_SCHEMES.find(self.positions, origin)
         OUTPUT_HEADS.find(self.output_head, origin)
 
-    def _departures(self) -> dict[str, str]:
+    def _non_defaults(self) -> dict[str, str]:
         return {key: getattr(self, key) for key, default in DEFAULTS.items() if getattr(self, key) != default}
 
     @property
     def name(self) -> str:
-        """Its shipped name, or else its description."""
+        """The architecture's shipped name, or else its description."""
         return next((name for name, shipped in SHIPPED.items() if shipped == self), str(self))
 
     def __str__(self) -> str:
         sides = (f"{side} {' '.join('[' + ', '.join(layer) + ']' for layer in self.layers(side))}" for side in SIDES)
-        return ", ".join([*sides, *(f"{key.replace('_', ' ')} {name}" for key, name in self._departures().items())])
+        return ", ".join([*sides, *(f"{key.replace('_', ' ')} {name}" for key, name in self._non_defaults().items())])
 
 
 SHIPPED = {

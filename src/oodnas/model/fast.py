@@ -1,4 +1,4 @@
-"""Faster ways to compute what the model defines. Each gives its plain form's result, up to rounding."""
+"""Faster implementations of the model's computations. Each matches its plain form, up to rounding."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,18 +16,17 @@ from oodnas.model.precision import compute_dtype, second_order
 
 _enabled = ContextVar("fast_paths", default=True)
 
-_LARGE = 2**18  # entries of the matrix
+_LARGE = 2**18  # entries in a weight matrix
 _FEW_ROWS = 48
 _WORTH_ONEDNN = 2**23  # multiplications
 _HAS_ONEDNN = torch.backends.mkldnn.is_available() and hasattr(torch.ops.mkldnn, "_linear_pointwise")
 
 _SMALL = 256  # keys times head width
-_BF16_LANES = 32  # a softmax takes the keys past a multiple of this one at a time
-_WIDEST_PADDED = 32  # head width; beyond it, spare keys would take too much memory
+_BF16_LANES = 32  # softmax is not vectorised for the keys beyond a multiple of this
+_WIDEST_PADDED = 32  # head width; for wider heads, padding the keys would take too much memory
 
-_LEVELS = 2**16
-
-_ROWS_AT_ONCE = {"cpu": 512, "cuda": 4096}
+_DROPOUT_LEVELS = 2**16
+_LOSS_CHUNK_ROWS = {"cpu": 512, "cuda": 4096}
 
 
 def enabled() -> bool:
@@ -67,9 +66,9 @@ def product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
 
 
 def raw_product(x: Tensor, weight: Tensor, bias: Tensor | None = None, room: Tensor | None = None) -> Tensor:
-    """Return the same for operands of one dtype, without a gradient. It is for hand-written backward passes.
+    """Like `product`, for operands of one dtype and without autograd. Hand-written backward passes use it.
 
-    Without a bias, the result may be written to `room`, which spares a large one its page faults.
+    Without a bias, the result may be written into the buffer `room`, which avoids page faults for large results.
     """
     with torch.autocast(x.device.type, enabled=False):
         if x.is_cpu and _is_emulated(x.dtype):
@@ -88,7 +87,7 @@ def add_product(total: Tensor, x: Tensor, weight: Tensor) -> None:
 
 
 def _is_emulated(dtype: torch.dtype) -> bool:
-    """Without bf16 instructions, an fp32 product of the rounded operands gives the same, and many times faster."""
+    """Whether to emulate bf16. Without bf16 instructions, fp32 on rounded operands is equal and many times faster."""
     return dtype == torch.bfloat16 and not cpu.has_bf16_instructions()
 
 
@@ -99,12 +98,12 @@ def _suits_onednn(x: Tensor, weight: Tensor, dtype: torch.dtype) -> bool:
 
 
 def _onednn(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-    """The call is private to torch. Where it is missing, `_HAS_ONEDNN` leaves the work to `functional.linear`."""
+    """Multiply with oneDNN, through a private torch API. Callers check `_HAS_ONEDNN` first."""
     return cast(Tensor, torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], ""))
 
 
 class _Product(torch.autograd.Function):
-    """`raw_product`, whose two gradients take the same route."""
+    """`raw_product` with autograd. The gradients use `raw_product` too."""
 
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
@@ -133,7 +132,7 @@ def attention(query: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None, 
         keys, values = (functional.pad(part, (0, 0, 0, spare)) for part in (keys, values))
         mask = functional.pad(keys.new_ones(count, dtype=torch.bool) if mask is None else mask, (0, spare))
     scores = (query @ keys.contiguous().mT).mul_(query.size(-1) ** -0.5)
-    if is_causal:  # which hides the spare keys too
+    if is_causal:  # the causal mask hides the padded keys too
         scores.add_(scores.new_full(scores.shape[-2:], -torch.inf).triu_(1))
     elif mask is not None:
         scores.add_(scores.new_zeros(mask.shape).masked_fill_(~mask, -torch.inf))
@@ -157,7 +156,7 @@ def _channels_last(x: Tensor, filters: Tensor, padding: int) -> Tensor:
 
 
 class _InBf16(torch.autograd.Function):
-    """Takes the filters' gradient tap by tap, which in bf16 is several times as fast as oneDNN's kernel."""
+    """A bf16 depthwise convolution. It takes the filters' gradient tap by tap, several times faster than oneDNN."""
 
     @staticmethod
     def forward(ctx: Any, x: Tensor, filters: Tensor, padding: int) -> Tensor:
@@ -198,7 +197,7 @@ def dynamic_convolution(window: Tensor, kernels: Tensor) -> Tensor:
 
 
 class Dropout(nn.Module):
-    """On a CPU, drawing the mask is most of the cost, so each 64-bit draw serves four elements.
+    """A faster dropout. On a CPU, drawing the mask is most of the cost, so each 64-bit draw serves four elements.
 
     Its masks differ from torch's, so it stays on when the other fast paths are disabled.
     """
@@ -212,10 +211,10 @@ class Dropout(nn.Module):
             return x
         if x.device.type != "cpu":
             return functional.dropout(x, self.rate)
-        dropped = min(round(self.rate * _LEVELS), _LEVELS - 1)
+        dropped = min(round(self.rate * _DROPOUT_LEVELS), _DROPOUT_LEVELS - 1)
         draws = torch.empty((x.numel() + 3) // 4, dtype=torch.int64).random_(-(2**63), None)
         mask = draws.view(torch.int16)[: x.numel()].view(x.shape).to(x.dtype)
-        mask.ge_(dropped - _LEVELS // 2).mul_(_LEVELS / (_LEVELS - dropped))
+        mask.ge_(dropped - _DROPOUT_LEVELS // 2).mul_(_DROPOUT_LEVELS / (_DROPOUT_LEVELS - dropped))
         return x * mask
 
 
@@ -229,7 +228,7 @@ def tied_softmax_loss(hidden: Tensor, embedding: Tensor, target: Tensor, smoothi
 
 
 class _ChunkedLoss(torch.autograd.Function):
-    """Takes each chunk's gradient while its logits are at hand, so that they need not be kept.
+    """Computes the loss in chunks of rows, and each chunk's gradient with it, so that no logits have to be kept.
 
     Only the softmax needs the logits. The target's and the smoothing's terms are linear, and come from the embeddings.
     """
@@ -249,7 +248,7 @@ class _ChunkedLoss(torch.autograd.Function):
             embedding_grad = (weighted.sum(0) * (-smoothing / len(embedding))).expand_as(embedding).contiguous()
             embedding_grad.index_add_(0, targets, weighted, alpha=smoothing - 1)
         log_totals = hidden.new_empty(len(hidden), 1)
-        room, inputs = table.new_empty(min(_ROWS_AT_ONCE[kind], len(hidden)), len(table)), hidden.to(table.dtype)
+        room, inputs = table.new_empty(min(_LOSS_CHUNK_ROWS[kind], len(hidden)), len(table)), hidden.to(table.dtype)
         for start in range(0, len(hidden), len(room)):
             rows = slice(start, start + len(room))
             logits = raw_product(inputs[rows], table, room=room[: len(inputs[rows])])
@@ -278,7 +277,7 @@ def log_partition(hidden: Tensor, embedding: Tensor) -> Tensor:
 
 
 class _LogPartition(torch.autograd.Function):
-    """Keeps one tensor of the logits' size, in the products' precision."""
+    """Saves only one tensor of the logits' size for the backward pass, in the compute dtype."""
 
     @staticmethod
     def forward(ctx: Any, hidden: Tensor, embedding: Tensor) -> Tensor:

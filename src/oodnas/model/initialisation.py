@@ -1,4 +1,4 @@
-"""Starting weights: for copying the source, and for a fair start among a supernet's candidates."""
+"""Two initialisations: one that helps a model copy its source, and one that starts all candidates at equal scale."""
 
 import torch
 from torch import Tensor
@@ -14,15 +14,15 @@ from oodnas.model.seq2seq import Seq2Seq
 SMALL_SCALE = 0.1
 
 _PROBE = (8, 16)  # sentences, and their length
-_CORRECTIONS = 3  # a gate or a softmax keeps an output from being proportional to its scale
+_CORRECTIONS = 3  # rescalings; with a gate or a softmax, the output is not proportional to the weights
 
 
 @torch.no_grad()
 def start_as_copier(model: Seq2Seq) -> None:
-    """Let a source embedding reach the output unchanged, where the tied table turns it back into its own token.
+    """Initialise so that a source embedding reaches the output unchanged, where the tied softmax predicts its token.
 
-    Cross-attention passes on what it attends to, and the other operations start too small to drown that. What is
-    left to learn is where to attend.
+    Cross-attention passes its values through, and the other operations start too small to interfere. The model then
+    only has to learn where to attend.
     """
     for operation in model.modules():
         if isinstance(operation, CrossAttention):
@@ -33,25 +33,25 @@ def start_as_copier(model: Seq2Seq) -> None:
 
 @torch.no_grad()
 def even_out(model: Seq2Seq, scale: float = 1.0) -> None:
-    """Give each searched operation `scale` times the output of a new FFN, on normal input. FFNs stay as they are."""
+    """Rescale each searched operation but FFNs, so its output on Gaussian input is `scale` times a new FFN's (RMS)."""
     sizes = model.settings
     with seeded(0, model.device):
         x, memory = torch.randn(2, *_PROBE, sizes.width)
         context = Context(torch.ones(_PROBE, dtype=torch.bool), memory)
-        wanted = scale * _size(FeedForward(Shape(sizes.width, sizes.ffn, sizes.heads, False))(x, context))
+        wanted = scale * _rms(FeedForward(Shape(sizes.width, sizes.ffn, sizes.heads, False))(x, context))
     for decision, node in (*model.encoder.nodes(), *model.decoder.nodes()):
         for name, operation in zip(node.operations, node.candidates, strict=True):
-            if not is_node(decision) or name in (IDENTITY, "ffn") or not (size := _size(operation(x, context))):
+            if not is_node(decision) or name in (IDENTITY, "ffn") or not (size := _rms(operation(x, context))):
                 continue
             projection, gain = operation.output_projection(), wanted / size
             for _ in range(_CORRECTIONS):
                 if projection is not None:
-                    projection.weight.mul_(wanted / _size(operation(x, context)))
+                    projection.weight.mul_(wanted / _rms(operation(x, context)))
                 elif len(node.operations) == 1:  # its gain will scale its input
-                    gain *= wanted / _size(operation(gain * x, context))
+                    gain *= wanted / _rms(operation(gain * x, context))
             if projection is None:
                 node.set_gain(name, gain)
 
 
-def _size(output: Tensor) -> float:
+def _rms(output: Tensor) -> float:
     return output.square().mean().sqrt().item()

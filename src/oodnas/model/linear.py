@@ -1,4 +1,4 @@
-"""Linear projections, initialised as the model wants them."""
+"""Xavier-initialised linear projections."""
 
 from torch import nn
 

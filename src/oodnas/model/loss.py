@@ -15,13 +15,13 @@ class Loss(NamedTuple):
 
 
 def token_weights(target: Tensor, like: Tensor) -> Tensor:
-    """Return each token's weight in the mean, in the dtype of `like`. Padding has none."""
+    """Return each token's weight in the mean, in the dtype of `like`. Padding has weight zero."""
     mask = target != PAD
     return mask.to(like.dtype) / mask.sum()
 
 
 def smoothed_loss(log_probs: Tensor, target: Tensor, smoothing: float) -> Loss:
-    """`log_probs` is [..., vocabulary], and `target` holds the right token for each of its rows."""
+    """Return the loss of `log_probs`, [..., vocabulary], against the reference tokens in `target`."""
     weights = token_weights(target, log_probs)
     nll = -(log_probs.gather(-1, target[..., None]).squeeze(-1) * weights).sum()
     uniform = -(log_probs.mean(-1) * weights).sum()

@@ -35,7 +35,7 @@ def computed(candidates: Sequence[Candidate], choice: Choice | None) -> tuple[li
 
 
 def gather(values: Tensor, indices: list[int] | None) -> Tensor:
-    """Return `values[indices]`, or all of them. Indexing by a list would make a GPU wait for the list's copy."""
+    """Return `values[indices]`, or all values for None. Indexing by a list would make the GPU wait for a copy."""
     return values if indices is None else torch.stack([values[index] for index in indices])
 
 
@@ -63,7 +63,7 @@ class Node(nn.Module):
 
     @torch.no_grad()
     def set_gain(self, name: str, gain: float) -> None:
-        """Scale a candidate that has no weights to do it with. Alone in its node, it has the norm ahead of it."""
+        """Scale a candidate that has no output projection. If it is the only candidate, scale the norm before it."""
         if len(self.operations) > 1:
             self.gains = nn.Parameter(torch.ones(len(self.operations))) if self.gains is None else self.gains
             self.gains[list(self.operations).index(name)] = gain
@@ -71,7 +71,7 @@ class Node(nn.Module):
             cast(nn.LayerNorm, self.norm).weight.fill_(gain)
 
     def forward(self, x: Tensor, context: Context, choice: Choice | None = None) -> Tensor:
-        """A node with one candidate needs no `choice`."""
+        """`choice` weights the candidates. A node with one candidate needs none."""
         if self.is_skip:
             return x
         return self._add_residual(x, self._branch(x, context, choice))
@@ -107,7 +107,7 @@ class Node(nn.Module):
         return cast(Tensor, self.norm(x)) if self.norm_first else x
 
     def _add_residual(self, x: Tensor, output: Tensor) -> Tensor:
-        total: Tensor = x + self.dropout(output.to(x.dtype))  # a GPU's masks depend on the dtype
+        total: Tensor = x + self.dropout(output.to(x.dtype))  # cast first: a GPU's dropout masks depend on the dtype
         return total if self.norm_first else cast(Tensor, self.norm(total))
 
 

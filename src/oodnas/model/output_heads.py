@@ -16,11 +16,11 @@ from oodnas.model.precision import second_order
 from oodnas.plugins import Registry
 
 _FLOOR = 1e-30  # keeps the logarithm of a probability finite
-_SHORTCUT_START = 0.1  # of a new layer's scale
+_SHORTCUT_START = 0.1  # the lexical shortcut's initial scale, relative to a new layer's
 
 
 class OutputHead(nn.Module):
-    """A subclass defines `log_probs`. It must treat each of a sentence's rows by itself."""
+    """A subclass defines `log_probs`, which must compute each row independently of the others."""
 
     def __init__(self, shape: Shape, vocab_size: int) -> None:
         super().__init__()
@@ -33,7 +33,7 @@ class OutputHead(nn.Module):
         raise NotImplementedError
 
     def loss(self, hidden: Tensor, embedding: Tensor, context: Context, target: Tensor, smoothing: float) -> Loss:
-        """An override must give the NLL of `log_probs`. It may smooth the labels in its own way."""
+        """Return the loss. An override must give the same NLL as `log_probs`, but may smooth labels differently."""
         return smoothed_loss(self.log_probs(hidden, embedding, context), target, smoothing)
 
 
@@ -75,7 +75,7 @@ class Pointer(OutputHead):
         return (generated.scatter_add(-1, context.source[:, None].expand_as(pointed), pointed) + _FLOOR).log()
 
     def loss(self, hidden: Tensor, embedding: Tensor, context: Context, target: Tensor, smoothing: float) -> Loss:
-        """Only the softmax is smoothed, so the mixture is needed for the right token alone."""
+        """Smooth only the softmax, so that the mixture has to be computed for the reference token alone."""
         assert context.source is not None
         share, pointed = self._point(hidden, context, embedding.dtype)
         right = (hidden * functional.embedding(target, embedding)).sum(-1)
@@ -88,7 +88,7 @@ class Pointer(OutputHead):
 
 
 class LexicalShortcut(OutputHead):
-    """Gives another head the source embeddings that the decoder attends to, after Nguyen and Chiang (2018).
+    """Adds the attended source embeddings to another head's input, after Nguyen and Chiang (2018).
 
     A word's translation then depends less on its context, which is what another domain changes.
     """

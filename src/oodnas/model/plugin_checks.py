@@ -1,4 +1,4 @@
-"""Trying a plugin's operation, position scheme or output head before anything is trained with it.
+"""Checking a plugin's operation, position scheme or output head before anything is trained with it.
 
 A decoder that sees future tokens gets a very low training loss, wins every search, and then cannot translate.
 """
@@ -22,11 +22,11 @@ from oodnas.tokens import BOS, FIRST_BYTE
 _TABLES: dict[str, Registry[Any]] = {"decoder": OPERATIONS, POSITIONS: POSITION_SCHEMES, OUTPUT_HEAD: OUTPUT_HEADS}
 _CPU = torch.device("cpu")
 _VOCABULARY, _SENTENCES, _LENGTH = 32, 2, 12
-_ROUNDING = 1e-3  # in a log-probability
+_TOLERANCE = 1e-3  # the tolerance on a log-probability
 
 
 def check_plugin_parts(candidates: Candidates, sizes: ModelSettings) -> None:
-    """Refuse any part of a plugin among `candidates` that would make the decoder go wrong."""
+    """Refuse a plugin's part among `candidates` if it sees future tokens, or decodes differently from how it trains."""
     parts = {(decision.partition(".")[0], name) for decision, names in candidates.items() for name in names}
     for kind, name in sorted(parts):
         if kind in _TABLES and name not in _TABLES[kind].shipped:
@@ -49,7 +49,7 @@ def _check(model: Seq2Seq, part: str) -> None:
         whole = _whole_pass(model.train(training), source, target)
         for known in range(1, _LENGTH - 1):
             changed = _whole_pass(model, source, torch.cat([target[:, :known], other[:, known:]], 1))
-            if not torch.allclose(changed[:, : known + 1], whole[:, : known + 1], atol=_ROUNDING):
+            if not torch.allclose(changed[:, : known + 1], whole[:, : known + 1], atol=_TOLERANCE):
                 raise SettingsError(
                     f"{part} sees future tokens in the decoder, so a model would learn to copy them. Where "
                     "shape.causal is true, its output at a position must depend only on that one and earlier ones."
@@ -57,7 +57,7 @@ def _check(model: Seq2Seq, part: str) -> None:
     state, previous = model.start(source), torch.full((_SENTENCES,), BOS)
     for position in range(_LENGTH):
         log_probs, state = model.step(previous, state)
-        if not torch.allclose(log_probs, whole[:, position], atol=_ROUNDING):
+        if not torch.allclose(log_probs, whole[:, position], atol=_TOLERANCE):
             raise SettingsError(
                 f"{part} decodes differently from how it trains, from target position {position + 1} on. An "
                 "operation that looks at earlier positions must carry them in `start` and `step`."

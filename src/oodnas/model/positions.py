@@ -22,7 +22,7 @@ class PositionScheme(nn.Module):
         self.shape = shape
 
     def add_positions(self, embedded: Tensor, positions: Tensor) -> Tensor:
-        """`embedded` is [batch, positions, width], and so is the result."""
+        """Add position encodings to `embedded`, [batch, positions, width]."""
         return embedded
 
     def rotation(self, positions: Tensor) -> Rotation | None:

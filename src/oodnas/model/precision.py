@@ -17,15 +17,6 @@ exact = ContextVar("exact", default=False)
 second_order = ContextVar("second_order", default=False)
 
 
-@contextmanager
-def _switched_on(variable: ContextVar[bool]) -> Iterator[None]:
-    token = variable.set(True)
-    try:
-        yield
-    finally:
-        variable.reset(token)
-
-
 def full_precision() -> AbstractContextManager[None]:
     """Compute in fp32. The offset of a finite difference is below what bf16 can resolve."""
     return _switched_on(exact)
@@ -33,7 +24,7 @@ def full_precision() -> AbstractContextManager[None]:
 
 @contextmanager
 def twice_differentiable() -> Iterator[None]:
-    """Compute attention, products and the loss in their plain forms: the fused ones have no second derivative."""
+    """Compute attention, matrix products and the loss in their plain forms: fused kernels have no second derivative."""
     with full_precision(), _switched_on(second_order), sdpa_kernel(SDPBackend.MATH):
         yield
 
@@ -57,3 +48,12 @@ def compute_dtype(x: Tensor) -> torch.dtype:
     """Return the dtype in which a product with `x` would be computed."""
     kind = x.device.type
     return torch.get_autocast_dtype(kind) if kind != "meta" and torch.is_autocast_enabled(kind) else x.dtype
+
+
+@contextmanager
+def _switched_on(variable: ContextVar[bool]) -> Iterator[None]:
+    token = variable.set(True)
+    try:
+        yield
+    finally:
+        variable.reset(token)

@@ -22,16 +22,15 @@ from oodnas.model.precision import autocast, compute_dtype
 from oodnas.settings import ComputeSettings, ModelSettings
 from oodnas.tokens import BOS, PAD
 
-_PLAIN = ComputeSettings(precision="fp32", pass_tokens=None, checkpointing=False, tf32=False)
-
 Mixture = Mapping[str, Choice]  # by decision
+_PLAIN = ComputeSettings(precision="fp32", pass_tokens=None, checkpointing=False, tf32=False)
 
 
 @dataclass(frozen=True)
 class DecoderState:
     """All that decoding carries from one step to the next."""
 
-    position: int | Tensor  # a tensor while it is traced
+    position: int | Tensor  # a tensor during ONNX tracing
     context: Context
     nodes: list[OperationState]
 
@@ -103,17 +102,17 @@ class Seq2Seq(nn.Module):
         return nn.functional.embedding(tokens, self.embedding).mul(self.settings.width**0.5)
 
     def encode(self, source: Tensor, mixture: Mixture | None = None, shift: Tensor | None = None) -> Context:
-        """`shift` is the perturbation delta, which is added to E(x). Nothing then sees the clean source."""
+        """Encode `source`. `shift`, the perturbation delta, is added to E(x), and output heads see it too."""
         embedded = self.embed(source) if shift is None else self.embed(source) + shift
         x, rotation = self.add_positions(embedded, mixture)
         context = Context(source != PAD, None, source)
-        if shift is not None and list(self.heads) != [DEFAULTS[OUTPUT_HEAD]]:  # a plain softmax reads neither
+        if shift is not None and list(self.heads) != [DEFAULTS[OUTPUT_HEAD]]:  # the plain softmax ignores the source
             context = replace(context, source=self._nearest_tokens(embedded), perturbed=embedded)
         return replace(context, memory=self.encoder(x, replace(context, rotation=rotation), mixture))
 
     @torch.no_grad()
     def _nearest_tokens(self, embedded: Tensor) -> Tensor:
-        """Return the tokens that perturbed embeddings stand for, which are what a pointer can copy."""
+        """Return the token nearest to each perturbed embedding. A pointer head copies these tokens."""
         table = self.embedding * self.settings.width**0.5
         return raw_product(embedded, table, -table.square().sum(1) / 2).argmax(-1)
 
@@ -135,7 +134,7 @@ class Seq2Seq(nn.Module):
         with autocast(self.compute.precision, self.device, self.settings.width):
             context = self.encode(source, mixture, shift)
             assert context.memory is not None
-            context = replace(context, memory=context.memory.to(compute_dtype(context.memory)))  # one cast for all
+            context = replace(context, memory=context.memory.to(compute_dtype(context.memory)))  # cast only once
             hidden = self.decode(target, context, mixture)
             heads, weights = _computed(self.heads, mixture, OUTPUT_HEAD)
             losses = [head.loss(hidden, self.embedding, context, target, smoothing) for head in heads]
@@ -177,20 +176,8 @@ class Seq2Seq(nn.Module):
         return x, Rotation(_blend(cosines, weights), _blend(sines, weights))
 
 
-def _computed(candidates: nn.ModuleDict, mixture: Mixture | None, decision: str) -> tuple[list[Any], Tensor | None]:
-    return computed(list(candidates.values()), mixture.get(decision) if mixture else None)
-
-
-def _blend(values: Sequence[Any], weights: Tensor | None) -> Tensor:
-    """Return the weighted sum of what a decision's candidates gave."""
-    if len(values) == 1:
-        return cast(Tensor, values[0])
-    assert weights is not None
-    return cast(Tensor, sum(weight * value for weight, value in zip(weights, values, strict=True)))
-
-
 class Stack(nn.Module):
-    """Each layer is its side's fixed attention, followed by the searched nodes."""
+    """The encoder or the decoder. Each layer has the fixed attention nodes, followed by the searched nodes."""
 
     def __init__(self, side: str, candidates: Candidates, settings: ModelSettings, compute: ComputeSettings) -> None:
         super().__init__()
@@ -218,3 +205,15 @@ class Stack(nn.Module):
             recomputed = self.compute.checkpointing and training
             x = checkpoint(node, *arguments, use_reentrant=False) if recomputed else node(*arguments)
         return cast(Tensor, self.norm(x))
+
+
+def _computed(candidates: nn.ModuleDict, mixture: Mixture | None, decision: str) -> tuple[list[Any], Tensor | None]:
+    return computed(list(candidates.values()), mixture.get(decision) if mixture else None)
+
+
+def _blend(values: Sequence[Any], weights: Tensor | None) -> Tensor:
+    """Return the weighted sum of what a decision's candidates gave."""
+    if len(values) == 1:
+        return cast(Tensor, values[0])
+    assert weights is not None
+    return cast(Tensor, sum(weight * value for weight, value in zip(weights, values, strict=True)))

@@ -31,7 +31,7 @@ from oodnas.plugins import Registry
 from oodnas.settings import ModelSettings, SpaceSettings
 
 MOST_REJECTED = 10_000  # architectures in a row that are over the budget
-_TABLES: dict[str, Registry] = {  # type: ignore[type-arg]  # by the setting that lists a space's share of each
+_TABLES: dict[str, Registry] = {  # type: ignore[type-arg]  # by the key under `space` that lists them
     "operations": OPERATIONS,
     "positions": POSITION_SCHEMES,
     "output_heads": OUTPUT_HEADS,
@@ -40,7 +40,7 @@ _TABLES: dict[str, Registry] = {  # type: ignore[type-arg]  # by the setting tha
 
 @dataclass(frozen=True)
 class SearchSpace:
-    """It holds only what its settings list, so registering a part changes no space."""
+    """Only the candidates that the settings list are included, so registering a new part changes no space."""
 
     name: str
     candidates: Candidates
@@ -83,26 +83,6 @@ class SearchSpace:
         raise SettingsError("space.budget: hardly any random draw is within it. Raise it, or exclude large operations.")
 
 
-def _narrowed(settings: SpaceSettings) -> dict[str, tuple[str, ...]]:
-    """Return the space's three lists, after `include` and `exclude`."""
-    registered = Registry("operation, position scheme or output head", {n: n for t in _TABLES.values() for n in t})
-    for name in settings.include:
-        registered.find(name, "space.include")
-    lists = {
-        key: dict.fromkeys([*getattr(settings, key), *(name for name in settings.include if name in table)])
-        for key, table in _TABLES.items()
-    }
-    members = [name for names in lists.values() for name in names]
-    for name in settings.exclude:
-        if name not in members:
-            raise SettingsError(f"space.exclude: space={settings.name} has no '{name}'. {suggest(name, members)}")
-    kept = {key: tuple(name for name in names if name not in settings.exclude) for key, names in lists.items()}
-    for key, names in kept.items():
-        for name in names:
-            _TABLES[key].find(name, f"space.{key}")
-    return kept
-
-
 class Budget:
     """A bound on an architecture's cost, as a multiple of the plain Transformer's.
 
@@ -110,7 +90,7 @@ class Budget:
     """
 
     def __init__(self, multiple: float, counted: str, sizes: ModelSettings, vocab_size: int) -> None:
-        """`multiple` and `counted` are `space.budget` and `space.budget_on`."""
+        """`multiple` is `space.budget`, and `counted` is `space.budget_on`."""
         self.multiple, self.sizes, self.vocab_size = multiple, sizes, vocab_size
         self._of_decoder_only = counted == "decoding"
         self._costs: dict[tuple[str, str], int] = {}
@@ -153,3 +133,23 @@ class Budget:
             return nn.ModuleList(Node([name], sizes, causal=not in_encoder) for _ in range(layers))
         shape = Shape(sizes.width, sizes.ffn, sizes.heads, causal=True)
         return POSITION_SCHEMES[name](shape) if decision == POSITIONS else OUTPUT_HEADS[name](shape, self.vocab_size)
+
+
+def _narrowed(settings: SpaceSettings) -> dict[str, tuple[str, ...]]:
+    """Return the space's three lists, after `include` and `exclude`."""
+    registered = Registry("operation, position scheme or output head", {n: n for t in _TABLES.values() for n in t})
+    for name in settings.include:
+        registered.find(name, "space.include")
+    lists = {
+        key: dict.fromkeys([*getattr(settings, key), *(name for name in settings.include if name in table)])
+        for key, table in _TABLES.items()
+    }
+    members = [name for names in lists.values() for name in names]
+    for name in settings.exclude:
+        if name not in members:
+            raise SettingsError(f"space.exclude: space={settings.name} has no '{name}'. {suggest(name, members)}")
+    kept = {key: tuple(name for name in names if name not in settings.exclude) for key, names in lists.items()}
+    for key, names in kept.items():
+        for name in names:
+            _TABLES[key].find(name, f"space.{key}")
+    return kept

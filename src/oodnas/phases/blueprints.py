@@ -1,4 +1,4 @@
-"""What a phase steps, described so that any process can build the same one."""
+"""Blueprints: picklable descriptions of what a phase trains, from which every process builds the same `Learner`."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -44,14 +44,14 @@ class Blueprint:
 
     @property
     def passes(self) -> int:
-        """About how many forward passes a step is worth."""
+        """The approximate cost of one step, in forward passes."""
         return 3
 
     def build(self, data: PreparedData, device: torch.device) -> Learner:
         raise NotImplementedError
 
     def count_computed_parameters(self, vocab_size: int) -> int:
-        """Count those that one pass goes through."""
+        """Count the parameters that one forward pass uses."""
         return self.count_parameters(vocab_size)
 
     def count_parameters(self, vocab_size: int) -> int:
@@ -121,7 +121,7 @@ class SearchBlueprint(Blueprint):
     @property
     def passes(self) -> int:
         hypergradient = self.settings.hypergradient
-        return 7 if hypergradient.name == "first_order" else 7 + 11 // hypergradient.every  # as darts, the cheapest
+        return 7 if hypergradient.name == "first_order" else 7 + 11 // hypergradient.every  # darts, the cheapest
 
     @property
     def paths(self) -> int | None:
@@ -151,7 +151,7 @@ class SearchBlueprint(Blueprint):
 
 
 class WarmUpBlueprint(SearchBlueprint):
-    """For estimates: a search's first steps, in which only the weights move."""
+    """A search's warm-up, in which only the weights are trained. It is used only for time estimates."""
 
     @property
     def passes(self) -> int:

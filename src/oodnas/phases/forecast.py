@@ -14,7 +14,7 @@ _SMALLER_SCALES = {"paper": "scale=small or scale=quick", "small": "scale=quick"
 
 @dataclass(frozen=True)
 class Work:
-    """A stretch of steps that a run expects to take. Until the architecture is known, the blueprint is a likely one."""
+    """Steps that a run expects to take. Until the architecture is known, the blueprint is a guess."""
 
     phase: str
     steps: range
@@ -26,7 +26,7 @@ class Work:
 
 
 class Forecast:
-    """Times the first steps, and scales that by the arithmetic of the steps still to come."""
+    """Times the first steps, and extrapolates by the estimated cost of the remaining steps."""
 
     def __init__(self, work: Sequence[Work], vocab_size: int) -> None:
         self.work = work

@@ -43,20 +43,65 @@ _TEXTS = {
     "pseudo_ood": "the pseudo out-of-domain split",
 }
 
-_BLOWN_UP = 2  # times the NLL of an even guess. Such a model's logits are huge, and so is its reliance
-
+_JUDGED_PAIRS = 1000
+_BLOWN_UP = 2  # an NLL this many times a uniform guess's has diverged, and its huge logits would inflate reliance
 _NEAR_TIE = {"chrf": 0.5, "loss": 0.02, "reliance": 0.02}  # two seeds of one architecture differ by about as much
+
+
+def run_halving(
+    job: Job, controls: list[Architecture], proposals: Iterator[Architecture]
+) -> tuple[Architecture, list[Trial], Standings]:
+    """Return the winner, the trials that were scored by translating, and the record of every round.
+
+    The controls stay for every round. So the winner is one of them, or has beaten them all at equal steps.
+    """
+    select = job.settings.select
+    alive = list(without_equivalents([*controls, *islice(proposals, select.size)]))[len(controls) :]
+    record, judge = _choose_judge(job)
+    rounds = plan_rounds(len(alive), select.steps, select.rounds)
+    for number, (size, steps) in enumerate(rounds, 1):
+        field = [*controls, *alive[:size]]
+        log.info("Halving, round %d of %d: %d candidates train to step %d", number, len(rounds), len(field), steps)
+        record.rounds.append([judge(candidate, steps, candidate in controls) for candidate in field])
+        if not job.folder.architecture.is_file():  # a stored choice keeps its old record until it is replaced
+            write_json(job.folder.halving, record.to_json())
+        left = [one.candidate for _, one in ranking(record.rounds[-1])]
+        if not left:
+            raise TrainingError("Every candidate's training has diverged. Start a new run with a lower train.lr.")
+        for place, candidate in enumerate(left, 1):
+            log.info("  %d. %s", place, candidate.name)
+        controls, alive = [one for one in controls if one in left], [one for one in left if one not in controls]
+    translated = [one for played in record.rounds for one in played if one.chrf is not None]
+    return left[0], [try_architecture(job, one.candidate, one.steps) for one in translated], record
+
+
+def plan_rounds(proposals: int, steps: int, count: int | None = None) -> list[tuple[int, int]]:
+    """Return each round's number of proposals, and the step that it ends at. By default, two are left in the last."""
+    count = count or max(math.ceil(math.log2(max(proposals, 1))), 1)
+    return [(math.ceil(proposals / 2**done), max(steps >> (count - 1 - done), 1)) for done in range(count)]
+
+
+def halving_work(settings: Settings, controls: int, proposals: int) -> list[Work]:
+    """Return the training steps that halving will take with this many candidates."""
+    rounds = plan_rounds(proposals, settings.select.steps, settings.select.rounds)
+    blueprint = TrainingBlueprint(settings, SHIPPED["transformer"].candidates())
+    return [
+        Work(Contender.name, range(first + 1, last + 1), blueprint)
+        for (_, first), (size, last) in pairwise([(0, 0), *rounds])
+        for _ in range(controls + size)
+        if last > first
+    ]
 
 
 class Standing(BaseModel):
     architecture: dict[str, Any]
-    control: bool  # it was not proposed, and stays to the end
+    control: bool  # a baseline that was not proposed, and is never dropped
     parameters: int
     steps: int
-    seconds: float  # of all those steps
-    nll: float | None  # on the text that decides; None if its training diverged
-    reliance: float | None = None  # on the source of that text, where that decides in the NLL's place
-    chrf: float | None = None  # likewise
+    seconds: float  # training time of all its steps
+    nll: float | None  # on the text that candidates are judged on; None if training diverged
+    reliance: float | None = None  # set only with `select.judge_by=reliance`
+    chrf: float | None = None  # set only with `select.judge_by=chrf`
 
     def __str__(self) -> str:
         if self.nll is None:
@@ -67,7 +112,7 @@ class Standing(BaseModel):
 
     @property
     def loss(self) -> float | None:
-        """The figure that decides, with the sign that makes less of it better."""
+        """The figure that candidates are ranked by, signed so that lower is better."""
         merit = self.reliance if self.chrf is None else self.chrf
         return self.nll if merit is None else -merit
 
@@ -114,59 +159,27 @@ class Standings(BaseModel):
 
 
 def ranking(standings: list[Standing]) -> list[tuple[float, Standing]]:
-    """Return those that have not diverged, best first, with their losses. A tie goes to the earlier one."""
+    """Return the candidates that have not diverged, best first, with their losses. A tie goes to the earlier one."""
     losses = ((loss, one) for one in standings if (loss := one.loss) is not None)
     return sorted(losses, key=lambda pair: pair[0])
 
 
-Judge = Callable[[Architecture, int, bool], Standing]  # of a candidate, a step, and whether it is a control
-
-_JUDGED_PAIRS = 1000
-
-
-def plan_rounds(proposals: int, steps: int, count: int | None = None) -> list[tuple[int, int]]:
-    """Return each round's number of proposals, and the step that it ends at. By default, two are left in the last."""
-    count = count or max(math.ceil(math.log2(max(proposals, 1))), 1)
-    return [(math.ceil(proposals / 2**done), max(steps >> (count - 1 - done), 1)) for done in range(count)]
-
-
-def run_halving(
-    job: Job, controls: list[Architecture], proposals: Iterator[Architecture]
-) -> tuple[Architecture, list[Trial], Standings]:
-    """Return the winner, the trials that were translated with, and the record of every round.
-
-    The controls stay for every round. So the winner is one of them, or has beaten them all at equal steps.
-    """
-    select = job.settings.select
-    alive = list(without_equivalents([*controls, *islice(proposals, select.size)]))[len(controls) :]
-    record, judge = _choose_judge(job)
-    rounds = plan_rounds(len(alive), select.steps, select.rounds)
-    for number, (size, steps) in enumerate(rounds, 1):
-        field = [*controls, *alive[:size]]
-        log.info("Halving, round %d of %d: %d candidates train to step %d", number, len(rounds), len(field), steps)
-        record.rounds.append([judge(candidate, steps, candidate in controls) for candidate in field])
-        if not job.folder.architecture.is_file():  # a stored choice keeps its own record until it changes
-            write_json(job.folder.halving, record.to_json())
-        left = [one.candidate for _, one in ranking(record.rounds[-1])]
-        if not left:
-            raise TrainingError("Every candidate's training has diverged. Start a new run with a lower train.lr.")
-        for place, candidate in enumerate(left, 1):
-            log.info("  %d. %s", place, candidate.name)
-        controls, alive = [one for one in controls if one in left], [one for one in left if one not in controls]
-    translated = [one for played in record.rounds for one in played if one.chrf is not None]
-    return left[0], [try_architecture(job, one.candidate, one.steps) for one in translated], record
+def describe_halving(record: Standings) -> str:
+    """Say who won the last round, and how sure that choice is."""
+    (least, winner), *others = ranking(record.rounds[-1])
+    trials = f"In trials of {winner.steps:,} steps"
+    if winner.control:
+        outcome = f"{trials}, no proposal beat {winner.candidate.name}, so that was chosen."
+    elif any(one.candidate == SHIPPED["transformer"] for _, one in others):
+        outcome = f"{trials}, the chosen architecture beat the plain Transformer."
+    else:
+        outcome = f"{trials}, the plain Transformer diverged."
+    if others and others[0][0] - least < _NEAR_TIE[record.judged_by]:
+        return f"{outcome} It was a near tie with the runner-up, and another seed may choose otherwise."
+    return f"{outcome} That rests on one seed."
 
 
-def halving_work(settings: Settings, controls: int, proposals: int) -> list[Work]:
-    """Return the training steps that halving will take with this many candidates."""
-    rounds = plan_rounds(proposals, settings.select.steps, settings.select.rounds)
-    blueprint = TrainingBlueprint(settings, SHIPPED["transformer"].candidates())
-    return [
-        Work(Contender.name, range(first + 1, last + 1), blueprint)
-        for (_, first), (size, last) in pairwise([(0, 0), *rounds])
-        for _ in range(controls + size)
-        if last > first
-    ]
+Judge = Callable[[Architecture, int, bool], Standing]  # takes a candidate, a step, and whether it is a control
 
 
 def _choose_judge(job: Job) -> tuple[Standings, Judge]:
@@ -216,7 +229,7 @@ def _translate(job: Job, candidate: Architecture, steps: int, is_control: bool) 
 
 
 class Contender(Phase):
-    """All rounds together are one training of `select.steps` steps, under the run's recipe."""
+    """One candidate's training. Its rounds add up to one schedule of `select.steps` steps, with the run's recipe."""
 
     name = "halving"
     pauses = True
@@ -232,7 +245,7 @@ class Contender(Phase):
         return {}
 
     def train_and_measure(self, steps: int, text: TokenPairs, is_control: bool) -> Standing:
-        """Train on to step `steps`, and measure the model on `text`. A round that is over is not played again."""
+        """Train up to step `steps`, and measure the model on `text`. A finished round is read from disk."""
         path = self.job.folder.path / f"step-{steps}.json"
         if not path.is_file():
             write_json(path, self._play(steps, text, is_control).model_dump())
@@ -257,18 +270,3 @@ class Contender(Phase):
             nll=nll if is_sound else None,
             reliance=reliance if is_sound and self.settings.select.judge_by == "reliance" else None,
         )
-
-
-def describe_halving(record: Standings) -> str:
-    """Say who won the last round, and how sure that choice is."""
-    (least, winner), *others = ranking(record.rounds[-1])
-    trials = f"In trials of {winner.steps:,} steps"
-    if winner.control:
-        outcome = f"{trials}, no proposal beat {winner.candidate.name}, so that was chosen."
-    elif any(one.candidate == SHIPPED["transformer"] for _, one in others):
-        outcome = f"{trials}, the chosen architecture beat the plain Transformer."
-    else:
-        outcome = f"{trials}, the plain Transformer diverged."
-    if others and others[0][0] - least < _NEAR_TIE[record.judged_by]:
-        return f"{outcome} It was a near tie with the runner-up, and another seed may choose otherwise."
-    return f"{outcome} That rests on one seed."

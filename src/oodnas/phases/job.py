@@ -1,4 +1,4 @@
-"""What every stage of a run works with."""
+"""A job: the settings, data, folder and device that every part of a run works with."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ class Job:
     folder: RunFolder
     device: torch.device
     forecast: Forecast
-    pseudo_ood_data: PreparedData | None = None  # the same corpus, with that split held out
+    pseudo_ood_data: PreparedData | None = None  # the same corpus, without the pseudo out-of-domain split
 
     def holding_out_pseudo_ood(self) -> Job:
         """Return the same job with the pseudo out-of-domain split kept out of its training text and vocabulary."""

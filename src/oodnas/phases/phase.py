@@ -19,10 +19,10 @@ from oodnas.training.trainer import Learner
 
 
 class Phase:
-    """A resumable run of numbered steps. Subclasses add their own state and what follows each step."""
+    """A resumable loop of numbered steps. Subclasses add their own state, and work to do after each step."""
 
     name: str
-    pauses = False  # whether even an unbroken run leaves the phase and comes back to it
+    pauses = False  # whether the phase normally stops and resumes, as halving does between rounds
 
     def __init__(self, job: Job) -> None:
         self.job = job

@@ -1,4 +1,4 @@
-"""Training the chosen architecture from scratch."""
+"""Training the chosen architecture, from scratch or from `init_from`, with validation and checkpoint averaging."""
 
 import math
 from collections import deque
@@ -54,10 +54,10 @@ class Retraining(Phase):
         self.model = self.learner.model
         self.best = BestWeights(job.folder.checkpoints, self.train.average)
         if self.resumed:
-            self._take_up(self.resumed)
+            self._resume_from(self.resumed)
         self._saved_rankings = deque([self.best.state_dict()], maxlen=Checkpoints.KEPT)
 
-    def _take_up(self, state: StateDict) -> None:
+    def _resume_from(self, state: StateDict) -> None:
         self.refuse_fewer_steps("train.steps", self.train.steps, "trained")
         self.best.load_state_dict(state["best"])
         if self.train.steps > state["planned_steps"]:  # a longer schedule is a fresh chance to improve
@@ -86,7 +86,7 @@ class Retraining(Phase):
         self.run_steps(self.blueprint, self.learner, self.train.steps, self.title)
         if self.step < self.train.steps:
             log.info("Stopped at step %d: %d validations brought no gain", self.step, self.best.since_best)
-        elif self.best.last_step != self.step:  # train.steps was lowered to where a checkpoint stood
+        elif self.best.last_step != self.step:  # train.steps was lowered to the checkpoint's step
             self.after_step()
         nll, averaged = self.best.load_average(self.model, self._validate)
         knows_slots = settings.recipe.slots > 0

@@ -54,7 +54,7 @@ class Search(Phase):
             convergence=convergence,
             indirect_share=diagnostics.indirect_share(),
             shift=shift,
-            # The tests are only described, once the weights are final: no test text steers the search.
+            # The tests are only measured, after the weights are final, so no test text affects the search.
             domains=diagnostics.domains({name: data.encode(pairs) for name, pairs in data.tests.items()}),
             word_shift=word_shift,
             warnings=search_warnings(
@@ -69,7 +69,7 @@ class Search(Phase):
         return diagnostics.domains({"words": shifted_in_words(data, data.train.sample(SAMPLE), share)})["words"]
 
     def _run_stage(self, stage: Stage, earlier: Program | None) -> Program:
-        """A stage has only the candidates that the last one left. It starts from `earlier`, or else afresh."""
+        """Run one stage on the candidates that survived pruning. It continues from `earlier`, if that is given."""
         candidates = prune(self.tables[-1], self.settings.search.prune) if self.tables else self.space.candidates
         blueprint = SearchBlueprint(self.settings, candidates, stage)
         program = blueprint.build(self.job.data, self.job.device)

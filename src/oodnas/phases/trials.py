@@ -1,4 +1,4 @@
-"""Short trainings of candidate architectures, scored on the pseudo out-of-domain split, and `shortlist.json`."""
+"""Trials: candidates trained briefly and scored on the pseudo out-of-domain split. `shortlist.json` records them."""
 
 from __future__ import annotations
 
@@ -19,40 +19,18 @@ from oodnas.translation.scores import validation_chrf
 @dataclass(frozen=True)
 class Trial:
     architecture: Architecture
-    costs: dict[str, int]  # "parameters", and "decoding": those that each output token passes through
+    costs: dict[str, int]  # "parameters": all of them; "decoding": those that each output token passes through
     training: TrainingSummary
     chrf: float  # on the pseudo out-of-domain split
-    decode: dict[str, Any] | None = None  # the settings that it was scored under; 0.1 did not store them
+    decode: dict[str, Any] | None = None  # the decoding settings of that score; early files lack them
 
     def to_json(self) -> dict[str, Any]:
         described = {"architecture": self.architecture.to_json(), "costs": self.costs}
         return described | {"training": asdict(self.training), "stand_in_chrf": self.chrf, "decode": self.decode}
 
 
-def read_trials(folder: RunFolder) -> list[Trial]:
-    return [
-        Trial(
-            Architecture.from_json(entry["architecture"], folder.shortlist),
-            entry["costs"],
-            TrainingSummary(**entry["training"]),
-            entry["stand_in_chrf"],
-            entry.get("decode") and upgrade_decoding(entry["decode"]),
-        )
-        for entry in (folder.read_shortlist() or {"trials": []})["trials"]
-    ]
-
-
-def trials_to_json(trials: Sequence[Trial]) -> dict[str, Any] | None:
-    return {"format": SHORTLIST_FORMAT, "trials": [trial.to_json() for trial in trials]} if trials else None
-
-
-class _ShortRetraining(Retraining):
-    name = "shortlist"
-    title = "Trying"
-
-
 def try_architecture(job: Job, architecture: Architecture, steps: int) -> Trial:
-    """Train `architecture` for `steps` steps under the run's recipe, without the split, and score it on the split.
+    """Train `architecture` for `steps` steps with the run's recipe, and score it on the held-out pseudo-OOD split.
 
     A trial is stored under its architecture, steps and decoding, so a resumed run repeats none, whatever their order.
     """
@@ -75,3 +53,25 @@ def try_architecture(job: Job, architecture: Architecture, steps: int) -> Trial:
     trial = Trial(architecture, costs, trained.summary, chrf, decode)
     write_json(job.folder.shortlist, trials_to_json([*trials, trial]))
     return trial
+
+
+class _ShortRetraining(Retraining):
+    name = "shortlist"
+    title = "Trying"
+
+
+def read_trials(folder: RunFolder) -> list[Trial]:
+    return [
+        Trial(
+            Architecture.from_json(entry["architecture"], folder.shortlist),
+            entry["costs"],
+            TrainingSummary(**entry["training"]),
+            entry["stand_in_chrf"],
+            entry.get("decode") and upgrade_decoding(entry["decode"]),
+        )
+        for entry in (folder.read_shortlist() or {"trials": []})["trials"]
+    ]
+
+
+def trials_to_json(trials: Sequence[Trial]) -> dict[str, Any] | None:
+    return {"format": SHORTLIST_FORMAT, "trials": [trial.to_json() for trial in trials]} if trials else None

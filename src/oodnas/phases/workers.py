@@ -1,4 +1,4 @@
-"""A run on several processes. The leader runs it and alone writes; the others only join in its steps."""
+"""A run on several processes. The leader runs the pipeline and writes all files; the others only share its steps."""
 
 import gc
 import logging
@@ -30,7 +30,7 @@ def lead_or_follow(run: Callable[[], None]) -> None:
     try:
         _follow() if distributed.rank() else run()
     finally:
-        with _in_step():
+        with _exiting_on_failure():
             if not distributed.rank():
                 distributed.broadcast(None)
             distributed.barrier()
@@ -39,24 +39,24 @@ def lead_or_follow(run: Callable[[], None]) -> None:
 
 @contextmanager
 def leading(blueprint: Blueprint, learner: Learner, data: PreparedData) -> Iterator[Callable[[], None]]:
-    """Have every process hold a copy of `learner`. Yield the function that steps them all."""
+    """Send a copy of `learner` to every process, and yield a function that steps all the copies."""
     if distributed.world_size() == 1:
         yield learner.step
         return
 
     def step() -> None:
-        with _in_step():
+        with _exiting_on_failure():
             distributed.broadcast(True)
             learner.step()
 
-    with _in_step():
+    with _exiting_on_failure():
         state, random_state = _on_cpu(learner.state_dict()), get_random_state(learner.model.device)
         distributed.broadcast((blueprint, data.settings, data.fingerprints, data.derivations, state, random_state))
         distributed.barrier()
     try:
         yield step
     finally:
-        with _in_step():
+        with _exiting_on_failure():
             distributed.broadcast(False)
 
 
@@ -64,7 +64,7 @@ def _follow() -> None:
     for number in SIGNALS:  # the leader decides when to stop, and saves first
         signal.signal(number, signal.SIG_IGN)
     log.setLevel(logging.ERROR)
-    with _in_step():
+    with _exiting_on_failure():
         while order := distributed.broadcast():
             _join_phase(*order)
             del order
@@ -97,8 +97,8 @@ def _join_phase(
 
 
 @contextmanager
-def _in_step() -> Iterator[None]:
-    """The others cannot go on without this process, so a failure here ends it at once, which they all notice."""
+def _exiting_on_failure() -> Iterator[None]:
+    """Exit at once on any failure. The other processes would wait for this one, but they notice when it exits."""
     try:
         yield
     except BaseException as error:
@@ -109,7 +109,7 @@ def _in_step() -> Iterator[None]:
 
 
 def _on_cpu(state: object) -> object:
-    """A pickled GPU tensor would come back on the leader's GPU."""
+    """Move the state's tensors to the CPU. A pickled GPU tensor would be restored on the leader's GPU."""
     if isinstance(state, dict):
         return {key: _on_cpu(value) for key, value in state.items()}
     return state.cpu() if isinstance(state, torch.Tensor) else state

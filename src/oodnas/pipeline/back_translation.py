@@ -1,4 +1,4 @@
-"""The stage that turns text in the target language into more training pairs (Sennrich et al., 2016)."""
+"""Back-translation, which turns target-language text into more training pairs (Sennrich et al., 2016)."""
 
 import gc
 from dataclasses import replace
@@ -27,23 +27,36 @@ from oodnas.translation.model_folder import weights_digest
 from oodnas.translation.torch_translator import Translator
 
 _PART = 2000  # lines that are translated and stored at a time
-_SAMPLE, _ENOUGH_LETTERS, _LEAST_LIKENESS = 1000, 3000, 0.36  # by which the text's language is judged
+_SAMPLE, _ENOUGH_LETTERS, _LEAST_LIKENESS = 1000, 3000, 0.36  # for checking the text's language
 
 
-class _ReverseTraining(Retraining):
-    name = "reverse"
-    title = "Training the reverse model"
-
-
-def _text_file(settings: Settings) -> InputFile:
-    file = InputFile(Path(str(settings.back_translation.text)).expanduser(), encoding=settings.data.encoding)
-    if not file.path.is_file():
-        raise DataError(f"back_translation.text: {file} is no file. Give one, with a sentence on each line.")
-    return file
+def with_back_translations(job: Job, architecture: Architecture) -> Job:
+    """Return the job with back-translated pairs added to its training data. Stored parts are not translated again."""
+    data, reverse = job.data, None
+    usable, held_out = usable_lines(job.settings, data)
+    pairs: list[Pair] = []
+    for number, part in enumerate(chunked(usable, _PART), 1):
+        path = job.folder.back_translations / f"part-{number:05d}.tsv"
+        stored = read_pairs(path) if path.is_file() else []
+        if [target for _, target in stored] != part:
+            reverse = reverse or _reverse_model(job, architecture)
+            sources = reverse.translate(part, progress=f"Back-translating, part {number}", split=True, protect=True)
+            write_pairs(path, stored := list(zip(map(tidy, sources), part, strict=True)))
+        pairs += filter(all, stored)
+    del reverse
+    gc.collect()
+    added = data.encode(pairs)
+    log.info(
+        "Back-translation adds %s pairs. %d lines are left out as held-out text.",
+        f"{len(added):,}",
+        held_out,
+    )
+    extend = partial(PreparedData.with_corpus, pairs=added, weight=job.settings.back_translation.weight)
+    return replace(job, data=data.derived(extend))
 
 
 def back_translation_fingerprints(settings: Settings) -> dict[str, str]:
-    """This also refuses a text or a model that cannot serve, before anything is trained."""
+    """Return the fingerprints of the text and the reverse model. Refuse either if unusable, before any training."""
     if not settings.back_translation.text:
         return {}
     file = _text_file(settings)
@@ -63,7 +76,7 @@ def back_translation_fingerprints(settings: Settings) -> dict[str, str]:
 
 
 def usable_lines(settings: Settings, data: PreparedData) -> tuple[list[str], int]:
-    """Return the different lines of the text that are no target of a validation or test set, and how many are."""
+    """Return the text's distinct lines except validation and test references, and how many of those were dropped."""
     sets = (data.valid, data.pseudo_ood, *data.tests.values())
     held_out = {data.key_of(target) for pairs in sets for _, target in pairs}
     lines = dict.fromkeys(filter(None, map(tidy, read_lines(_text_file(settings)))))
@@ -89,33 +102,8 @@ def check_language(settings: Settings, data: PreparedData) -> None:
         )
 
 
-def with_back_translations(job: Job, architecture: Architecture) -> Job:
-    """Return the job with the new pairs in its training text. A resumed run repeats no stored part."""
-    data, reverse = job.data, None
-    usable, held_out = usable_lines(job.settings, data)
-    pairs: list[Pair] = []
-    for number, part in enumerate(chunked(usable, _PART), 1):
-        path = job.folder.back_translations / f"part-{number:05d}.tsv"
-        stored = read_pairs(path) if path.is_file() else []
-        if [target for _, target in stored] != part:
-            reverse = reverse or _reverse_model(job, architecture)
-            sources = reverse.translate(part, progress=f"Back-translating, part {number}", split=True, protect=True)
-            write_pairs(path, stored := list(zip(map(tidy, sources), part, strict=True)))
-        pairs += filter(all, stored)
-    del reverse
-    gc.collect()
-    added = data.encode(pairs)
-    log.info(
-        "Back-translation adds %s pairs. %d lines are left out as held-out text.",
-        f"{len(added):,}",
-        held_out,
-    )
-    extend = partial(PreparedData.with_corpus, pairs=added, weight=job.settings.back_translation.weight)
-    return replace(job, data=data.derived(extend))
-
-
 def _reverse_model(job: Job, architecture: Architecture) -> Translator:
-    """One that is trained here has the run's architecture, recipe, pairs and vocabulary."""
+    """Load the reverse model, or else train one with the run's architecture, recipe, pairs and vocabulary."""
     settings, folder = job.settings, RunFolder(job.folder.reverse)
     if settings.back_translation.model or folder.model.is_dir():
         return Translator.load(settings.back_translation.model or folder.model, str(job.device))
@@ -127,3 +115,15 @@ def _reverse_model(job: Job, architecture: Architecture) -> Translator:
     )
     translator.save(folder.model)
     return translator
+
+
+class _ReverseTraining(Retraining):
+    name = "reverse"
+    title = "Training the reverse model"
+
+
+def _text_file(settings: Settings) -> InputFile:
+    file = InputFile(Path(str(settings.back_translation.text)).expanduser(), encoding=settings.data.encoding)
+    if not file.path.is_file():
+        raise DataError(f"back_translation.text: {file} is no file. Give one, with a sentence on each line.")
+    return file

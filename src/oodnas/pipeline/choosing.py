@@ -1,4 +1,4 @@
-"""Settling the architecture: a strategy searches and proposes, and a selector chooses."""
+"""Choosing the architecture: a strategy searches and proposes, and a selector picks one proposal."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ class Choice:
     standings: Standings | None = None
 
     def to_json(self) -> dict[str, Any]:
-        """Return its entries in `results.json`."""
+        """Return the choice's entries in `results.json`."""
         return {
             "architecture": self.architecture.to_json(),
             "search": self.search and self.search.to_json(),
@@ -60,7 +60,7 @@ def stored_choice(job: Job) -> Choice | None:
 
 def search(job: Job, strategy: Strategy) -> Proposal:
     proposal = strategy.propose(job)
-    # The search is stored now, in case the selector fails. But a stored choice keeps its own search until it changes.
+    # Store the search now, in case the selector fails. But an earlier choice keeps its search until it is replaced.
     if proposal.search and not job.folder.architecture.is_file():
         write_json(job.folder.search, proposal.search.to_json())
     return proposal
@@ -73,7 +73,7 @@ def choose(job: Job, selector: Selector, proposal: Proposal) -> Choice:
     choice = Choice(selection.architecture, proposal.search, selection.trials, selection.standings)
     if earlier and earlier != choice.architecture:
         set_model_aside(folder)
-    elif results := folder.read_results():  # the longer search chose as before, so the model stands
+    elif results := folder.read_results():  # the longer search chose the same, so the model is kept
         write_json(folder.results, results | choice.to_json())
     if choice.search:
         write_json(folder.search, choice.search.to_json())

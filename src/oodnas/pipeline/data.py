@@ -1,4 +1,4 @@
-"""The data stage: the prepared corpora, and the fingerprints by which a run knows them again."""
+"""Loading a run's data: the prepared corpora, and the fingerprints that detect changed data on resuming."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -23,8 +23,8 @@ from oodnas.translation.model_folder import weights_digest
 @dataclass(frozen=True)
 class RunData:
     main: PreparedData
-    pseudo_ood: PreparedData | None  # the same corpus with that split held out, if anything needs it
-    fingerprints: dict[str, str]  # of all that shapes the model; tests that were added later are not among it
+    pseudo_ood: PreparedData | None  # the same corpus without the pseudo out-of-domain split, if needed
+    fingerprints: dict[str, str]  # of every input that affects the model, so not of tests that were added later
     seen: Seen
 
 
@@ -64,7 +64,7 @@ def load_data(plan: Plan, folder: RunFolder) -> RunData:
 
 
 def _added_tests(data: DataSettings, folder: RunFolder, stored: dict[str, Any]) -> dict[str, Corpus]:
-    """A test that was added once stays. If the command no longer names it, its text comes from the run folder."""
+    """Open the tests added after the run began. One that the command no longer names is read from the run folder."""
     corpora = {}
     for name in stored["data"]["tests"] | data.tests:
         if f"tests.{name}" in stored["fingerprints"]:

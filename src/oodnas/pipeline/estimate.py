@@ -1,4 +1,4 @@
-"""What each phase of a run would cost on this machine, from a few timed steps. Nothing is kept."""
+"""Estimating each phase's time, memory and disk on this machine, from a few timed steps. Nothing is stored."""
 
 import gc
 import threading
@@ -18,19 +18,19 @@ from oodnas.storage.checkpoints import Checkpoints
 from oodnas.training.trainer import Learner
 
 _SECONDS = 45  # for all the timed steps together
-_FIRST_FLOP = 2e11  # the most in a first step on a CPU
-_MOST_STEPS = 8  # that are timed at one size
+_FIRST_FLOP = 2e11  # the most FLOPs in the first timed step on a CPU
+_MOST_STEPS = 8  # the most timings at one batch size
 
 
 @dataclass(frozen=True)
 class Estimate:
     work: Work
-    repeats: int  # a shortlist does the same work several times
+    repeats: int  # halving does the same work for several candidates
     parameters: int
     seconds: float  # of all its steps, without validation
     memory: float  # the peak in bytes: of the GPU, or else of the process
     disk: int
-    timed_tokens: int  # below the batch's tokens, time and memory are extrapolated
+    timed_tokens: int  # the largest batch timed; if it is not a full one, time and memory are extrapolated
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ def estimate(work: list[Work], data: PreparedData, device: torch.device) -> list
 
 
 def _estimate(work: Work, repeats: int, data: PreparedData, device: torch.device, budget: float) -> Estimate:
-    """Where a whole batch would take too long, ever larger ones are timed, and the last two give a line."""
+    """Time `work`. If a full batch would take too long, time growing batches and extrapolate from the last two."""
     blueprint, started = work.blueprint, time.perf_counter()
     parameters, tokens = blueprint.count_parameters(len(data.tokenizer)), blueprint.schedule.batch_tokens
     size = tokens if device.type == "cuda" else max(32, int(_FIRST_FLOP / (2 * blueprint.passes * parameters)))
@@ -74,7 +74,7 @@ def _sample(work: Work, tokens: int, data: PreparedData, device: torch.device, b
     batches = {key: getattr(settings, key).model_copy(update={"batch_tokens": tokens}) for key in ("search", "train")}
     gc.collect()
     learner = replace(work.blueprint, settings=settings.model_copy(update=batches)).build(data, device)
-    # A round of this many steps takes the indirect gradient once.
+    # The indirect gradient is computed once in this many steps.
     steps = settings.hypergradient.every if work.phase == "search" else 1
     with _peak_memory(device) as peak:
         times = [_time(learner, steps)]
@@ -96,7 +96,7 @@ def _time(learner: Learner, steps: int) -> float:
 
 @contextmanager
 def _peak_memory(device: torch.device) -> Iterator[list[int]]:
-    """Yield a list whose one entry ends as the peak."""
+    """Yield a one-element list, which holds the peak memory in bytes once the block ends."""
     peak, done, process = [0], threading.Event(), psutil.Process()
     if device.type == "cuda":
         torch.cuda.reset_peak_memory_stats()

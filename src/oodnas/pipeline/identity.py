@@ -1,4 +1,4 @@
-"""What makes a run the run it is: the content of `config.yaml`, and the check against it on resuming."""
+"""Recording a run's settings and data fingerprints in `config.yaml`, and checking against them on resuming."""
 
 import platform
 from collections.abc import Iterable
@@ -41,7 +41,7 @@ def check_settings(folder: RunFolder, settings: Settings) -> None:
 
 
 def _obstacle(key: str, folder: RunFolder, settings: Settings, old: Any, new: Any) -> str | None:
-    """Return None if the run can go on under the new value. Otherwise say why not, where that is not obvious."""
+    """Return None if the run can continue with the new value. Otherwise return the reason, or "" if it is obvious."""
     if is_under(key, ["decode"]):
         choosing = folder.shortlist.is_file() and not folder.architecture.is_file()
         return (
@@ -97,7 +97,7 @@ def record_settings(folder: RunFolder, settings: Settings, *keys: str) -> None:
     if "data.tests" in keys:  # a test that was added once stays
         content["data"]["tests"] = stored["data"]["tests"] | new["data"]["tests"]
     if content != stored:
-        # A later command that leaves `decode` out asks for the defaults, and not for what this one set.
+        # A later command that omits `decode` means the defaults, so record the decoding overrides in the command.
         decoding = [override for override in settings.command if is_under(override_key(override), ["decode"])]
         made_it = stored.get("command", settings.command)
         command = [override for override in made_it if not is_under(override_key(override), ["decode"])]

@@ -1,4 +1,4 @@
-"""What a run will do: the parts that its settings name, built and checked before anything is trained."""
+"""A run's plan: its strategy and selector, and the checks on its settings that come before any training."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -90,7 +90,7 @@ def check_before_data(settings: Settings) -> None:
 def check_against_data(settings: Settings, data: PreparedData, folder: RunFolder) -> None:
     for name in data.tests:
         references, translations = folder.test_files(name)
-        if translations.exists() and not references.exists() and not folder.results.exists():  # ours come in pairs
+        if translations.exists() and not references.exists() and not folder.results.exists():  # we always write both
             raise StorageError(f"Scoring {name} would replace your {translations}. Move that, or rename the test.")
     if not settings.runs_levels:
         return
@@ -101,7 +101,7 @@ def check_against_data(settings: Settings, data: PreparedData, folder: RunFolder
 
 
 def _check_model_size(settings: Settings) -> None:
-    """Every model is built in main memory, and passes through it with Adam's moments at each checkpoint."""
+    """Refuse a model too large for main memory, which holds it and Adam's moments whenever a checkpoint is saved."""
     model, total = settings.model, psutil.virtual_memory().total
     if (needed := model.fewest_parameters() * 4 * 3) > total:
         raise SettingsError(

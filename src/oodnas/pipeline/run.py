@@ -29,7 +29,7 @@ from oodnas.settings import Settings
 from oodnas.storage.run_folder import RunFolder
 
 Result = TypeVar("Result")
-_FEWEST_TOKENS = 128  # in a pass. If even that does not fit, the model itself is too large
+_FEWEST_TOKENS = 128  # per pass. If even that does not fit, the model itself is too large
 
 
 def run(
@@ -37,8 +37,8 @@ def run(
 ) -> RunFolder:
     """Take the run as far as `until` says, and return its folder.
 
-    `search_run` does this run's search on other data. `sweep` is the folder of the sweep that this run is a job of.
-    With `wait`, a folder that another process is using is waited for, and not refused.
+    `search_run` holds the settings of the `search_data` search. `sweep` is the folder of the sweep that this run
+    belongs to. With `wait`, the run waits for a folder that another process is using, instead of failing.
     """
     # Settings. Whatever cannot work is refused here.
     device, folder = choose_device(settings.device), RunFolder(Path(settings.out).expanduser())
@@ -113,7 +113,7 @@ def _is_finished(job: Job) -> bool:
 
 
 def _search_on_other_data(settings: Settings) -> SearchResult:
-    """Several runs may want the same search. The first does it, and the others wait for it."""
+    """Run the `search_data` search. If several runs need it, the first runs it and the others wait."""
     log.info("The search is on %s, as search_data says", settings.data.name)
     result = SearchResult.read(run(settings, wait=True))
     assert result is not None

@@ -1,4 +1,4 @@
-"""The stage that translates and scores a run's validation and test sets, and writes `results.json`."""
+"""Translating and scoring a run's validation and test sets, and writing `results.json`."""
 
 from dataclasses import asdict
 from typing import Any
@@ -18,13 +18,8 @@ from oodnas.translation.model_folder import write_config
 from oodnas.translation.scores import is_tokenised_as_now, translate_and_score, validation_scores
 
 
-def is_scored(job: Job) -> bool:
-    results = _valid_results(job)
-    return bool(results) and all(_has_scored(job, results, name) for name in job.data.tests)
-
-
 def score(job: Job, choice: Choice, trained: TrainedModel) -> None:
-    """Scores that still hold are kept. Choices between runs may use any of them but `tests`."""
+    """Score the model, reusing stored scores that are still valid. All but `tests` may be used to choose among runs."""
     data, folder, translator = job.data, job.folder, trained.translator
     earlier, kept = folder.read_results(), _valid_results(job)
     if earlier:
@@ -58,6 +53,11 @@ def score(job: Job, choice: Choice, trained: TrainedModel) -> None:
     write_card(folder.model, translator.card(gather_evidence(job, results)))
     write_json(folder.results, results)
     record_settings(folder, job.settings, "decode")
+
+
+def is_scored(job: Job) -> bool:
+    results = _valid_results(job)
+    return bool(results) and all(_has_scored(job, results, name) for name in job.data.tests)
 
 
 def _valid_results(job: Job) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""All the text that a run's model learns from or is chosen on, and how much of each test is among it."""
+"""Hashes of the text that a model is trained or selected on, and each test's overlap with that text."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -19,13 +19,13 @@ _UNKNOWN = np.zeros(1, np.uint64)  # a hash that stands for text of which there 
 
 @dataclass(frozen=True)
 class Seen:
-    """It stays in the run folder. In the model's, it would let anyone test for a sentence of the training text."""
+    """The hashes are stored with the run, not the model: they would let anyone test if a sentence was trained on."""
 
     parts: list[Hashes]  # each is sorted
 
     @classmethod
     def of_run(cls, settings: Settings, data: PreparedData) -> "Seen":
-        """`data` has the tests that the run began with."""
+        """Collect the hashes. `data` must hold only the tests that the run began with."""
         chosen_on = [*data.valid, *(data.ood_valid if settings.learns_from_ood_valid else ())]
         parts = [data.sources, np.unique(hashes_of(source for source, _ in chosen_on))]
         if settings.back_translation.text:
@@ -57,5 +57,5 @@ class Seen:
 
 
 def _of_targets(texts: Iterable[str]) -> Hashes:
-    """They are inverted, so that a reference is not taken for a source that is spelled alike."""
+    """Return hashes of target text, bit-inverted so that a reference never matches an identical source."""
     return ~hashes_of(texts)

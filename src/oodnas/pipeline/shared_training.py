@@ -18,8 +18,8 @@ from oodnas.storage.checkpoints import numbered_files
 from oodnas.storage.files import fingerprint, replacing
 from oodnas.storage.run_folder import RunFolder
 
-# All that shapes a training, beside its architecture. The fingerprints stand for the files.
-_TERMS = (
+# Every key that affects training, apart from the architecture. The fingerprints stand for the files.
+_TRAINING_KEYS = (
     *("seed", "data", "fingerprints", "model", "recipe", "train", "back_translation"),
     *("batching", "compute", "space.even_start", "method.trains_on_shift"),
 )
@@ -28,7 +28,7 @@ _OF_CHOOSING = ("fingerprints.architecture", "fingerprints.stand_in")
 
 @contextmanager
 def sharing_the_training(job: Job, architecture: Architecture, sweep: Path | None) -> Iterator[None]:
-    """Give the job the last checkpoint of another that has done the same training. It then has no step left to take.
+    """If another job has done the same training, copy its last checkpoint, so that this job has no step left.
 
     Jobs that run side by side take turns here, so the first trains and the others find its checkpoint.
     """
@@ -36,7 +36,7 @@ def sharing_the_training(job: Job, architecture: Architecture, sweep: Path | Non
     if sweep is None or job.settings.method.trains_on_shift or folder.model.is_dir() or _checkpoints(folder):
         yield
         return
-    terms = _terms((folder.read_config() or {}) | job.settings.model_dump(mode="json"), architecture)
+    terms = _training_inputs((folder.read_config() or {}) | job.settings.model_dump(mode="json"), architecture)
     with FileLock(sweep / f".training-{fingerprint(terms)}"):
         siblings = (RunFolder(path.parent) for path in sorted(sweep.glob("[!.]*/config.yaml")))
         if twin := next((sibling for sibling in siblings if _has_trained(sibling, terms)), None):
@@ -45,8 +45,8 @@ def sharing_the_training(job: Job, architecture: Architecture, sweep: Path | Non
         yield
 
 
-def _terms(config: dict[str, Any], architecture: Architecture) -> dict[str, Any]:
-    values = {key: value for key, value in flatten(config).items() if is_under(key, _TERMS)}
+def _training_inputs(config: dict[str, Any], architecture: Architecture) -> dict[str, Any]:
+    values = {key: value for key, value in flatten(config).items() if is_under(key, _TRAINING_KEYS)}
     values = {key: value for key, value in values.items() if not is_under(key, (*LOCATION_KEYS, *_OF_CHOOSING))}
     return values | {"architecture": architecture.to_json()}
 
@@ -58,12 +58,12 @@ def _checkpoints(folder: RunFolder) -> list[Path]:
 def _has_trained(folder: RunFolder, terms: dict[str, Any]) -> bool:
     with suppress(StorageError):
         if folder.model.is_dir() and _checkpoints(folder):
-            return _terms(folder.read_config() or {}, Architecture.read(folder.architecture)) == terms
+            return _training_inputs(folder.read_config() or {}, Architecture.read(folder.architecture)) == terms
     return False
 
 
 def _copy_training(twin: RunFolder, folder: RunFolder) -> None:
-    """The checkpoint comes last, so a job that is killed here has none, and copies again."""
+    """Copy the training's files. The checkpoint comes last, so a job that is killed here copies again."""
     folder.metrics.rewind(Retraining.name, 0)
     for record in twin.metrics.read():
         if record["phase"] == Retraining.name:

@@ -1,4 +1,4 @@
-"""The stage that trains the chosen architecture and stores the model."""
+"""Training the chosen architecture, unless that is already done, and storing the model and its card."""
 
 from dataclasses import replace
 from pathlib import PurePath
@@ -20,10 +20,6 @@ from oodnas.translation.model_config import CONFIG_FILE, TranslatorConfig, read_
 from oodnas.translation.model_folder import read_model
 from oodnas.translation.torch_translator import Translator
 from oodnas.translation.usability import usability_warnings
-
-
-def is_trained(job: Job) -> bool:
-    return _stored_summary(job) is not None and _damage(job) is None
 
 
 def train(job: Job, architecture: Architecture) -> TrainedModel:
@@ -53,6 +49,38 @@ def train(job: Job, architecture: Architecture) -> TrainedModel:
     return trained
 
 
+def is_trained(job: Job) -> bool:
+    return _stored_summary(job) is not None and _damage(job) is None
+
+
+def with_edits(config: TranslatorConfig, folder: RunFolder) -> TranslatorConfig:
+    """Return `config` with the user's edits to the stored model's config.json. A changed command overrides them."""
+    stored = folder.read_config()
+    try:
+        if not (stored and (folder.model / CONFIG_FILE).is_file()):
+            return config
+        theirs = read_config(folder.model)[1]
+    except StorageError:  # the model is about to be rebuilt
+        return config
+    ours, edited = config.decode.model_dump(), theirs.decode.model_dump(exclude={"real_text"})
+    edits = {key: value for key, value in edited.items() if ours[key] == stored["decode"][key]}
+    return config.model_copy(update={"decode": config.decode.model_copy(update=edits), "max_tokens": theirs.max_tokens})
+
+
+def gather_evidence(job: Job, results: dict[str, Any] | None = None) -> Evidence:
+    """Collect the facts for the model card. Cards get published, so files are named without their folders."""
+    settings = job.settings
+    corpora = ", ".join(dict.fromkeys(map(_name, settings.data.train)))
+    data = [f"Trained on {job.data.summary['kept']:,} pairs from {corpora}, with recipe={settings.recipe.name}."]
+    if settings.back_translation.text:
+        data.append(f"Back-translations of {PurePath(settings.back_translation.text).name} were added.")
+    if settings.init_from:
+        data.append("It was fine-tuned from another model, whose own training text is not listed here.")
+    if results is None:
+        return Evidence(" ".join(data))
+    return Evidence(" ".join(data), results["tests"], usability_warnings(results))
+
+
 def _stored_summary(job: Job) -> TrainingSummary | None:
     """Return the summary of the stored model's training, if that model has had the steps that are asked for."""
     results = job.folder.read_results()
@@ -69,34 +97,6 @@ def _damage(job: Job) -> DamagedError | None:
     except DamagedError as error:
         return error
     return None
-
-
-def with_edits(config: TranslatorConfig, folder: RunFolder) -> TranslatorConfig:
-    """Return `config` with the values that the user has changed in the stored model. A changed command wins."""
-    stored = folder.read_config()
-    try:
-        if not (stored and (folder.model / CONFIG_FILE).is_file()):
-            return config
-        theirs = read_config(folder.model)[1]
-    except StorageError:  # it is about to be made again
-        return config
-    ours, edited = config.decode.model_dump(), theirs.decode.model_dump(exclude={"real_text"})
-    edits = {key: value for key, value in edited.items() if ours[key] == stored["decode"][key]}
-    return config.model_copy(update={"decode": config.decode.model_copy(update=edits), "max_tokens": theirs.max_tokens})
-
-
-def gather_evidence(job: Job, results: dict[str, Any] | None = None) -> Evidence:
-    """A card is made to be published, so it names files without their folders."""
-    settings = job.settings
-    corpora = ", ".join(dict.fromkeys(map(_name, settings.data.train)))
-    data = [f"Trained on {job.data.summary['kept']:,} pairs from {corpora}, with recipe={settings.recipe.name}."]
-    if settings.back_translation.text:
-        data.append(f"Back-translations of {PurePath(settings.back_translation.text).name} were added.")
-    if settings.init_from:
-        data.append("It was fine-tuned from another model, whose own training text is not listed here.")
-    if results is None:
-        return Evidence(" ".join(data))
-    return Evidence(" ".join(data), results["tests"], usability_warnings(results))
 
 
 def _name(source: Source) -> str:

@@ -1,4 +1,4 @@
-"""A researcher's questions about a study, answered in words. They open its report."""
+"""The questions that open a report, such as whether the search beat the Transformer, answered in sentences."""
 
 from collections.abc import Sequence
 from statistics import mean
@@ -12,7 +12,7 @@ _OF_LEVEL_TWO = ("method.name", "method.shift", "method.judge_on")
 
 
 def answer_questions(systems: list[System]) -> dict[str, list[str]]:
-    """Return the sentences that answer each question. A study without a search raises none."""
+    """Return the sentences that answer each question. A study without a search has no questions."""
     searched = [system for system in systems if system.runs[0].search]
     if not searched:
         return {}
@@ -33,7 +33,7 @@ def _untested(setting: str) -> str:
 
 
 def _against(searched: list[System], controls: list[System]) -> list[str]:
-    """Set each search against the control that was trained most like it."""
+    """Compare each search with the control whose training settings are closest to its own."""
     sentences = []
     for system in searched if controls and controls[0].runs[0].results else ():
         control = min(controls, key=lambda control: len(training_differences(system, control)))
@@ -86,7 +86,7 @@ def _by_share(searched: list[System]) -> list[str]:
 
 
 def _differ_only_in(first: System, second: System, keys: Sequence[str]) -> bool:
-    """Settings that only one of them uses do not count."""
+    """Whether two systems differ only under `keys`. Settings that only one of them uses do not count."""
     shared = first.settings.keys() & second.settings.keys()
     return all(first.settings[key] == second.settings[key] or is_under(key, keys) for key in shared)
 
@@ -106,7 +106,7 @@ def _agreement(systems: list[System]) -> str:
 
 
 def _scores(systems: list[System]) -> tuple[str, list[list[float]]]:
-    """Return where the systems can be compared, and each one's mean chrF++ there, by seed."""
+    """Return "out of domain" or "in domain", and each system's mean chrF++ per seed on those shared tests."""
     runs = [run for system in systems for run in system.runs]
     tests = [{(name, test["fingerprint"]) for name, test in run.results.get("tests", {}).items()} for run in runs]
     if not (names := sorted(name for name, _ in set.intersection(*tests))):

@@ -26,6 +26,53 @@ class Chart:
     note: str = ""
 
 
+def line_chart(title: str, series: Sequence[Series], label: str, note: str = "") -> Chart | None:
+    """Draw the series as lines. Return None if there is nothing to draw."""
+    series = [one for one in series if one.points]
+    if not series:
+        return None
+    height, named = 200, [one for one in series if one.name]
+    across = _Axis([x for one in series for x, _ in one.points], _LEFT, _WIDTH - _RIGHT)
+    up = _Axis([y for one in series for _, y in one.points], height - _BOTTOM, _TOP)
+    parts = [_line([(across.start, up(tick)), (across.end, up(tick))], "grid") for tick in up.ticks]
+    parts += [_text(_LEFT - 5, up(tick) + 4, f"{tick:.4g}", "end") for tick in up.ticks]
+    for one in [*(one for one in series if not one.name), *named]:
+        stride = math.ceil(len(one.points) / _MOST_POINTS)
+        points = [(across(x), up(y)) for x, y in one.points[::-stride]]
+        parts.append(_line(points, f"c{named.index(one) % 6}" if one.name else "faint"))
+        if one.name and len(points) < 8:
+            parts += [_dot(x, y, named.index(one)) for x, y in points]
+    return Chart(title, _svg(title, height, parts, across, label), [str(one.name) for one in named], note)
+
+
+@dataclass(frozen=True)
+class Interval:
+    row: str
+    series: str
+    value: float
+    low: float
+    high: float
+
+
+def interval_chart(title: str, intervals: Sequence[Interval], label: str, note: str = "") -> Chart | None:
+    """Draw each interval as a line with a dot at its value, grouped in rows, with a vertical rule at zero."""
+    if not intervals:
+        return None
+    names, parts, y = list(dict.fromkeys(one.series for one in intervals)), [], _TOP
+    across = _Axis([0, *(x for one in intervals for x in (one.low, one.value, one.high))], 110, _WIDTH - _RIGHT)
+    for row in dict.fromkeys(one.row for one in intervals):
+        members = [one for one in intervals if one.row == row]
+        parts.append(_text(102, y + 6 * len(members) + 10, row if len(row) < 17 else f"{row[:15]}…", "end"))
+        for one in members:
+            y, colour = y + 12, names.index(one.series)
+            parts.append(_line([(across(one.low), y), (across(one.high), y)], f"c{colour % 6}"))
+            parts.append(_dot(across(one.value), y, colour))
+        y += 12
+        parts.append(_line([(across.start, y), (across.end, y)], "grid"))
+    parts.insert(0, _line([(across(0), _TOP), (across(0), y)], "zero"))
+    return Chart(title, _svg(title, y + _BOTTOM, parts, across, label), names, note)
+
+
 class _Axis:
     """Maps values to pixels, over a range that ends on round numbers."""
 
@@ -60,50 +107,3 @@ def _svg(title: str, height: int, parts: list[Markup], across: _Axis, label: str
     parts.append(_text((across.start + across.end) / 2, height - 4, label))
     frame = Markup('<svg viewBox="0 0 {} {}" role="img" aria-label="{}">{}</svg>')
     return frame.format(_WIDTH, height, title, Markup().join(parts))
-
-
-def line_chart(title: str, series: Sequence[Series], label: str, note: str = "") -> Chart | None:
-    """None where there is nothing to draw."""
-    series = [one for one in series if one.points]
-    if not series:
-        return None
-    height, named = 200, [one for one in series if one.name]
-    across = _Axis([x for one in series for x, _ in one.points], _LEFT, _WIDTH - _RIGHT)
-    up = _Axis([y for one in series for _, y in one.points], height - _BOTTOM, _TOP)
-    parts = [_line([(across.start, up(tick)), (across.end, up(tick))], "grid") for tick in up.ticks]
-    parts += [_text(_LEFT - 5, up(tick) + 4, f"{tick:.4g}", "end") for tick in up.ticks]
-    for one in [*(one for one in series if not one.name), *named]:
-        stride = math.ceil(len(one.points) / _MOST_POINTS)
-        points = [(across(x), up(y)) for x, y in one.points[::-stride]]
-        parts.append(_line(points, f"c{named.index(one) % 6}" if one.name else "faint"))
-        if one.name and len(points) < 8:
-            parts += [_dot(x, y, named.index(one)) for x, y in points]
-    return Chart(title, _svg(title, height, parts, across, label), [str(one.name) for one in named], note)
-
-
-@dataclass(frozen=True)
-class Interval:
-    row: str
-    series: str
-    value: float
-    low: float
-    high: float
-
-
-def interval_chart(title: str, intervals: Sequence[Interval], label: str, note: str = "") -> Chart | None:
-    """A dot with a line through it for each, grouped in rows, beside a rule at zero."""
-    if not intervals:
-        return None
-    names, parts, y = list(dict.fromkeys(one.series for one in intervals)), [], _TOP
-    across = _Axis([0, *(x for one in intervals for x in (one.low, one.value, one.high))], 110, _WIDTH - _RIGHT)
-    for row in dict.fromkeys(one.row for one in intervals):
-        members = [one for one in intervals if one.row == row]
-        parts.append(_text(102, y + 6 * len(members) + 10, row if len(row) < 17 else f"{row[:15]}…", "end"))
-        for one in members:
-            y, colour = y + 12, names.index(one.series)
-            parts.append(_line([(across(one.low), y), (across(one.high), y)], f"c{colour % 6}"))
-            parts.append(_dot(across(one.value), y, colour))
-        y += 12
-        parts.append(_line([(across.start, y), (across.end, y)], "grid"))
-    parts.insert(0, _line([(across(0), _TOP), (across(0), y)], "zero"))
-    return Chart(title, _svg(title, y + _BOTTOM, parts, across, label), names, note)

@@ -21,25 +21,30 @@ from oodnas.translation.scores import bleu_for
 LEVEL = 0.05
 TIE = 0.05  # chrF++; a smaller lead rounds to nothing
 TESTED_METRICS = ("chrf", "bleu")
+RESAMPLES = 1000
 
 _SAMPLES_PER_TEST = 2
-_TERMS = ("train", "recipe", "model", "data", "decode", "fingerprints.train")
-
-RESAMPLES = 1000
+_TRAINING_KEYS = ("train", "recipe", "model", "data", "decode", "fingerprints.train")
 
 Scores = NDArray[np.float64]
 
 
+def compare(study: Study, baseline: str | None = None) -> list[Comparison]:
+    labels = [system.label for systems in study.systems.values() for system in systems]
+    baseline = baseline and _whole_label(baseline, labels)
+    return [Comparison(languages, systems, baseline) for languages, systems in study.systems.items()]
+
+
 @dataclass(frozen=True)
 class Test:
-    """One test set. Two with the same name and different text are two."""
+    """One test set. Sets with the same name but different text are separate tests."""
 
     label: str
     name: str
     facts: dict[str, Any]  # the entry in the results of the first run that has it
 
     def runs(self, system: System) -> list[Run]:
-        """Return the seeds that were scored on it. A test may have been added to only some."""
+        """Return the system's runs that were scored on this test, which may have been added to only some."""
         found = [(run, run.results["tests"].get(self.name, {})) for run in system.runs]
         return [run for run, entry in found if entry.get("fingerprint") == self.facts["fingerprint"]]
 
@@ -61,7 +66,7 @@ class Difference:
 
     @property
     def verdict(self) -> str:
-        """A difference must pass both tests. One seed can pass only the bootstrap."""
+        """A difference is significant if it passes both the t-test and the bootstrap. One seed allows no t-test."""
         if self.bootstrap.p >= LEVEL or (self.t_test_p or 0) >= LEVEL:
             return "no clear difference"
         return ("better" if self.lead > 0 else "worse") + (", if not the seed's luck" if self.t_test_p is None else "")
@@ -80,7 +85,7 @@ class Comparison:
 
     def __init__(self, languages: str, systems: list[System], baseline: str | None = None) -> None:
         self.languages = languages
-        self.baseline = min(systems, key=lambda system: (system.label != baseline, *_oddness(system)))
+        self.baseline = min(systems, key=lambda system: (system.label != baseline, *_baseline_rank(system)))
         self.systems = [self.baseline, *(system for system in systems if system is not self.baseline)]
         self.tests: list[Test] = []
         for run in (run for system in self.systems for run in system.runs):
@@ -123,10 +128,10 @@ class Comparison:
                     standing = f"{'leads' if lead > 0 else 'trails'} {self.baseline.label} by {abs(lead):.1f} chrF++"
                     standing = standing if abs(lead) >= TIE else f"ties with {self.baseline.label}"
                     sentences.append(f"{where}, {system.label} {standing}. {_evidence(own)}")
-        return sentences + [caveat for system in self.systems[1:] if (caveat := self._unequal_terms(system))]
+        return sentences + [caveat for system in self.systems[1:] if (caveat := self._training_caveat(system))]
 
-    def _unequal_terms(self, system: System) -> str | None:
-        """A lead says nothing of the search if the two were also trained differently."""
+    def _training_caveat(self, system: System) -> str | None:
+        """Return a caveat if `system` was trained unlike the baseline: its lead then says nothing of the search."""
         ours, theirs = system.settings, self.baseline.settings
         keys = training_differences(system, self.baseline)
         terms = [f"{key} ({ours[key]} against {theirs.get(key)})" for key in keys[:3]]
@@ -134,7 +139,7 @@ class Comparison:
         return f"{system.label} also differs from {self.baseline.label} in {', '.join(terms)}." if keys else None
 
     def samples(self) -> list[Sample]:
-        """Evenly spaced lines, as each system's first seed translated them."""
+        """Return evenly spaced test lines, as each system's first seed translated them."""
         samples = []
         for test in self.tests:
             read = {s.label: test.runs(s)[0].folder.read_test(test.name) for s in self.systems if test.entries(s)}
@@ -147,40 +152,13 @@ class Comparison:
 def training_differences(first: System, second: System) -> list[str]:
     """Return the settings of training, data and decoding in which two systems differ."""
     ours, theirs = first.settings, second.settings
-    return [key for key in ours if is_under(key, _TERMS) and key != "recipe.name" and ours[key] != theirs.get(key)]
-
-
-def _oddness(system: System) -> tuple[bool, bool]:
-    """This sorts the plain Transformer first, and then the Transformer with another recipe."""
-    run = system.runs[0]
-    return not run.is_transformer, run.config["recipe"]["name"] != "plain"
-
-
-def _evidence(differences: list[Difference]) -> str:
-    if all(d.t_test_p is None for d in differences):
-        return "Without a spread over seeds, that cannot be told from luck."
-    clear = {word: [d.test.label for d in differences if d.verdict == word] for word in ("better", "worse")}
-    parts = [f"{word} on {', '.join(tests)}" for word, tests in clear.items() if tests]
-    return f"It is significantly {', and '.join(parts)}." if parts else "No test shows a significant difference."
-
-
-def compare(study: Study, baseline: str | None = None) -> list[Comparison]:
-    labels = [system.label for systems in study.systems.values() for system in systems]
-    baseline = baseline and _whole_label(baseline, labels)
-    return [Comparison(languages, systems, baseline) for languages, systems in study.systems.items()]
-
-
-def _whole_label(name: str, labels: list[str]) -> str:
-    """A label's first words will do, if no other label begins with them."""
-    begun = {label for label in labels if label.startswith(f"{name} ")}
-    if name not in labels and len(begun) != 1:
-        choices = ", ".join(f"'{label}'" for label in dict.fromkeys(labels))
-        raise SettingsError(f"--baseline: no single system is called '{name}'. Choose from {choices}.")
-    return name if name in labels else begun.pop()
+    return [
+        key for key in ours if is_under(key, _TRAINING_KEYS) and key != "recipe.name" and ours[key] != theirs.get(key)
+    ]
 
 
 def t_test(first: Sequence[float], second: Sequence[float]) -> float | None:
-    """The p of Student's two-sided test. None without two seeds a side, or with no spread to judge by."""
+    """Return the p-value of Student's two-sided t-test, or None without two seeds a side or without variance."""
     from scipy.stats import ttest_ind_from_stats  # slow to import
 
     if min(len(first), len(second)) < 2:
@@ -202,11 +180,11 @@ class Resampler:
         self.counts = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), RESAMPLES).astype(float)
 
     def scores(self, seeds: Sequence[Sequence[str]]) -> Scores:
-        """The corpus score on each resample, averaged over the translations of each seed."""
+        """Return the corpus score on each resample, averaged over the seeds' translations."""
         statistics = (np.array(self.metric._extract_corpus_statistics(lines, None), float) for lines in seeds)
         totals = ((self.counts @ sentences).astype(int).tolist() for sentences in statistics)
         scores = [[self.metric._compute_score_from_stats(row).score for row in rows] for rows in totals]
-        return np.asarray(np.sort(scores, axis=0).mean(axis=0))  # sorted, so that the seeds' order cannot round
+        return np.asarray(np.sort(scores, axis=0).mean(axis=0))  # sorted, so that seed order cannot affect rounding
 
 
 class Bootstrap(NamedTuple):
@@ -216,8 +194,31 @@ class Bootstrap(NamedTuple):
 
 
 def paired_bootstrap(first: Scores, second: Scores, observed: float) -> Bootstrap:
-    """Two-sided. Ties count against a difference, so identical systems get p = 1."""
+    """A two-sided paired bootstrap test. Ties count against a difference, so identical systems get p = 1."""
     differences = first - second
     as_extreme = np.abs(differences - differences.mean()) >= abs(observed) - 1e-9
     low, high = np.percentile(differences, [2.5, 97.5])
     return Bootstrap((int(as_extreme.sum()) + 1) / (len(differences) + 1), float(low), float(high))
+
+
+def _baseline_rank(system: System) -> tuple[bool, bool]:
+    """A sort key for choosing the baseline: the Transformer with the plain recipe, then with another recipe."""
+    run = system.runs[0]
+    return not run.is_transformer, run.config["recipe"]["name"] != "plain"
+
+
+def _evidence(differences: list[Difference]) -> str:
+    if all(d.t_test_p is None for d in differences):
+        return "Without a spread over seeds, that cannot be told from luck."
+    clear = {word: [d.test.label for d in differences if d.verdict == word] for word in ("better", "worse")}
+    parts = [f"{word} on {', '.join(tests)}" for word, tests in clear.items() if tests]
+    return f"It is significantly {', and '.join(parts)}." if parts else "No test shows a significant difference."
+
+
+def _whole_label(name: str, labels: list[str]) -> str:
+    """Return the label that `name` means. Its first words are enough, if no other label begins with them."""
+    begun = {label for label in labels if label.startswith(f"{name} ")}
+    if name not in labels and len(begun) != 1:
+        choices = ", ".join(f"'{label}'" for label in dict.fromkeys(labels))
+        raise SettingsError(f"--baseline: no single system is called '{name}'. Choose from {choices}.")
+    return name if name in labels else begun.pop()

@@ -31,6 +31,21 @@ COSTS: dict[str, Callable[[Run], float | None]] = {
 }
 
 
+def all_tables(comparison: Comparison) -> list[Table]:
+    scores = score_tables(comparison)
+    about = [cost_table(comparison), *choosing_tables(comparison.systems)]
+    return [
+        scores[0],
+        architecture_table(comparison.systems),
+        scores[1],
+        choice_table(comparison),
+        *significance_tables(comparison),
+        *scores[2:],
+        *about,
+        *sample_tables(comparison),
+    ]
+
+
 def spread(values: Sequence[float], decimals: int) -> str:
     if len(values) < 2:
         return f"{values[0]:,.{decimals}f}" if values else "-"
@@ -168,21 +183,6 @@ def sample_tables(comparison: Comparison) -> list[Table]:
             prose=True,
         )
         for sample in comparison.samples()
-    ]
-
-
-def all_tables(comparison: Comparison) -> list[Table]:
-    scores = score_tables(comparison)
-    about = [cost_table(comparison), *choosing_tables(comparison.systems)]
-    return [
-        scores[0],
-        architecture_table(comparison.systems),
-        scores[1],
-        choice_table(comparison),
-        *significance_tables(comparison),
-        *scores[2:],
-        *about,
-        *sample_tables(comparison),
     ]
 
 

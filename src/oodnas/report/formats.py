@@ -1,4 +1,4 @@
-"""A report for the terminal, Markdown, LaTeX or CSV. In each, corpus text and names stay text."""
+"""Rendering a report as terminal text, Markdown, LaTeX or CSV. Corpus text and names are escaped in each."""
 
 import csv
 import io
@@ -122,7 +122,7 @@ def _search_records(system: System) -> Iterator[dict[str, Any]]:
 
 
 def as_csv(study: Study, comparisons: list[Comparison]) -> str:
-    """One figure a row, unrounded. Text that a spreadsheet would take for a formula gets a leading apostrophe."""
+    """Write one unrounded figure per row. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     output = io.StringIO()
     writer = csv.DictWriter(output, _CSV_COLUMNS.split(), lineterminator="\n")
     writer.writeheader()

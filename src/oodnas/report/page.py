@@ -1,4 +1,4 @@
-"""`report.html`: one file with no scripts, that loads nothing from anywhere."""
+"""`report.html`, one self-contained file without scripts: its charts, and saving it without losing a user's edits."""
 
 import zlib
 from collections import defaultdict
@@ -27,11 +27,9 @@ _NAMED_OPERATIONS = 3
 _LEVELS = {"weights": "I, weights", "perturbation": "II, perturbation", "architecture": "III, architecture"}
 
 
-@cache
-def _template() -> Template:
-    loader = PackageLoader("oodnas.report", ".")
-    options: Any = {"undefined": StrictUndefined, "trim_blocks": True, "lstrip_blocks": True}
-    return Environment(loader=loader, autoescape=True, **options).get_template("page.html")
+def write_page(folders: Sequence[Path], target: Path) -> None:
+    study = read_study(folders)
+    save_page(as_html(study, compare(study)), target)
 
 
 def as_html(study: Study, comparisons: list[Comparison]) -> str:
@@ -43,15 +41,45 @@ def as_html(study: Study, comparisons: list[Comparison]) -> str:
     return sealed(page)
 
 
-def write_page(folders: Sequence[Path], target: Path) -> None:
-    study = read_study(folders)
-    save_page(as_html(study, compare(study)), target)
-
-
 def save_page(page: str, target: Path, force: bool = False) -> bool:
     if not (saved := save_report(page, target, force)):
         log.warning("%s may have been edited, so it was left as it is. oodnas report --force replaces it.", target)
     return saved
+
+
+def save_report(report: str, target: Path, force: bool = False) -> bool:
+    """Write the report. Return False, and write nothing, if `target` holds anything but an unedited report."""
+    if target.is_char_device() or target.is_fifo():  # such as /dev/stdout
+        target.write_bytes(report.encode())
+    elif force or is_unedited(target):
+        write_text(target, report)
+        ledger.record(target, "report")
+    else:
+        return False
+    return True
+
+
+def sealed(page: str) -> str:
+    """Append a checksum, which shows edits even on another machine, whose ledger does not know the page."""
+    return f"{page}\n" + _seal(f"{page}\n".encode())
+
+
+def is_unedited(path: Path) -> bool:
+    if ledger.may_replace(path, "report"):
+        return True
+    content, length = path.read_bytes(), len(_seal(b""))
+    return content[-length:] == _seal(content[:-length]).encode()
+
+
+def _seal(page: bytes) -> str:
+    return f"<!-- oodnas keeps this page up to date until it is edited. {zlib.crc32(page):08x} -->\n"
+
+
+@cache
+def _template() -> Template:
+    loader = PackageLoader("oodnas.report", ".")
+    options: Any = {"undefined": StrictUndefined, "trim_blocks": True, "lstrip_blocks": True}
+    return Environment(loader=loader, autoescape=True, **options).get_template("page.html")
 
 
 def _lead_chart(comparison: Comparison) -> Chart | None:
@@ -141,31 +169,3 @@ def _shift_charts(search: SearchResult) -> list[Chart | None]:
         histograms.append(Series(name, steps))
     note = "Sentences by their angle to the plane of their nearest clean neighbours. Noise is near 90 degrees too."
     return [*charts, line_chart("Local angles", histograms, "degrees", note)]
-
-
-def _seal(page: bytes) -> str:
-    return f"<!-- oodnas keeps this page up to date until it is edited. {zlib.crc32(page):08x} -->\n"
-
-
-def sealed(page: str) -> str:
-    """A page carries its own checksum, since it moves with its run to machines whose ledger does not know it."""
-    return f"{page}\n" + _seal(f"{page}\n".encode())
-
-
-def is_unedited(path: Path) -> bool:
-    if ledger.may_replace(path, "report"):
-        return True
-    content, length = path.read_bytes(), len(_seal(b""))
-    return content[-length:] == _seal(content[:-length]).encode()
-
-
-def save_report(report: str, target: Path, force: bool = False) -> bool:
-    """Return False, and write nothing, if `target` holds something else."""
-    if target.is_char_device() or target.is_fifo():  # such as /dev/stdout
-        target.write_bytes(report.encode())
-    elif force or is_unedited(target):
-        write_text(target, report)
-        ledger.record(target, "report")
-    else:
-        return False
-    return True

@@ -1,4 +1,4 @@
-"""Finding runs, and sorting them into systems: runs that differ only in their seed."""
+"""Finding runs, grouping them into systems (runs that differ only in their seed), and labelling the systems."""
 
 from __future__ import annotations
 
@@ -20,17 +20,16 @@ from oodnas.storage.run_folder import RunFolder
 from oodnas.storage.sweep import SWEEP_FILE, read_jobs
 from oodnas.translation.scores import bleu_signature, score
 
+Tree = dict[str, Any]
+
 _IGNORED = (
     *("format", "seed", "effort", "implied", "versions", "fingerprints.architecture"),
     *(*FREE_KEYS, *SOURCE_KEYS, *MODEL_KEYS),
 )
-
-Tree = dict[str, Any]
-
-_NAMES = ("experiment", "row", "method")  # groups whose option is a name by itself
+_NAMES = ("experiment", "row", "method")  # groups whose option is a label by itself, without "group="
 _OF_CHOOSING = ("architecture", "init_from", "method.strategy", "search", "lambda_mmd", "select", "select.name")
-_UNSPOKEN = ("seed", *FREE_KEYS, *SOURCE_KEYS)
-_TELLING = ("data.name", "scale", "lambda_mmd", "model.width", "train.steps")  # tried first, to tell systems apart
+_NOT_IN_LABELS = ("seed", *FREE_KEYS, *SOURCE_KEYS)
+_PREFERRED_KEYS = ("data.name", "scale", "lambda_mmd", "model.width", "train.steps")  # the first to tell systems apart
 
 
 @dataclass(frozen=True)
@@ -48,7 +47,7 @@ class Run:
 
     @property
     def strategy(self) -> str:
-        """What proposed its architecture: a strategy, or the name or file that was given."""
+        """The strategy that proposed the run's architecture, or the architecture name or file that was given."""
         return str(self.config["architecture"] or self.config["method"]["strategy"])
 
     @property
@@ -57,11 +56,11 @@ class Run:
 
     @cached_property
     def settings(self) -> dict[str, Any]:
-        """Those that shaped its result, other than the seed."""
+        """The settings that affected the run's result, other than the seed."""
         config = self.config
         used = {key: value for key, value in flatten(config).items() if not is_under(key, _IGNORED)}
         used = {key: value for key, value in used.items() if not why_unused(key, config)}
-        if self.is_transformer:  # its start is the same in every space
+        if self.is_transformer:  # the Transformer is initialised the same in every space
             used = {key: value for key, value in used.items() if not is_under(key, ["space", "select"])}
         return used | ({"train.steps": self.results["training"]["planned_steps"]} if self.results else {})
 
@@ -83,7 +82,7 @@ class System:
 class Study:
     title: str
     systems: dict[str, list[System]] = field(default_factory=dict)  # by language pair
-    unscored: dict[str, list[System]] = field(default_factory=dict)  # likewise, those that stopped after the search
+    unscored: dict[str, list[System]] = field(default_factory=dict)  # by language pair; stopped after the search
     left_out: list[tuple[str, str]] = field(default_factory=list)  # each run's name, and why
 
 
@@ -127,7 +126,7 @@ def _find_runs(path: Path) -> Iterator[tuple[Path, str | None]]:
     jobs = {job.folder: job.error for job in read_jobs(path / SWEEP_FILE)} if (path / SWEEP_FILE).is_file() else {}
     yield from jobs.items()
     for child in sorted(path.iterdir()) if path.is_dir() else ():
-        # A sweep's searches/ only serve its jobs, and a link to anything but a run might lead in a circle.
+        # Skip a sweep's searches/, which only serve its jobs. Follow links only to runs, since others might loop.
         wanted = RunFolder(child).config.is_file() if child.is_symlink() else child.is_dir()
         if wanted and child not in jobs and child.name != "searches":
             yield from _find_runs(child)
@@ -145,7 +144,7 @@ def _open(name: str, folder: RunFolder, error: str | None) -> Run | str:
                 (pairs, translations), language = folder.read_test(test), config["data"]["tgt"]
                 if {len(pairs), len(translations)} != {scores["pairs"]}:
                     return f"unreadable: its translations or references of {test} have been changed"
-                if scores["bleu_signature"] != bleu_signature(language, [pair[1] for pair in pairs]):  # none are mixed
+                if scores["bleu_signature"] != bleu_signature(language, [pair[1] for pair in pairs]):  # never mix kinds
                     scores |= score(translations, pairs, language)
             return run
     except (StorageError, OSError, KeyError, TypeError, ValueError) as fault:
@@ -175,7 +174,7 @@ def _read_run(name: str, folder: RunFolder, config: dict[str, Any], results: dic
 
 
 def label_systems(systems: Sequence[tuple[Tree, Tree]]) -> list[str]:
-    """Each system is given by its stored config, and by its settings under dotted keys. No two labels are alike."""
+    """Return a distinct label for each system, given its stored config and its settings by dotted key."""
     commands = [_typed(config) for config, _ in systems]
     common = set.intersection(*map(set, commands))
     labels = []
@@ -183,7 +182,7 @@ def label_systems(systems: Sequence[tuple[Tree, Tree]]) -> list[str]:
         own = [text for text in command if text not in common]
         own = own or [text for text in command if override_key(text) in (*_NAMES, *_OF_CHOOSING)]
         labels.append(" ".join(map(_spell, own)) or "default")
-    return _told_apart(labels, [settings for _, settings in systems])
+    return _made_distinct(labels, [settings for _, settings in systems])
 
 
 def _typed(config: Tree) -> list[str]:
@@ -191,7 +190,7 @@ def _typed(config: Tree) -> list[str]:
     origin = (
         f"architecture={config['architecture']}" if config["architecture"] else f"method={config['method']['name']}"
     )
-    command = [text for text in config.get("command", [origin]) if not is_under(override_key(text), _UNSPOKEN)]
+    command = [text for text in config.get("command", [origin]) if not is_under(override_key(text), _NOT_IN_LABELS)]
     return sorted(command, key=lambda text: override_key(text) not in _NAMES)
 
 
@@ -199,13 +198,13 @@ def _spell(override: str) -> str:
     return override.partition("=")[2] if override_key(override) in _NAMES else override
 
 
-def _told_apart(labels: list[str], settings: list[Tree]) -> list[str]:
+def _made_distinct(labels: list[str], settings: list[Tree]) -> list[str]:
     """Where labels are the same, add a setting that differs."""
     longer = []
     for label, own in zip(labels, settings, strict=True):
         alike = [theirs for other, theirs in zip(labels, settings, strict=True) if other == label]
         keys = [key for theirs in alike for key in theirs if len({repr(one.get(key)) for one in alike}) > 1]
-        key = min(keys, key=lambda key: not (key in _TELLING or key.endswith(".name")), default=None)
+        key = min(keys, key=lambda key: not (key in _PREFERRED_KEYS or key.endswith(".name")), default=None)
         shown = key and key.removesuffix(".name").replace("fingerprints.", "data.")
         longer.append(f"{label} {shown}={own.get(key)}" if key else label)
-    return labels if longer == labels else _told_apart(longer, settings)
+    return labels if longer == labels else _made_distinct(longer, settings)

@@ -16,6 +16,6 @@ class Table:
 
 
 def text_table(rows: Sequence[Sequence[object]], headers: Sequence[str]) -> str:
-    """The first column is text; the others are set to the right."""
+    """Lay out a table with the first column aligned left, and the others right."""
     alignment = ["left", *["right"] * (len(headers) - 1)]
     return tabulate(rows, headers, disable_numparse=True, colalign=alignment if rows else None, missingval="-")

@@ -13,33 +13,6 @@ from oodnas.translation.usability import usability_warnings
 _LAMBDA = "lambda_mmd"
 
 
-def score_table(tests: dict[str, dict[str, Any]]) -> str:
-    rows = [
-        [
-            _test_label(name, test),
-            test["pairs"],
-            *(f"{test[key]:.1f}" for key in ("bleu", "chrf", "copy_chrf")),
-        ]
-        for name, test in tests.items()
-    ]
-    table = text_table(rows, ["Test", "Pairs", "BLEU", "chrF++", "chrF++ of copying"])
-    handlings = dict.fromkeys(", ".join(test.get("text", ())) or "none" for test in tests.values())
-    return f"{table}\nText handling: {'; '.join(handlings)}"
-
-
-def _test_label(name: str, test: dict[str, Any]) -> str:
-    return f"{name} (out of domain)" if test.get("in_domain") is False else name
-
-
-def _choice(results: dict[str, Any]) -> list[str]:
-    from oodnas.model.architecture import Architecture  # it brings in torch, which scoring an exported model must not
-    from oodnas.phases.halving import Standings, describe_halving
-
-    standings = Standings.from_json(results.get("halving"), "the results")
-    architecture = Architecture.from_json(results["architecture"], "the results")
-    return ["", f"Architecture: {architecture.name}", *([describe_halving(standings)] if standings else [])]
-
-
 def run_summary(folder: RunFolder) -> str:
     """Return the scores, or how far the run has come, and where its products are."""
     if results := folder.read_results():
@@ -75,6 +48,33 @@ def sweep_summary(jobs: list[JobRecord]) -> str:
     return "\n".join(lines)
 
 
+def score_table(tests: dict[str, dict[str, Any]]) -> str:
+    rows = [
+        [
+            _test_label(name, test),
+            test["pairs"],
+            *(f"{test[key]:.1f}" for key in ("bleu", "chrf", "copy_chrf")),
+        ]
+        for name, test in tests.items()
+    ]
+    table = text_table(rows, ["Test", "Pairs", "BLEU", "chrF++", "chrF++ of copying"])
+    handlings = dict.fromkeys(", ".join(test.get("text", ())) or "none" for test in tests.values())
+    return f"{table}\nText handling: {'; '.join(handlings)}"
+
+
+def _test_label(name: str, test: dict[str, Any]) -> str:
+    return f"{name} (out of domain)" if test.get("in_domain") is False else name
+
+
+def _choice(results: dict[str, Any]) -> list[str]:
+    from oodnas.model.architecture import Architecture  # imports torch, which scoring an ONNX export must avoid
+    from oodnas.phases.halving import Standings, describe_halving
+
+    standings = Standings.from_json(results.get("halving"), "the results")
+    architecture = Architecture.from_json(results["architecture"], "the results")
+    return ["", f"Architecture: {architecture.name}", *([describe_halving(standings)] if standings else [])]
+
+
 def _spell(values: dict[str, str]) -> str:
     return " ".join(f"{key}={value}" for key, value in values.items())
 
@@ -99,7 +99,7 @@ def _row(job: JobRecord) -> dict[str, Any]:
 
 
 def _lambda_choices(jobs: list[JobRecord]) -> list[str]:
-    """For each setting of the other keys, the lambda with the best mean over seeds. No test score enters."""
+    """Name the lambda with the best mean validation chrF++, for each combination of the other swept keys."""
     scores: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for job in jobs:
         if _LAMBDA in job.varied and not job.error and (results := RunFolder(job.folder).read_results()):

@@ -39,7 +39,7 @@ def warnings(comparison: Comparison) -> list[str]:
 
 
 def worst_tables(comparison: Comparison) -> list[Table]:
-    """Show those of the system with the best validation score, which is the one that a user would ship."""
+    """Show the worst translations of the system with the best validation score, which a user would ship."""
     system = max(comparison.systems, key=lambda system: system.runs[0].results["validation"]["chrf"])
     metric, tables = CHRF(word_order=2), []
     for test in (test for test in comparison.tests if test.runs(system)):

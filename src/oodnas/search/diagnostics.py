@@ -24,7 +24,7 @@ _ANGLE_BINS = 45
 def describe_shift(
     model: Seq2Seq, mixture: Mixture | None, batches: list[Batch], shifts: list[Tensor], mmd: MaximumMeanDiscrepancy
 ) -> dict[str, float]:
-    """Measure how much harder, how far, how large and how uniform the shift of these batches is."""
+    """Measure these batches' shift: its NLL gap, MMD, relative size, and the share that is one common offset."""
     with model.evaluating():
         gaps, tokens = [], []
         for batch, shift in zip(batches, shifts, strict=True):
@@ -82,7 +82,7 @@ def analyse_domains(
     mmd: MaximumMeanDiscrepancy,
     batch_tokens: int,
 ) -> dict[str, dict[str, float]]:
-    """Measure how much harder and how far each real domain is, in the terms that describe the synthetic one."""
+    """Measure each real domain's NLL gap and MMD against the training text, as for the perturbed text."""
 
     def measured(pairs: TokenPairs) -> tuple[float, Tensor]:
         pairs = pairs.sample(SAMPLE)

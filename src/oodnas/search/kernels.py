@@ -1,4 +1,4 @@
-"""Kernels for MMD. One joins them by an entry in `KERNELS`."""
+"""Kernels for MMD. Register a new one in `KERNELS`."""
 
 from collections.abc import Callable
 
@@ -10,7 +10,7 @@ from oodnas.plugins import Registry
 # From two sets of points, [m, width] and [n, width], and bandwidths, [k, 1, 1], to values: [k, m, n].
 Kernel = Callable[[Tensor, Tensor, Tensor], Tensor]
 
-_ROUNDING = 1e-4
+_SMOOTHING = 1e-4
 
 
 def squared_distances(x: Tensor, y: Tensor) -> Tensor:
@@ -22,8 +22,8 @@ def rbf(x: Tensor, y: Tensor, bandwidth: Tensor) -> Tensor:
 
 
 def laplacian(x: Tensor, y: Tensor, bandwidth: Tensor) -> Tensor:
-    """The Euclidean distance is smoothed at zero, where it has no derivative."""
-    return torch.exp(-(squared_distances(x, y) / bandwidth**2 + _ROUNDING).sqrt())
+    """The Laplacian kernel. The Euclidean distance is smoothed at zero, where it has no derivative."""
+    return torch.exp(-(squared_distances(x, y) / bandwidth**2 + _SMOOTHING).sqrt())
 
 
 def inverse_multiquadric(x: Tensor, y: Tensor, bandwidth: Tensor) -> Tensor:
@@ -31,7 +31,7 @@ def inverse_multiquadric(x: Tensor, y: Tensor, bandwidth: Tensor) -> Tensor:
 
 
 def linear(x: Tensor, y: Tensor, bandwidth: Tensor) -> Tensor:
-    """Its MMD is the squared distance between the two means, which has no upper limit."""
+    """The linear kernel. Its MMD is the squared distance between the two means, which has no upper limit."""
     return x @ y.T / bandwidth**2
 
 

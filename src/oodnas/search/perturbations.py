@@ -10,23 +10,13 @@ from oodnas.settings import PerturbationSettings
 from oodnas.training.optimizers import BETAS, EPSILON, adam
 
 
-def _without_padding(shift: Tensor, batch: Batch) -> Tensor:
-    return shift * batch.source_mask[..., None]
-
-
-def gaussian_noise(batch: Batch, embedding: Tensor, settings: PerturbationSettings) -> Tensor:
-    """Draw fresh noise for every position, in place of a learned perturbation."""
-    noise = embedding.new_empty(*batch.source.shape, embedding.size(1))
-    return _without_padding(noise.normal_(settings.noise_mean, settings.noise_std), batch)
-
-
 class Perturbation(nn.Module):
     """A table of learned vectors. Called on a batch, it gives the shift: [sentences, length, width]."""
 
     def __init__(self, table: Tensor, settings: PerturbationSettings) -> None:
         super().__init__()
         self.settings = settings
-        # Slightly off zero, where a distance has no useful gradient.
+        # Start slightly off zero, because at zero a distance has no useful gradient.
         self.table = nn.Parameter(table.normal_(0, settings.init_std))
 
     def make_optimizer(self) -> torch.optim.Optimizer:
@@ -37,11 +27,11 @@ class Perturbation(nn.Module):
         return self.table
 
     def selected_part(self, whole: Tensor) -> Tensor:
-        """Return the part of `whole`, which is shaped like the table, that goes with that variable."""
+        """Return the rows of `whole`, a tensor shaped like the table, that belong to the variable from `select`."""
         return whole
 
     def descend(self, optimizer: torch.optim.Optimizer, model: Seq2Seq, batch: Batch) -> None:
-        """Apply the variable's gradient, then the bound."""
+        """Take an optimiser step, then clip the vectors to `perturbation.max_size`."""
         raise NotImplementedError
 
     def _bound(self, vectors: Tensor, reference_norms: Tensor) -> None:
@@ -65,7 +55,7 @@ class TokenPerturbation(Perturbation):
 class ExamplePerturbation(Perturbation):
     """One vector for each sentence, added at all its positions (equation 4).
 
-    The table and Adam's moments stay in main memory. Only a batch's rows visit the device, or are updated.
+    The table and Adam's moments stay in main memory. Only a batch's rows are moved to the device and updated.
     """
 
     _rows = torch.empty(0, dtype=torch.int64)
@@ -105,3 +95,13 @@ def build_perturbation(settings: PerturbationSettings, model: Seq2Seq, sentences
     if settings.name == "example":
         return ExamplePerturbation(embedding.new_empty(sentences, embedding.size(1), device="cpu"), settings)
     return TokenPerturbation(torch.empty_like(embedding), settings)
+
+
+def gaussian_noise(batch: Batch, embedding: Tensor, settings: PerturbationSettings) -> Tensor:
+    """Draw fresh noise for every position, in place of a learned perturbation."""
+    noise = embedding.new_empty(*batch.source.shape, embedding.size(1))
+    return _without_padding(noise.normal_(settings.noise_mean, settings.noise_std), batch)
+
+
+def _without_padding(shift: Tensor, batch: Batch) -> Tensor:
+    return shift * batch.source_mask[..., None]

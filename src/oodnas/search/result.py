@@ -1,4 +1,4 @@
-"""What a differentiable search found, whether it converged, and its file `search.json`."""
+"""A search's result in `search.json`: its weights, its convergence, its warnings, and the architecture it gives."""
 
 from __future__ import annotations
 
@@ -18,11 +18,11 @@ from oodnas.settings import ModelSettings
 from oodnas.storage.metrics import Record
 from oodnas.storage.run_folder import SEARCH_FORMAT, RunFolder
 
-CLEAR_LEAD = 1.1  # the winner's weight over the runner-up's
+CLEAR_LEAD = 1.1  # the least ratio of the winner's weight to the runner-up's
 _STABLE_SHARE = 0.25  # of the last stage's steps
 
 _MOST_CALLS_SHOWN = 4
-_EASIER = -0.005  # nats a token
+_EASIER = -0.005  # an NLL gap below this, in nats per token, means that the perturbed text is easier
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Convergence:
 
 
 def assess_convergence(table: OperationWeights, steps: range, records: Sequence[Record]) -> Convergence:
-    """`table` holds the final weights, `steps` are the last stage's, and `records` are the run's metrics.
+    """Judge a search by its final weights `table`, its last stage's `steps`, and the run's metrics `records`.
 
     A search has converged if every winner has a clear lead, and none has changed in the last quarter of the stage.
     """
@@ -81,8 +81,8 @@ class SearchResult(BaseModel):
     convergence: Convergence
     indirect_share: float | None = None  # of A's gradient, in the last stage; None where it is not known
     shift: dict[str, Any] | None  # the analysis of the perturbed text
-    domains: dict[str, dict[str, Any]] = {}  # the same of each test set
-    word_shift: dict[str, Any] | None = None  # and of training text with `perturbation.invented_words`
+    domains: dict[str, dict[str, Any]] = {}  # the NLL gap and MMD of each test set
+    word_shift: dict[str, Any] | None = None  # the same, for training text with `perturbation.invented_words`
     warnings: list[str]
     data: str | None = None  # the preset that was searched on, if it is not the run's own
 
@@ -93,11 +93,11 @@ class SearchResult(BaseModel):
     @classmethod
     def from_json(cls, content: dict[str, Any], folder: RunFolder) -> SearchResult:
         try:
-            if "convergence" not in content:  # 0.1 did not store it, but its metrics tell
+            if "convergence" not in content:  # early files lack it, so compute it from the metrics
                 last, end = content["stages"][-1], content["steps"] + 1
                 found = assess_convergence(last["operations"], range(end - last["steps"], end), folder.metrics.read())
                 content = content | {"convergence": found}
-            if "indirect_share" not in content:  # formats 1 and 2 have only the logged steps to tell it by
+            if "indirect_share" not in content:  # runs of format 1 or 2 lack it, so use the logged steps
                 content = content | {"indirect_share": _logged_indirect_share(folder)}
             return cls.model_validate(content)
         except (LookupError, TypeError, ValidationError) as error:
@@ -113,14 +113,6 @@ class SearchResult(BaseModel):
         return {"format": SEARCH_FORMAT, **self.model_dump(exclude=unused)}
 
 
-def _logged_indirect_share(folder: RunFolder) -> float | None:
-    records = [record for record in folder.metrics.read() if record["phase"] == "search"]
-    direct, indirect = (
-        sum(record.get(f"architecture/{part}_gradient") or 0.0 for record in records) for part in ("direct", "indirect")
-    )
-    return indirect / (direct + indirect) if direct else None
-
-
 def resolve_architecture(name: str, depth: int, key: str = "architecture") -> Architecture:
     """Like `find_architecture`, but a run that stopped after its search gives that search's first choice."""
     folder = RunFolder(Path(name).expanduser())
@@ -129,14 +121,6 @@ def resolve_architecture(name: str, depth: int, key: str = "architecture") -> Ar
     architecture = next(likeliest_within(search.operation_weights, _budget_of(folder)))
     architecture.check(depth, f"{key}: {folder.search}")
     return architecture
-
-
-def _budget_of(folder: RunFolder) -> Budget | None:
-    stored = folder.read_config()
-    if not stored or stored["space"]["budget"] is None:
-        return None
-    space, sizes = stored["space"], ModelSettings.parse(stored["model"])
-    return Budget(space["budget"], space["budget_on"], sizes, stored["data"]["vocab_size"])
 
 
 def describe_analysis(shift: dict[str, Any]) -> str:
@@ -162,7 +146,7 @@ def search_warnings(
             f"Identity has taken over the {' and the '.join(bare)}, leaving only attention there. Searches drift "
             "that way while the other operations are untrained: try search.warmup_steps."
         )
-    if not (convergence.converged or halving_follows):  # which is there to settle the close calls
+    if not (convergence.converged or halving_follows):  # halving settles close calls itself
         calls = [
             f"{decision} ({', '.join(f'{name} {table[decision][name]:.3f}' for name in ranked(table[decision])[:2])})"
             for decision in convergence.close_calls[:_MOST_CALLS_SHOWN]
@@ -180,3 +164,19 @@ def search_warnings(
             "text is harder, so this search may say little about it. Trust the test scores."
         )
     return warnings
+
+
+def _logged_indirect_share(folder: RunFolder) -> float | None:
+    records = [record for record in folder.metrics.read() if record["phase"] == "search"]
+    direct, indirect = (
+        sum(record.get(f"architecture/{part}_gradient") or 0.0 for record in records) for part in ("direct", "indirect")
+    )
+    return indirect / (direct + indirect) if direct else None
+
+
+def _budget_of(folder: RunFolder) -> Budget | None:
+    stored = folder.read_config()
+    if not stored or stored["space"]["budget"] is None:
+        return None
+    space, sizes = stored["space"], ModelSettings.parse(stored["model"])
+    return Budget(space["budget"], space["budget_on"], sizes, stored["data"]["vocab_size"])

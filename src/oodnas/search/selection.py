@@ -17,8 +17,8 @@ from oodnas.model.space import MOST_REJECTED, Budget
 OperationWeights = dict[str, dict[str, float]]  # by decision, then by candidate
 Draw = dict[str, list[int]]  # by decision: the indices of the candidates that a round computes
 
-_MOST_REPEATS = 10_000  # in a row; then an endless stream of proposals has used up its space
-_LEAST_PRICE, _PRICE_STEP = 0.01, 1.2  # in nats, for the cost of a plain Transformer
+_MOST_REPEATS = 10_000  # after this many repeats in a row, an endless stream of proposals has exhausted its space
+_LEAST_PRICE, _PRICE_STEP = 0.01, 1.2  # the size penalty, in nats per plain Transformer's cost, and its growth
 _LEAST_WEIGHT = 1e-12
 _CONTENDING_WEIGHT = 0.005
 _INITIAL_SPREAD = 1e-3  # breaks ties
@@ -43,7 +43,7 @@ class ArchitectureWeights(nn.Module):
         }
 
     def draw(self, count: int, turn: int, seed: object) -> Draw:
-        """Deal `count` candidates of each decision from a shuffled pack, so that all come round equally often.
+        """Draw `count` candidates of each decision, cycling through a shuffled order so that all are used equally.
 
         A draw follows from its arguments alone, so it is the same on every process, and in a resumed run.
         """
@@ -81,7 +81,7 @@ def derive(table: OperationWeights) -> Architecture:
 
 
 def likeliest(table: OperationWeights) -> Iterator[Architecture]:
-    """Yield the architectures in order of the product of their weights. Only those that are taken are worked out."""
+    """Lazily yield the architectures in descending order of the product of their weights."""
     names = {decision: ranked(weights) for decision, weights in table.items()}
 
     def choices(ranks: tuple[int, ...]) -> dict[str, str]:
@@ -100,7 +100,7 @@ def likeliest(table: OperationWeights) -> Iterator[Architecture]:
 
 
 def likeliest_within(table: OperationWeights, budget: Budget | None) -> Iterator[Architecture]:
-    """Cost gets the lowest price, in log weight, at which the likeliest architecture is within the budget."""
+    """Like `likeliest`, within the budget. A size penalty is raised until the best architecture fits."""
     if budget is None:
         yield from likeliest(table)
         return
@@ -121,7 +121,7 @@ def likeliest_within(table: OperationWeights, budget: Budget | None) -> Iterator
 
 
 def drawn_within(table: OperationWeights, budget: Budget | None, seed: int) -> Iterator[Architecture]:
-    """Yield the likeliest architecture, and then draws by the weights, which differ in more than one decision."""
+    """Yield the likeliest architecture, then samples from the weights, which vary more than the runners-up do."""
     ranking, rng = likeliest_within(table, budget), random.Random(seed)
     yield next(ranking)
     for _ in range(MOST_REJECTED):
@@ -133,7 +133,7 @@ def drawn_within(table: OperationWeights, budget: Budget | None, seed: int) -> I
 
 
 def with_other_heads(table: OperationWeights, budget: Budget | None, heads: int) -> Iterator[Architecture]:
-    """Yield the likeliest architecture with each of the `heads` best output heads but the first.
+    """For each runner-up among the `heads` best output heads, yield the likeliest architecture with that head.
 
     The head matters more than all the operations together, and one that learns late can trail in a short search.
     """
@@ -143,13 +143,8 @@ def with_other_heads(table: OperationWeights, budget: Budget | None, heads: int)
                 yield next(likeliest_within(table | {OUTPUT_HEAD: {head: 1.0}}, budget))
 
 
-def _priced(weights: dict[str, float], prices: dict[str, float]) -> dict[str, float]:
-    cheapest = min(prices.values())
-    return {name: max(weight, _LEAST_WEIGHT) * math.exp(cheapest - prices[name]) for name, weight in weights.items()}
-
-
 def without_equivalents(architectures: Iterable[Architecture]) -> Iterator[Architecture]:
-    """Yield the first of those that differ only in where their identities stand."""
+    """Yield the architectures, skipping any that differs from an earlier one only in where its identities are."""
     seen, repeats = set(), 0
     for architecture in architectures:
         if (key := architecture.without_identities()) not in seen:
@@ -163,3 +158,8 @@ def without_equivalents(architectures: Iterable[Architecture]) -> Iterator[Archi
 def entropy(weights: dict[str, float]) -> float:
     """Return the entropy in nats, which falls to zero as one candidate takes all the weight."""
     return -sum(weight * math.log(weight) for weight in weights.values() if weight > 0)
+
+
+def _priced(weights: dict[str, float], prices: dict[str, float]) -> dict[str, float]:
+    cheapest = min(prices.values())
+    return {name: max(weight, _LEAST_WEIGHT) * math.exp(cheapest - prices[name]) for name, weight in weights.items()}

@@ -14,11 +14,11 @@ class Stage:
     index: int
     model: ModelSettings
     steps: range  # numbered from 1, across all stages
-    warmup_steps: int = 0  # the first of them, in which only the weights move
+    warmup_steps: int = 0  # the stage's first steps, in which only the weights are trained
 
 
 def plan_stages(search: SearchSettings, model: ModelSettings, space: SearchSpace) -> list[Stage]:
-    """A space with a choice for each layer is searched at the final model's depth in every stage."""
+    """Divide the search into stages of growing depth. A per-layer space keeps the final depth in every stage."""
     if all(len(names) == 1 for names in space.candidates.values()):
         raise SettingsError("space: it holds one architecture, so there is nothing to search. Exclude less.")
     count, smallest = search.stages, min(len(names) for key, names in space.candidates.items() if is_node(key))
@@ -28,7 +28,7 @@ def plan_stages(search: SearchSettings, model: ModelSettings, space: SearchSpace
             "nothing to choose between. Lower it, or search.stages."
         )
     growing = [math.ceil((search.layers or model.layers) * (index + 1) / count) for index in range(count)]
-    shared = search.warmup_steps if search.keep_weights else 0  # one warm-up then comes ahead of equal stages
+    shared = search.warmup_steps if search.keep_weights else 0  # then one warm-up precedes stages of equal length
     ends = [0, *(shared + (search.steps - shared) * done // count for done in range(1, count + 1))]
     return [
         Stage(

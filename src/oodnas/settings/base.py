@@ -1,4 +1,4 @@
-"""What every section of the settings is built from."""
+"""`Section`, the base class of all settings, with its field types and its error messages."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The `data` section: which corpora a run uses, where they are, and how they are read and prepared."""
+"""The `data` and `back_translation` sections: which corpora a run uses, and how they are read and prepared."""
 
 from __future__ import annotations
 
@@ -47,8 +47,8 @@ class Source(Section):
 
     path: str | None = None
     url: str | tuple[str, ...] | None = None  # several are tried in turn
-    hash: Hash | dict[str, Hash] | None = None  # of the download, or of each language's
-    member: str | None = None  # of an archive. Here and in `path` and `url`, {lang} means a file for each side
+    hash: Hash | dict[str, Hash] | None = None  # the download's hash, or one for each language
+    member: str | None = None  # a file in an archive. Here and in `path` and `url`, {lang} means one file per side
     codes: dict[str, str] = Field(default_factory=dict)  # what {lang} is for a language, where that is not its code
     scores: str | None = None  # the member with a quality score for each pair
     columns: tuple[str, ...] = ()  # the header of a table that has none
@@ -58,8 +58,8 @@ class Source(Section):
     original_only: bool = False  # leave out pairs that were translated the other way
     distinct: bool = False  # as a test, take each pair once
     manual: str | None = None  # the page to get it from by hand; `path` is then a pattern under the cache's manual/
-    weight: Weight = 1.0  # in training, how often each pair comes round, relative to those of the other corpora
-    note: str | None = None  # said by every run that uses it
+    weight: Weight = 1.0  # how often training samples each pair, relative to those of the other corpora
+    note: str | None = None  # logged by every run that uses the corpus
     toy: Literal["home", "nearby", "abroad"] | None = None
     wheels: tuple[Wheel, ...] = ()
     pairs: Annotated[Count, Field(le=10**7)] | None = None  # how many to generate, or to keep of the catalogues
@@ -68,7 +68,7 @@ class Source(Section):
 
     @property
     def locations(self) -> tuple[str, ...]:
-        """Its URLs, or else its path."""
+        """The corpus's URLs, or else its path."""
         return self.url if self.url and isinstance(self.url, tuple) else (str(self.url or self.path),)
 
     @classmethod
@@ -145,7 +145,7 @@ class DataSettings(Section):
     @model_validator(mode="before")
     @classmethod
     def _ood_valid_may_name_a_test(cls, tree: Any) -> Any:
-        """A test that is set to null is left out, and so is an `ood_valid` that names it."""
+        """Resolve an `ood_valid` that names a test. A null test is dropped, and so is an `ood_valid` that names it."""
         if not isinstance(tree, dict) or not isinstance(tests := tree.get("tests"), dict):
             return tree
         named = tree.get("ood_valid")

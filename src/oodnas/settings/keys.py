@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-# These do not make a run another run, so they stay out of its folder's name.
+# These may change without making a different run, so they stay out of its folder's name.
 FREE_KEYS = (
     "command",
     "own_presets",
@@ -31,7 +31,7 @@ AUTOMATIC_KEYS = (
     *("hypergradient.every", "select.steps", "select.size"),
     *("decode.beam", "decode.length_penalty", "decode.repeat_penalty"),
 )
-# A run can go on under other values of these, without being trained again.
+# A stored run can continue with new values of these, and keeps its earlier work.
 REVISABLE_KEYS = ("search.steps", "decode", "data.tests")
 
 

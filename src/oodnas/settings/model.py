@@ -1,4 +1,4 @@
-"""The sections on a model: its sizes, its training, its decoding and its arithmetic."""
+"""The settings of a model: its sizes, training, recipe, decoding and numerical precision."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ class ModelSettings(Section):
     norm: Literal["before", "after"]
 
     def fewest_parameters(self, has_ffn: bool = True) -> int:
-        """Return a lower bound on a model's size that needs no model: its fixed attention, and one FFN."""
+        """Return a lower bound on the parameter count without building a model: the fixed attention and one FFN."""
         return 12 * self.layers * self.width**2 + has_ffn * 2 * self.width * self.ffn
 
     @model_validator(mode="after")
@@ -52,7 +52,7 @@ class TrainSettings(WeightSchedule):
 
 
 class RecipeSettings(Section):
-    """What training does for the sake of out-of-domain text."""
+    """The training techniques that help on out-of-domain text."""
 
     name: FileName
     copying_start: bool
@@ -64,7 +64,7 @@ class DecodeSettings(Section):
     beam: Annotated[Count, Field(le=MAX_BEAM)]
     length_penalty: Annotated[NonNegative, Field(le=10)]
     repeat_penalty: Annotated[NonNegative, Field(le=1e9)]
-    real_text: bool = True  # no model file holds it: only a run can turn it off, for its own scores
+    real_text: bool = True  # not stored in a model: only a run can turn it off, for its own scores
 
 
 class ComputeSettings(Section):

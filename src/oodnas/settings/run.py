@@ -26,7 +26,7 @@ class Settings(Section):
 
     command: tuple[str, ...] = ()  # the overrides that these settings were composed from
     own_presets: str | None = None  # a fingerprint of the user's preset files that took part
-    automatic: tuple[str, ...] = Field((), exclude=True)  # keys that are `auto`. Until settled, they hold the scale's
+    automatic: tuple[str, ...] = Field((), exclude=True)  # keys that are `auto`, and hold provisional values
     plugins: Names
     scale: str
     seed: Annotated[Natural, Field(lt=2**32)]
@@ -76,14 +76,14 @@ class Settings(Section):
 
     @property
     def selects_on_ood_valid(self) -> bool:
-        """`auto` uses `data.ood_valid` unless that corpus is also a test set."""
+        """Whether halving judges on `data.ood_valid`. With `auto` it does, unless that corpus is also a test set."""
         data, select = self.data, self.select
         is_spare = data.ood_valid is not None and data.ood_valid not in data.tests.values()
         wanted = select.judge_on == "ood_valid" or (select.judge_on == "auto" and is_spare)
         return wanted and select.name == "halving" and select.judge_by != "chrf"
 
     def with_values(self, values: dict[str, Any]) -> Settings:
-        """Return a checked copy in which these dotted keys are settled."""
+        """Return a validated copy with these dotted keys set. They no longer count as `auto`."""
         automatic = [key for key in self.automatic if key not in values]
         return Settings.parse(with_values(self.model_dump(), values) | {"automatic": automatic})
 

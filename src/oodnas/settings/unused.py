@@ -13,7 +13,7 @@ _OF_DELTA = ["perturbation.name", "perturbation.lr", "perturbation.init_std", "p
 _OF_LEVEL_TWO = ["lambda_mmd", "kernel", "method.distance", "method.raises_loss", "hypergradient.perturbation"]
 _OF_A_SEARCH = ["search", "search_data", "hypergradient", "method.judge_on", "perturbation.invented_words"]
 _OF_A_SPACE = ["operations", "positions", "output_heads", "per_layer", "include", "exclude", "budget", "budget_on"]
-_HYPERGRADIENT_KEYS = {  # those that each one reads. A plugin's may read any
+_HYPERGRADIENT_KEYS = {  # the keys that each hypergradient reads. A plugin's may read any
     "first_order": set(),
     "darts": {"every", "radius"},
     "unrolled": {"every"},
@@ -24,7 +24,7 @@ _HYPERGRADIENT_KEYS = {  # those that each one reads. A plugin's may read any
 
 
 def why_unused(key: str, tree: Tree) -> str | None:
-    """Return why `key` has no effect on the run, or None if it has one. It may be a group, which sets its name."""
+    """Return why `key` has no effect on the run, or None if it has one. A group stands for its `name` key."""
     key = f"{key}.name" if isinstance(tree.get(key), dict) else key
     rules = (rule for part in (_of_levels, _of_hypergradients, _of_choosing, _of_the_rest) for rule in part(tree))
     return next((reason for keys, reason in rules if is_under(key, keys)), None)

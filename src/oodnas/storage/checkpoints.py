@@ -21,8 +21,46 @@ FORMAT = 1
 StateDict = dict[str, Any]
 
 
+class Checkpoints:
+    """The newest few states of one phase of a run."""
+
+    KEPT = 2
+
+    def __init__(self, folder: Path, phase: str) -> None:
+        self.folder = folder
+        self.phase = phase
+
+    def paths(self) -> list[Path]:
+        return numbered_files(self.folder, self.phase)
+
+    def save(self, step: int, state: StateDict) -> None:
+        save_state(self.folder / f"{self.phase}-{step:09d}.safetensors", state)
+        drafts = [*self.folder.glob(".*.safetensors.partial"), *self.folder.glob(".tmp??????")]  # left by a killed run
+        for path in [*self.paths()[: -self.KEPT], *drafts]:
+            path.unlink()
+
+    def latest(self) -> StateDict | None:
+        """Return the newest undamaged state. Newer, damaged files are renamed to `.damaged`."""
+        paths = self.paths()
+        for index in reversed(range(len(paths))):
+            try:
+                state = load_state(paths[index])
+            except DamagedError as error:
+                if index == 0:
+                    raise DamagedError(
+                        f"No {self.phase} checkpoint in {self.folder} is whole. Restore one from a copy, or delete "
+                        f"the {self.phase}-* files to begin that phase again."
+                    ) from error
+                continue
+            for path in paths[index + 1 :]:
+                log.warning("%s is damaged. Going back to %s.", path, paths[index].name)
+                path.replace(path.with_suffix(".damaged"))
+            return state
+        return None
+
+
 def save_state(path: Path, state: StateDict) -> None:
-    """`state` nests dicts, lists and tuples of tensors and JSON values. Nothing is pickled."""
+    """Save `state`, which nests dicts, lists and tuples of tensors and JSON values. Nothing is pickled."""
     tensors: dict[str, Tensor] = {}
 
     def pack(value: Any) -> Any:
@@ -41,17 +79,10 @@ def save_state(path: Path, state: StateDict) -> None:
     with replacing(path) as draft:
         try:
             save_file(tensors, draft, metadata={"oodnas": header})
-        except SafetensorError as error:  # it reports a full disk only in words
+        except SafetensorError as error:  # safetensors reports a full disk only in its message
             if code := re.search(r"os error (\d+)", str(error)):
                 raise OSError(int(code[1]), os.strerror(int(code[1]))) from error
             raise
-
-
-def _checksum(packed: Any, tensors: Iterable[Tensor]) -> int:
-    total = zlib.crc32(json.dumps(packed).encode())
-    for tensor in tensors:
-        total = zlib.crc32(tensor.numpy().reshape(-1).view("u1").data, total)
-    return total
 
 
 def load_state(path: Path) -> StateDict:
@@ -80,43 +111,12 @@ def load_state(path: Path) -> StateDict:
 
 
 def numbered_files(folder: Path, kind: str) -> list[Path]:
-    """Return our files of this kind, oldest first. A copy that the user has named otherwise is not among them."""
+    """Return our files of this kind, oldest first. A user's renamed copies are ignored."""
     return sorted(folder.glob(f"{kind}-{'[0-9]' * 9}.safetensors"))
 
 
-class Checkpoints:
-    """The newest few states of one phase of a run."""
-
-    KEPT = 2
-
-    def __init__(self, folder: Path, phase: str) -> None:
-        self.folder = folder
-        self.phase = phase
-
-    def paths(self) -> list[Path]:
-        return numbered_files(self.folder, self.phase)
-
-    def save(self, step: int, state: StateDict) -> None:
-        save_state(self.folder / f"{self.phase}-{step:09d}.safetensors", state)
-        drafts = [*self.folder.glob(".*.safetensors.partial"), *self.folder.glob(".tmp??????")]  # of a killed run
-        for path in [*self.paths()[: -self.KEPT], *drafts]:
-            path.unlink()
-
-    def latest(self) -> StateDict | None:
-        """Return the newest whole state. Damaged ones after it are set aside."""
-        paths = self.paths()
-        for index in reversed(range(len(paths))):
-            try:
-                state = load_state(paths[index])
-            except DamagedError as error:
-                if index == 0:
-                    raise DamagedError(
-                        f"No {self.phase} checkpoint in {self.folder} is whole. Restore one from a copy, or delete "
-                        f"the {self.phase}-* files to begin that phase again."
-                    ) from error
-                continue
-            for path in paths[index + 1 :]:
-                log.warning("%s is damaged. Going back to %s.", path, paths[index].name)
-                path.replace(path.with_suffix(".damaged"))
-            return state
-        return None
+def _checksum(packed: Any, tensors: Iterable[Tensor]) -> int:
+    total = zlib.crc32(json.dumps(packed).encode())
+    for tensor in tensors:
+        total = zlib.crc32(tensor.numpy().reshape(-1).view("u1").data, total)
+    return total

@@ -1,4 +1,4 @@
-"""Writing files whole or not at all, reading ours back, and hashing them."""
+"""Writing files atomically, reading versioned JSON, hashing, and locating the cache."""
 
 import hashlib
 import json
@@ -19,9 +19,9 @@ from pooch import os_cache
 from oodnas.errors import StorageError
 
 _HOST = f"{zlib.crc32(platform.node().encode()):08x}"  # on a shared disk, a process number alone would be ambiguous
-_NAME_KEPT = 50  # characters of the target's name in its draft's, which must fit the file system too
+_NAME_KEPT = 50  # characters of the target's name kept in a draft's name, which must fit the file system's limit
 
-_WORTH_REMEMBERING = 2**26  # bytes
+_WORTH_REMEMBERING = 2**26  # bytes; the digests of files this large are cached
 _CHECKSUMS = "checksums.json"
 
 
@@ -39,7 +39,7 @@ def replacing(target: Path) -> Iterator[Path]:
     """
     if target.name in ("", ".."):
         raise StorageError(f"{target} is a folder. Name a file.")
-    target = target.resolve() if target.is_symlink() else target  # a link stays, and what it leads to is replaced
+    target = target.resolve() if target.is_symlink() else target  # replace a link's target, not the link
     name = f".{_HOST}-{os.getpid()}-{secrets.token_hex(4)}.{target.name[-_NAME_KEPT:]}"
     draft, old = (target.with_name(f"{name}.{kind}") for kind in ("partial", "old"))
     target.parent.mkdir(parents=True, exist_ok=True)

@@ -1,4 +1,4 @@
-"""Which files a command wrote, so that a user's file, or a user's edit of ours, is never taken for one to replace."""
+"""A record of the files that commands wrote, so that a user's own file or edit is never overwritten."""
 
 import hashlib
 import os
@@ -6,6 +6,19 @@ from contextlib import suppress
 from pathlib import Path
 
 from oodnas.storage.files import cache_folder, write_text
+
+
+def record(path: Path, command: str) -> None:
+    """Record that `command` has just written `path`. If recording fails, the file is treated as the user's."""
+    with suppress(OSError):
+        write_text(_entry(path, command), _digest(path))
+
+
+def may_replace(path: Path, command: str) -> bool:
+    """Return whether `path` holds nothing, or just what `command` last wrote there."""
+    if not (path.is_file() and path.stat().st_size):
+        return True
+    return (entry := _entry(path, command)).is_file() and entry.read_text() == _digest(path)
 
 
 def _entry(path: Path, command: str) -> Path:
@@ -18,16 +31,3 @@ def _digest(path: Path) -> str:
         while block := file.read(2**20):
             digest.update(block)
     return digest.hexdigest()
-
-
-def record(path: Path, command: str) -> None:
-    """Note that `command` has just written `path`. If that fails, the file only counts as the user's."""
-    with suppress(OSError):
-        write_text(_entry(path, command), _digest(path))
-
-
-def may_replace(path: Path, command: str) -> bool:
-    """Return whether `path` holds nothing, or just what `command` last wrote there."""
-    if not (path.is_file() and path.stat().st_size):
-        return True
-    return (entry := _entry(path, command)).is_file() and entry.read_text() == _digest(path)

@@ -45,7 +45,7 @@ class MetricsLog:
 
 class Board:
     def __init__(self, folder: Path, first_step: int) -> None:
-        """Whatever an interrupted run wrote from `first_step` on is hidden."""
+        """Open a TensorBoard log, hiding whatever an interrupted run wrote from `first_step` on."""
         from torch.utils.tensorboard.writer import SummaryWriter  # an optional dependency
 
         self._writer = SummaryWriter(str(folder), purge_step=first_step)

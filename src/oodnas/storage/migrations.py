@@ -1,4 +1,4 @@
-"""Bringing what earlier releases stored up to today's form. Every migration lives here."""
+"""Upgrading the files that earlier releases stored to the current format. New migrations belong here."""
 
 import re
 from collections.abc import Iterable
@@ -11,16 +11,16 @@ from oodnas.storage.files import fingerprint
 
 Content = dict[str, Any]
 
-_FORMAT_1_OPERATIONS = (
-    "ffn self_attention identity conv_1 conv_3 sep_conv_3 sep_conv_5 sep_conv_7 sep_conv_9 sep_conv_11 "
-    "dyn_conv_3 dyn_conv_7 dyn_conv_11 dyn_conv_15 glu cross_attention"
-)
+RENAMED_KEYS = {"data.stand_in": "data.pseudo_ood", "method.architecture": "method.strategy"}
+_RENAMED_VALUES = {"method.strategy": ("search", "differentiable"), "method.judge_on": ("stand_in", "pseudo_ood")}
 _REMOVED_KEYS = (
     *("search.share_pass", "search.judge_by", "select.penalty", "select.cost"),
     *("hypergradient.variant", "compute.compile"),
 )
-RENAMED_KEYS = {"data.stand_in": "data.pseudo_ood", "method.architecture": "method.strategy"}
-_RENAMED_VALUES = {"method.strategy": ("search", "differentiable"), "method.judge_on": ("stand_in", "pseudo_ood")}
+_FORMAT_1_OPERATIONS = (
+    "ffn self_attention identity conv_1 conv_3 sep_conv_3 sep_conv_5 sep_conv_7 sep_conv_9 sep_conv_11 "
+    "dyn_conv_3 dyn_conv_7 dyn_conv_11 dyn_conv_15 glu cross_attention"
+)
 _ADAM = {"optimizer": "adam", "weight_decay": 0.0}
 # What a run did if its config.yaml lacks these keys. A new setting needs an entry here.
 _IMPLIED: dict[str, Content] = {
@@ -53,7 +53,7 @@ _IMPLIED: dict[str, Content] = {
 def upgrade_config(stored: Content, searched: Iterable[str] = ()) -> Content:
     """Upgrade a run's `config.yaml`. Its `format` stays as it was stored.
 
-    Format 1 records no search space: every registered operation was in it. `searched` names those of its supernet.
+    Format 1 stored no search space: it held every registered operation. `searched` lists the supernet's operations.
     """
     config: Content = {"batching": "ragged", "init_from": None, "effort": 1.0} | deepcopy(stored)
     _use_current_names(config)
@@ -68,6 +68,29 @@ def upgrade_config(stored: Content, searched: Iterable[str] = ()) -> Content:
             architecture = {"format": 1, "encoder": sides[1].split(", "), "decoder": sides[2].split(", ")}
             config["fingerprints"]["architecture"] = fingerprint(architecture)
     return config
+
+
+def upgrade_model(stored: Content) -> Content:
+    """Upgrade a model's `config.json`."""
+    decode = stored.get("decode")
+    return stored | {"decode": {"repeat_penalty": 0.0} | decode} if isinstance(decode, dict) else stored
+
+
+def upgrade_results(stored: Content, config: Content) -> Content:
+    """Upgrade `results.json`, given the run's upgraded config."""
+    decode = (stored if "decode" in stored else config)["decode"]
+    return {"shortlist": None} | stored | {"decode": upgrade_decoding(decode)}
+
+
+def upgrade_decoding(stored: Content) -> Content:
+    """Upgrade the `decode` section that a score was made under."""
+    return _IMPLIED["decode"] | stored
+
+
+def upgrade_trial_folder(folder: Path, finished: int) -> None:
+    """Move format 1's unfinished trial to `folder`. Its trials were numbered, so it is number `finished + 1`."""
+    if (numbered := folder.with_name(str(finished + 1))).is_dir():
+        numbered.replace(folder)
 
 
 def _use_current_names(config: Content) -> None:
@@ -93,9 +116,9 @@ def _renamed(override: str) -> str:
 
 
 def _unify_search(config: Content) -> None:
-    """Say in today's keys what a search and a selector of format 1 or 2 did.
+    """Translate the search and selector settings of format 1 or 2 into the current keys.
 
-    `implied` lists the overrides that were the defaults then, so its command means the same with or without them.
+    `implied` lists that format's defaults as overrides. The stored command means the same with or without them.
     """
     search, select, data = config["search"], config["select"], config["data"]
     if "command" in config and "experiment" not in map(override_key, config["command"]):
@@ -106,27 +129,4 @@ def _unify_search(config: Content) -> None:
         is_spare = data["ood_valid"] is not None and data["ood_valid"] not in data["tests"].values()
         select["judge_on"] = "auto" if is_spare else "shifted"
     if search["paths"] and not any(text.startswith("hypergradient") for text in config.get("command", ())):
-        config["hypergradient"]["name"] = "first_order"  # a search of drawn candidates took no hypergradient then
-
-
-def upgrade_model(stored: Content) -> Content:
-    """Upgrade a model's `config.json`."""
-    decode = stored.get("decode")
-    return stored | {"decode": {"repeat_penalty": 0.0} | decode} if isinstance(decode, dict) else stored
-
-
-def upgrade_results(stored: Content, config: Content) -> Content:
-    """Upgrade `results.json`, given the run's upgraded config."""
-    decode = (stored if "decode" in stored else config)["decode"]
-    return {"shortlist": None} | stored | {"decode": upgrade_decoding(decode)}
-
-
-def upgrade_decoding(stored: Content) -> Content:
-    """Upgrade the `decode` section that a score was made under."""
-    return _IMPLIED["decode"] | stored
-
-
-def upgrade_trial_folder(folder: Path, finished: int) -> None:
-    """Move the trial that was under way to `folder`. Format 1 numbered them, so it is the one after those finished."""
-    if (numbered := folder.with_name(str(finished + 1))).is_dir():
-        numbered.replace(folder)
+        config["hypergradient"]["name"] = "first_order"  # with `search.paths`, format 2 had no hypergradient

@@ -1,4 +1,4 @@
-"""The files in a run's folder."""
+"""The files in a run's folder: their names, and how they are read and written."""
 
 import hashlib
 import re
@@ -29,36 +29,6 @@ HALVING_FORMAT = 1
 _FORMULA = re.compile(r"""['"\s]*[-=+@]""")
 
 
-@lru_cache(maxsize=8)
-def _parse_yaml(content: bytes) -> Any:
-    """A run reads its config many times, and parsing is slow."""
-    return yaml.safe_load(content)
-
-
-def _checksum(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
-
-
-def _lines(path: Path) -> list[str]:
-    return path.read_bytes().decode().split("\n")[:-1]
-
-
-def as_tsv(pairs: Iterable[tuple[str, str]]) -> str:
-    """A cell that a spreadsheet would run as a formula gets a leading apostrophe, which `read_pairs` takes off."""
-    return "".join("\t".join("'" * bool(_FORMULA.match(cell)) + cell for cell in pair) + "\n" for pair in pairs)
-
-
-def write_pairs(path: Path, pairs: Iterable[tuple[str, str]]) -> None:
-    write_text(path, as_tsv(pairs))
-
-
-def read_pairs(path: Path) -> list[tuple[str, str]]:
-    def text(cell: str) -> str:
-        return cell.removeprefix("'") if _FORMULA.match(cell) else cell
-
-    return [(text(source), text(target)) for source, _, target in (row.partition("\t") for row in _lines(path))]
-
-
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -84,7 +54,7 @@ class RunFolder:
         self.metrics = MetricsLog(path / "metrics.jsonl")
 
     def products(self) -> list[Path]:
-        """Return whatever is here that a run would write, other than its settings and its logs."""
+        """Return the run's outputs that exist, other than its settings and its logs."""
         paths = (
             self.architecture,
             self.search,
@@ -129,7 +99,7 @@ class RunFolder:
             write_text(self.config, yaml.safe_dump(content, sort_keys=False, allow_unicode=True))
 
     def read_binding_config(self) -> dict[str, Any] | None:
-        """Return the config, unless the run failed before it had anything to show and so is free to be replaced."""
+        """Return the config that a resumed run must match, or None if the run failed before it produced anything."""
         stored = self.read_config()
         return (
             stored if stored and "fingerprints" in stored and (self.products() or stored["until"] == "data") else None
@@ -160,7 +130,7 @@ class RunFolder:
         self.write_keeping_edits(translated, "".join(f"{line}\n" for line in translations))
 
     def write_keeping_edits(self, path: Path, text: str) -> None:
-        """Unless what `path` holds is known to be as we wrote it, that version gets a name of its own first."""
+        """Write `text` to `path`. An existing file that the user may have edited is renamed first, not overwritten."""
         record = self.written / path.relative_to(self.path)
         ours = (_checksum(text.encode()), record.is_file() and record.read_text())
         if path.is_file() and _checksum(path.read_bytes()) not in ours:
@@ -191,3 +161,33 @@ class RunFolder:
         """Return the candidates that the supernet began with, in their order."""
         first = self.metrics.first()
         return list(first["operations"]["decoder.0"]) if first and "operations" in first else []
+
+
+def as_tsv(pairs: Iterable[tuple[str, str]]) -> str:
+    """Return TSV. A cell that a spreadsheet would run as a formula gets an apostrophe, which `read_pairs` removes."""
+    return "".join("\t".join("'" * bool(_FORMULA.match(cell)) + cell for cell in pair) + "\n" for pair in pairs)
+
+
+def write_pairs(path: Path, pairs: Iterable[tuple[str, str]]) -> None:
+    write_text(path, as_tsv(pairs))
+
+
+def read_pairs(path: Path) -> list[tuple[str, str]]:
+    def text(cell: str) -> str:
+        return cell.removeprefix("'") if _FORMULA.match(cell) else cell
+
+    return [(text(source), text(target)) for source, _, target in (row.partition("\t") for row in _lines(path))]
+
+
+@lru_cache(maxsize=8)
+def _parse_yaml(content: bytes) -> Any:
+    """Parse with a cache, because a run reads its config many times and parsing is slow."""
+    return yaml.safe_load(content)
+
+
+def _checksum(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def _lines(path: Path) -> list[str]:
+    return path.read_bytes().decode().split("\n")[:-1]

@@ -20,7 +20,7 @@ class JobRecord:
 
 
 def write_jobs(path: Path, jobs: list[JobRecord]) -> None:
-    """Folders are stored relative to `path`, so that a sweep can be moved."""
+    """Write the jobs, with their folders relative to `path`, so that a sweep can be moved."""
     entries = [vars(job) | {"folder": os.path.relpath(job.folder.resolve(), path.parent.resolve())} for job in jobs]
     write_json(path, {"format": FORMAT, "jobs": entries})
 
@@ -31,7 +31,7 @@ def read_jobs(path: Path) -> list[JobRecord]:
 
 
 def add_jobs(sweep: Path, jobs: list[JobRecord]) -> None:
-    """A job that has run again replaces its earlier record, unless it was refused and left a sound run as it was."""
+    """Add the jobs to `sweep.json`. A rerun replaces its record, unless it was refused and that record is a success."""
     path = sweep / SWEEP_FILE
     earlier = read_jobs(path) if path.is_file() else []
     sound = {job.folder for job in earlier if not job.error}

@@ -17,7 +17,7 @@ class BestWeights:
         self.folder = folder
         self.count = count
         self.ranking: list[tuple[float, int]] = []  # (loss, step), best first
-        self.since_best = 0  # validations
+        self.since_best = 0  # validations since the best one
         self.last_step = 0
 
     def consider(self, model: Seq2Seq, step: int, loss: float) -> None:
@@ -52,7 +52,7 @@ class BestWeights:
                 log.warning("%s is missing or damaged, so the final model is made without it.", self._path(step))
 
     def prune(self, states: list[StateDict]) -> None:
-        """Delete the snapshots that none of these states of ours refers to."""
+        """Delete the snapshots that are in none of `states`, which are results of `state_dict`."""
         needed = {self._path(step) for state in states for _, step in state["ranking"]}
         for path in set(numbered_files(self.folder, "weights")) - needed:
             path.unlink()

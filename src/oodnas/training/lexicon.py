@@ -7,8 +7,8 @@ import numpy as np
 
 from oodnas.data.text import WORD, Pair
 
-_WEAKEST = 0.2  # Dice coefficient
-_COMMON = 0.05  # a word in more of the sentences than this is grammar, which no domain leaves unseen
+_WEAKEST = 0.2  # the lowest Dice coefficient that counts as a translation
+_COMMON = 0.05  # a word in a larger share of the sentences is a function word, which every domain has
 
 
 class Lexicon:
@@ -35,7 +35,7 @@ class Lexicon:
         self.words = [word for word in words if not word.isdecimal()]
 
     def links(self, pair: Pair) -> list[Pair]:
-        """Words of the source with their translations in the target. The surest link takes a word first."""
+        """Return source words with their translations, matched greedily by strength. Common words are left out."""
         words, translations = (set(WORD.findall(side)) for side in pair)
         offers = [(np.inf, word, word) for word in words & translations]
         for word in words & self.strengths.keys():

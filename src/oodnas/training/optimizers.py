@@ -21,7 +21,7 @@ _NARROWEST = 2  # rows or columns of a matrix that is worth orthogonalising
 
 
 def adam(parameters: Iterable[Tensor], weight_decay: float = 0.0) -> torch.optim.Adam:
-    """The caller sets the rate before each step."""
+    """Return a fused Adam. The caller sets its learning rate before each step."""
     return torch.optim.Adam(parameters, betas=BETAS, eps=EPSILON, weight_decay=weight_decay, fused=True)
 
 
@@ -35,10 +35,10 @@ def weight_optimizer(model: Seq2Seq, schedule: WeightSchedule) -> torch.optim.Op
 
 
 def weight_rate(schedule: WeightSchedule, width: int) -> Callable[[int], float]:
-    """The rate at each step, counted from 1. It keeps no state, so a run can resume on a longer schedule."""
+    """Return the learning rate as a function of the step, from 1. It has no state, so a resumed run may be longer."""
     warmup = max(schedule.lr_warmup, 1)
     peak = schedule.lr or (width * warmup) ** -0.5  # Vaswani et al.'s
-    if schedule.lr_decay == "linear":  # a short run still has room to decay
+    if schedule.lr_decay == "linear":  # cap the warm-up, so that a short run still has room to decay
         warmup = min(warmup, max(schedule.steps // 2, 1))
 
     def rate(step: int) -> float:
@@ -49,24 +49,6 @@ def weight_rate(schedule: WeightSchedule, width: int) -> Callable[[int], float]:
         return float(peak * (warmup / step) ** 0.5 if schedule.lr_decay == "inverse_sqrt" else peak)
 
     return rate
-
-
-def orthogonalise(matrices: Tensor, in_bf16: bool = False) -> Tensor:
-    """Bring the singular values of [count, rows, columns] near 1, by Newton-Schulz iteration."""
-    is_tall, (a, b, c) = matrices.size(1) > matrices.size(2), _COEFFICIENTS
-    x = matrices.mT if is_tall else matrices
-    x = x / x.norm(dim=(1, 2), keepdim=True).clamp_min(1e-12)
-    x = x.to(torch.bfloat16 if in_bf16 else x.dtype, memory_format=torch.contiguous_format)
-    for _ in range(_ITERATIONS):
-        gram = x @ x.mT
-        x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
-    return (x.mT if is_tall else x).to(matrices.dtype)
-
-
-def muon_sensitivity(momentum: Tensor) -> Tensor:
-    """Return the derivative of a matrix's update by its gradient, taking the orthogonalisation for a rescaling."""
-    size = momentum.square().mean().sqrt()
-    return ((1 - _MOMENTUM**2) * _ADAMS_SIZE / size).where(size > 0, 0)
 
 
 class Muon(torch.optim.AdamW):
@@ -115,3 +97,21 @@ class Muon(torch.optim.AdamW):
         update.mul_(_ADAMS_SIZE * max(grads.shape[1:]) ** 0.5)
         update.add_(torch.stack(matrices), alpha=decay).mul_(taken * rate)
         torch._foreach_sub_(matrices, update.unbind())
+
+
+def orthogonalise(matrices: Tensor, in_bf16: bool = False) -> Tensor:
+    """Bring the singular values of [count, rows, columns] near 1, by Newton-Schulz iteration."""
+    is_tall, (a, b, c) = matrices.size(1) > matrices.size(2), _COEFFICIENTS
+    x = matrices.mT if is_tall else matrices
+    x = x / x.norm(dim=(1, 2), keepdim=True).clamp_min(1e-12)
+    x = x.to(torch.bfloat16 if in_bf16 else x.dtype, memory_format=torch.contiguous_format)
+    for _ in range(_ITERATIONS):
+        gram = x @ x.mT
+        x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
+    return (x.mT if is_tall else x).to(matrices.dtype)
+
+
+def muon_sensitivity(momentum: Tensor) -> Tensor:
+    """Return the derivative of a matrix's update by its gradient, treating the orthogonalisation as a rescaling."""
+    size = momentum.square().mean().sqrt()
+    return ((1 - _MOMENTUM**2) * _ADAMS_SIZE / size).where(size > 0, 0)

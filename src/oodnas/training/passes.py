@@ -1,4 +1,4 @@
-"""Gradient accumulation and data parallelism, which are one thing: a weighted sum over micro-batches."""
+"""Gradient accumulation and data parallelism, both implemented as a weighted sum over micro-batches."""
 
 from collections.abc import Callable
 

@@ -19,19 +19,19 @@ from oodnas.training.lexicon import Lexicon
 
 _LEXICON_SAMPLE = 50_000  # pairs
 
-_MOST_WORDS = 4  # replaced in one pair
-_NUMBERS = 0.1  # of the invented words
+_MOST_WORDS = 4  # the most words replaced in one pair
+_NUMBERS = 0.1  # the share of invented words that are numbers
 
 # Few corpora have many placeholders or tags, so aligned words stand in for them in these shares of the pairs.
 _WITH_NOUNS, _WITH_MARKS = 0.1, 0.05
 _MOST_NOUNS = 3
-_SHUFFLED = 0.2  # of the pairs, whose slots come in any order. The later slots would get no practice otherwise
+_SHUFFLED = 0.2  # the share of pairs whose slots are shuffled, or the later slots would never be trained
 
 Link = tuple[Span, Span]  # in the source, and in the target
 
 
 class TextRewrite:
-    """A stream's `Rewrite`, which changes `share` of the pairs. A subclass says how."""
+    """A `BatchStream`'s rewrite, which changes `share` of the pairs. A subclass defines `change`."""
 
     def __init__(
         self, share: float, pairs: TokenPairs, tokenizer: Tokenizer, max_tokens: int, lexicon: Lexicon | None = None
@@ -84,7 +84,7 @@ class InventedWords(TextRewrite):
         return source, target
 
     def _invent(self, word: str, rng: random.Random) -> str:
-        """A number, or the start of one real word and the end of another, in `word`'s case."""
+        """Return a number, or the start of one real word joined to the end of another, in `word`'s case."""
         if word.isdecimal() or rng.random() < _NUMBERS:
             return str(rng.randrange(10 ** rng.randint(1, 5)))
         first, second = rng.choices(self.lexicon.words or [word], k=2)
@@ -92,21 +92,8 @@ class InventedWords(TextRewrite):
         return spliced.upper() if word.isupper() else spliced.capitalize() if word[0].isupper() else spliced
 
 
-def invented_words(data: PreparedData, share: float) -> InventedWords:
-    return InventedWords(share, data.train, data.tokenizer, data.settings.max_tokens)
-
-
-def shifted_in_words(data: PreparedData, pairs: TokenPairs, share: float = 1.0) -> TokenPairs:
-    """Return `pairs` with invented words in `share` of them, the same ones every time."""
-    return invented_words(data, share)(pairs, np.random.default_rng(0))
-
-
-def _replace(text: str, words: dict[str, str]) -> str:
-    return WORD.sub(lambda found: words.get(found[0], found[0]), text)
-
-
 class SlotPractice(TextRewrite):
-    """Replaces the spans that both sides have by slots, as translating will."""
+    """Replaces spans that occur on both sides with slots, as the translator does with its input."""
 
     def change(self, pair: Pair, rng: random.Random) -> Pair:
         if HOLE in pair[0] + pair[1]:
@@ -128,7 +115,7 @@ class SlotPractice(TextRewrite):
         return source, target
 
     def _invented_spans(self, pair: Pair, rng: random.Random, as_marks: bool) -> list[Link]:
-        """Return aligned words as nouns, or empty marks around one word or after it."""
+        """Return made-up spans: aligned words as noun placeholders, or empty marks around or after one word."""
         places = [{found[0]: found.span() for found in WORD.finditer(text)} for text in pair]
         words = [(places[0][word], places[1][other]) for word, other in self.lexicon.links(pair) if word.isalpha()]
         if not words:
@@ -141,8 +128,21 @@ class SlotPractice(TextRewrite):
         return [(Span(*ours, "", Kind.NOUN), Span(*theirs, "", Kind.NOUN)) for ours, theirs in chosen]
 
 
+def invented_words(data: PreparedData, share: float) -> InventedWords:
+    return InventedWords(share, data.train, data.tokenizer, data.settings.max_tokens)
+
+
+def shifted_in_words(data: PreparedData, pairs: TokenPairs, share: float = 1.0) -> TokenPairs:
+    """Return `pairs` with invented words in `share` of them, the same ones every time."""
+    return invented_words(data, share)(pairs, np.random.default_rng(0))
+
+
+def _replace(text: str, words: dict[str, str]) -> str:
+    return WORD.sub(lambda found: words.get(found[0], found[0]), text)
+
+
 def _shared_spans(pair: Pair) -> list[Link]:
-    """Numbers are matched by their digits, since languages write 1,000.5 in different ways."""
+    """Return the spans on both sides. Numbers match by their digits, since languages write 1,000.5 differently."""
 
     def key(span: Span) -> tuple[Kind, str]:
         return span.kind, regex.sub(r"\D", "", span.text) if span.kind is Kind.NUMBER else span.text

@@ -1,4 +1,4 @@
-"""The one way in which a model's weights are trained, in the search and in retraining."""
+"""`Trainer`, which trains a model's weights in both the search and retraining, and the `Learner` interface."""
 
 from typing import Protocol
 
@@ -44,7 +44,7 @@ class Trainer:
         return loss
 
     def apply_gradient(self, loss: Tensor) -> None:
-        """Update the weights from their `grad`, which is that of `loss`."""
+        """Update the weights from their `grad`, which must hold the gradient of `loss`."""
         guarded_update(self.optimizer, self.parameters, loss, self.guard, self.schedule.clip_norm)
 
     def step(self) -> None:
@@ -88,7 +88,7 @@ class Learner(Protocol):
     def step(self) -> None: ...
 
     def measure(self) -> Record:
-        """Return the metrics of the last step. This must leave the run's course unchanged."""
+        """Return the metrics of the last step. This must not affect training."""
 
     def state_dict(self) -> StateDict: ...
 
@@ -96,7 +96,7 @@ class Learner(Protocol):
 
 
 def freeze_unseen_pieces(model: Seq2Seq, pairs: TokenPairs) -> None:
-    """The softmax only ever pushes those pieces down, and Adam makes full steps of their tiny gradients."""
+    """Freeze the embeddings of pieces not in `pairs`. Adam would push them down in full steps, on tiny gradients."""
     seen = np.zeros((len(model.embedding), 1), bool)
     seen[pairs.source.tokens] = seen[pairs.target.tokens] = True
     mask = torch.from_numpy(seen).to(model.device)

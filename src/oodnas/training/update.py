@@ -28,7 +28,7 @@ class StepGuard:
         return non_finite
 
     def check(self, step: int, final: bool) -> int:
-        """Return the number of steps skipped so far, or raise if skipping has become the rule."""
+        """Return the number of steps skipped so far, or raise if so many were skipped that training has diverged."""
         steps, skipped, in_a_row = map(int, self._counts.tolist())
         if in_a_row >= _MOST_IN_A_ROW or (final and 2 * skipped > steps):
             raise TrainingError(

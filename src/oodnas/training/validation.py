@@ -10,7 +10,7 @@ from oodnas.data.token_store import TokenPairs
 from oodnas.model.seq2seq import Mixture, Seq2Seq
 from oodnas.tokens import PAD
 
-_LATE_GAIN = 0.02  # of the loss, over the last third of training
+_LATE_GAIN = 0.02  # the relative fall in loss, over the last third of training, that counts as still improving
 
 
 def mean_nll(model: Seq2Seq, pairs: TokenPairs, batch_tokens: int, mixture: Mixture | None = None) -> float:
@@ -23,7 +23,7 @@ def mean_nll(model: Seq2Seq, pairs: TokenPairs, batch_tokens: int, mixture: Mixt
 
 
 def is_still_improving(losses: dict[int, float]) -> bool | None:
-    """Judge the validation losses, by step. A falling rate always brings a last small gain, which does not count."""
+    """Whether the validation losses, by step, were still falling. The small gain from lr decay does not count."""
     last = max(losses, default=0)
     if not (earlier := [loss for step, loss in losses.items() if 3 * step <= 2 * last]):
         return None
@@ -33,7 +33,7 @@ def is_still_improving(losses: dict[int, float]) -> bool | None:
 def nll_and_reliance(
     model: Seq2Seq, batch: Batch, mixture: Mixture | None = None, shift: Tensor | None = None
 ) -> tuple[Tensor, Tensor]:
-    """Reliance is how far the NLL rises when each target is given its neighbour's source.
+    """Return the NLL and the reliance: how much the NLL rises when each target is given its neighbour's source.
 
     This measures the current micro-batch, but takes the neighbours from the whole batch.
     """
@@ -56,7 +56,7 @@ def mean_nll_and_reliance(
     mixture: Mixture | None = None,
     shift: Callable[[Batch], Tensor] | None = None,
 ) -> tuple[float, float]:
-    """Return both in nats per target token."""
+    """Return the mean NLL and the mean reliance, in nats per target token."""
     totals = torch.zeros(2, device=model.device)
     with model.evaluating():
         for batch in single_pass(pairs, batch_tokens, model.device, pass_tokens):

@@ -23,11 +23,11 @@ def length_limits(source: Any) -> Any:
 
 @dataclass(frozen=True)
 class Beam:
-    """The beam holds raw log-probabilities. The length penalty only ranks the hypotheses that have ended."""
+    """Beam search on raw log-probabilities. The length penalty only ranks the hypotheses that have ended."""
 
     size: int
     length_penalty: float
-    repeat_penalty: float = 0.0  # nats, for each earlier time that a pair of tokens has come
+    repeat_penalty: float = 0.0  # nats, for each earlier occurrence of the same bigram
     n_best: int = 1
     shortest: int = 1  # tokens
 
@@ -43,7 +43,7 @@ class Beam:
         sentences = np.arange(len(source))
         to_beat = np.full(len(source), -np.inf)  # the score of the last of the n best
         finished = np.zeros_like(sentences)
-        scores = -rewards[:, None]  # a beam starts as one hypothesis, which earns its rewards back
+        scores = -rewards[:, None]  # subtract all slot bonuses now, so placing every slot gives the true score
         tokens = np.full((len(source), 1), BOS)
 
         while len(sentences):
@@ -60,7 +60,7 @@ class Beam:
             ending[~may_end] = -np.inf
             scores, parents, words = self._best_extensions(decoder, log_probs, scores)
 
-            # A hypothesis ends if that ranks among the beam's best moves, or if it has run out of room.
+            # A hypothesis ends if EOS ranks among the beam's best extensions, or if it has reached the length limit.
             cutoff = np.sort(np.hstack([scores, ending]))[:, [-scores.shape[1]]]
             ends = np.isfinite(ending) & ((ending >= cutoff) | at_limit[:, None])
             finished += ends.sum(1)
@@ -70,7 +70,7 @@ class Beam:
                 best[:] = sorted(best, key=lambda hypothesis: -hypothesis.score)[: self.n_best]
                 to_beat[row] = best[-1].score if len(best) == self.n_best else -np.inf
 
-            # Stop once no open hypothesis can win, or a beam's worth have ended and none open is ahead.
+            # Stop when no open hypothesis can win, or when `size` have ended and no open one scores higher.
             hopeless = to_beat >= np.minimum(scores[:, 0] + rewards[sentences], 0) / self._penalty(limit)
             settled = (finished >= self.size) & (to_beat >= scores[:, 0] / self._penalty(length))
             open_rows = np.flatnonzero(~(at_limit | hopeless | settled))
@@ -86,11 +86,11 @@ class Beam:
         return ((5 + length) / 6) ** self.length_penalty
 
     def _penalise_repeats(self, decoder: Decoder, log_probs: Array, tokens: Indices, source: Indices) -> None:
-        """Charge a token for each time that it has followed the last one, beyond the source's own repeats."""
+        """Penalise a token for each time it has already followed the last token, beyond the source's own repeats."""
         size = log_probs.shape[1]
 
         def followers(text: Indices) -> Indices:
-            """Return them as sorted places in the flattened `log_probs`."""
+            """Return the tokens that follow the last token in `text`, as sorted indices into flat `log_probs`."""
             rows, places = (text[:, :-1] == tokens[:, -1:]).nonzero()
             return np.sort(rows * size + text[rows, places + 1])
 

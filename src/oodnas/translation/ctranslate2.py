@@ -1,7 +1,7 @@
-"""A model as CTranslate2 runs it.
+"""Exporting a model to CTranslate2.
 
-Its layers have fixed slots: self-attention, cross-attention in the decoder, then an FFN. Each of our nodes takes the
-next slot of its kind, and the slots that are passed over get zero weights, which add nothing to the residual.
+CTranslate2's layers have fixed slots: self-attention, cross-attention in the decoder, then an FFN. Each of our nodes
+takes the next slot of its kind. Skipped slots get zero weights, which add nothing to the residual.
 """
 
 from pathlib import Path
@@ -24,18 +24,17 @@ from oodnas.translation.translator import BaseTranslator
 _SLOTS = {"encoder": ("self_attention", "ffn"), "decoder": ("self_attention", "cross_attention", "ffn")}
 _SLOT_OF = {"self_attention": "self_attention", "cross_attention": "cross_attention", "ffn": "ffn", "conv_1": "ffn"}
 _POSITIONS = 4096
+_USUAL_LENGTH = 25  # tokens
+_BANNED_REPEAT = 3  # the n-gram size that CTranslate2 bans, in place of our penalty on repeated bigrams
 _CURE = "Export it with --to onnx, or retrain with method=transformer."
 
 Layer = dict[str, Node]  # by slot
-
-_USUAL_LENGTH = 25  # tokens
-_BANNED_REPEAT = 3  # tokens in a row, where we charge for each pair
 
 
 def export_ctranslate2(
     model: Seq2Seq, pieces: list[str], folder: Path, extras: dict[str, bytes], int8: bool = False
 ) -> None:
-    """`extras` are files to put beside it, by name."""
+    """Write the model to `folder`. `extras` are more files to put there, by name."""
     if model.settings.norm != "before":
         raise SettingsError("CTranslate2's layers cannot express model.norm=after, in which identity has a norm too.")
     for name in {*model.positions, *model.heads} - set(DEFAULTS.values()):
@@ -69,6 +68,32 @@ def export_ctranslate2(
         spec.save(str(draft))
         for name, content in extras.items():
             (draft / name).write_bytes(content)
+
+
+def closest_options(translator: BaseTranslator) -> dict[str, Any]:
+    """Return keyword arguments for `ctranslate2.Translator.translate_batch`."""
+    config, pieces = translator.config, translator.tokenizer.pieces()
+    slots = SlotVocabulary(translator.tokenizer, True).tokens.values() if config.slots else ()
+    return {
+        "beam_size": config.decode.beam,
+        # CTranslate2 divides by length ** penalty, and we use 5 + length. This matches the slopes at a usual length.
+        "length_penalty": round(config.decode.length_penalty * _USUAL_LENGTH / (5 + _USUAL_LENGTH), 2),
+        "no_repeat_ngram_size": _BANNED_REPEAT if config.decode.repeat_penalty else 0,
+        "max_decoding_length": config.max_tokens,
+        "suppress_sequences": [[pieces[token]] for token in (*NEVER_GENERATED, *slots)],
+    }
+
+
+def what_is_lost(config: TranslatorConfig) -> list[str]:
+    losses = {
+        "CTranslate2 does not split lines into sentences, protect placeholders, numbers and capitals, or use a "
+        "glossary. An export to ONNX keeps all that.": True,
+        "It has no decode.repeat_penalty. The options ban repeated triples of tokens instead, also where the source "
+        "has them.": config.decode.repeat_penalty,
+        "It limits a translation's length by a fixed number, not by its source's length.": True,
+        "This model expects Moses-tokenised text, and gives it. CTranslate2 will not do that for you.": config.moses,
+    }
+    return [loss for loss, applies in losses.items() if applies]
 
 
 def position_table(model: Seq2Seq, length: int) -> Tensor:
@@ -105,7 +130,7 @@ def _set_norm(spec: Any, norm: Any) -> None:
 
 
 def _set_projections(specs: list[Any], projections: list[Any]) -> None:
-    """Each projection is a layer, or a bare matrix."""
+    """Copy the weights into `specs`. Each projection is a layer, or a bare matrix."""
     for spec, layer in zip(specs, projections, strict=True):
         if isinstance(layer, Tensor):
             spec.weight = _array(layer)
@@ -130,29 +155,3 @@ def _set_ffn(spec: Any, node: Node | None, width: int) -> None:
     if len(projections) == 1:  # conv_1 is an FFN whose second projection changes nothing
         projections.append(torch.eye(width))
     _set_projections([spec.linear_0, spec.linear_1], projections)
-
-
-def closest_options(translator: BaseTranslator) -> dict[str, Any]:
-    """Return keyword arguments for `ctranslate2.Translator.translate_batch`."""
-    config, pieces = translator.config, translator.tokenizer.pieces()
-    slots = SlotVocabulary(translator.tokenizer, True).tokens.values() if config.slots else ()
-    return {
-        "beam_size": config.decode.beam,
-        # It divides by length ** penalty, where we take 5 + length. At a usual length, this gives the same slope.
-        "length_penalty": round(config.decode.length_penalty * _USUAL_LENGTH / (5 + _USUAL_LENGTH), 2),
-        "no_repeat_ngram_size": _BANNED_REPEAT if config.decode.repeat_penalty else 0,
-        "max_decoding_length": config.max_tokens,
-        "suppress_sequences": [[pieces[token]] for token in (*NEVER_GENERATED, *slots)],
-    }
-
-
-def what_is_lost(config: TranslatorConfig) -> list[str]:
-    losses = {
-        "CTranslate2 does not split lines into sentences, protect placeholders, numbers and capitals, or use a "
-        "glossary. An export to ONNX keeps all that.": True,
-        "It has no decode.repeat_penalty. The options ban repeated triples of tokens instead, also where the source "
-        "has them.": config.decode.repeat_penalty,
-        "It limits a translation's length by a fixed number, not by its source's length.": True,
-        "This model expects Moses-tokenised text, and gives it. CTranslate2 will not do that for you.": config.moses,
-    }
-    return [loss for loss, applies in losses.items() if applies]

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from oodnas.data.token_store import Indices
 
 Floats = NDArray[np.floating[Any]]
-Array = Any  # the engine's own kind, on its device. It can be indexed and added to in place as NumPy's can
+Array = Any  # the engine's array type, on its device. It must support NumPy's indexing and in-place addition
 
 
 class Decoder(Protocol):
@@ -18,10 +18,10 @@ class Decoder(Protocol):
         """From each hypothesis's last token, compute its next token's log-probabilities: [hypotheses, vocabulary]."""
 
     def select(self, hypotheses: Indices, sentences: Indices | None) -> None:
-        """Go on with these hypotheses of these sentences. `sentences` is None while every sentence stays."""
+        """Keep these hypotheses of these sentences. `sentences` is None if no sentence is dropped."""
 
     def top(self, log_probs: Array, count: int) -> tuple[Floats, Indices]:
-        """Return the highest values of each row and their places, in any order."""
+        """Return the highest values of each row and their indices, in any order."""
 
     def from_numpy(self, values: NDArray[Any]) -> Array: ...
 

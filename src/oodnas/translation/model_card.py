@@ -33,32 +33,11 @@ oodnas translate MODEL --input text.txt --output translated.txt
 
 
 class Evidence(NamedTuple):
-    """What a run knows of its model. All of it is plain text."""
+    """The facts that a run supplies for its model's card, as unescaped text."""
 
     data: str = "Not recorded."
     tests: Mapping[str, Mapping[str, Any]] = {}  # as in results.json
     failures: Sequence[str] = ()
-
-
-def write_card(folder: Path, card: str) -> None:
-    """A README.md that someone has written or edited is left alone."""
-    path = folder / CARD_FILE
-    if not path.exists() or _is_unedited(path):
-        write_text(path, card + _seal(card))
-
-
-def read_card(folder: Path) -> str | None:
-    path = folder / CARD_FILE
-    return re.sub(r"\n<!-- oodnas .* -->\n$", "", path.read_text("utf-8", "replace")) if path.is_file() else None
-
-
-def _seal(card: str) -> str:
-    return f"\n<!-- oodnas keeps this card up to date until it is edited. {zlib.crc32(card.encode()):08x} -->\n"
-
-
-def _is_unedited(path: Path) -> bool:
-    card = read_card(path.parent)
-    return card is not None and path.read_text("utf-8", "replace") == card + _seal(card)
 
 
 def model_card(architecture: Architecture, config: TranslatorConfig, parameters: int, evidence: Evidence) -> str:
@@ -78,6 +57,27 @@ def model_card(architecture: Architecture, config: TranslatorConfig, parameters:
     header = yaml.safe_dump(_metadata(title, config, evidence), sort_keys=False, allow_unicode=True)
     body = "".join(f"\n## {name}\n\n{text}\n" for name, text in sections.items())
     return f"---\n{header}---\n\n# Translator from {markdown(title)}\n{body}"
+
+
+def write_card(folder: Path, card: str) -> None:
+    """Write the card, unless the folder has a README.md that a user has written or edited."""
+    path = folder / CARD_FILE
+    if not path.exists() or _is_unedited(path):
+        write_text(path, card + _seal(card))
+
+
+def read_card(folder: Path) -> str | None:
+    path = folder / CARD_FILE
+    return re.sub(r"\n<!-- oodnas .* -->\n$", "", path.read_text("utf-8", "replace")) if path.is_file() else None
+
+
+def _seal(card: str) -> str:
+    return f"\n<!-- oodnas keeps this card up to date until it is edited. {zlib.crc32(card.encode()):08x} -->\n"
+
+
+def _is_unedited(path: Path) -> bool:
+    card = read_card(path.parent)
+    return card is not None and path.read_text("utf-8", "replace") == card + _seal(card)
 
 
 def _metadata(title: str, config: TranslatorConfig, evidence: Evidence) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""A model's `config.json`, apart from its architecture."""
+"""Finding a model folder, and the settings in its `config.json` other than the architecture."""
 
 from __future__ import annotations
 
@@ -62,7 +62,7 @@ def named_model(name: str, key: str) -> Path:
 
 
 def read_config(folder: Path) -> tuple[dict[str, Any], TranslatorConfig]:
-    """Return the file's whole content too."""
+    """Return the whole content of `config.json`, and the `TranslatorConfig` parsed from it."""
     content = upgrade_model(read_versioned_json(folder / CONFIG_FILE, FORMAT))
     try:
         return content, TranslatorConfig.parse({key: value for key, value in content.items() if key in _SCHEMA})

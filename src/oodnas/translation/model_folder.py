@@ -1,4 +1,4 @@
-"""The model folder: all that is needed to translate, with nothing else present."""
+"""Reading and writing a model folder, which holds everything that is needed to translate."""
 
 from __future__ import annotations
 
@@ -27,16 +27,15 @@ from oodnas.translation.model_config import (
 )
 
 _WEIGHTS = "model.safetensors"
+_KEY = "oodnas_crc32"
+_SHORTEST_ROW = 8  # a row at least this long is all zeros only if the file is damaged
 
 Weights = dict[str, Tensor]
-Companions = dict[str, bytes]  # by the name of a file beside the weights: what in it they depend on
-
-_KEY = "oodnas_crc32"
-_SHORTEST_ROW = 8  # that is all zeros only by damage
+Companions = dict[str, bytes]  # by file name: the content that the weights depend on, to be checksummed
 
 
 def read_model(path: Path) -> tuple[Seq2Seq, Tokenizer, Architecture, TranslatorConfig]:
-    """`path` is a model folder, or the run folder that holds it. Nothing that the files name is ever imported."""
+    """Read a model folder, or the run folder that holds it. Nothing that the files name is ever imported."""
     path = find_model(path)
     content, config = read_config(path)
     if "onnx" in content:
@@ -54,7 +53,7 @@ def read_model(path: Path) -> tuple[Seq2Seq, Tokenizer, Architecture, Translator
     if config.model.fewest_parameters("ffn" in architecture.encoder + architecture.decoder) > sum(
         tensor.numel() for tensor in weights.values()
     ):
-        raise mismatch  # before so large a model is built
+        raise mismatch  # before a huge model is allocated
     with torch.random.fork_rng(devices=[]):
         model = Seq2Seq(architecture.candidates(), config.model, len(tokenizer))
     try:
@@ -72,7 +71,7 @@ def weights_digest(folder: Path) -> str:
 def write_model(
     folder: Path, model: Seq2Seq, tokenizer: Tokenizer, architecture: Architecture, config: TranslatorConfig
 ) -> None:
-    """In a folder that exists, only the model's three files are replaced, and whatever else is there stays."""
+    """Write the model's three files. Any other files in the folder are kept."""
     if (folder / CONFIG_FILE).exists() and not read_versioned_json(folder / CONFIG_FILE, FORMAT).keys() >= {
         *REQUIRED_KEYS,
         *SIDES,
@@ -86,14 +85,8 @@ def write_model(
         write_config(target, architecture, config)
 
 
-def _companions(tokenizer: Tokenizer, architecture: Architecture, config: TranslatorConfig) -> Companions:
-    """The weights' shapes would not show other heads or norms. The decoding settings are free to be edited."""
-    design = f"{architecture.fingerprint()} {config.model.heads} {config.model.norm}"
-    return {FILE_NAME: tokenizer.model, CONFIG_FILE: design.encode()}
-
-
 def write_config(folder: Path, architecture: Architecture, config: TranslatorConfig) -> None:
-    """Keys that a user has added stay."""
+    """Write `config.json`, keeping any keys that a user has added."""
     path = folder / CONFIG_FILE
     earlier = read_versioned_json(path, FORMAT) if path.is_file() else {}
     notes = {key: value for key, value in earlier.items() if key not in (*DEFAULTS, "onnx")}
@@ -106,7 +99,7 @@ def serialize_weights(weights: Weights, companions: Companions) -> bytes:
 
 
 def read_weights(path: Path, companions: Companions) -> Weights:
-    """A file of 0.1 has no checksums. It is refused only if it is plainly damaged."""
+    """Read and verify the weights. An early file without checksums is refused only if it is plainly damaged."""
     try:
         with safe_open(path, framework="pt") as file:
             weights = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118  # it is no dict
@@ -122,6 +115,12 @@ def read_weights(path: Path, companions: Companions) -> Weights:
             f"{path.with_name(others[0])} is damaged: it does not fit the weights. Restore it from a copy."
         )
     return weights
+
+
+def _companions(tokenizer: Tokenizer, architecture: Architecture, config: TranslatorConfig) -> Companions:
+    """Return what the weights depend on. Their shapes do not show heads or norm placement. Decoding may be edited."""
+    design = f"{architecture.fingerprint()} {config.model.heads} {config.model.norm}"
+    return {FILE_NAME: tokenizer.model, CONFIG_FILE: design.encode()}
 
 
 def _checksum(weights: Weights) -> int:

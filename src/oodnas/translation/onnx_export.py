@@ -1,4 +1,4 @@
-"""Any architecture as two ONNX graphs. They are traced from the operations' own `start` and `step`."""
+"""Exporting any architecture as two ONNX graphs, traced from the operations' own `start` and `step`."""
 
 import logging
 import warnings
@@ -26,6 +26,67 @@ from oodnas.translation.torch_translator import TorchDecoder, Translator
 _OPSET = 18
 _NARROWEST_QUANTISED = 16  # rows or columns
 _CURE = "An operation of your own must take its sizes from x.size(), and must not branch on them."
+
+
+def export_onnx(translator: Translator, folder: Path, int8: bool = False) -> None:
+    """Write the export's files into `folder`, which must exist. The translator must be on the CPU."""
+    for package in ("onnxscript", "onnxruntime"):
+        require(package, "To export to ONNX")
+    graphs = trace(translator.model)
+    _check(translator.model, graphs)
+    files = dict(zip((ENCODER, DECODER), map(quantise, graphs) if int8 else graphs, strict=True))
+    files[FILE_NAME] = translator.tokenizer.model
+    for name, content in files.items():
+        (folder / name).write_bytes(content)
+    about = {"format": FORMAT, "int8": int8, "crc32": {name: zlib.crc32(content) for name, content in files.items()}}
+    write_json(folder / CONFIG_FILE, translator.architecture.to_json() | translator.config.to_json() | {"onnx": about})
+
+
+def trace(model: Seq2Seq) -> tuple[bytes, bytes]:
+    """Return the encoder and decoder graphs. The example's sizes all differ, so the tracer cannot confuse two axes."""
+    sentences, length, beam, steps = 3, 19, 5, 13
+    source, parents = torch.full((sentences, length), EOS), torch.zeros(sentences, beam, dtype=torch.int64)
+    previous, any_size = torch.full((sentences, beam), BOS), torch.export.Dim.AUTO
+    with fast.disabled(), model.evaluating():
+        state = model.start(source)
+        for _ in range(steps):
+            before = state.select(parents.flatten())
+            state = model.step(previous.flatten(), before)[1]
+        parts = _named(state)
+        changing = [
+            name for name, tensor in parts.items() if "hypothesis" in name or tensor is not _named(before)[name]
+        ]
+        example = [torch.cat([x, x[:2]]) if "hypothesis" in name else x.clone() for name, x in parts.items()]
+        both_axes = {0: any_size, 1: any_size}
+        sizes = [both_axes, both_axes, None, [dict.fromkeys(range(x.dim()), any_size) for x in example]]
+        inputs, outputs = ["previous", "parents", "position", *parts], ["log_probs", *(f"next_{n}" for n in changing)]
+        arguments = (previous, parents, torch.tensor([steps]), example)
+        return (
+            _graph(_Start(model), (source,), [both_axes], ["source"], list(parts)),
+            _graph(_Step(model, list(parts), changing), arguments, sizes, inputs, outputs),
+        )
+
+
+def quantise(graph: bytes) -> bytes:
+    """Store the matrices in 8 bits, which ONNX Runtime widens again as it loads them.
+
+    Multiplying in 8 bits would share one scale across a batch, so a translation would depend on the rest of its batch.
+    """
+    import onnx
+    from onnx import helper, numpy_helper
+
+    model = onnx.load_from_string(graph)
+    for stored in list(model.graph.initializer):
+        matrix, name = numpy_helper.to_array(stored), stored.name
+        if matrix.ndim == 2 and matrix.dtype == np.float32 and min(matrix.shape) >= _NARROWEST_QUANTISED:
+            scale = np.abs(matrix).max(int(np.argmin(matrix.shape)), keepdims=True).clip(1e-12) / 127
+            stored.CopyFrom(numpy_helper.from_array((matrix / scale).round().astype(np.int8), f"{name}.int8"))
+            model.graph.initializer.append(numpy_helper.from_array(scale, f"{name}.scale"))
+            model.graph.node.insert(0, helper.make_node("Mul", [f"{name}.wide", f"{name}.scale"], [name]))
+            model.graph.node.insert(
+                0, helper.make_node("Cast", [stored.name], [f"{name}.wide"], to=onnx.TensorProto.FLOAT)
+            )
+    return bytes(model.SerializeToString())
 
 
 def _named(state: DecoderState) -> dict[str, Tensor]:
@@ -67,31 +128,6 @@ class _Step(nn.Module):
         return log_probs, *(_named(after)[name] for name in self.changing)
 
 
-def trace(model: Seq2Seq) -> tuple[bytes, bytes]:
-    """Return the encoder's graph and the decoder's. The example's sizes differ, so that none is taken for another."""
-    sentences, length, beam, steps = 3, 19, 5, 13
-    source, parents = torch.full((sentences, length), EOS), torch.zeros(sentences, beam, dtype=torch.int64)
-    previous, any_size = torch.full((sentences, beam), BOS), torch.export.Dim.AUTO
-    with fast.disabled(), model.evaluating():
-        state = model.start(source)
-        for _ in range(steps):
-            before = state.select(parents.flatten())
-            state = model.step(previous.flatten(), before)[1]
-        parts = _named(state)
-        changing = [
-            name for name, tensor in parts.items() if "hypothesis" in name or tensor is not _named(before)[name]
-        ]
-        example = [torch.cat([x, x[:2]]) if "hypothesis" in name else x.clone() for name, x in parts.items()]
-        both_axes = {0: any_size, 1: any_size}
-        sizes = [both_axes, both_axes, None, [dict.fromkeys(range(x.dim()), any_size) for x in example]]
-        inputs, outputs = ["previous", "parents", "position", *parts], ["log_probs", *(f"next_{n}" for n in changing)]
-        arguments = (previous, parents, torch.tensor([steps]), example)
-        return (
-            _graph(_Start(model), (source,), [both_axes], ["source"], list(parts)),
-            _graph(_Step(model, list(parts), changing), arguments, sizes, inputs, outputs),
-        )
-
-
 def _graph(
     module: nn.Module, example: tuple[Any, ...], sizes: list[Any], inputs: list[str], outputs: list[str]
 ) -> bytes:
@@ -123,30 +159,8 @@ def _quietly() -> Iterator[None]:
         logging.disable(level)
 
 
-def quantise(graph: bytes) -> bytes:
-    """Store the matrices in 8 bits, which ONNX Runtime widens again as it loads them.
-
-    Products in 8 bits would share one scale across a batch, and so make a translation depend on its neighbours.
-    """
-    import onnx
-    from onnx import helper, numpy_helper
-
-    model = onnx.load_from_string(graph)
-    for stored in list(model.graph.initializer):
-        matrix, name = numpy_helper.to_array(stored), stored.name
-        if matrix.ndim == 2 and matrix.dtype == np.float32 and min(matrix.shape) >= _NARROWEST_QUANTISED:
-            scale = np.abs(matrix).max(int(np.argmin(matrix.shape)), keepdims=True).clip(1e-12) / 127
-            stored.CopyFrom(numpy_helper.from_array((matrix / scale).round().astype(np.int8), f"{name}.int8"))
-            model.graph.initializer.append(numpy_helper.from_array(scale, f"{name}.scale"))
-            model.graph.node.insert(0, helper.make_node("Mul", [f"{name}.wide", f"{name}.scale"], [name]))
-            model.graph.node.insert(
-                0, helper.make_node("Cast", [stored.name], [f"{name}.wide"], to=onnx.TensorProto.FLOAT)
-            )
-    return bytes(model.SerializeToString())
-
-
 def _check(model: Seq2Seq, graphs: Sequence[bytes]) -> None:
-    """Decode a few steps both ways, at other sizes than were traced."""
+    """Check that torch and ONNX agree over a few decoding steps, at sizes other than the traced ones."""
     source = np.array([[BOS, BOS, BOS, EOS], [BOS, EOS, PAD, PAD]])
     with model.evaluating():
         ours, theirs = TorchDecoder(model, torch.from_numpy(source)), OnnxDecoder(OnnxEngine(*graphs), source)
@@ -162,17 +176,3 @@ def _check(model: Seq2Seq, graphs: Sequence[bytes]) -> None:
             for decoder in (ours, theirs):
                 decoder.select(np.array(hypotheses), None if sentences is None else np.array(sentences))
             previous = EOS + np.arange(len(hypotheses))
-
-
-def export_onnx(translator: Translator, folder: Path, int8: bool = False) -> None:
-    """Write the export's files into `folder`, which must exist. The translator must be on the CPU."""
-    for package in ("onnxscript", "onnxruntime"):
-        require(package, "To export to ONNX")
-    graphs = trace(translator.model)
-    _check(translator.model, graphs)
-    files = dict(zip((ENCODER, DECODER), map(quantise, graphs) if int8 else graphs, strict=True))
-    files[FILE_NAME] = translator.tokenizer.model
-    for name, content in files.items():
-        (folder / name).write_bytes(content)
-    about = {"format": FORMAT, "int8": int8, "crc32": {name: zlib.crc32(content) for name, content in files.items()}}
-    write_json(folder / CONFIG_FILE, translator.architecture.to_json() | translator.config.to_json() | {"onnx": about})

@@ -1,8 +1,8 @@
 """Translating with an exported model, through ONNX Runtime and without torch.
 
 `encoder.onnx` maps `source` to the decoder's first state. `decoder.onnx` takes the `previous` tokens, their `position`,
-the `parents` that the hypotheses extend, and the state. It gives `log_probs`, and `next_NAME` for each part of the
-state that changes. A part's name begins with `sentence` or `hypothesis`, after what its rows are.
+the `parents` that the hypotheses extend, and the state. It returns `log_probs`, and `next_NAME` for each state tensor
+that changes. A tensor's name begins with `sentence` or `hypothesis`, which says what its rows are.
 """
 
 from __future__ import annotations
@@ -29,6 +29,25 @@ from oodnas.translation.translator import BaseTranslator
 FORMAT = 1  # of the graphs' inputs and outputs
 ENCODER, DECODER = "encoder.onnx", "decoder.onnx"
 CHECKED_FILES = (ENCODER, DECODER, FILE_NAME)
+
+
+class OnnxTranslator(BaseTranslator):
+    def __init__(self, folder: Path, device: str = "auto") -> None:
+        if device not in ("auto", "cpu"):
+            raise SettingsError(f"device: an exported model runs on the CPU. For {device}, use the model it came from.")
+        content, self.config = read_config(folder)
+        checksums = check_format(content["onnx"], FORMAT, folder).get("crc32", {})
+        files = {name: path.read_bytes() if (path := folder / name).is_file() else b"" for name in CHECKED_FILES}
+        for name in CHECKED_FILES:
+            if zlib.crc32(files[name]) != checksums.get(name):
+                raise DamagedError(f"{folder / name} is missing or damaged. Restore it, or export the model again.")
+        self.tokenizer = Tokenizer(files[FILE_NAME], (self.config.src, self.config.tgt) if self.config.moses else None)
+        self.engine = OnnxEngine(files[ENCODER], files[DECODER])
+        if b"DynamicQuantizeLinear" in files[DECODER]:  # an older int8 export, which shares a scale across the batch
+            self.largest_batch = 1
+
+    def decoding(self) -> AbstractContextManager[Callable[[Indices], OnnxDecoder]]:
+        return nullcontext(partial(OnnxDecoder, self.engine))
 
 
 def is_onnx_export(folder: Path) -> bool:
@@ -78,7 +97,7 @@ class OnnxDecoder:
             self.sentences = len(sentences)
 
     def top(self, log_probs: Floats, count: int) -> tuple[Floats, Indices]:
-        """NumPy finds a few maxima in turn faster than it partitions. The rows are not needed again."""
+        """Return each row's best by repeated argmax, which is faster than partitioning. This overwrites `log_probs`."""
         rows, values, places = np.arange(len(log_probs)), [], []
         for _ in range(count):
             places.append(best := log_probs.argmax(1))
@@ -90,22 +109,3 @@ class OnnxDecoder:
         return values
 
     to_numpy = from_numpy
-
-
-class OnnxTranslator(BaseTranslator):
-    def __init__(self, folder: Path, device: str = "auto") -> None:
-        if device not in ("auto", "cpu"):
-            raise SettingsError(f"device: an exported model runs on the CPU. For {device}, use the model it came from.")
-        content, self.config = read_config(folder)
-        checksums = check_format(content["onnx"], FORMAT, folder).get("crc32", {})
-        files = {name: path.read_bytes() if (path := folder / name).is_file() else b"" for name in CHECKED_FILES}
-        for name in CHECKED_FILES:
-            if zlib.crc32(files[name]) != checksums.get(name):
-                raise DamagedError(f"{folder / name} is missing or damaged. Restore it, or export the model again.")
-        self.tokenizer = Tokenizer(files[FILE_NAME], (self.config.src, self.config.tgt) if self.config.moses else None)
-        self.engine = OnnxEngine(files[ENCODER], files[DECODER])
-        if b"DynamicQuantizeLinear" in files[DECODER]:  # a stored export whose products share a scale across the batch
-            self.largest_batch = 1
-
-    def decoding(self) -> AbstractContextManager[Callable[[Indices], OnnxDecoder]]:
-        return nullcontext(partial(OnnxDecoder, self.engine))

@@ -15,11 +15,11 @@ from oodnas.data.tokenizer import tokenize
 from oodnas.translation.translator import BaseTranslator, Options
 from oodnas.translation.usability import failure_rates
 
+DEFAULT = "13a"
 _VALIDATION_PAIRS = 1000  # the most that are translated to make a choice
 
-DEFAULT = "13a"
 _SAMPLE = 200  # references
-_OF_SACREBLEU = {"zh": "zh", "ja": "ja-mecab", "ko": "ko-mecab"}  # as its command chooses by -l
+_OF_SACREBLEU = {"zh": "zh", "ja": "ja-mecab", "ko": "ko-mecab"}  # as the sacrebleu command chooses with -l
 _NOT_SPACED = {"Hani", "Hans", "Hant", "Jpan", "Hira", "Kana", "Thai", "Laoo", "Khmr", "Mymr", "Tibt", "Lana", "Yiii"}
 _KOREAN = {"Kore", "Hang"}
 
@@ -27,7 +27,7 @@ _KOREAN = {"Kore", "Hang"}
 def translate_and_score(
     translator: BaseTranslator, pairs: Sequence[Pair], name: str, **decoding: Any
 ) -> tuple[list[str], dict[str, Any]]:
-    """Every source is translated, but a pair with an empty side is not scored."""
+    """Translate and score `pairs`. Every source is translated, but a pair with an empty side is not scored."""
     decoding = {"progress": f"Translating {name}"} | decoding
     translations = translator.translate((source for source, _ in pairs), **decoding)
     whole = [pair for pair in pairs if all(pair)]
@@ -48,7 +48,7 @@ def validation_chrf(translator: BaseTranslator, pairs: Sequence[Pair], name: str
 
 
 def score(translations: Sequence[str], pairs: Sequence[Pair], language: str) -> dict[str, Any]:
-    """`language` is the target's. It decides how BLEU finds words."""
+    """Return all scores of the translations. `language`, the target language, selects BLEU's tokeniser."""
     if len(translations) != len(pairs):  # sacrebleu would give a plausible score
         raise ValueError(f"{len(translations)} translations for {len(pairs)} references")
     sources, references = [source for source, _ in pairs], [[reference for _, reference in pairs]]
@@ -86,7 +86,7 @@ def bleu_tokenizer(language: str, references: Sequence[str]) -> str:
 
 @cache
 def _of_language(language: str) -> str:
-    """Return sacreBLEU's own choice if it has one and its extra is installed, and else characters where need be."""
+    """Return the default, or for Korean and unspaced scripts sacreBLEU's tokeniser if installed, else `char`."""
     if usual_script(language) not in _NOT_SPACED | _KOREAN:
         return DEFAULT
     if name := _OF_SACREBLEU.get(standard_code(language)):

@@ -29,7 +29,7 @@ from oodnas.translation.model_config import TranslatorConfig
 from oodnas.translation.model_folder import read_model, write_model
 from oodnas.translation.translator import BaseTranslator
 
-_LONGEST = 2048  # characters; longer pairs are left out, the same ones for every model
+_LONGEST = 2048  # characters; bits per character leaves out longer pairs, the same ones for every model
 _BATCH_TOKENS = 1024
 
 

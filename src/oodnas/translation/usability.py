@@ -23,26 +23,6 @@ STILL_IMPROVING = "was still improving when its training ended"
 GO_ON = "Raise train.steps to go on."
 
 
-def loops(text: str) -> bool:
-    """Whether some stretch with a letter in it comes three times running."""
-    return any(any(map(str.isalpha, found[1])) for found in _LOOP.finditer(f"{text} "))
-
-
-def _numbers(text: str) -> list[str]:
-    """By their digits alone, since languages write 1,000.5 in different ways."""
-    return [re.sub(r"\D", "", number) for number in _NUMBER.findall(_PLACEHOLDER.sub(" ", text))]
-
-
-def _lost(find: Callable[[str], list[str]], translations: Sequence[str], pairs: Sequence[Pair]) -> float | None:
-    """The percentage missing of those that the reference keeps from the source. None where there are none."""
-    lost = due = 0
-    for translation, (source, reference) in zip(translations, pairs, strict=True):
-        kept = Counter(find(source)) & Counter(find(reference))
-        due += kept.total()
-        lost += (kept - Counter(find(translation))).total()
-    return 100 * lost / due if due else None
-
-
 def failure_rates(translations: Sequence[str], pairs: Sequence[Pair]) -> dict[str, float | None]:
     looping = sum(loops(text) and not any(map(loops, pair)) for text, pair in zip(translations, pairs, strict=True))
     return {
@@ -52,14 +32,14 @@ def failure_rates(translations: Sequence[str], pairs: Sequence[Pair]) -> dict[st
     }
 
 
-def _faults(scores: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    if scores["chrf"] < scores["copy_chrf"]:
-        yield "scores below copying the source", f"{scores['chrf']:.1f} chrF++ against {scores['copy_chrf']:.1f}"
-    for key, (limit, fault) in _RATES.items():
-        if (scores.get(key) or 0) >= limit:
-            yield fault, f"{scores[key]:.0f}%"
-    if scores.get("length_ratio", 1) < _SHORT:
-        yield "writes too little", f"{scores['length_ratio']:.0%} of the references' length"
+def usability_warnings(results: dict[str, Any]) -> list[str]:
+    """Return one sentence for each kind of fault."""
+    return [
+        f"The model {fault} on {', '.join(f'{name} ({figure})' for name, figure in tests.items())}."
+        if tests
+        else f"The model {fault}. {GO_ON}"
+        for fault, tests in find_faults(results).items()
+    ]
 
 
 def find_faults(results: dict[str, Any]) -> dict[str, dict[str, str]]:
@@ -71,11 +51,31 @@ def find_faults(results: dict[str, Any]) -> dict[str, dict[str, str]]:
     return found | ({STILL_IMPROVING: {}} if results.get("training", {}).get("still_improving") else {})
 
 
-def usability_warnings(results: dict[str, Any]) -> list[str]:
-    """Return one sentence for each kind of fault."""
-    return [
-        f"The model {fault} on {', '.join(f'{name} ({figure})' for name, figure in tests.items())}."
-        if tests
-        else f"The model {fault}. {GO_ON}"
-        for fault, tests in find_faults(results).items()
-    ]
+def loops(text: str) -> bool:
+    """Whether some substring with a letter in it occurs three times in a row."""
+    return any(any(map(str.isalpha, found[1])) for found in _LOOP.finditer(f"{text} "))
+
+
+def _numbers(text: str) -> list[str]:
+    """Return the text's numbers as bare digits, since languages write 1,000.5 in different ways."""
+    return [re.sub(r"\D", "", number) for number in _NUMBER.findall(_PLACEHOLDER.sub(" ", text))]
+
+
+def _lost(find: Callable[[str], list[str]], translations: Sequence[str], pairs: Sequence[Pair]) -> float | None:
+    """Return the percentage lost of the items that are in both source and reference, or None if there are none."""
+    lost = due = 0
+    for translation, (source, reference) in zip(translations, pairs, strict=True):
+        kept = Counter(find(source)) & Counter(find(reference))
+        due += kept.total()
+        lost += (kept - Counter(find(translation))).total()
+    return 100 * lost / due if due else None
+
+
+def _faults(scores: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    if scores["chrf"] < scores["copy_chrf"]:
+        yield "scores below copying the source", f"{scores['chrf']:.1f} chrF++ against {scores['copy_chrf']:.1f}"
+    for key, (limit, fault) in _RATES.items():
+        if (scores.get(key) or 0) >= limit:
+            yield fault, f"{scores[key]:.0f}%"
+    if scores.get("length_ratio", 1) < _SHORT:
+        yield "writes too little", f"{scores['length_ratio']:.0%} of the references' length"

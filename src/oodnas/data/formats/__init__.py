@@ -1,4 +1,4 @@
-"""Readers for the file formats that parallel text comes in. One joins them by an entry in `READERS`."""
+"""Readers for the file formats of parallel text. Register a new one in `READERS`."""
 
 from collections.abc import Callable, Iterator
 
@@ -57,7 +57,7 @@ def read_two_files(source: InputFile, target: InputFile, wanted: Wanted) -> Iter
 
 
 def _within_limit(pairs: Iterator[Pair], file: InputFile) -> Iterator[Pair]:
-    """Hold every format to the limit on a line."""
+    """Apply the limit on a line's length to every format."""
     for number, pair in enumerate(pairs, 1):
         if len(pair[0]) > MAX_LINE or len(pair[1]) > MAX_LINE:
             raise DataError(f"{file}, pair {number}, is over {MAX_LINE:,} characters long. Split it into sentences.")

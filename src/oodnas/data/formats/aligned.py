@@ -38,7 +38,7 @@ def read_aligned(source_file: InputFile, target_file: InputFile, notes: Notes) -
 
 
 def read_sgml(source_file: InputFile, target_file: InputFile) -> Iterator[Pair]:
-    """Pair the segments by their ids, since the files may order their documents differently. It is not valid XML."""
+    """Pair the segments by id, since the files may order their documents differently. WMT's SGML is not valid XML."""
     sources, targets = _segments(source_file), _segments(target_file)
     for document, segment in sorted(sources.keys() ^ targets.keys())[:1]:
         raise DataError(
@@ -49,7 +49,7 @@ def read_sgml(source_file: InputFile, target_file: InputFile) -> Iterator[Pair]:
 
 
 def _segments(file: InputFile) -> dict[tuple[str, str], str]:
-    """Of several references, the first."""
+    """Return the text by document and segment id. If there are several references, keep the first."""
     segments: dict[tuple[str, str], str] = {}
     document = ""
     in_document: set[str] = set()

@@ -14,11 +14,11 @@ from oodnas.data.text import excerpt, listing
 from oodnas.errors import DataError
 
 MAX_COLUMNS = 1000
-_FEW_VALUES = 8  # in a column that describes the rows
+_FEW_VALUES = 8  # the most distinct values in a metadata column
 
-# These also label row numbers, times and provenance.
+# Labels that can mean a language or a side, but also row numbers, times or provenance.
 _TWO_MEANINGS = {"id", "no", "nr", "sr", "sl", "sn", "ts", "source", "src", "ref", "reference"}
-_PLAIN_TARGETS = {"target", "tgt", "trg", "pe"}  # beside one of these, "source" has one meaning
+_PLAIN_TARGETS = {"target", "tgt", "trg", "pe"}  # beside one of these, "source" surely means the source text
 _PAIR_LABELS = {"lp", "langpair", "languagepair"}
 _STATES_LANGUAGE_OF = {
     **dict.fromkeys(("source", "src", "srclang", "from", "sl"), SOURCE),
@@ -36,13 +36,13 @@ class Column:
 
 
 class _Unclear(Exception):
-    """The sides cannot be told, for the reason given."""
+    """The two sides cannot be identified. The message says why."""
 
 
 def choose_fields(
     labels: Sequence[str], rows: Sequence[Sequence[str]], wanted: Wanted, file: InputFile, subject: str | None = None
 ) -> Fields:
-    """Find the sides from the labels and a sample of the rows. A refusal lists the labels after `subject`."""
+    """Find the sides from the labels and a sample of rows. An error lists the labels after the words `subject`."""
     if len(labels) > MAX_COLUMNS:
         raise DataError(f"{file} has {len(labels):,} columns, and the limit is {MAX_COLUMNS:,}. Keep those you need.")
     columns = _describe(labels, rows, wanted)
@@ -106,7 +106,7 @@ def _describe(texts: Sequence[str], rows: Sequence[Sequence[str]], wanted: Wante
 
 
 def _holds_languages(column: Column, wanted: Wanted) -> bool:
-    """Whether the cells are language codes. Under a wanted language's label they are a glossary of names."""
+    """Whether the cells are language codes. Under a wanted language's label, they count as text to translate."""
     if not column.cells or (column.label.language and wanted.includes(column.label.language)):
         return False
     if {"lang", "language", "srclang", "tgtlang"} & set(column.label.words):
@@ -156,14 +156,14 @@ def _require_no_rival(chosen: list[Column], columns: list[Column]) -> None:
 
 
 def _require_no_reversal(others: list[Column], wanted: Wanted) -> None:
-    """A column such as `task` may say "German to English" in words that no rule could follow safely."""
+    """Refuse a table in which a column such as `task` says "German to English": no rule could follow that safely."""
     for column in others:
         if len(distinct := set(column.cells)) <= _FEW_VALUES and any(map(wanted.is_reversed_in, distinct)):
             raise _Unclear(f"{_names([column])} says that rows may go from {wanted.tgt} to {wanted.src}")
 
 
 def _stating_language(known: str, sides: list[Column], columns: list[Column], wanted: Wanted) -> int | None:
-    """Return the place of a column that gives each row's other language, where a label has given the `known` one."""
+    """Return the index of a column that gives each row's other language, when a label gives the `known` one."""
     stating = [
         column
         for column in columns

@@ -21,7 +21,7 @@ _NAMED_PAIR = re.compile(r"(?<![a-z])([a-z]{2})-([a-z]{2})(?=\.)")
 
 @dataclass
 class Notes:
-    """A corpus is read several times, and each note is kept once."""
+    """Messages from reading a corpus. The corpus is read several times, so each message is kept only once."""
 
     sides: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -56,7 +56,7 @@ class Wanted:
         return same_language(label, self.src) or same_language(label, self.tgt)
 
     def orient(self, pair: Pair, written_in: str | None, translated_to: str | None = None) -> Pair | None:
-        """Return the pair in the direction asked for: None if that is unwanted, and empty if in other languages."""
+        """Return the pair in the wanted direction: empty if in other languages, None if `original_only` bars it."""
         for (first, second), turned in ((self.languages, False), (self.languages[::-1], True)):
             if same_language(written_in or first, first) and same_language(translated_to or second, second):
                 return pair if not turned else None if self.original_only else (pair[1], pair[0])
@@ -69,7 +69,7 @@ class Wanted:
         return (in_turn or self.tgt + self.src in words) and not same_language(self.src, self.tgt)
 
     def in_named_order(self, first: int, second: int, file: InputFile) -> Fields:
-        """For two fields that do not state their languages: the file's name decides, or else their order."""
+        """Order two fields that do not state their languages: by the file's name, or else as they come."""
         if self.is_reversed_in(file.name):
             return Fields(second, first)
         stated = _NAMED_PAIR.search(file.name)
@@ -86,7 +86,7 @@ class Wanted:
 
 @dataclass(frozen=True)
 class Fields:
-    """The places of a row's source and target and, if it states its own direction, of that."""
+    """The indices of a row's source and target, and of any fields that state the row's direction."""
 
     source: int
     target: int
@@ -96,13 +96,13 @@ class Fields:
 
     @property
     def direction(self) -> list[int]:
-        """The places that state the direction."""
+        """The indices of the fields that state the direction."""
         return [n for n in (self.source_language, self.target_language, self.language_pair) if n is not None]
 
     def pair(self, values: Sequence[str], wanted: Wanted) -> Pair | None:
         pair = values[self.source], values[self.target]
         if self.language_pair is not None:
-            text = values[self.language_pair].strip()  # its codes may be joined, as in deen
+            text = values[self.language_pair].strip()  # the two codes may be joined, as in deen
             stated: Sequence[str | None] = (
                 split_language_pair(text) or split_language_pair(f"{text[:2]}-{text[2:]}") or ()
             )

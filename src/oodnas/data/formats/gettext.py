@@ -1,4 +1,4 @@
-"""Gettext catalogues."""
+"""Reading gettext catalogues, `.po` and `.mo`, and the rules for their plural forms."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ _HEADER = re.compile(r"\s*nplurals\s*=\s*([1-9])\s*;\s*plural\s*=([^;]+);?\s*")
 
 
 def read_gettext(file: InputFile, wanted: Wanted) -> Iterator[Pair]:
-    """The catalogue's `Language`, or else its name, says which side is the translation.
+    """Read a catalogue. Its `Language` header, or else its file name, says which side is the translation.
 
     Without either, it is the side that is not English.
     """
@@ -62,9 +62,66 @@ def open_catalogue(file: InputFile) -> Any:
             catalogue = polib.mofile(content := _checked_binary(file.read_whole()))  # type: ignore[call-overload]
             catalogue.extend(system_dependent_entries(content, catalogue.encoding))
             return catalogue
-        return polib.pofile("".join(f"{tidy(line)}\n" for line in catalogue_lines(file)))  # it ends lines at U+2028
+        return polib.pofile("".join(f"{tidy(line)}\n" for line in catalogue_lines(file)))  # polib splits at U+2028
     except (OSError, ValueError, LookupError, struct.error) as error:
         raise invalid_catalogue(file, error) from error
+
+
+def messages(catalogue: Any, language: str = "") -> Iterator[Pair]:
+    """Yield each message with its translation, in the singular if there are plurals. Fuzzy translations are empty."""
+    stated = PluralForms.parse(catalogue.metadata.get("Plural-Forms", ""))
+    for entry in catalogue:
+        if entry.obsolete:
+            continue
+        message, translation = entry.msgid, entry.msgstr
+        if entry.msgstr_plural:
+            forms = stated or PluralForms.assumed(language, len(entry.msgstr_plural))
+            translation = entry.msgstr_plural.get(forms.singular or 0, "")
+            # An extra % means that the translation has a placeholder for the count, as the plural message does.
+            if forms.singular is None or (not forms.only_one and translation.count("%") > message.count("%")):
+                message = entry.msgid_plural
+        yield message, "" if "fuzzy" in getattr(entry, "flags", ()) else translation
+
+
+@dataclass(frozen=True)
+class PluralForms:
+    header: str
+    count: int
+    singular: int | None  # the index of the form for n = 1; None if there is only one form
+    only_one: bool  # whether that form is used for no other number
+
+    @classmethod
+    def parse(cls, header: str) -> PluralForms | None:
+        """Parse a `Plural-Forms` header. Return None if it is unusable, as a template's is."""
+        if found := _HEADER.fullmatch(header):
+            with suppress(ValueError, ArithmeticError):
+                count, forms = int(found[1]), list(map(gettext.c2py(found[2]), range(200)))
+                return cls(header, count, forms[1] if count > 1 else None, forms.count(forms[1]) == 1)
+        return None
+
+    @classmethod
+    def of(cls, language: str) -> PluralForms | None:
+        """Return a language's forms from Babel's gettext table, or else from Unicode's rules."""
+        try:
+            locale = Locale.parse(standard_code(language, with_region=True).replace("-", "_"))
+        except (UnknownLocaleError, ValueError):
+            return None if standard_code(language, True) == (base := standard_code(language)) else cls.of(base)
+        usual = PLURALS.get(str(locale)) or PLURALS.get(locale.language)
+        return cls.parse("nplurals={}; plural={};".format(*usual) if usual else to_gettext(locale.plural_form))
+
+    @classmethod
+    def assumed(cls, language: str, count: int | None) -> PluralForms:
+        """Guess the forms of a catalogue with no header. `count` is how many its translations have, if known."""
+        forms = cls.of(language)
+        if forms and (count != 2 or forms.count == 2):
+            return forms
+        # gettext reads such a catalogue as having a singular and a plural. In French, zero is singular too.
+        with_zero = forms is not None and forms.count > 1 and gettext.c2py(forms.rule)(0) == forms.singular
+        return cls(f"nplurals=2; plural=({'n > 1' if with_zero else 'n != 1'});", 2, 0, not with_zero)
+
+    @property
+    def rule(self) -> str:
+        return self.header.partition("plural=")[2].rstrip("; ")
 
 
 def invalid_catalogue(file: InputFile, reason: object) -> DataError:
@@ -85,30 +142,13 @@ def catalogue_lines(file: InputFile) -> Iterator[str]:
 
 
 def _checked_binary(content: bytes) -> bytes:
-    """Entries that share their bytes would take memory without limit."""
+    """Refuse a `.mo` file whose entries overlap, because reading it could take unlimited memory."""
     order = "<" if content.startswith(b"\xde") else ">"
     count, *tables = struct.unpack_from(f"{order}3I", content, 8)
     entries = (struct.iter_unpack(f"{order}2I", content[start : start + 8 * count]) for start in tables)
     if sum(length for length, _ in chain.from_iterable(entries)) > 2 * len(content):
         raise ValueError("its entries are longer than the file")
     return content
-
-
-def messages(catalogue: Any, language: str = "") -> Iterator[Pair]:
-    """Of plural forms, the one for a single thing is taken. A fuzzy translation counts as none."""
-    stated = PluralForms.parse(catalogue.metadata.get("Plural-Forms", ""))
-    for entry in catalogue:
-        if entry.obsolete:
-            continue
-        message, translation = entry.msgid, entry.msgstr
-        if entry.msgstr_plural:
-            forms = stated or PluralForms.assumed(language, len(entry.msgstr_plural))
-            translation = entry.msgstr_plural.get(forms.singular or 0, "")
-            if forms.singular is None or (
-                not forms.only_one and translation.count("%") > message.count("%")
-            ):  # it has the number in it
-                message = entry.msgid_plural
-        yield message, "" if "fuzzy" in getattr(entry, "flags", ()) else translation
 
 
 def system_dependent_entries(content: bytes, encoding: str) -> Iterator[Any]:
@@ -143,44 +183,3 @@ def system_dependent_entries(content: bytes, encoding: str) -> Iterator[Any]:
             {"msgid_plural": plural[0], "msgstr_plural": dict(enumerate(forms))} if plural else {"msgstr": forms[0]}
         )
         yield polib.MOEntry(msgid=message.rpartition("\x04")[2], **others)
-
-
-@dataclass(frozen=True)
-class PluralForms:
-    header: str
-    count: int
-    singular: int | None  # the form for 1, unless it is the only one
-    only_one: bool  # whether that form serves no other number
-
-    @classmethod
-    def parse(cls, header: str) -> PluralForms | None:
-        """Return None for anything but a usable `Plural-Forms`, such as a template's."""
-        if found := _HEADER.fullmatch(header):
-            with suppress(ValueError, ArithmeticError):
-                count, forms = int(found[1]), list(map(gettext.c2py(found[2]), range(200)))
-                return cls(header, count, forms[1] if count > 1 else None, forms.count(forms[1]) == 1)
-        return None
-
-    @classmethod
-    def of(cls, language: str) -> PluralForms | None:
-        """Take Babel's table for gettext where it has the language, and otherwise Unicode's rules."""
-        try:
-            locale = Locale.parse(standard_code(language, with_region=True).replace("-", "_"))
-        except (UnknownLocaleError, ValueError):
-            return None if standard_code(language, True) == (base := standard_code(language)) else cls.of(base)
-        usual = PLURALS.get(str(locale)) or PLURALS.get(locale.language)
-        return cls.parse("nplurals={}; plural={};".format(*usual) if usual else to_gettext(locale.plural_form))
-
-    @classmethod
-    def assumed(cls, language: str, count: int | None) -> PluralForms:
-        """Return the forms for a catalogue that states none, and whose translations have `count`, if there are any."""
-        forms = cls.of(language)
-        if forms and (count != 2 or forms.count == 2):
-            return forms
-        # gettext reads such a catalogue as having a singular and a plural. In French, zero is singular too.
-        with_zero = forms is not None and forms.count > 1 and gettext.c2py(forms.rule)(0) == forms.singular
-        return cls(f"nplurals=2; plural=({'n > 1' if with_zero else 'n != 1'});", 2, 0, not with_zero)
-
-    @property
-    def rule(self) -> str:
-        return self.header.partition("plural=")[2].rstrip("; ")

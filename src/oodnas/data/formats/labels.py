@@ -1,4 +1,4 @@
-"""What a column is, judged by its label and by a sample of its cells."""
+"""Classifying a column by its label and by a sample of its cells."""
 
 from __future__ import annotations
 
@@ -35,9 +35,9 @@ _SEEN = 200  # characters of a cell
 @dataclass(frozen=True)
 class Label:
     text: str
-    words: tuple[str, ...] = ()  # in lower case and the singular, less units such as "text"
+    words: tuple[str, ...] = ()  # lower-cased and singular, without unit words such as "text"
     language: str | None = None  # set if the label is a language, with at most a role and a unit beside it
-    mention: str | None = None  # a wanted language that it names among other words
+    mention: str | None = None  # a wanted language that the label names among other words
     role: str | None = None
 
     @property
@@ -53,7 +53,7 @@ class Label:
             return cls(text)
         kept = tuple(stem for stem in map(_stem, words) if stem not in _UNITS)
         rest = [word for word in words if _stem(word) not in _UNITS and _stem(word) not in _ROLES]
-        if not rest:  # a bare "text" stands beside its translation
+        if not rest:  # a column called just "text" is the source
             return cls(text, kept, role=_ROLES[kept[-1]] if kept else SOURCE)
         if not _ASIDES.isdisjoint(kept[1:]):
             return cls(text, kept)
@@ -67,22 +67,17 @@ class Label:
         return cls(text, kept, mention=mentions[0] if len(mentions) == 1 else None)
 
 
-def _stem(word: str) -> str:
-    word = word.casefold()
-    return word.removesuffix("s") if len(word) > 4 and word != "hypothesis" else word
-
-
 def names_both_sides(labels: Sequence[Label], wanted: Wanted) -> bool:
-    """Whether a row is a header by its languages and roles. No pair of sentences is like that."""
+    """Whether a row is a header, because its cells name the languages or the roles. No sentence pair does that."""
     ours = [label.language for label in labels if label.language and wanted.includes(label.language)]
     roles = {label.role for label in labels if label.role}
     both = any(same_language(a, wanted.src) and same_language(b, wanted.tgt) and a != b for a in ours for b in ours)
-    # "Text, Texte" is a pair, and so is "English, Englisch".
+    # "Text, Texte" is a sentence pair, not a header, and so is "English, Englisch".
     return both or len(roles) == 2 or bool(ours and roles)
 
 
 def mentions_both_sides(labels: Sequence[Label], wanted: Wanted) -> bool:
-    """Whether each language is named by another cell. A translation would name the same one as its source."""
+    """Whether different cells name the two languages. In a sentence pair, both cells would name the same one."""
     named = [name for label in labels if (name := label.language or label.mention)]
     return not same_language(*wanted.languages) and all(
         any(same_language(code, name) for name in named) for code in wanted.languages
@@ -99,7 +94,7 @@ def names_other_languages(labels: Sequence[Label], wanted: Wanted) -> bool:
 
 
 def cells_of(rows: Sequence[Sequence[str]], place: int) -> list[str]:
-    """Return the start of each cell of one column that is not empty."""
+    """Return the start of each non-empty cell of one column."""
     return [cell[:_SEEN] for row in rows if place < len(row) and (cell := row[place].strip())]
 
 
@@ -108,7 +103,7 @@ def has_letters(cell: str) -> bool:
 
 
 def find_text(columns: Sequence[list[str]]) -> list[bool]:
-    """Say of each column whether it may be text. An empty one may, and where none looks like text, all may."""
+    """Return whether each column may be text. Empty columns may, and so may all if none looks like text."""
     worded = [_mostly(_is_words, cells) for cells in columns]
     if not any(worded):
         return [True] * len(columns)
@@ -121,6 +116,11 @@ def find_text(columns: Sequence[list[str]]) -> list[bool]:
 def is_prose(cells: list[str]) -> bool:
     """Whether the cells are mostly phrases or sentences, rather than single words."""
     return _mostly(lambda cell: _count_words(cell) > 1 or bool(_SENTENCE_END.search(cell)), cells)
+
+
+def _stem(word: str) -> str:
+    word = word.casefold()
+    return word.removesuffix("s") if len(word) > 4 and word != "hypothesis" else word
 
 
 def _is_words(cell: str) -> bool:

@@ -1,4 +1,4 @@
-"""XML as a stream of units. No DTD is fetched, and a file that declares entities is refused."""
+"""Streaming XML translation units, and extracting their text. No DTD is fetched, and declared entities are refused."""
 
 import re
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ from oodnas.errors import DataError
 Versions = dict[str, dict[str, str]]  # a unit's text, by language and then by segment
 
 LANGUAGE = "{http://www.w3.org/XML/1998/namespace}lang"
-# The most that may pass before the next unit with text ends.
+# Limits on what may be read between the ends of two units with text.
 MAX_ELEMENTS = 100_000
 MAX_CHARACTERS = 4 * MAX_LINE
 
@@ -34,21 +34,21 @@ _IS_BREAK = regex.compile(
 _IS_INSIDE_A_WORD = regex.compile(  # formatting, a soft hyphen, or the mark of a menu's accelerator
     r"(?i)</?(?:[abisu]|em|strong|span|font|su[bp])\b|bold|italic|bookmark|shy\b|wbr|hyphen|\u00ad|^[&_~] "
 )
-_GAP, _BREAK = "\0", "\1"  # where a placeholder or a break stood. XML cannot hold these
+_GAP, _BREAK = "\0", "\1"  # marks for a placeholder and a break; neither can occur in XML
 _SPACED = rf"[^\s{_GAP}{_BREAK}{UNSPACED}\u3000-\u303f\uff00-\uffef]"
 _PARTING = regex.compile(
     rf"({_SPACED})(?:[{_GAP}{_BREAK}]*{_BREAK}{_GAP}*+|(?<![-(\[/“‘'\"]){_GAP}++(?=\w))(?={_SPACED})"
 )
-_HEADERS, _HEADER_ROOM = ("header", "doc-info"), 32  # Trados keeps the whole original document there
+_HEADERS, _HEADER_ROOM = ("header", "doc-info"), 32  # looser limits: Trados stores the whole original there
 
 
 def read_units(file: InputFile, tags: tuple[str, ...]) -> Iterator[tuple[Element, list[Element]]]:
-    """Yield each element with one of `tags`, and its ancestors. It is forgotten once it has been used."""
+    """Yield each element with one of `tags`, and its ancestors. The element is then dropped, to save memory."""
     texts = read_text(with_declared_encoding(file, rb"""<\?xml[^>]{0,200}encoding=["']([\w-]+)"""))
     blocks = (text[start : start + _FEED] for text in texts for start in range(0, len(text), _FEED))
     head = [next(blocks, "").lstrip()]
     elements = characters = open_units = 0
-    room = 1  # times the limits
+    room = 1  # a multiplier on the limits
 
     def read(_: int) -> str:
         nonlocal characters

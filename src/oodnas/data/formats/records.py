@@ -22,8 +22,8 @@ MAX_VALUES = 2**24  # in one document, counted by its commas and brackets
 
 _DECODER = json.JSONDecoder(strict=False, parse_int=str, parse_float=str)
 
-_BATCH = 8  # rows; a file can repeat one long string in every row at no cost
-_BYTES_PER_VALUE = 8  # the least that a value counts for, so that a billion empty rows are a bomb too
+_BATCH = 8  # Parquet rows read at a time; few, because a tiny file can repeat one long string in every row
+_BYTES_PER_VALUE = 8  # each value counts as at least this, so that a billion empty rows are refused as a bomb
 
 Record = tuple[int, Any]  # its number, and its content
 
@@ -39,6 +39,60 @@ def read_json(file: InputFile, wanted: Wanted) -> Iterator[Pair]:
             yield from read_rows(_as_rows(records, file, unit), wanted, file, unit)
         else:
             yield from read_records(records, wanted, file, unit)
+
+
+def read_parquet(file: InputFile, wanted: Wanted) -> Iterator[Pair]:
+    return read_records(enumerate(_records(file), 1), wanted, file, "row")
+
+
+def read_records(records: Iterator[Record], wanted: Wanted, file: InputFile, unit: str) -> Iterator[Pair]:
+    """`unit` is what messages call a record."""
+    head = list(islice(records, SAMPLE))
+    objects = [_unwrap(content) for _, content in head if isinstance(content, dict)]
+    number, first = 0, None
+
+    @lru_cache(maxsize=256)  # records may differ in their keys
+    def fields_for(keys: tuple[str, ...]) -> tuple[Fields, list[str]]:
+        """Return the fields, and the keys that they use."""
+        sample = [[_sampled(record.get(key)) for key in keys] for record in objects]
+        fields = choose_fields(keys, sample, wanted, file, f"{file}, {unit} {number}: its keys are")
+        fields.report([f"field '{key}'" for key in keys], wanted)
+        return fields, [keys[place] for place in (fields.source, fields.target, *fields.direction)]
+
+    def lacks_a_side(record: dict[str, Any]) -> bool:
+        """Whether the record has one of the usual two side fields, and nothing for the other side."""
+        try:
+            sides = fields_for(usual)[1][:2] if usual and tuple(record) != usual else []
+        except DataError:
+            return False
+        has_language = any(wanted.includes(key) for key in record.keys() - set(sides))
+        return bool(sides) and (sum(key in record for key in sides) == 1 or not record) and not has_language
+
+    shapes = Counter(map(tuple, objects))
+    usual = max(
+        shapes, key=lambda keys: (sum(map(wanted.includes, keys)), len(keys) > 1, shapes[keys], len(keys)), default=()
+    )
+    for number, content in chain(head, records):
+        try:
+            if not isinstance(content, dict):
+                raise ValueError("this is not an object")
+            record = _unwrap(content)
+            if "utteranceID" in record and _is_turn(record) and record["speaker"] not in _CHAT_DIRECTIONS.values():
+                raise ValueError(f"the speaker '{excerpt(record['speaker'])}' is neither agent nor customer")
+            if lacks_a_side(record):
+                yield "", ""
+                continue
+            fields, used = fields_for(tuple(record))
+            first = first or used
+            # A record that lacks a side must not have another of its fields taken for it.
+            if used != first and not all(map(wanted.includes, used + first)):
+                raise ValueError(f"its sides would be {listing(used)}, but those of the first are {listing(first)}")
+            pair = fields.pair([as_text(value) if key in used else "" for key, value in record.items()], wanted)
+        except ValueError as error:
+            example = f'{{"{wanted.src}": "...", "{wanted.tgt}": "..."}}'
+            raise DataError(f"{file}, {unit} {number}: {error}. A record should be like {example}.") from None
+        if pair:
+            yield pair
 
 
 def _lines(file: InputFile) -> Iterator[Record]:
@@ -88,7 +142,7 @@ def _as_rows(records: Iterator[Record], file: InputFile, unit: str) -> Iterator[
 
 
 def _is_by_line(file: InputFile) -> bool:
-    """The content decides, since people give either suffix to either form."""
+    """Whether the file is JSON Lines. The content decides, since people use either suffix for either format."""
     with closing(read_text(file)) as blocks:
         start = next(blocks, "").lstrip()
     line = start.partition("\n")[0]
@@ -116,10 +170,6 @@ def _parse(text: str, file: InputFile, line: int | None = None) -> Any:
         raise DataError(f"{file}, line {line or 1}, is nested too deeply to be a corpus. Check the file.") from error
 
 
-def read_parquet(file: InputFile, wanted: Wanted) -> Iterator[Pair]:
-    return read_records(enumerate(_records(file), 1), wanted, file, "row")
-
-
 def _records(file: InputFile) -> Iterator[dict[str, Any]]:
     try:
         import pyarrow
@@ -139,56 +189,6 @@ def _records(file: InputFile) -> Iterator[dict[str, Any]]:
                     yield {key: str(value) if type(value) is int else value for key, value in row.items()}
     except (pyarrow.ArrowException, OSError, ValueError, KeyError, OverflowError) as error:
         raise DataError(f"{file} is not a whole Parquet file ({excerpt(error, 200)}). Get a fresh copy.") from error
-
-
-def read_records(records: Iterator[Record], wanted: Wanted, file: InputFile, unit: str) -> Iterator[Pair]:
-    """`unit` is what messages call a record."""
-    head = list(islice(records, SAMPLE))
-    objects = [_unwrap(content) for _, content in head if isinstance(content, dict)]
-    number, first = 0, None
-
-    @lru_cache(maxsize=256)  # records may differ in their keys
-    def fields_for(keys: tuple[str, ...]) -> tuple[Fields, list[str]]:
-        """Return the fields, and the keys that they use."""
-        sample = [[_sampled(record.get(key)) for key in keys] for record in objects]
-        fields = choose_fields(keys, sample, wanted, file, f"{file}, {unit} {number}: its keys are")
-        fields.report([f"field '{key}'" for key in keys], wanted)
-        return fields, [keys[place] for place in (fields.source, fields.target, *fields.direction)]
-
-    def lacks_a_side(record: dict[str, Any]) -> bool:
-        """Whether it has one side as most records have it, and nothing for the other."""
-        try:
-            sides = fields_for(usual)[1][:2] if usual and tuple(record) != usual else []
-        except DataError:
-            return False
-        has_language = any(wanted.includes(key) for key in record.keys() - set(sides))
-        return bool(sides) and (sum(key in record for key in sides) == 1 or not record) and not has_language
-
-    shapes = Counter(map(tuple, objects))
-    usual = max(
-        shapes, key=lambda keys: (sum(map(wanted.includes, keys)), len(keys) > 1, shapes[keys], len(keys)), default=()
-    )
-    for number, content in chain(head, records):
-        try:
-            if not isinstance(content, dict):
-                raise ValueError("this is not an object")
-            record = _unwrap(content)
-            if "utteranceID" in record and _is_turn(record) and record["speaker"] not in _CHAT_DIRECTIONS.values():
-                raise ValueError(f"the speaker '{excerpt(record['speaker'])}' is neither agent nor customer")
-            if lacks_a_side(record):
-                yield "", ""
-                continue
-            fields, used = fields_for(tuple(record))
-            first = first or used
-            # A record that lacks a side must not have another of its fields taken for it.
-            if used != first and not all(map(wanted.includes, used + first)):
-                raise ValueError(f"its sides would be {listing(used)}, but those of the first are {listing(first)}")
-            pair = fields.pair([as_text(value) if key in used else "" for key, value in record.items()], wanted)
-        except ValueError as error:
-            example = f'{{"{wanted.src}": "...", "{wanted.tgt}": "..."}}'
-            raise DataError(f"{file}, {unit} {number}: {error}. A record should be like {example}.") from None
-        if pair:
-            yield pair
 
 
 def _unwrap(record: dict[str, Any]) -> dict[str, Any]:
@@ -211,7 +211,7 @@ def _states_direction(key: str) -> bool:
 
 
 def _sampled(value: Any) -> str:
-    """A value that is no string stands as an empty cell, or as one that is not text."""
+    """Return a value as a sample cell: empty if it is missing, and a non-text marker if it is not a string."""
     return value if isinstance(value, str) else "" if value is None or value != value else "[...]"
 
 

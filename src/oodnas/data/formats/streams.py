@@ -1,4 +1,4 @@
-"""A file's bytes, through any compression or archive around them. Nothing is ever unpacked to disk."""
+"""Reading a file's bytes through any compression or archive. Nothing is ever unpacked to disk."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ MAX_NESTING = 3
 MAX_EXPANSION = 500  # times the size on disk; text reaches about 10
 FREE_EXPANSION = 32 * 2**20  # bytes that any file may expand to
 MAX_DOCUMENT = 512 * 2**20  # bytes, for formats that are parsed whole
-MAX_DOCUMENT_EXPANSION = 100  # for those too, since parsing takes many times their size in memory
+MAX_DOCUMENT_EXPANSION = 100  # the lower limit for those formats, since parsing multiplies their size in memory
 BLOCK = 2**20
 
 _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
@@ -48,7 +48,7 @@ class InputFile:
 
     @property
     def name(self) -> str:
-        """The file's own name, less any compression suffixes."""
+        """The file's name, without any compression suffixes."""
         name = PurePosixPath(self.member or self.path.name).name
         while name.lower().endswith(COMPRESSED_SUFFIXES):
             name = name.rpartition(".")[0]
@@ -60,7 +60,7 @@ class InputFile:
 
     @contextmanager
     def open(self, unzip: bool = True) -> Iterator[IO[bytes]]:
-        """`unzip=False` is for a format that is itself a zip."""
+        """Open the decompressed content. `unzip=False` is for a format that is itself a zip."""
         with ExitStack() as stack:
             with _reporting_damage(self):
                 stream: Any = stack.enter_context(self.path.open("rb"))
@@ -70,7 +70,7 @@ class InputFile:
             yield io.BufferedReader(_GuardedStream(stream, self), BLOCK)
 
     def open_seekable(self) -> IO[bytes]:
-        """Open a binary format that is read out of order. One that is compressed is held in memory."""
+        """Open a binary format that needs seeking. A compressed file is read into memory."""
         if self.member or self.name != self.path.name:
             return io.BytesIO(self.read_whole(unzip=not self.member and self.path.suffix.lower() == ".zip"))
         with _reporting_damage(self):
@@ -90,7 +90,7 @@ class InputFile:
             raise DataError(f"{self} is over {MAX_DOCUMENT >> 20} MiB, the limit for its format. Save it as TSV.")
 
     def check_expansion(self, size: int, most: int = MAX_EXPANSION) -> None:
-        """Refuse a decompression bomb, of which `size` bytes are known."""
+        """Refuse a decompression bomb. `size` is the number of bytes that it has expanded to so far."""
         if size > FREE_EXPANSION and size > most * self.path.stat().st_size:
             raise DataError(
                 f"{self} expands to over {most} times its size, which real text does not. "
@@ -118,7 +118,7 @@ class InputFile:
             raise DataError(f"Cannot open {self}: {error}. Unpack it first.") from error
 
     def _decompress(self, stream: Any, stack: ExitStack, unzip: bool) -> Any:
-        """Compression is recognised by its signature, whatever the file is called."""
+        """Remove each layer of compression. It is recognised by its signature, whatever the file is called."""
         for _ in range(MAX_NESTING + 1):
             head = stream.peek(16)
             opener = next((opener for magic, opener in _DECOMPRESSORS.items() if re.match(magic, head)), None)
@@ -133,6 +133,35 @@ class InputFile:
             else:
                 return stream
         raise DataError(f"{self} is compressed more than {MAX_NESTING} times over. Unpack it first.")
+
+
+def is_whole(path: Path) -> bool:
+    """Whether an archive or a compressed file can be read to its end. Any other file is assumed to be whole."""
+    file = InputFile(path)
+    try:
+        with _reporting_damage(path), path.open("rb") as raw:
+            if _is_zip(raw):
+                with zipfile.ZipFile(raw) as archive:
+                    file.check_expansion(sum(entry.file_size for entry in archive.infolist()))
+                    return archive.testzip() is None
+        with file.open() as stream:
+            while stream.read(BLOCK):
+                pass
+        return file.suffix != ".tar" or bool(archive_members(path))
+    except (DataError, RuntimeError) as error:  # other faults, such as a password, are left for the reader
+        return not isinstance(error.__cause__, _DAMAGE)
+
+
+def archive_members(path: Path) -> list[str]:
+    """The files inside a zip or tar archive; none if `path` is something else."""
+    with _reporting_damage(path), path.open("rb") as stream:
+        if _is_zip(stream):
+            with zipfile.ZipFile(stream) as archive:
+                return _content_names(archive)
+        if not re.search(r"\.(tgz|tar(\.\w+)?)$", path.name.lower()):
+            return []
+        with tarfile.open(fileobj=stream) as bundle:
+            return [entry.name for entry in bundle if entry.isfile() and not _is_hidden(entry.name)]
 
 
 class _GuardedStream(io.RawIOBase):
@@ -174,32 +203,3 @@ def _content_names(archive: zipfile.ZipFile) -> list[str]:
 
 def _is_hidden(name: str) -> bool:
     return PurePosixPath(name).name.startswith(".")
-
-
-def is_whole(path: Path) -> bool:
-    """Whether an archive or a compressed file can be read to its end. Of any other file, nothing can be told."""
-    file = InputFile(path)
-    try:
-        with _reporting_damage(path), path.open("rb") as raw:
-            if _is_zip(raw):
-                with zipfile.ZipFile(raw) as archive:
-                    file.check_expansion(sum(entry.file_size for entry in archive.infolist()))
-                    return archive.testzip() is None
-        with file.open() as stream:
-            while stream.read(BLOCK):
-                pass
-        return file.suffix != ".tar" or bool(archive_members(path))
-    except (DataError, RuntimeError) as error:  # what is not damage, such as a password, is the reader's to report
-        return not isinstance(error.__cause__, _DAMAGE)
-
-
-def archive_members(path: Path) -> list[str]:
-    """The files inside a zip or tar archive; none if `path` is something else."""
-    with _reporting_damage(path), path.open("rb") as stream:
-        if _is_zip(stream):
-            with zipfile.ZipFile(stream) as archive:
-                return _content_names(archive)
-        if not re.search(r"\.(tgz|tar(\.\w+)?)$", path.name.lower()):
-            return []
-        with tarfile.open(fileobj=stream) as bundle:
-            return [entry.name for entry in bundle if entry.isfile() and not _is_hidden(entry.name)]

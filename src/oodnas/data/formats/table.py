@@ -28,16 +28,15 @@ from oodnas.errors import DataError
 
 Row = tuple[int, list[str]]  # the line that it starts on, and its cells
 
-_MOST_TITLE_ROWS = 10
-
 _TAB, _BARS = "\t", "|||"
+_MOST_TITLE_ROWS = 10
 _MOST_LINES_IN_A_CELL = 50
+_SNIFFED = 2**16  # characters
 _CELL = r'(?:"[^"]*(?:""[^"]*)*"|[^"\t]*)'
 _SPREADSHEET_ROW = re.compile(rf"{_CELL}(?:\t{_CELL})*")
-_QUOTED = re.compile(r'"[^"]*"')
-_SNIFFED = 2**16  # characters
-_LONE_BAR = re.compile(r"[^|]\|[^|\s]")
 _CELLS = re.compile(rf"(?:^|\t)({_CELL})")
+_QUOTED = re.compile(r'"[^"]*"')
+_LONE_BAR = re.compile(r"[^|]\|[^|\s]")
 
 
 def read_rows(rows: Iterator[Row], wanted: Wanted, file: InputFile, unit: str = "line") -> Iterator[Pair]:
@@ -68,7 +67,7 @@ def read_rows(rows: Iterator[Row], wanted: Wanted, file: InputFile, unit: str = 
 
 
 def filled(rows: Iterator[Row]) -> Iterator[Row]:
-    """Yield the rows that hold anything, less the empty cells at their ends."""
+    """Yield the non-empty rows, without their trailing empty cells."""
     for number, cells in rows:
         while cells and not cells[-1].strip():
             cells.pop()
@@ -85,7 +84,7 @@ def find_header(rows: Sequence[Row], wanted: Wanted) -> int | None:
             label.text.casefold() for label in labels if not label.text.isdecimal()
         }:
             return index
-        # Below a few pairs, a row such as "English, Deutsch" is one more. Only bare codes are a header there.
+        # After a few pairs, a row such as "English, Deutsch" is just another pair. Only bare codes count as a header.
         below_pairs = sum(len(above) > 1 for _, above in rows[:index]) > 1
         if len(cells) > 1 and not (below_pairs and max(len(label.text) for label in labels) > 3):
             candidates[index] = labels
@@ -102,7 +101,7 @@ def _first_row(rows: Sequence[list[str]]) -> list[str]:
 def _likeliest_sides(columns: list[list[str]]) -> list[int]:
     """Return the columns with letters. If there are too many, leave out identifiers and categories.
 
-    A first row that is unlike the others may be a header that says otherwise, so nothing is left out then.
+    If the first row is unlike the others, it may be an unrecognised header, so no column is left out.
     """
     places = [place for place, cells in enumerate(columns) if any(map(has_letters, cells))]
     is_text = find_text(columns)
@@ -113,7 +112,7 @@ def _likeliest_sides(columns: list[list[str]]) -> list[int]:
 
 
 def _unlabelled(head: list[Row], wanted: Wanted, file: InputFile, unit: str) -> Fields:
-    """Take the only two columns that have words, if the first row is not a header that we failed to understand."""
+    """Find the sides of a table with no header: its only two text columns. Refuse a first row that may be a header."""
     rows = [cells for _, cells in head]
     first = _first_row(rows)
 
@@ -131,7 +130,7 @@ def _unlabelled(head: list[Row], wanted: Wanted, file: InputFile, unit: str) -> 
     labels = [Label.parse(first[place], wanted) for place in places if first]
     if names_other_languages(labels, wanted):
         raise wanted.missing(f"The header of {file}", first)
-    # A number or a name that both sides have is its own translation.
+    # Ignore rows with the same number or name on both sides: they do not show which columns hold text.
     sides = [(row[places[0]], row[places[1]]) for row in rows if len(row) > places[1]]
     sides = [(one, other) for one, other in sides if one not in other and other not in one]
     if not all(find_text([cells_of(sides, 0), cells_of(sides, 1)])):
@@ -174,7 +173,7 @@ def _quoted_rows(lines: Iterable[str], delimiter: str, origin: object) -> Iterat
 
 
 def _quotes_are_syntax(file: InputFile) -> bool:
-    """In a TSV, quotes are text, unless the whole file uses them as a spreadsheet does.
+    """Whether a TSV's quotes are CSV quoting. They are ordinary text, unless the whole file quotes like a spreadsheet.
 
     A spreadsheet quotes the cells that need it, or every cell, or, as Excel does, just those with a comma.
     """
@@ -214,7 +213,7 @@ def _find_delimiter(file: InputFile, wanted: Wanted) -> str:
         return _BARS
     if 2 * tabs >= len(lines):
         return _TAB
-    for delimiter in ";,|":  # a header settles it, where a title above it would mislead the sniffer
+    for delimiter in ";,|":  # look for a header first, since a title above it would mislead the sniffer
         with suppress(csv.Error):
             if find_header(list(filled(enumerate(csv.reader(lines, delimiter=delimiter)))), wanted) is not None:
                 return delimiter

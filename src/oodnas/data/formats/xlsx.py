@@ -26,7 +26,7 @@ def read_xlsx(file: InputFile, wanted: Wanted) -> Iterator[Pair]:
 
     with file.open_seekable() as stream:
         with _reporting_faults(file), warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # of styles and extensions, which we do not use
+            warnings.simplefilter("ignore")  # they are about styles and extensions, which we do not use
             _check_size(stream, file)
             book = openpyxl.load_workbook(stream, read_only=True, data_only=True, keep_links=False)
         visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
@@ -44,7 +44,7 @@ def read_xlsx(file: InputFile, wanted: Wanted) -> Iterator[Pair]:
 
 
 def _check_size(stream: IO[bytes], file: InputFile) -> None:
-    """Refuse a bomb before the parser, which is slow, meets it."""
+    """Refuse a decompression bomb before the slow parser reads it."""
     with zipfile.ZipFile(stream) as archive:
         file.check_document(sum(part.file_size for part in archive.infolist()))
         tags_left = _FREE_TAGS + _TAGS_PER_BYTE * file.path.stat().st_size

@@ -39,7 +39,7 @@ def read_xml(file: InputFile, wanted: Wanted) -> Iterator[Pair]:
 
 
 def _require_one_script(taken: list[tuple[str, str]], wanted: Wanted, file: InputFile) -> None:
-    """`zh` matches both zh-CN and zh-TW, whose units must not be mixed."""
+    """Refuse units in different scripts: `zh` matches both zh-CN and zh-TW, which must not be mixed."""
     for code, first, last in zip(wanted.languages, taken[0], taken[-1], strict=True):
         if usual_script(first) != usual_script(last) and not same_language(first, last):
             raise several_kinds(code, [first, last], file)
@@ -63,7 +63,7 @@ def _wmt_versions(document: Element) -> Versions:
 
 
 def xliff_versions(unit: Element, ancestors: list[Element], wanted: Wanted) -> Versions:
-    """A file that states only its source language is taken to be translated into the other one asked for."""
+    """Return an XLIFF unit's text by language. If no target language is stated, assume the other wanted one."""
 
     def language(side: Element | None, *names: str) -> str:
         inherited = (ancestor.get(name) for ancestor in reversed(ancestors) for name in names)
@@ -78,11 +78,11 @@ def xliff_versions(unit: Element, ancestors: list[Element], wanted: Wanted) -> V
     translated_to = language(target, "target-language", "trgLang") or other
     sources, targets = _segments(unit.find("seg-source")), _segments(target)
     unconfirmed = {one.get("id", "") for one in unit.iterfind("seg-defs/seg") if not _is_confirmed(one)}
-    if not (sources and targets):  # the unit is then one pair, which is whole only if all its segments are
+    if not (sources and targets):  # the unit is one pair, usable only if all its segments are translated
         is_whole = all(targets.values()) and not unconfirmed
         sources, targets = {"": text_of(source)}, {"": text_of(target)} if target is not None and is_whole else {}
     translate = next(filter(None, (element.get("translate") for element in (unit, *reversed(ancestors)))), "yes")
-    if target is None or translate == "no" or _is_open(unit, target):
+    if target is None or translate == "no" or _is_unfinished(unit, target):
         targets = {}
     versions = {written_in: sources}
     versions.setdefault(translated_to, {key: "" if key in unconfirmed else targets.get(key, "") for key in sources})
@@ -96,8 +96,8 @@ def _segments(side: Element | None) -> dict[str, str]:
     }
 
 
-def _is_open(unit: Element, target: Element) -> bool:
-    """Tools fill such a target with a copy of the source, a fuzzy match or a machine's translation."""
+def _is_unfinished(unit: Element, target: Element) -> bool:
+    """Whether the translation is unfinished. Tools pre-fill those with the source, a fuzzy match or MT output."""
     state, status = target.get("state") or unit.get("state") or "", attribute(unit, "status")
     if state in ("new", "initial") or state.startswith("needs-"):
         return True

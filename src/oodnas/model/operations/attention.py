@@ -1,4 +1,4 @@
-"""Multi-head attention over a side's own positions, and over the source."""
+"""Multi-head self-attention and cross-attention."""
 
 import torch
 from torch import Tensor, nn
@@ -23,7 +23,7 @@ class _Attention(Operation):
     def _heads(self, projected: Tensor) -> list[Tensor]:
         """Split [batch, length, n * width] into n tensors of [batch, heads, length, head width]."""
         split = projected.unflatten(-1, (-1, self.shape.heads, self.shape.width // self.shape.heads))
-        parts = split.unbind(2) if split.size(2) > 1 else [split.squeeze(2)]  # whose gradient needs no copy
+        parts = split.unbind(2) if split.size(2) > 1 else [split.squeeze(2)]  # squeeze's gradient needs no copy
         return [part.transpose(1, 2) for part in parts]
 
     def _attend(
@@ -60,7 +60,7 @@ class SelfAttention(_Attention):
         return OperationState(per_hypothesis=(context.mask.new_empty(count, 0),), per_sentence=(cache,))
 
     def step(self, x: Tensor, state: OperationState, context: Context) -> tuple[Tensor, OperationState]:
-        """A sentence's keys and values go into one cache, and each hypothesis has a mask of its own entries there.
+        """Decode one position. A sentence's hypotheses share one key-value cache, and each has a mask of its entries.
 
         Reordering a beam then moves only the masks. Moving the keys would cost more than attending to them.
         """
@@ -81,7 +81,7 @@ class SelfAttention(_Attention):
         return project(self.output, attended).view(x.shape), OperationState((own,), (cache,))
 
     def _plain_step(self, x: Tensor, state: OperationState, context: Context) -> tuple[Tensor, OperationState]:
-        """Each hypothesis has its own keys and values."""
+        """Decode one position, with separate keys and values for each hypothesis."""
         query, *new = self._query_keys_values(project(self.query_key_value, x), context)
         keys, values = (torch.cat(parts, 2) for parts in zip(state.per_hypothesis, new, strict=True))
         return project(self.output, self._attend(query, keys, values)), OperationState((keys, values))
@@ -94,7 +94,7 @@ class CrossAttention(_Attention):
         self.key_value = linear(shape.width, shape.width, maps=2)
 
     def pass_values_through(self) -> None:
-        """Make the output projection undo the values'. A random rotation gives each head a part of every channel."""
+        """Make the output projection invert the value projection. A random rotation gives each head all channels."""
         nn.init.orthogonal_(self.output.weight)
         self.key_value.weight.detach()[self.shape.width :] = self.output.weight.detach().T
 
@@ -111,6 +111,6 @@ class CrossAttention(_Attention):
 
     def step(self, x: Tensor, state: OperationState, context: Context) -> tuple[Tensor, OperationState]:
         keys, values = state.per_sentence
-        # A sentence's hypotheses attend as its positions would, so its keys are stored once, not per hypothesis.
+        # A sentence's hypotheses are treated as query positions, so its keys are stored once, not per hypothesis.
         (query,) = self._heads(project(self.query, x).view(keys.size(0), -1, self.shape.width))
         return project(self.output, self._attend(query, keys, values, context.mask)).view(x.shape), state

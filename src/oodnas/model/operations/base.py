@@ -1,4 +1,4 @@
-"""What every candidate operation offers."""
+"""The interface of a candidate operation, and the types that it works with."""
 
 from __future__ import annotations
 
@@ -66,7 +66,7 @@ class OperationState(NamedTuple):
     per_sentence: tuple[Tensor, ...] = ()  # shared by the hypotheses of one beam
 
     def select(self, hypotheses: Tensor, sentences: Tensor | None) -> OperationState:
-        """Keep these rows. `sentences` is None while every sentence stays."""
+        """Keep these rows. `sentences` is None if no sentence is dropped."""
         own = tuple(tensor.index_select(0, hypotheses) for tensor in self.per_hypothesis)
         if sentences is None:
             return OperationState(own, self.per_sentence)
@@ -83,7 +83,7 @@ class Term(NamedTuple):
 class Operation(nn.Module):
     """Maps [batch, length, width] to the same shape.
 
-    One that looks only at its own position needs just `forward`. Others add `start` and `step`.
+    A position-wise operation needs only `forward`. One that looks at other positions also needs `start` and `step`.
     """
 
     needs_zero_padding: ClassVar[bool] = False

@@ -62,7 +62,7 @@ class StandardConvolution(_Convolution):
 
 
 class SeparableConvolution(_Convolution):
-    """A convolution of each channel alone, a projection across channels, then ReLU."""
+    """A depthwise convolution, a pointwise projection, then ReLU."""
 
     def __init__(self, shape: Shape, size: int) -> None:
         super().__init__(shape, size)
@@ -81,7 +81,7 @@ class SeparableConvolution(_Convolution):
 
 
 class GatedConvolution(_Convolution):
-    """A convolution of each channel alone, which its own position gates, then a projection across channels."""
+    """A depthwise convolution, gated by the input at the same position, then a pointwise projection."""
 
     def __init__(self, shape: Shape, size: int) -> None:
         super().__init__(shape, size)
@@ -106,7 +106,7 @@ class DynamicConvolution(_Convolution):
         self.predict = linear(shape.width, shape.heads * size)
 
     def kernels(self, x: Tensor) -> Tensor:
-        """Return [heads, size, batch, length]. The taps come early, as a CPU's softmax is slow on a short last axis."""
+        """Return [heads, size, batch, length]. `size` is not last, as a CPU's softmax is slow on a short last axis."""
         logits = project(self.predict, x.flatten(0, 1)).T.contiguous()
         return logits.view(self.shape.heads, self.size, *x.shape[:2]).softmax(1)
 
