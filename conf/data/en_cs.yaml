@@ -1,4 +1,6 @@
 # The paper's English-Czech: WMT's training data, with its news sets as the in-domain text.
+# The paper names both WMT and CCMatrix as the training data; its authors' scripts use WMT.
+# CzEng needs a manual download. Without it the run says where the files go, and trains on the rest.
 name: en_cs
 src: en
 tgt: cs

@@ -1,4 +1,6 @@
 # The paper's English-German: WMT's training data, with its news sets as the in-domain text.
+# The paper names both WMT and CCMatrix as the training data; its authors' scripts use WMT.
+# The paper names no year for its chat test, so chat is the English-source turns of WMT22's.
 name: en_de
 src: en
 tgt: de

@@ -1,4 +1,6 @@
 # The paper's English-Igbo: web text for training, software strings as the out-of-domain tests.
+# OPUS lists 80,385 English-Igbo pairs and 5.9M English-Hausa pairs in CCMatrix. The paper's Table 9 swaps them.
+# GNOME and Ubuntu contain many repeats, so each pair is tested once.
 name: en_ig
 src: en
 tgt: ig

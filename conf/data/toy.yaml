@@ -1,4 +1,4 @@
-# A generated language pair that needs no network.
+# A generated language pair that needs no network. The test has longer sentences, of words that are rare in training.
 name: toy
 src: xa
 tgt: xb

@@ -1,4 +1,4 @@
 # @package _global_
-# The plain Transformer, trained as a searched architecture is. Claims about architectures are made against this.
+# The plain Transformer, trained in the same way as a searched architecture. Compare architectures against this.
 defaults:
   - override /method: transformer

@@ -1,5 +1,5 @@
 # @package _global_
-# The paper's space, search and training. scale=paper, row= and the paper's tables bring it with them.
+# The paper's space, search and training. scale=paper, row= and the table and figure presets imply it.
 defaults:
   - override /program: paper
   - override /space: paper

@@ -1,5 +1,5 @@
 # @package _global_
-# Table 3: in-domain scores.
+# Table 3: in-domain scores. Read the report's in_domain column.
 defaults: [paper]
 hydra:
   mode: MULTIRUN

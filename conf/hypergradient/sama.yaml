@@ -1,2 +1,2 @@
-# A finite difference that allows for Adam's scaling of the step.
+# A finite difference that accounts for Adam's scaling of the step. It treats Muon's update as a rescaling.
 name: sama

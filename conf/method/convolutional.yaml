@@ -1,3 +1,3 @@
-# The Transformer with a separable convolution ahead of each FFN, with no search.
+# A fixed design, not from the paper: the Transformer with a separable convolution before each FFN. No search.
 name: convolutional
 strategy: convolutional

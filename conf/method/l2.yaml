@@ -1,5 +1,5 @@
 # @package _global_
-# Table 4's L2: level II maximises each sentence's distance from its clean self, within a bound.
+# Table 4's L2: level II maximises the distance between each sentence and its perturbed copy, within a bound.
 method:
   name: l2
   distance: l2

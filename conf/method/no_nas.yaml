@@ -1,4 +1,4 @@
-# Table 10's No-NAS: no search; level III steps the plain Transformer's weights on the perturbed text.
+# Table 10's No-NAS: no search and no hypergradient. Level III trains the plain Transformer on the perturbed text.
 name: no_nas
 strategy: transformer
 trains_on_shift: true

@@ -1,2 +1,2 @@
-# The three-level search.
+# The paper's three-level search, and the default.
 name: ood

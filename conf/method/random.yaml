@@ -1,3 +1,3 @@
-# A seeded draw from the search space: the control that every search must beat.
+# Seeded random architectures from the search space: the control that every search must beat.
 name: random
 strategy: random

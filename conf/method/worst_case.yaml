@@ -1,5 +1,6 @@
 # @package _global_
-# Level II makes the text as hard as its bound allows, and moving every sentence the same way earns it no MMD.
+# Level II maximises the translation loss, within a bound, and MMD ignores an offset that all sentences share.
+# In the wide space, delta then attacks the lexical shortcut, and the search prefers the worse pointer head.
 method:
   name: worst_case
   distance: centred_mmd

@@ -1,28 +1,28 @@
 # @package _global_
-# How our search departs from the paper's. docs/searching.md gives the reasons.
+# How the default search differs from the paper's, and why. config.yaml explains the keys.
 space:
-  budget: 1.2
+  budget: 1.2  # proposals stay close to the plain Transformer's size
 method:
-  distance: centred_mmd
+  distance: centred_mmd  # with plain MMD, most of delta is one offset that all tokens share
   draws: null
 search:
-  paths: 2
-  keep_weights: true
-  use_recipe: true
-  optimizer: muon
+  paths: 2  # a step costs a third of the whole mixture's, and A still has a gradient through both lower levels
+  keep_weights: true  # a short search cannot afford to start three times
+  use_recipe: true  # a head that copies is worth little without the recipe
+  optimizer: muon  # the supernet trains as the final model will
   weight_decay: 0.1
   steps: auto
-  warmup_steps: auto
+  warmup_steps: auto  # untrained candidates cannot be compared. These steps are cheap: they draw one candidate
   lr: auto
   lr_warmup: auto
   architecture_lr: auto
   architecture_decay: 0.0
 hypergradient:
-  every: auto
+  every: auto  # the hypergradient costs more than the rest of a step
 perturbation:
   lr: 0.5  # at a lower rate, delta learns to make the text easier than it was
-  max_size: 1.0  # which gives about the MMD of a far domain
+  max_size: 1.0  # this gives about the MMD of a distant domain
 select:
   size: auto
-  heads: 2
+  heads: 2  # the head matters most, and one that learns late can trail in a short search
   steps: auto

@@ -1,2 +1,2 @@
 # @package _global_
-# The search's settings stay as config.yaml and the scale have them. experiment=paper also takes the paper's groups.
+# The paper's search uses the values in config.yaml and the scale. Use experiment=paper to get its space and recipe too.

@@ -1,6 +1,7 @@
 # @package _global_
-# What init_from= brings, unless another recipe is chosen. It suits a few hundred pairs. Here auto is the model's own
-# value, but for the steps, which follow from the corpus.
+# The default with init_from=. It suits a few hundred pairs. train.steps follows from the corpus, and every other auto
+# is the starting model's value. On medical validation text, dropout and invented words each lowered the gain and raised
+# the forgetting, so both are off.
 recipe:
   name: fine_tune
   slots: auto

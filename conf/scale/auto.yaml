@@ -1,3 +1,3 @@
 # @package _global_
-# Settled when the run starts: by the corpus's size on a CUDA GPU; quick elsewhere, and for the demo and toy data.
+# The run picks quick, small or paper from the device and the corpus. docs/configuration.md gives the rule.
 scale: auto

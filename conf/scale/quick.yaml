@@ -1,5 +1,6 @@
 # @package _global_
-# Minutes on a CPU. With so few steps, every rate is higher than the paper's.
+# Minutes on a CPU. With so few steps, every learning rate is higher than the paper's. The rates suit model=tiny, so
+# under experiment=paper, lower train.lr and search.lr for a larger model.
 defaults:
   - /model/tiny@model
 scale: quick

@@ -1,3 +1,5 @@
+# P-DARTS: the supernet deepens in stages, and each node loses its weakest candidates between them.
+# W, delta and A restart in each stage, unless search.keep_weights is set.
 name: pdarts
 stages: 3
 layers: null  # depth of the last stage; null is model.layers. Earlier stages have a third and two thirds of it

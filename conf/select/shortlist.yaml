@@ -1,4 +1,4 @@
-# One round of halving, in which chrF++ on the pseudo out-of-domain split decides.
+# One round of halving, decided by chrF++ on the pseudo out-of-domain split. A tie goes to the plain Transformer.
 name: halving
 rounds: 1
 judge_by: chrf

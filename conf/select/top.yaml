@@ -1,2 +1,3 @@
-# Each node takes its heaviest operation, as in the paper.
+# Take the first proposal: each node's highest-weighted operation, as in the paper.
+# This is the default with architecture=, and with a method that has a fixed architecture.
 name: top

@@ -1,9 +1,11 @@
-# The paper's operations and gated ones, a choice for each layer, and the output head.
+# The paper's operations and gated ones, chosen for each layer, and a choice of output head.
+# gated_ffn is a SwiGLU with as many parameters as ffn.
+# gated_conv_K is a depthwise convolution whose output at each position is gated by the input there.
 name: wide
 per_layer: true
 even_start: true
 operations: [ffn, self_attention, identity, conv_1, conv_3, sep_conv_3, sep_conv_5, sep_conv_7, sep_conv_9, sep_conv_11,
   dyn_conv_3, dyn_conv_7, dyn_conv_11, dyn_conv_15, glu, cross_attention, gated_ffn, gated_conv_3, gated_conv_5,
   gated_conv_7]
-positions: [sinusoidal]  # rotary translates worse in the table of trained architectures
+positions: [sinusoidal]  # rotary scored lower (docs/measurements.md); space.include=[rotary] adds it
 output_heads: [softmax, pointer, lexical, lexical_pointer]
