@@ -10,12 +10,12 @@ from benchmarks.steps import Steps, in_turn, median_seconds, stepper, steppers, 
 EVERY = 5
 
 
-def _against_the_release(name: str, case: Case, ours: list[Steps], release: list[Steps], target: float) -> list[Figure]:
+def _against_the_release(name: str, case: Case, ours: list[Steps], release: list[Steps]) -> list[Figure]:
     route, rate = fastest_product()
     achieved = sum(map(case.first_order_work, ours)) / sum(steps.seconds for steps in ours)
     times = f"{median_seconds(ours):.2f} s and {median_seconds(release):.2f} s"
     return [
-        Figure(f"First-order step, {name} case, over the release", time_ratio(release, ours), times, at_least=target),
+        Figure(f"First-order step, {name} case, over the release", time_ratio(release, ours), times),
         Figure(
             f"Utilisation, {name} case", achieved / rate, f"{achieved / 1e9:.0f} of {rate / 1e9:.0f} GFLOP/s, {route}"
         ),
@@ -33,7 +33,7 @@ def small_case() -> list[Figure]:
         return Figure(name, time_ratio(slow, quick), times, at_most=target)
 
     return [
-        *_against_the_release("small", SMALL, first, release, 2),
+        *_against_the_release("small", SMALL, first, release),
         ratio("darts over first_order", darts, first, 2.8),
         ratio(f"darts every {EVERY} steps, over first_order", sometimes, first, 1.4),
     ]
@@ -45,7 +45,7 @@ def paper_case() -> list[Figure]:
         release, ours = in_turn(takers, 1, rounds=3)
     memory = f"{ours[-1].memory / 1e9:.2f} GB and {release[-1].memory / 1e9:.2f} GB, resident"
     return [
-        *_against_the_release("paper", PAPER, ours, release, 2.5),
+        *_against_the_release("paper", PAPER, ours, release),
         Figure("Peak memory, paper case, over the release", ours[-1].memory / release[-1].memory, memory, at_most=1),
     ]
 

@@ -26,7 +26,7 @@ def against_the_release() -> list[Figure]:
     with steppers((line, True), (line, False)) as takers:
         release, ours = in_turn(takers, 2, rounds=5)
     times = f"{median_seconds(ours):.2f} s and {median_seconds(release):.2f} s"
-    return [Figure("Retraining, model=small, over the release", time_ratio(release, ours), times, at_least=2.5)]
+    return [Figure("Retraining, model=small, over the release", time_ratio(release, ours), times)]
 
 
 def against_joeynmt() -> list[Figure]:

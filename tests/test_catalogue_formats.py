@@ -9,7 +9,7 @@ import pytest
 
 from oodnas.data.formats.gettext import PluralForms
 from oodnas.data.formats.streams import InputFile
-from oodnas.text.catalogue import translate_catalogue
+from oodnas.documents import read_document, translate_document
 from oodnas.text.spans import find_spans
 from tests.test_translating_files import assert_compiles
 
@@ -36,7 +36,8 @@ MESSAGES = {
 
 def filled(tmp_path, content, translate, language="de"):
     (tmp_path / "in.po").write_text(content)
-    text, _ = translate_catalogue(InputFile(tmp_path / "in.po"), language, lambda texts: list(map(translate, texts)))
+    catalogue = read_document(InputFile(tmp_path / "in.po"), "po", ("en", language))
+    text = translate_document(catalogue, lambda texts: list(map(translate, texts))).decode()
     (tmp_path / "out.po").write_text(text)
     return text
 

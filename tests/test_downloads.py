@@ -176,6 +176,14 @@ def test_a_file_damaged_in_the_cache_is_set_aside_and_fetched_again(server):
     assert fetch(URL).with_name("text.txt.damaged").read_bytes() == CONTENT[:50]
 
 
+def test_a_damaged_file_that_cannot_be_fetched_again_is_never_accepted(server):
+    fetch(URL).write_bytes(CONTENT[:50])
+    server.faults = [404] * 8
+    for _ in range(2):
+        with pytest.raises(DataError, match="answered 404"):
+            fetch(URL)
+
+
 def test_a_presets_test_can_be_left_out(server):
     assert prepared("data=en_ha", "data.tests.gnome=null").tests.keys() == {"in_domain", "ubuntu"}
     assert compose_settings(["data=en_ha", "~data.tests.ubuntu"]).out != compose_settings(["data=en_ha"]).out

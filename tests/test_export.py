@@ -51,7 +51,9 @@ def test_the_command_exports_a_model_that_translates_text(tmp_path):
     sources = [source for source, _ in folder.read_test("in_domain")[0]]
     theirs = ctranslate2.Translator(str(tmp_path / "model-ctranslate2"))
     for words, ours in zip(
-        pieces.encode(sources, out_type=str), oodnas.load(folder.model).translate(sources, beam=1), strict=True
+        pieces.encode(sources, out_type=str),
+        oodnas.load(folder.model).translate(sources, beam=1, protect=False),
+        strict=True,
     ):
         (found,) = theirs.translate_batch([words], max_decoding_length=2 * len(words) + 11, **GREEDY)
         assert pieces.decode(found.hypotheses[0]) == ours

@@ -246,6 +246,7 @@ def test_real_samples(shared, name, language, count, first):
         ("a.json", '[{"utteranceID": 0, "speaker": "bot", "source": "a", "target": "b"}]', "record 1: the speaker"),
         ("a.csv", "ref,source,target\nc,a,b\n", "has ref and target"),
         ("a.csv", "a;b, c\nd;e, f\n", "splits as well at ',' as at ';'"),
+        ("a.csv", "Title\n" + "I know that;Ich weiss, dass\n" * 20, "splits as well at ',' as at ';'"),
         ("a.tsv", "", "holds no pair"),
         ("a.txt", "One language, with commas.\nAnd without.\n", "holds no pair"),
         ("a.csv", 'en,ig\na,b\n"open,c\nd,e\n', "line 3, is not valid CSV"),

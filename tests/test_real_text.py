@@ -34,7 +34,7 @@ SPANS = [
         "<b>",
         "</i>",
         '<a href="x.html">',
-        "<br/>",
+        "<wbr/>",
         "&amp;",
         "[url=x]",
         "😀",
@@ -118,18 +118,6 @@ def test_spans_survive_any_tokens_at_all(handler, data):
 def test_a_span_is_found_whole(handler, span):
     (sentence,) = sentences(handler, f"It is {span}, e.g. in the U.S. at last.", split=False)
     assert [filling.span.text for filling in sentence.masked.fillings.values()] == [span]
-
-
-@pytest.mark.parametrize(
-    ("line", "written", "expected"),
-    [
-        ("See <b>the dog</b> run.", "seeo \x15\x16 theo dogo runo.", "seeo <b>theo dogo</b> runo."),
-        ("See [dog](a.html).", "seeo dogo \x15\x16.", "seeo [dogo](a.html)."),
-    ],
-)
-def test_tags_that_held_words_do_not_come_out_empty(handler, data, line, written, expected):
-    (sentence,) = sentences(handler, line)
-    assert handler.write(sentence, data.tokenizer.encode([written])[0][:-1], TextOptions()) == expected
 
 
 def test_the_longest_term_is_found_however_it_is_typed():

@@ -9,8 +9,8 @@ import pytest
 import oodnas
 from oodnas.data.formats.gettext import PluralForms
 from oodnas.data.formats.streams import InputFile
+from oodnas.documents import read_document, translate_document
 from oodnas.errors import DataError
-from oodnas.text.catalogue import translate_catalogue
 from oodnas.translation.translator import BaseTranslator
 from tests.support import cli
 
@@ -44,7 +44,8 @@ msgstr[1] ""
 
 def translated(path, content, language, translate=lambda text: f"*{text}"):
     path.write_text(content)
-    return polib.pofile(translate_catalogue(InputFile(path), language, lambda texts: list(map(translate, texts)))[0])
+    catalogue = read_document(InputFile(path), "po", ("en", language))
+    return polib.pofile(translate_document(catalogue, lambda texts: list(map(translate, texts))).decode())
 
 
 def assert_compiles(path):

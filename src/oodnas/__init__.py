@@ -7,8 +7,8 @@
 >>> oodnas.evaluate(translator, "corpus/chat")["chrf"]
 """
 
-from oodnas.api import Run, evaluate, load, run
+from oodnas.api import Run, evaluate, load, run, translate_file
 from oodnas.errors import OodnasError
 
 __version__ = "0.2.0"
-__all__ = ["OodnasError", "Run", "__version__", "evaluate", "load", "run"]
+__all__ = ["OodnasError", "Run", "__version__", "evaluate", "load", "run", "translate_file"]

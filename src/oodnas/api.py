@@ -12,6 +12,7 @@ import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
@@ -113,6 +114,23 @@ def evaluate(
         else:
             opened = Corpus("The corpus", _checked_pairs(corpus).copy, lambda: None)
         return translate_and_score(model, list(opened.pairs()), opened.label, **options)[1]
+
+
+def translate_file(
+    translator: BaseTranslator | Location, path: Location, *, format: str | None = None, **options: Unpack[Options]
+) -> bytes:
+    """Return the translation of a document, as the content of a file of the same format.
+
+    The suffix chooses the format, unless `format` names it. The other arguments are those of `translate`.
+    """
+    model = load(translator) if isinstance(translator, str | PathLike) else translator
+    with _isolated(needs_torch=False):
+        from oodnas.data.formats.streams import InputFile
+        from oodnas.documents import format_of_file, read_document, translate_document
+
+        file = InputFile(Path(path).expanduser())
+        document = read_document(file, format_of_file(file, format), model.languages)
+        return translate_document(document, partial(model.translate, **{"split": True} | options | {"protect": True}))
 
 
 def _checked_pairs(pairs: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:

@@ -90,7 +90,7 @@ def _parser() -> argparse.ArgumentParser:
     commands.add_parser("run", help="search, retrain and evaluate; takes settings such as data=toy")
 
     plan = commands.add_parser("plan", help="estimate a run's time, memory and disk on this machine; trains nothing")
-    plan.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help="the settings, as for run")
+    plan.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help="the same settings that run takes")
     plan.add_argument("--config-dir", metavar="FOLDER", help="a folder of your own presets")
 
     extensible = argparse.ArgumentParser(add_help=False)
@@ -104,11 +104,11 @@ def _parser() -> argparse.ArgumentParser:
     )
 
     reading = argparse.ArgumentParser(add_help=False, parents=[extensible])
-    reading.add_argument("--encoding", type=_encoding, help="of the text, where it is not UTF-8 or UTF-16")
+    reading.add_argument("--encoding", type=_encoding, help="the text's encoding, if it is not UTF-8 or UTF-16")
 
     tabular = argparse.ArgumentParser(add_help=False)
     tabular.add_argument("--src-column", metavar="NAME", help="the source's column in a table, by label or number")
-    tabular.add_argument("--tgt-column", metavar="NAME", help="the target's")
+    tabular.add_argument("--tgt-column", metavar="NAME", help="the target's column")
 
     decoding = argparse.ArgumentParser(add_help=False, parents=[reading])
     decoding.add_argument("model", metavar="MODEL", help="the folder of a model, a run or an ONNX export, or a hub id")
@@ -127,26 +127,44 @@ def _parser() -> argparse.ArgumentParser:
     decoding.add_argument("--device", default="auto", help="auto (the default), cpu, cuda or cuda:N")
 
     decoding.add_argument("--length-penalty", type=float, metavar="X", help="above 0 favours longer translations")
-    decoding.add_argument("--repeat-penalty", type=float, metavar="X", help="nats off for each repeated pair of tokens")
+    decoding.add_argument("--repeat-penalty", type=float, metavar="X", help="the penalty for repeating a token pair")
     decoding.add_argument(
-        "--glossary", metavar="TSV", help="terms with their translations, or alone to be kept; in UTF-8"
+        "--glossary",
+        metavar="TSV",
+        help="a UTF-8 file of terms, each with a tab and its translation, or alone if it must not be translated",
     )
     decoding.add_argument("--no-split", dest="split", action="store_false", help="translate each line as one sentence")
     decoding.add_argument(
         "--no-protect",
         dest="protect",
         action="store_false",
-        help="leave addresses, placeholders, tags, emoji, numbers and capitals to the model",
+        help="give the model the raw text, without protecting addresses, placeholders, tags, numbers or punctuation",
     )
 
-    translate = commands.add_parser("translate", parents=[decoding], help="translate text, or a gettext catalogue")
-    translate.add_argument("--input", metavar="FILE", help="plain text, .po or .pot (default: standard input)")
+    translate = commands.add_parser("translate", parents=[decoding], help="translate text or a document")
+    translate.add_argument("--input", metavar="FILE", help="plain text or a document (default: standard input)")
+    translate.add_argument(
+        "--format",
+        help="text, paragraphs, markdown, html, srt, vtt, docx, json, android, xliff or po (default: by the suffix)",
+    )
     translate.add_argument("--output", metavar="FILE", help="default: standard output")
     translate.add_argument("--force", action="store_true", help=_FORCE_HELP)
     translate.add_argument(
-        "--n-best", type=_count_up_to(MAX_BEAM), default=1, metavar="N", help="write N lines for each, the best first"
+        "--n-best",
+        type=_count_up_to(MAX_BEAM),
+        default=1,
+        metavar="N",
+        help="write the N best translations of each line",
     )
     translate.add_argument("--json", action="store_true", help="write a JSON object for each line, with scores")
+
+    serve = commands.add_parser("serve", parents=[extensible], help="serve models, with a web page and an API")
+    serve.add_argument("models", nargs="+", metavar="MODEL", help="one model for each pair of languages")
+    serve.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: this machine only)")
+    serve.add_argument("--port", type=int, default=5000, help="default: 5000; 0 takes any free port")
+    serve.add_argument("--api-key", metavar="KEY", help="the key that clients must send (default: $OODNAS_API_KEY)")
+    serve.add_argument("--beam", type=_count_up_to(MAX_BEAM), metavar="N", help="beam size (default: the model's)")
+    serve.add_argument("--device", default="auto", help="auto (the default), cpu, cuda or cuda:N")
 
     evaluate = commands.add_parser("evaluate", parents=[decoding, tabular], help="score a model on parallel text")
     evaluate.add_argument("corpora", nargs="+", metavar="CORPUS", help=CORPUS_HELP)
@@ -157,10 +175,10 @@ def _parser() -> argparse.ArgumentParser:
     )
     inspect.add_argument("corpora", nargs="+", metavar="CORPUS", help=CORPUS_HELP)
     inspect.add_argument("--src", required=True, metavar="LANG", help="the source's language code")
-    inspect.add_argument("--tgt", required=True, metavar="LANG", help="the target's")
+    inspect.add_argument("--tgt", required=True, metavar="LANG", help="the target's language code")
     inspect.add_argument("--pairs", action="store_true", help='print every pair as ["source", "target"] instead')
     inspect.add_argument("--train", metavar="CORPUS", help="also say how far each corpus is from this one")
-    inspect.add_argument("--original-only", action="store_true", help="leave out pairs translated the other way")
+    inspect.add_argument("--original-only", action="store_true", help="skip pairs that were translated from tgt to src")
 
     export = commands.add_parser("export", parents=[extensible], help="convert a model for another inference engine")
     export.add_argument("model", metavar="MODEL_DIR", help="a model folder, or the run folder that holds it")
@@ -171,7 +189,7 @@ def _parser() -> argparse.ArgumentParser:
     report = commands.add_parser("report", help="compare runs, with significance tests, and write report.html")
     report.add_argument("folders", nargs="+", metavar="RUN_OR_SWEEP_DIR")
     report.add_argument("--format", default="text", choices=["text", "markdown", "csv", "latex", "html"])
-    report.add_argument("--out", metavar="FILE", help="write there, and nowhere else")
+    report.add_argument("--out", metavar="FILE", help="write the report to this file only")
     report.add_argument("--force", action="store_true", help=_FORCE_HELP)
-    report.add_argument("--baseline", metavar="SYSTEM", help="what to test against (default: the plain Transformer)")
+    report.add_argument("--baseline", metavar="SYSTEM", help="the system to compare with (default: the Transformer)")
     return parser

@@ -1,18 +1,22 @@
-"""`oodnas translate`: a line for each line of plain text, or a gettext catalogue with its gaps filled."""
+"""`oodnas translate`: a line for each line of plain text, or a document in the format that it came in."""
 
 import os
 import shutil
 import sys
 from argparse import Namespace
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import chain
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import IO
 
-from oodnas.data.formats.lines import decode, read_lines, split_lines
+from oodnas.data.formats.lines import decode, split_lines
 from oodnas.data.formats.streams import InputFile
 from oodnas.data.parallel import chunked
+from oodnas.documents import choose_format, format_of_file, format_of_suffix, read_document, translate_document
+from oodnas.documents.segments import MAX_SIZE
 from oodnas.errors import DataError, SettingsError, StorageError
 from oodnas.interrupts import stopping_on_signals
 from oodnas.progress import log, progress_bar
@@ -25,32 +29,33 @@ from oodnas.translation.translator import BATCH_SIZE, BaseTranslator, Options, T
 _ORIGIN = "standard input"
 _READ_SIZE = 2**18
 _BATCHES_SORTED_TOGETHER = 16
-_CATALOGUES = (".po", ".pot")
 _ESCAPED_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}  # at which some readers would end a line
 
 
 def main(flags: Namespace) -> None:
-    source = (
-        InputFile(Path(flags.input).expanduser(), encoding=flags.encoding) if flags.input not in (None, "-") else None
-    )
-    target = Path(flags.output).expanduser() if flags.output not in (None, "-", "/dev/stdout") else None
-    _check_files(source, target, flags)
-    translator, options = translator_and_options(flags)
-    if source and source.suffix in _CATALOGUES:
-        from oodnas.text.catalogue import translate_catalogue
+    source = None if flags.input in (None, "-") else InputFile(Path(flags.input).expanduser(), encoding=flags.encoding)
+    target = None if flags.output in (None, "-", "/dev/stdout") else Path(flags.output).expanduser()
+    format_name = _format_of(source, flags.format)
+    _check_output(source, target, format_name, flags)
+    if format_name == "text":
+        _translate_lines(source, target, flags)
+    elif source:
+        _translate_document(source, target, format_name, flags)
+    else:
+        with TemporaryDirectory() as folder:
+            (path := Path(folder, _ORIGIN)).write_bytes(sys.stdin.buffer.read(MAX_SIZE + 1))
+            _translate_document(InputFile(path, encoding=flags.encoding), target, format_name, flags)
 
-        translate = partial(translator.translate, **options | {"progress": "Translating"})
-        catalogue, count = translate_catalogue(source, translator.config.tgt, translate)
-        with _writing(target, flags.force, holds_more=True) as output:
-            output.write(catalogue.encode())
-        log.info("%s entries were translated, and marked fuzzy for review.", f"{count:,}")
-        return
-    total = sum(1 for _ in read_lines(source)) if source else None  # this also finds a fault before any work is done
+
+def _translate_lines(source: InputFile | None, target: Path | None, flags: Namespace) -> None:
+    translator, options = translator_and_options(flags)
+    # Counting the lines also finds a fault in the file before any work is done.
+    total = sum(map(len, _lines(source, flags))) if source else None
     with (
         _writing(target, flags.force) as output,
         progress_bar("Translating" if source else None, " lines", total) as bar,
     ):
-        for arrived in [read_lines(source)] if source else _standard_input(flags.encoding):
+        for arrived in [chain.from_iterable(_lines(source, flags))] if source else _lines(None, flags):
             for lines in chunked(arrived, _BATCHES_SORTED_TOGETHER * (flags.batch_size or BATCH_SIZE)):
                 for line, best in zip(lines, translator.translate_n_best(lines, flags.n_best, **options), strict=True):
                     output.write((_as_json(line, best) if flags.json else _as_lines(best, flags.n_best)).encode())
@@ -58,20 +63,42 @@ def main(flags: Namespace) -> None:
                 bar.update(len(lines))
 
 
-def _check_files(source: InputFile | None, target: Path | None, flags: Namespace) -> None:
-    if source and not source.path.is_file():
+def _translate_document(source: InputFile, target: Path | None, format_name: str, flags: Namespace) -> None:
+    if flags.json or flags.n_best > 1:
+        raise SettingsError("A document holds one translation of each passage. Leave out --json and --n-best.")
+    if not flags.protect and format_name != "po":
+        raise SettingsError("--no-protect would lose the document's markup. Leave it out, or add --format text.")
+    translator, options = translator_and_options(flags)
+    document = read_document(source, format_name, translator.languages)
+    content = translate_document(document, partial(translator.translate, **options | {"progress": "Translating"}))
+    with _writing(target, flags.force, holds_more=format_name in ("po", "xliff")) as output:
+        output.write(content)
+    log.info("Passages translated: %s", f"{len(document.segments):,}")
+
+
+def _format_of(source: InputFile | None, asked: str | None) -> str:
+    if source is None:
+        return choose_format(_ORIGIN, b"", asked)
+    if not source.path.is_file():
         raise DataError(f"--input: {source} is no file. Check its path. A pipe goes to standard input.")
-    is_catalogue = source is not None and source.suffix in _CATALOGUES
-    if is_catalogue and (flags.json or flags.n_best > 1):
-        raise SettingsError("A catalogue holds one translation of each message. Leave out --json and --n-best.")
+    return format_of_file(source, asked)
+
+
+def _check_output(source: InputFile | None, target: Path | None, format_name: str, flags: Namespace) -> None:
     if target is None:
+        if format_name == "docx" and sys.stdout.isatty():
+            raise SettingsError("A Word document cannot be shown in a terminal. Add --output FILE.docx.")
         return
     if target.is_dir() or flags.output.endswith(("/", os.sep)):
         raise StorageError(f"--output: {target} is a folder. Name a file.")
-    if target.suffix.lower() in (".gz", ".bz2", ".xz", ".zst", ".zip"):
+    if (suffix := target.suffix.lower()) in (".gz", ".bz2", ".xz", ".zst", ".zip"):
         raise SettingsError(f"--output: {target} would not be compressed. Name a plain file, or pipe the output.")
-    if target.suffix.lower() in _CATALOGUES and not is_catalogue:
-        raise SettingsError(f"--output: {target} would be a catalogue. Give one as --input, named .po or .pot.")
+    is_meant = flags.format or flags.json or (source and source.suffix == suffix)
+    if not is_meant and format_of_suffix(suffix) not in (None, format_name):
+        raise SettingsError(
+            f"--output: {target} would hold {format_name}, as the input does. oodnas converts nothing, so give both "
+            "the same suffix, or name the input's format with --format."
+        )
     if target.is_file() and not flags.force:
         if os.path.samestat(target.stat(), source.path.stat() if source else os.fstat(0)):
             raise StorageError(f"--output: {target} is also the input. Name another file, or add --force.")
@@ -85,10 +112,18 @@ def _require_ours(target: Path) -> None:
         )
 
 
-def _standard_input(encoding: str | None) -> Iterable[list[str]]:
-    """Each read returns what has arrived, so a file is translated in batches and a typed line at once."""
+def _lines(source: InputFile | None, flags: Namespace) -> Iterator[list[str]]:
+    """Yield the lines as they arrive, so that a file is translated in batches and a typed line at once."""
+    if source:
+        with source.open() as stream:
+            yield from split_lines(
+                decode(iter(partial(stream.read, _READ_SIZE), b""), str(source), flags.encoding), str(source)
+            )
+        return
     blocks = iter(lambda: os.read(sys.stdin.fileno(), _READ_SIZE), b"")
-    return split_lines(decode(blocks, _ORIGIN, encoding), _ORIGIN)
+    head = next(blocks, b"")
+    choose_format(_ORIGIN, head, flags.format)  # which refuses a document that was piped in unannounced
+    yield from split_lines(decode(chain([head], blocks), _ORIGIN, flags.encoding), _ORIGIN)
 
 
 @contextmanager

@@ -73,6 +73,8 @@ def plain_error(error: BaseException, known_keys: Iterable[str]) -> SettingsErro
         return SettingsError(
             f"{error.override} is not an override. Write KEY=VALUE, with a key of ASCII letters, and close any quote."
         )
+    if re.search(r"(?:merging override |Could not override ')data\.train", text):
+        return SettingsError("data.train: the data preset has a corpus of its own. For your own text, add data=files.")
     if unknown := re.search(r"Could not (?:override|delete from config\.) '([^']+)'", text):
         return SettingsError(_unknown_key(unknown[1], list(known_keys)))
     if ambiguous := re.search(r"Ambiguous value for argument '(.*)'", text):

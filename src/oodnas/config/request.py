@@ -53,6 +53,10 @@ class Request:
     def names_its_folder(self) -> bool:
         return self.command.tree.get("out") is not None
 
+    @property
+    def _resumes_by_folder(self) -> bool:
+        return self.names_its_folder and only_names_the_folder(self.command.overrides)
+
     def folder(self) -> Path:
         if self.command.tree.get("out") == "":
             raise SettingsError("out: it is empty. Name a folder, or leave it out.")
@@ -97,7 +101,9 @@ class Request:
             request = Request.composed([*kept, *own], self.presets)
         except SettingsError as error:
             raise SettingsError(f"search_data: {str(error).removeprefix('data: ')}") from None
-        folder = folder or (Path(settings.out) / "search" if self.names_its_folder else request.folder())
+        inside = Path(settings.out) / "search"
+        is_inside = inside.exists() if self._resumes_by_folder else self.names_its_folder
+        folder = folder or (inside if is_inside else request.folder())
         return request.settings(folder, settings.scale).model_copy(update={"device": settings.device})
 
     def _settings_in(self, folder: Path, scale: str | None) -> tuple[Settings, list[str]]:
@@ -110,15 +116,16 @@ class Request:
             "command": overrides,
             "own_presets": self.presets.fingerprint(self.command.groups),
         }
-        if stored and self.names_its_folder and only_names_the_folder(overrides):
-            scale = stored["scale"]
-            tree = stored_tree_with(self._at_scale(scale), stored)
-            origin |= {"command": stored_command_with(overrides, stored), "own_presets": stored.get("own_presets")}
+        begun = run.read_config() or {}  # a run that was killed before its first checkpoint has only this
+        if "fingerprints" in begun and self._resumes_by_folder:
+            scale = begun["scale"]
+            tree = stored_tree_with(self._at_scale(scale), begun, self.presets)
+            origin |= {"command": stored_command_with(overrides, begun), "own_presets": begun.get("own_presets")}
             return Settings.parse(with_provisional_values(tree, self.presets, scale) | origin), []
         if self.command.groups["scale"] != "auto":
             scale = self.command.groups["scale"]
         # A run that has begun keeps its scale, even on another device.
-        scale = scale or (run.read_config() or {}).get("scale") or choose_scale(self._at_scale("quick"), self.presets)
+        scale = scale or begun.get("scale") or choose_scale(self._at_scale("quick"), self.presets)
         command = self._at_scale(scale)
         tree = command.tree
         if stored:

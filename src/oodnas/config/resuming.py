@@ -9,8 +9,16 @@ from typing import Any
 
 from oodnas.config.presets import Composed, Presets
 from oodnas.errors import SettingsError
-from oodnas.settings import Settings
-from oodnas.settings.keys import FREE_KEYS, LOCATION_KEYS, REVISABLE_KEYS, flatten, is_under, override_key, with_values
+from oodnas.settings.keys import (
+    FREE_KEYS,
+    LOCATION_KEYS,
+    REVISABLE_KEYS,
+    SOURCE_KEYS,
+    flatten,
+    is_under,
+    override_key,
+    with_values,
+)
 
 Tree = dict[str, Any]
 
@@ -30,14 +38,18 @@ def stored_command_with(overrides: Sequence[str], stored: Tree) -> list[str]:
     return [*(text for text in stored.get("command", ()) if not is_under(override_key(text), replaced)), *overrides]
 
 
-def stored_tree_with(command: Composed, stored: Tree) -> Tree:
+def stored_tree_with(command: Composed, stored: Tree, presets: Presets) -> Tree:
     """Return all the stored settings, corpora included, updated with the values that `command` sets explicitly."""
-    typed = list(map(override_key, command.overrides))
-    kept = (Settings.model_fields.keys() & stored.keys()).difference(_NEVER_FROM_THE_FOLDER)
-    values = {key: value for key, value in flatten(command.tree).items() if is_under(key, typed)}
-    tree = with_values(command.tree | {key: stored[key] for key in kept}, values)
-    added = {name: test for name, test in command.tree["data"]["tests"].items() if f"data.tests.{name}" in typed}
-    return tree | {"data": tree["data"] | {"tests": tree["data"]["tests"] | added}}
+    typed, usual_tests = list(map(override_key, command.overrides)), presets.compose([]).tree["data"]["tests"]
+    kept = {
+        key: value for key, value in flatten(stored).items() if not is_under(key, (*_NEVER_FROM_THE_FOLDER, *typed))
+    }
+    tree = with_values(command.tree, kept)
+    corpora = {key.partition(".")[2]: stored["data"][key.partition(".")[2]] for key in SOURCE_KEYS}
+    for name, test in command.tree["data"]["tests"].items():
+        if name not in usual_tests or f"data.tests.{name}" in typed:
+            corpora["tests"] = corpora["tests"] | {name: test}
+    return tree | {"data": tree["data"] | corpora}
 
 
 def values_to_keep(stored: Tree, command: Composed, presets: Presets) -> Tree:

@@ -41,6 +41,8 @@ def fetch(urls: str | Sequence[str], known_hash: str | None = None) -> Path:
                 problems.append(str(error))
             else:
                 return _recorded(target, record)
+        if target.exists() and not known_hash:  # with one, the user may yet choose to accept the file
+            _set_aside(target)
         record.unlink(missing_ok=True)
         raise DataError("\n".join([*problems, f"Get it another way, and save it as {target}"]))
 
@@ -53,9 +55,8 @@ def _download(url: str, target: Path, known_hash: str | None) -> None:
         draft = Path(folder, target.name)
         if fault := _copy(origin, draft) or _fault(draft, known_hash):
             raise DataError(f"Cannot fetch {url}{' through OODNAS_MIRROR' if mirror else ''}: {fault}.")
-        if target.exists():  # the user may have put it there
-            aside = target.replace(target.with_name(f"{target.name}.damaged"))
-            log.warning("%s was not the expected file. It is now %s, which you may delete.", target, aside.name)
+        if target.exists():
+            _set_aside(target)
         flush_to_disk(draft)
         draft.replace(target)
 
@@ -105,3 +106,9 @@ def _cache_path(url: str) -> str:
 def _recorded(target: Path, record: Path) -> Path:
     record.write_text(file_digest(target))
     return target
+
+
+def _set_aside(target: Path) -> None:
+    """The file is not deleted, since the user may have put it there."""
+    aside = target.replace(target.with_name(f"{target.name}.damaged"))
+    log.warning("%s was not the expected file. It is now %s, which you may delete.", target, aside.name)

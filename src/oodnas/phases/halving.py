@@ -131,10 +131,6 @@ class Standings(BaseModel):
         return _TEXTS[self.judged_on]
 
     @property
-    def criterion(self) -> str:
-        return CRITERIA[self.judged_by][0]
-
-    @property
     def legend(self) -> str:
         name, meaning = CRITERIA[self.judged_by]
         return f"Candidates are judged by {name} on {self.text}. {meaning}"

@@ -96,12 +96,13 @@ def record_settings(folder: RunFolder, settings: Settings, *keys: str) -> None:
     content = with_values(stored, {key: value for key, value in flatten(new).items() if is_under(key, keys)})
     if "data.tests" in keys:  # a test that was added once stays
         content["data"]["tests"] = stored["data"]["tests"] | new["data"]["tests"]
-    if content != stored:
+    if content != stored and "command" in stored:  # format 1 stored none
         # A later command that omits `decode` means the defaults, so record the decoding overrides in the command.
         decoding = [override for override in settings.command if is_under(override_key(override), ["decode"])]
-        made_it = stored.get("command", settings.command)
-        command = [override for override in made_it if not is_under(override_key(override), ["decode"])]
-        folder.write_config({"own_presets": settings.own_presets} | content | {"command": [*command, *decoding]})
+        others = [override for override in stored["command"] if not is_under(override_key(override), ["decode"])]
+        content["command"] = [*others, *decoding]
+    if content != stored:
+        folder.write_config(content)
 
 
 def _versions() -> dict[str, str]:

@@ -19,6 +19,7 @@ Language = Annotated[str, Field(pattern=r"^[\w@-]+$")]
 FileName = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
 Names = Annotated[tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 
+_INTERNAL = ("command", "own_presets", "automatic")  # fields that no user sets
 AnySection = TypeVar("AnySection", bound="Section")
 
 
@@ -42,7 +43,7 @@ def _explain(section: Any, fault: Any) -> str:
         for name in fault["loc"][:-1]:
             section = getattr(section, "model_fields", {}).get(name)
             section = section and section.annotation
-        known = getattr(section, "model_fields", None)
+        known = [name for name in getattr(section, "model_fields", ()) if name not in _INTERNAL]
         return f"{key}: there is no such setting. {suggest(str(fault['loc'][-1]), known) if known else ''}".strip()
     if isinstance(fault["input"], bool) and fault["type"] in ("string_type", "literal_error"):
         word = "yes" if fault["input"] else "no"

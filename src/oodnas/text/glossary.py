@@ -23,6 +23,8 @@ Tokens = tuple[str, ...]
 
 # A word, a run of spaces, or any other character. A term begins and ends where these do.
 _TOKEN = regex.compile(rf"(?s)[[\p{{L}}\p{{M}}\d]--[{UNSPACED}]]+|\p{{Zs}}+|.\p{{Mn}}*", regex.VERSION1)
+_JOINED_BEFORE = regex.compile(r"(?<=\w[-_\u2010\u2011]|\w{3}(?<!qu)['’])")
+_JOINED_AFTER = regex.compile(r"[-_\u2010\u2011]\w|['’](?!s\b)\w")
 _SIGNS_OF_A_SWAP = 2  # different translations in a text that has none of the terms
 
 Row = tuple[int, list[str]]  # its line, and at least two cells
@@ -36,6 +38,11 @@ def _plain(token: str) -> str:
 
 def _tokens(text: str) -> Tokens:
     return tuple(map(_plain, _TOKEN.findall(text)))
+
+
+def _stands_alone(text: str, start: int, end: int) -> bool:
+    """`can` is no word of `can't`, nor `add` of `add-on`. But `homme` is one of `l'homme`, and `dog` of `dog's`."""
+    return not (_JOINED_BEFORE.match(text, start) or _JOINED_AFTER.match(text, end))
 
 
 def _folded(tokens: Tokens) -> Tokens:
@@ -71,9 +78,13 @@ class Glossary:
                 if folded[first:end] not in self._starts:
                     break
                 place, key = (found[first].start(), found[end - 1].end()), tokens[first:end]
-                if (own := self._exact.get(key, self._any_case.get(folded[first:end]))) is not None:
+                if (own := self._exact.get(key, self._any_case.get(folded[first:end]))) is not None and _stands_alone(
+                    text, *place
+                ):
                     own = own or text[slice(*place)]
-                    if key not in self._exact and key[0][0].isupper():  # as at the start of a sentence
+                    if (
+                        key not in self._exact and key[0][0].isupper() and own.islower()
+                    ):  # as at the start of a sentence
                         own = own[0].upper() + own[1:]
                     spans.append(Span(*place, own, Kind.NOUN))
         yield from sorted(spans, key=lambda span: span.start - span.end)

@@ -1,25 +1,121 @@
-"""Cutting a line into the parts that are translated alone. Joined again, the parts are the line."""
+"""Cutting a line into the sentences that are translated alone, and keeping each one's final punctuation."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterator
+from functools import cache
 from itertools import pairwise
 
+import regex
 import sentencex
 
 from oodnas.data.languages import standard_code
+from oodnas.data.text import UNSPACED
+from oodnas.data.tokenizer import Tokenizer
 
 _LAYOUT = re.compile(r"[\t\n\v\f\r\x1c-\x1e\x85\u2028\u2029]\s*")  # a tab or a line break ends a sentence
 _SENTENCE_END = re.compile(r"(?<=[.!?…।።؟])\s+|(?<=[。！？])")
 _WEAKER_BREAKS = (re.compile(r"[,;:]\s+"), re.compile(r"\s+"))
+_FULL_STOP = regex.compile(r"(?<![\w.])(\w[\w.]{0,15}?)\.\s++(?=(\w+))")  # with the words on both sides
+_ORDINALS_WITH_A_STOP = {
+    "bs",
+    "cs",
+    "da",
+    "de",
+    "et",
+    "fi",
+    "fo",
+    "hr",
+    "hu",
+    "is",
+    "lv",
+    "nb",
+    "nn",
+    "no",
+    "pl",
+    "sk",
+    "sl",
+    "sr",
+    "tr",
+}
+_LONGEST_ABBREVIATION = 6
+
+ENDING = regex.compile(r"(?: *[\p{Sentence_Terminal}…:;,：；，،؛])+")
+_FINAL_ENDING = regex.compile(rf"(?r){ENDING.pattern}(?=[\"“”«»)\]]*$)")
+_IN_ASCII = str.maketrans("。؟،؛", ".?,;", " ")
+_FULL_WIDTH = str.maketrans("?!:;,", "？！：；，")
 
 
-def sentence_ends(text: str, language: str) -> list[int]:
-    """Return where each sentence ends, with the spaces after it."""
-    code, ends = standard_code(language), {len(text)}
-    for start, end in pairwise([0, *(found.end() for found in _LAYOUT.finditer(text)), len(text)]):
-        found = sentencex.get_sentence_boundaries(code, text[start:end])
-        ends |= {end, *(start + sentence["end_index"] for sentence in found)}
-    return sorted(ends)
+class SentenceSplitter:
+    """sentencex finds the sentences. At a full stop after what may be an abbreviation, the vocabulary decides.
+
+    Its most frequent pieces tell which words begin sentences in any language: "The" does, and "Jahrhundert" does not.
+    """
+
+    def __init__(self, language: str, tokenizer: Tokenizer) -> None:
+        self.language = standard_code(language)
+        words = [piece[1:] for piece in tokenizer.pieces() if piece[0] == "\u2581" and piece[1:].isalpha()]
+        self.ranks = {word: rank for rank, word in enumerate(words)}  # the most frequent come first
+
+    def sentence_ends(self, text: str) -> list[int]:
+        """Return where each sentence ends, with the spaces after it."""
+        ends = {len(text)}
+        for start, end in pairwise([0, *(found.end() for found in _LAYOUT.finditer(text)), len(text)]):
+            found = sentencex.get_sentence_boundaries(self.language, text[start:end])
+            ends |= {start + sentence["end_index"] for sentence in found}
+            for stop in _FULL_STOP.finditer(text, start, end):
+                (ends.add if self._ends_sentence(stop[1], stop[2], stop.end() in ends) else ends.discard)(stop.end())
+            ends.add(end)
+        return sorted(ends)
+
+    def _ends_sentence(self, word: str, following: str, found: bool) -> bool:
+        """Judge the full stop between two words. `found` is what sentencex made of it."""
+        is_ordinal = self.language in _ORDINALS_WITH_A_STOP and bool(regex.fullmatch(r"[1-9]\d{0,2}|[IVX]{1,5}", word))
+        if is_ordinal or (len(word) == 1 and word.lower() != word.upper()):
+            return self._begins_sentences(following)
+        if word in _never_final(self.language):
+            return word.isalpha() and word.islower() and self._begins_sentences(following)  # "etc." may be, not "Dr."
+        if not found:
+            return self._begins_sentences(following)
+        is_abbreviation = word.isalpha() and len(word) <= _LONGEST_ABBREVIATION and word not in self.ranks
+        return not (is_abbreviation and (following[0].islower() or following[0].isdigit()))
+
+    def _begins_sentences(self, word: str) -> bool:
+        """Return whether the word has a capital here, but is a common one that is usually written without."""
+        usual, as_here = (self.ranks.get(form, len(self.ranks)) for form in (word.lower(), word))
+        return word == "I" or (word[0].isupper() and usual < min(as_here, len(self.ranks) / 2))
+
+
+@cache
+def _never_final(language: str) -> frozenset[str]:
+    """Return Moses's list of the abbreviations that a sentence does not end with, such as titles."""
+    from sacremoses.corpus import NonbreakingPrefixes  # slow to import
+
+    return frozenset(NonbreakingPrefixes().words(language))
+
+
+def _plain(ending: str) -> str:
+    """Return the ending in ASCII, with a full stop for that of any script."""
+    return regex.sub(r"[^.?!:;,]", ".", unicodedata.normalize("NFKC", ending).translate(_IN_ASCII))
+
+
+def ending_for_the_model(ending: str) -> str:
+    """A small model has seen few sentences that end otherwise than with one stop, question mark or exclamation mark."""
+    if _plain(ending) in ("", ".", "?", "!"):
+        return ending
+    return next((mark for mark in "?!" if mark in _plain(ending)), ".")
+
+
+def with_ending(translation: str, ending: str) -> str:
+    """Make the translation end as the source does. The model's own mark stays if it means the same, as 。 and . do."""
+    found = _FINAL_ENDING.search(translation)
+    start, end = found.span() if found else (len(translation), len(translation))
+    is_unspaced = bool(regex.match(f"[{UNSPACED}]", translation[start - 1 : start]))
+    theirs, ours = _plain(translation[start:end]), _plain(ending)
+    if theirs == ours or (ours, theirs) == ("?", ";") or (ours == "." and not theirs and is_unspaced):  # Greek; Thai
+        return translation
+    mark = ours.translate(_FULL_WIDTH) if is_unspaced else "…" if "…" in ending and ours == "..." else ours
+    return translation[:start] + translation[end:] + mark
 
 
 def parts_that_fit(text: str, fits: Callable[[str, int], bool], start: int = 0) -> Iterator[str]:

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain, pairwise
+from itertools import chain
 
 import regex
 
@@ -76,18 +76,21 @@ class MaskedSentence:
         self.ordered = "".join(slot for slot, filling in self.fillings.items() if filling.span.keeps_order)
         self.has_numbers = any(span.kind is not Kind.MARK and regex.search(r"\d", span.text) for span in spans)
 
-    def restore(self, translation: str, find: Callable[[str], Iterable[Span]]) -> str:
-        """Return `translation` with every span in it exactly once, whatever the model wrote.
+    def arranged(self, translation: str, find: Callable[[str], Iterable[Span]]) -> str:
+        """Return `translation` with every slot in it exactly once, and rightly spaced, whatever the model wrote.
 
         `find` finds the spans that a model must not write by itself.
         """
         text = self._with_every_slot(self._without_inventions(translation, find))
-        restored = self._filled(text)
+        spaced = self._spaced(text)
         due = Counter(found.text for filling in self.fillings.values() for found in find_spans(filling.span.text))
-        if due - Counter(found.text for found in find_spans(restored)):  # one has run into its neighbours
-            spaced = SLOT.sub(r" \1 ", text)
-            return SLOT.sub(lambda slot: self.fillings[slot[0]].span.text, " ".join(spaced.split()))
-        return restored
+        if due and due - Counter(found.text for found in find_spans(self.filled(spaced))):
+            apart = " ".join(SLOT.sub(r" \1 ", text).split())  # a span has run into its neighbours
+            return spaced if due - Counter(found.text for found in find_spans(self.filled(apart))) else apart
+        return spaced
+
+    def filled(self, text: str) -> str:
+        return SLOT.sub(lambda slot: self.fillings[slot[0]].span.text, text)
 
     def _without_inventions(self, text: str, find: Callable[[str], Iterable[Span]]) -> str:
         """Drop repeated and unknown slots, and spans of the model's own, which could repeat or spoil the real ones."""
@@ -110,23 +113,13 @@ class MaskedSentence:
                 gaps = (gap.start() for gap in _BETWEEN_WORDS.finditer(text))
                 at = min(gaps, key=lambda gap: abs(gap - filling.place * len(text)))
                 text = f"{text[:at].rstrip()} {slot}{' ' * (not at)}{text[at:]}".strip()
-        return self._in_order(self._with_words_in_tags(self._in_order(text)))
+        return self._in_order(text)
 
     def _in_order(self, text: str) -> str:
         slots = iter(self.ordered)
         return SLOT.sub(lambda slot: next(slots) if slot[0] in self.ordered else slot[0], text)
 
-    def _with_words_in_tags(self, text: str) -> str:
-        """Two tags that had words between them, and have none, take in as many from beside them."""
-        for first, second in pairwise(slot for slot in self.ordered if slot in SLOTS[Kind.MARK]):
-            count = len(regex.findall(r"\p{L}[^ ]*", self.text.partition(first)[2].partition(second)[0]))
-            words = rf"((?: ?[\p{{L}}\p{{M}}'’-]++){{1,{count or 1}}})"
-            if count:
-                text = regex.sub(rf"{first} ?{second}{words}", rf"{first}\1 {second}", text)
-                text = regex.sub(rf"(?<![^ ]){words} ?{first} ?{second}", rf"{first} \1 {second}", text)
-        return text
-
-    def _filled(self, text: str) -> str:
+    def _spaced(self, text: str) -> str:
         """A mark touches the words that it touched. Other spans touch a word only where the source's did."""
         parts = SLOT.split(text)
         for index in range(1, len(parts), 2):
@@ -136,7 +129,7 @@ class MaskedSentence:
                 before, after = before.rstrip(" ") if left else before, after.lstrip(" ") if right else after
             before += " " * bool(not left and _LETTER.match(before[-1:]))
             after = " " * bool(not right and _LETTER.match(after[:1])) + after
-            parts[index - 1 : index + 2] = before, filling.span.text, after
+            parts[index - 1 : index + 2] = before, parts[index], after
         return "".join(parts)
 
 

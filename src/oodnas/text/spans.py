@@ -1,4 +1,4 @@
-"""Finding the stretches of a text that are not language: addresses, placeholders, tags, emoji and numbers."""
+"""Finding the stretches of a text that are not language: addresses, identifiers, placeholders, tags and numbers."""
 
 from __future__ import annotations
 
@@ -14,9 +14,16 @@ _LATIN = regex.compile(r"\p{Latin}")
 
 
 class Kind(Enum):
+    # The model reads a slot in place of each of these.
     NUMBER = "number"
     NOUN = "noun"  # it stands in the sentence as a name would
-    MARK = "mark"  # it has no part in the grammar, as a tag or an emoji has none
+    MARK = "mark"  # it has no part in the grammar, as an emoji has none
+    # These are layout. The model does not see them, and they are put back into its translation.
+    OPEN = "open"  # with its CLOSE, it encloses some words, as <b> and </b> do
+    CLOSE = "close"
+    ANCHOR = "anchor"  # it takes no room, and stays about where it was, as a bookmark does
+    WRAP = "wrap"  # a line break inside a sentence, which reads as a space
+    BREAK = "break"  # it ends a sentence, as </li> does
 
 
 @dataclass(frozen=True)
@@ -25,66 +32,137 @@ class Span:
     end: int
     text: str  # what the translation must hold
     kind: Kind
-    keeps_order: bool = False  # among the others that do: "%s %d" cannot swap, and nor can "<b> </b>"
+    keeps_order: bool = False  # among the others that do: "%s %d" cannot swap
 
 
 _URL_REST = r"""(?:[^\s<>"()。，、！？]|\([^\s<>"()]*+\))*(?<![.,;:!?'\]»”’…])"""
-_DOMAINS = "com|org|net|edu|gov|int|info|dev|app|[a-z]{2}"
-_EXTENSIONS = (
-    "txt|html?|xml|json|ya?ml|toml|ini|conf|log|pdf|png|jpe?g|svg|mp[34]|zip|tar|exe|docx?|xlsx?|csv|css|php|cpp|"
-    r"(?<=\w\w\.)[ch]"
-)
 _ADDRESS = (
     rf"(?<![A-Za-z])(?:[A-Za-z][A-Za-z+]{{1,15}}://|(?i:www\.|mailto:))(?=[^\s<>]){_URL_REST}",
-    r"(?<![\w.+-])(?:\w{1,2}')?[\w.+-]{1,64}+@[\w-]++(?:\.[\w-]++)+",
-    rf"(?<![\w.-])(?:[\w.-]{{1,63}}+/){{0,8}}(?:[A-Za-z\d_-]{{1,63}}+\.){{1,8}}(?<!\d\.(?=..\b))"
-    rf"(?:{_DOMAINS}|{_EXTENSIONS})(?![\w-])(?:/{_URL_REST})?",
-    r"(?<![^\s(\"'“‘])(?:~|\.{1,2})?(?:/[\w.-]*\w)+/?",
+    r"(?<![\w.+@-])@?(?:\w{1,2}')?[\w.+-]{1,64}+@[\w-]++(?:\.[\w-]++)+",
     r"(?<!\w)[A-Z]:(?:\\[\w.()-]++(?: [\w.()-]++){0,3}(?=\\))*(?:\\[\w.-]*\w|\\)",
-    r"(?<![\w&])[@#]\p{L}\w*+#?",
-    r"`[^`\n]{1,200}+`",
-    r"(?<![\w-])[A-Z]{1,8}+-?\d[A-Z\d]*+(?![\w-]|[.,]\d)",  # a code, such as MP3
+    r"(?<![\w&])[@#]\p{L}\w*+(?:[.-]\w++)*+#?",
+)
+_CODE = (
+    r"<(?P<element>code|kbd|pre|samp|tt|var|script|style)(?:\s[^<>]{0,1000}+)?>.{1,5000}?</(?P=element)>",
+    r"(?<!`)(?P<ticks>`{1,3})(?!`).{1,500}?(?<!`)(?P=ticks)(?!`)_{0,2}",
+    r"<[a-z]{2,10}:[^\s<>]{1,2000}+>|<[\w.+-]{1,64}+@[\w.-]{1,200}+>",
 )
 _CONVERSION = r"[-+#0_']{0,3}[\d*]{0,3}(?:\.[\d*]{1,3})?(?:hh?|ll?|[Ljzt])?[A-Za-z@]"
 _NAMED_PLACEHOLDER = (
-    r"%[A-Z][A-Z_\d]{1,60}+%",
+    r"%[A-Z][A-Z_\d]{1,60}+%|%(?:\d\$)?#@\w{1,60}+@",
     rf"%(?:\([^()\s]{{1,80}}\)|<\w{{1,80}}>|\d{{1,2}}\$){_CONVERSION}",
     r"[$%#]?\{(?:[^{}\n]|\{[^{}\n]{0,200}+\}){1,200}+\}",
-    r"\$\(\w+\)|\$[A-Za-z_]\w*+\$?",
+    r"\$\w*+\([^()\n]{1,200}+\)|\$[A-Za-z_]\w*+\$?",
+    r"\[\[[^\[\]\n]{1,200}+\]\]|(?<!\])\[(?:[a-z_][a-z_\d.:-]{1,60}+|[A-Z_]{2,60}+)\](?![(\[])",
 )
 _ANONYMOUS_PLACEHOLDER = (rf"(?<!\d)%{_CONVERSION}", r"%[sd](?!\p{L})", r"%\d{0,3}<PRI\w{1,12}>", r"\{\}")
-_CODE = (r"<(?P<element>code|kbd|pre|samp|tt)>[^<>]{1,1000}+</(?P=element)>",)
-_DIGITS = r"\d{1,3}(?: \d{3,4}(?!\d))++(?:[.,]\d++)?|[\d\p{No}]++(?:[-–.,:/]\d++|[\u00a0\u202f]\d{3}(?!\d))*+"
-_SIGNS, _UNITS = r"(?:(?<![\w.)-])[-+−±])?\p{Sc}?(?:(?<![\w.])\.)?", r"\p{Sc}|%%|%(?![sd](?!\p{L}))|‰|°[CF]?(?!\p{L})"
+_LINK_TARGET = r"""\((?:[^\s()]|\([^\s()]*+\)){1,1000}+(?: +(?:"[^"]*+"|'[^']*+'))?\)|\[[^\[\]\n]{0,200}+\]"""
 _TAG = (
-    r"</?(?:[A-Za-z][\w:.-]*+(?:\s[^<>]{0,1000}+)?|\d{1,3})/?>",
+    r"""</?(?:[A-Za-z][\w:.-]*+(?:\s(?:"[^"]{0,1000}+"|'[^']{0,1000}+'|[^<>]){0,1000}+)?|\d{1,3})/?>""",
     r"<[!?%][^<>]{1,1000}+>",
     r"\[/?(?:[bius]|url|img|code|quote|color|size)(?:=[^\]\s]{1,500})?\]",
-    r"!?\[(?=[^\[\]]{1,300}+\]\([^\s()]{1,1000}+\))|\]\([^\s()]{1,1000}+\)",  # a Markdown link's two ends
+    rf"!?\[(?!\^)(?=[^\[\]]{{1,300}}+\](?:{_LINK_TARGET}))|\](?!\[\^)(?:{_LINK_TARGET})",  # a Markdown link's two ends
 )
 _SYMBOL = (
-    r"(?=[\p{Extended_Pictographic}\p{Emoji_Modifier}\p{So}\p{Co}]|[#*\d]\ufe0f?\u20e3)\X",
+    r"(?=[\p{Extended_Pictographic}\p{Emoji_Modifier}\p{So}\p{Co}--°]|[#*\d]\ufe0f?\u20e3)\X",
     r"[\0-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\ud800-\udfff]",
-    r"&(?:[A-Za-z]{2,30}|#\d{1,7}|#x[\dA-Fa-f]{1,6});|\\[nrt]",
+    r"&(?:[A-Za-z]{2,30}|#\d{1,7}|#x[\dA-Fa-f]{1,6});|(?<!\\\S*)\\[nrt](?!\w*\\[^nrt])|\[(?:[\^!]\w{1,40}+|\d{1,3})\]",
 )
-# By the name of its group. Where two begin at one place, the earlier wins.
-_PATTERNS = {
+# Text with a syntax of its own, by the name of its group. Where two begin at one place, the earlier wins.
+_SYNTAX = {
     "code": (_CODE, Kind.NOUN, False),
     "tag": (_TAG, Kind.MARK, True),
     "symbol": (_SYMBOL, Kind.MARK, False),
     "named": (_NAMED_PLACEHOLDER, Kind.NOUN, False),
     "anonymous": (_ANONYMOUS_PLACEHOLDER, Kind.NOUN, True),
     "other": ((r"%%|%\d{1,2}(?!\d)", *_ADDRESS), Kind.NOUN, False),
-    "number": ((rf"{_SIGNS}(?:{_DIGITS})(?:{_UNITS})?",), Kind.NUMBER, False),
 }
-_ANY = regex.compile("|".join(f"(?P<{name}>{'|'.join(patterns)})" for name, (patterns, *_) in _PATTERNS.items()))
+_ANY_SYNTAX = regex.compile(
+    "|".join(f"(?P<{name}>{'|'.join(patterns)})" for name, (patterns, *_) in _SYNTAX.items()), regex.VERSION1
+)
+
+# Any other token is technical if it has one of these signs, which words lack.
+_LONGEST_WORD = 120  # characters
+_TOKEN = regex.compile(r"(?:[-\p{Latin}\p{Cyrillic}\p{Greek}\p{M}\d_.:?/\\@#$&*+=~^]|\(\))++")
+_ENDS_OF_A_TOKEN = regex.compile(
+    r"^(?:\.{3,}|\*+(?![./]))|(?:(?<=[A-Z\d])(?:-\p{L}\p{Ll}{3,})++)?(?:[-.:?]|(?<![./])\*)*$"
+)
+_TECHNICAL = regex.compile(
+    r"""
+      [A-Za-z]:?\d | [A-Z]-\d | \d[Ee][-+]\d                    # MP3, host:80, COVID-19, 1e-3
+    | ^(?!(?:\p{L}{1,2}\.)+\p{L}{0,2}$)                         # notes.odt, but not "e.g." or "runs.The"
+      .*? (?:\w\.(?!\p{Lu}\p{Ll}|\p{Lu}$)\p{L} | \p{L}\.\d)
+    | ^\.\p{Ll} | \*[./] | [./]\* | \\ | ^[~.]*/\w | /.*/.*/ | ^\w+/\w.*/$          # files and their patterns
+    | ^--\p{Ll} | ^-(?:\p{Ll}{1,4}|\p{Lu})$                     # options
+    | ^(?!\p{Lu}\p{Ll}*_\p{Ll}+$) .*? [^\W_]{2}_+[^\W_] | \w_\w+_\w | ^__\w      # snake_case, but not the menu's Sa_ve
+    | \w(?:=|::|@|\^)\S | \(\) | \p{L}(?:\+\+|\#) | \p{Lu}&\p{Lu}
+    """,
+    regex.VERBOSE,
+)
+CAMEL_CASE = regex.compile(r"(?<![\p{L}\p{M}])(?:[a-z]{3,}|[A-Z][a-z]+|[ie](?=[A-Z][a-z]))(?:[A-Z][a-z]*+)++(?!\p{L})")
+
+_CURRENCY = "(?:USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|BRL|RUB|NGN|GHS|KES|TZS|UGX|ETB|XOF|XAF|ZAR)"
+_DIGITS = (
+    r"\d{1,3}(?: \d{3,4}(?!\d))++(?:[.,]\d++)?|\d['′]\d\d?[\"″]|"
+    r"[\d\p{No}]++(?:[-–.,:/]\d++|[\u00a0\u202f'’]\d{3}(?!\d))*+"
+)
+_SIGN = rf"(?:(?<![\w.)-])[-+−±])?(?:\b{_CURRENCY}\p{{Zs}}?|(?:\b[A-Z]{{1,3}})?\p{{Sc}}\p{{Zs}}?)?(?:(?<![\w.])\.)?"
+_UNIT = rf"\p{{Zs}}?(?:\p{{Sc}}(?!\d)|[%‰]|°[CF]?(?!\p{{L}})|{_CURRENCY}\b|[a-zA-Z]{{1,4}}/[a-zA-Z]{{1,3}}\b[²³]?)"
+_NUMBER = regex.compile(rf"{_SIGN}(?:{_DIGITS})(?:{_UNIT})?")
+_LONE_SYMBOL = regex.compile(r"(?<![^\s(\[])[\p{Sm}*^/\\]++(?![^\s)\]])|;;")
+
 _JOINING = regex.compile(r"[^\p{L}\s]*")
+_OF_A_SCRIPT = regex.compile(r"[\p{L}--\p{Common}--\p{Inherited}]", regex.VERSION1)
+_LATIN = regex.compile(r"\p{Latin}")
 
 
-def find_spans(text: str) -> Iterator[Span]:
-    for found in _ANY.finditer(text):
-        _, kind, keeps_order = next(entry for name, entry in _PATTERNS.items() if found[name] is not None)
-        yield Span(found.start(), found.end(), found[0], kind, keeps_order)
+def find_spans(text: str) -> list[Span]:
+    """Return the spans in the text's order. Each finder sees only what the earlier ones have left."""
+    spans: list[Span] = []
+    for find in (_with_syntax, _technical_tokens, _numbers, _lone_symbols):
+        if found := list(find(text)):
+            spans += found
+            text = blanked(text, found)
+    return sorted(spans, key=lambda span: span.start)
+
+
+def blanked(text: str, spans: Iterable[Span], filler: str = "\n") -> str:
+    """Return `text` with `filler` for each character of these spans, which come in order."""
+    parts, done = [], 0
+    for span in spans:
+        parts += [text[done : span.start], filler * (span.end - span.start)]
+        done = span.end
+    return "".join([*parts, text[done:]])
+
+
+def _with_syntax(text: str) -> Iterator[Span]:
+    for found in _ANY_SYNTAX.finditer(text):
+        _, kind, keeps_order = next(entry for name, entry in _SYNTAX.items() if found[name] is not None)
+        yield Span(*found.span(), found[0], kind, keeps_order)
+
+
+def _technical_tokens(text: str) -> list[Span]:
+    """Tokens in a row, as in `ls -l *.txt`, are one span, so that they keep their order."""
+    spans: list[Span] = []
+    for found in _TOKEN.finditer(text):
+        if found[0].isalpha() or not any(map(str.isalpha, found[0])):
+            continue
+        token = _ENDS_OF_A_TOKEN.sub("", found[0]) if len(found[0]) < _LONGEST_WORD else found[0]
+        if len(token) >= _LONGEST_WORD or _TECHNICAL.search(token):
+            start = found.start() + found[0].index(token)
+            end = start + len(token)
+            if spans and text[spans[-1].end : start] == " ":
+                start = spans.pop().start
+            spans.append(Span(start, end, text[start:end], Kind.NOUN))
+    return spans
+
+
+def _numbers(text: str) -> Iterator[Span]:
+    return (Span(*found.span(), found[0], Kind.NUMBER) for found in _NUMBER.finditer(text))
+
+
+def _lone_symbols(text: str) -> Iterator[Span]:
+    return (Span(*found.span(), found[0], Kind.MARK) for found in _LONE_SYMBOL.finditer(text))
 
 
 def without_overlaps(*ranked: Iterable[Span]) -> list[Span]:

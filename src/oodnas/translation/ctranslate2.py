@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from oodnas.errors import SettingsError, StorageError, require
+from oodnas.errors import SettingsError, require
 from oodnas.model.architecture import DEFAULTS
 from oodnas.model.node import Node
 from oodnas.model.operations import IDENTITY
@@ -41,8 +41,6 @@ def export_ctranslate2(
         raise SettingsError(f"CTranslate2 has no layer for {name}, which this model uses. {_CURE}")
     encoder, decoder = _lay_out(model.encoder, "encoder"), _lay_out(model.decoder, "decoder")
     require("ctranslate2", "To export to CTranslate2")
-    if folder.exists():
-        raise StorageError(f"{folder} already exists. Remove it, or choose another with --out.")
     from ctranslate2.specs import TransformerSpec
 
     spec = TransformerSpec.from_config((len(encoder), len(decoder)), model.settings.heads)

@@ -136,11 +136,14 @@ class BaseTranslator:
             text.glossary.check_direction(lines)
         parts = [self._handler.take_apart(line, text) for line in lines]
         sentences = [part for line in parts for part in line if isinstance(part, Sentence)]
-        found = self._search([one.ids for one in sentences], [one.masked for one in sentences], beam, options)
-        texts = (
-            [Translation(self._handler.write(sentence, tokens, text), score) for score, tokens in best]
-            for sentence, best in zip(sentences, found, strict=True)
-        )
+        units = [unit for sentence in sentences for unit in (sentence, *sentence.phrases.values())]
+        found = iter(self._search([one.ids for one in units], [one.masked for one in units], beam, options))
+
+        def translations(sentence: Sentence) -> list[Translation]:
+            best, phrases = next(found), {phrase: next(found)[0].tokens for phrase in sentence.phrases}
+            return [Translation(self._handler.write(sentence, tokens, text, phrases), score) for score, tokens in best]
+
+        texts = map(translations, sentences)
         results = []
         for line in parts:
             ranked = _combined([next(texts) for part in line if isinstance(part, Sentence)], beam.n_best)

@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
@@ -31,11 +32,9 @@ Row = tuple[int, list[str]]  # the line that it starts on, and its cells
 _TAB, _BARS = "\t", "|||"
 _MOST_TITLE_ROWS = 10
 _MOST_LINES_IN_A_CELL = 50
-_SNIFFED = 2**16  # characters
 _CELL = r'(?:"[^"]*(?:""[^"]*)*"|[^"\t]*)'
 _SPREADSHEET_ROW = re.compile(rf"{_CELL}(?:\t{_CELL})*")
 _CELLS = re.compile(rf"(?:^|\t)({_CELL})")
-_QUOTED = re.compile(r'"[^"]*"')
 _LONE_BAR = re.compile(r"[^|]\|[^|\s]")
 
 
@@ -205,6 +204,10 @@ def _quotes_are_syntax(file: InputFile) -> bool:
 
 
 def _find_delimiter(file: InputFile, wanted: Wanted) -> str:
+    """Return the delimiter that shows a header, or else the one that gives the most rows the same width.
+
+    `csv.Sniffer` will not do: a title, or the commas of ordinary prose, make it choose wrongly or give up.
+    """
     lines = list(islice(filter(str.strip, read_lines(file)), SAMPLE))
     tabs, bars = (sum(delimiter in line for line in lines) for delimiter in (_TAB, _BARS))
     if bars > tabs and 4 * bars >= len(lines):
@@ -213,21 +216,19 @@ def _find_delimiter(file: InputFile, wanted: Wanted) -> str:
         return _BARS
     if 2 * tabs >= len(lines):
         return _TAB
-    for delimiter in ";,|":  # look for a header first, since a title above it would mislead the sniffer
+    fitting: Counter[str] = Counter()
+    for delimiter in ",;|":
         with suppress(csv.Error):
-            if find_header(list(filled(enumerate(csv.reader(lines, delimiter=delimiter)))), wanted) is not None:
+            rows = list(filled(enumerate(csv.reader(lines, delimiter=delimiter))))
+            if find_header(rows, wanted) is not None:
                 return delimiter
-    # Quoted cells are left out, since the sniffer takes any mark beside a quote for the delimiter.
-    sample, sniffer = _QUOTED.sub("x", "\n".join(lines))[:_SNIFFED], csv.Sniffer()
-    try:
-        delimiter = sniffer.sniff(sample, ";,|").delimiter
-    except csv.Error:
-        return "," if file.suffix == ".csv" else _TAB
-    if rivals := [mark for mark in ";,|" if mark != delimiter and all(mark in line for line in sample.split("\n"))]:
-        with suppress(csv.Error):
-            rival = sniffer.sniff(sample, "".join(rivals)).delimiter
-            raise DataError(
-                f"{file}, from line 1, splits as well at {delimiter!r} as at {rival!r}. Add a header row, such as "
-                f"{wanted.src}{rival}{wanted.tgt}."
-            )
-    return delimiter
+            fitting[delimiter] = max(Counter(len(cells) for _, cells in rows if cells[1:]).values(), default=0)
+    (best, most), (rival, nearly) = [*fitting.most_common(2), (",", 0), (",", 0)][:2]
+    if file.suffix != ".csv" and most < len(lines):  # prose has commas too
+        return _TAB
+    if nearly > 0.9 * most:
+        raise DataError(
+            f"{file}, from line 1, splits as well at {best!r} as at {rival!r}. Add a header row, such as "
+            f"{wanted.src}{rival}{wanted.tgt}."
+        )
+    return best

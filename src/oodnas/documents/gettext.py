@@ -1,7 +1,7 @@
 """Filling the gaps in a gettext catalogue."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -10,9 +10,10 @@ import polib
 from oodnas.data.formats.gettext import PluralForms, catalogue_lines, invalid_catalogue, open_catalogue
 from oodnas.data.formats.streams import InputFile
 from oodnas.data.languages import same_language, standard_code
+from oodnas.documents.format_strings import FormatString
+from oodnas.documents.segments import Document
 from oodnas.errors import DataError
 from oodnas.progress import log
-from oodnas.text.format_strings import FormatString
 from oodnas.text.spans import Kind, find_spans
 
 _RARE_ESCAPE = re.compile(r'(?<!\\)(?:\\\\)*\\[^\\"ntrvbf]')  # which polib would read as other text
@@ -77,32 +78,35 @@ class Entry:
         return [place for place in range(start, len(lines)) if lines[place].startswith(mark)]
 
 
-def translate_catalogue(file: InputFile, language: str, translate: Callable[[list[str]], list[str]]) -> tuple[str, int]:
-    """Return the catalogue with a fuzzy translation wherever it had none, and the number of such entries."""
-    everything = split_entries(_read(file))
-    entries = [entry for entry in everything if entry.text("msgid")]
-    if not entries:
-        raise DataError(f"{file} holds no messages. Check that it is a gettext catalogue.")
-    header = next((entry for entry in everything if _is_header(entry)), None)
-    if header is None:
-        everything.insert(0, header := Entry(fields={"msgid": ['msgid ""'], "msgstr": ['msgstr ""', ""]}))
-    forms = _settle_header(header, entries, language, file)
-    for entry in entries:  # a template's surplus forms
-        for keyword in entry.translations[forms.count :] if "msgid_plural" in entry.fields else ():
-            del entry.fields[keyword]
-    gaps = [(entry, own) for entry in entries if (own := dict(_gaps(entry, forms)))]
-    sources = list(dict.fromkeys(message.masked for _, own in gaps for message in own.values()))
-    translations, filled = dict(zip(sources, translate(sources), strict=True)), 0
-    for entry, own in gaps:
-        texts = {keyword: one.restore(translations[one.masked] or one.masked) for keyword, one in own.items()}
-        if None not in texts.values():
-            _fill(entry, {keyword: str(text) for keyword, text in texts.items()})
-            filled += 1
-    if filled < len(gaps):
-        log.warning(
-            "Entries left untranslated, since their format directives could not be kept: %d", len(gaps) - filled
-        )
-    return "".join(f"{line}\n" for entry in everything for line in entry.lines()), filled
+class Catalogue(Document):
+    """Each message without a translation gets one, which is marked fuzzy."""
+
+    def read(self) -> None:
+        self._entries = split_entries(_read(self.file))
+        entries = [entry for entry in self._entries if entry.text("msgid")]
+        if not entries:
+            raise DataError(f"{self.file} holds no messages. Check that it is a gettext catalogue.")
+        header = next((entry for entry in self._entries if _is_header(entry)), None)
+        if header is None:
+            self._entries.insert(0, header := Entry(fields={"msgid": ['msgid ""'], "msgstr": ['msgstr ""', ""]}))
+        forms = _settle_header(header, entries, self.languages[1], self.file)
+        for entry in entries:  # a template's surplus forms
+            for keyword in entry.translations[forms.count :] if "msgid_plural" in entry.fields else ():
+                del entry.fields[keyword]
+        self._gaps = [(entry, own) for entry in entries if (own := dict(_gaps(entry, forms)))]
+        self._segments = {one.masked: self.segment([one.masked]) for _, own in self._gaps for one in own.values()}
+
+    def render(self) -> bytes:
+        for entry, own in self._gaps:
+            texts = {keyword: one.restore(self._translation(one.masked)) for keyword, one in own.items()}
+            if None in texts.values():  # a format directive was lost
+                self.left_untranslated += 1
+            else:
+                _fill(entry, {keyword: str(text) for keyword, text in texts.items()})
+        return "".join(f"{line}\n" for entry in self._entries for line in entry.lines()).encode()
+
+    def _translation(self, message: str) -> str:
+        return "".join(map(str, self._segments[message].translation or [message]))
 
 
 def _read(file: InputFile) -> list[str]:

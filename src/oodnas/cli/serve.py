@@ -1,0 +1,53 @@
+"""`oodnas serve`: LibreTranslate's API and a web page, for one model or several."""
+
+import os
+import socket
+from argparse import Namespace
+from importlib.util import find_spec
+
+from oodnas.errors import SettingsError
+from oodnas.progress import log
+
+_PACKAGES = ("fastapi", "uvicorn", "python_multipart", "py3langid")
+_SHORTEST_KEY = 8
+_LONGEST_HEAD = 2**18  # bytes; some clients send their text in the query
+
+
+def main(flags: Namespace) -> None:
+    if not all(map(find_spec, _PACKAGES)):
+        raise SettingsError("The server needs packages that are not installed. Run: pip install 'oodnas[serve]'")
+    import uvicorn
+
+    from oodnas.server.app import create_app
+    from oodnas.server.guard import is_loopback
+    from oodnas.server.limits import MAX_CONNECTIONS
+    from oodnas.server.models import Models, Served
+
+    key = flags.api_key or os.environ.get("OODNAS_API_KEY")
+    if not is_loopback(flags.host) and len(key or "") < _SHORTEST_KEY:
+        raise SettingsError(
+            f"--host {flags.host} lets other machines in, so it needs an API key of at least {_SHORTEST_KEY} "
+            "characters. Set OODNAS_API_KEY, or add --api-key KEY."
+        )
+    app = create_app(Models([Served.load(name, flags.device) for name in flags.models]), key, {"beam": flags.beam})
+    with _listening(flags.host, flags.port) as listener:
+        host, port = listener.getsockname()[:2]
+        log.info("Serving at http://%s:%d/ until Ctrl-C", f"[{host}]" if ":" in host else host, port)
+        # There is no access log, since a query can hold the user's text and the key.
+        quiet = {"access_log": False, "log_level": "warning"}
+        bounds = {"limit_concurrency": MAX_CONNECTIONS, "h11_max_incomplete_event_size": _LONGEST_HEAD}
+        uvicorn.Server(uvicorn.Config(app, http="h11", ws="none", **quiet, **bounds)).run([listener])  # type: ignore[arg-type]
+
+
+def _listening(host: str, port: int) -> socket.socket:
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except (OSError, OverflowError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise SettingsError(
+            f"Cannot listen on {host}, port {port}: {cause}. Choose another --host or --port."
+        ) from error
+    listener.setsockopt(
+        socket.IPPROTO_TCP, socket.TCP_NODELAY, 1
+    )  # or else each answer waits 40 ms for its second half
+    return listener

@@ -1,0 +1,126 @@
+"""Documents in, the same documents out. Each format is a `Document` in `FORMATS`; see `segments.py`."""
+
+import re
+from collections.abc import Callable
+from pathlib import PurePath
+
+from oodnas.data.formats.streams import InputFile
+from oodnas.data.text import Languages
+from oodnas.documents.android import AndroidStrings
+from oodnas.documents.docx import Docx
+from oodnas.documents.gettext import Catalogue
+from oodnas.documents.html import Html
+from oodnas.documents.json import Json
+from oodnas.documents.markdown import Markdown
+from oodnas.documents.plain import Lines, Paragraphs
+from oodnas.documents.segments import Document
+from oodnas.documents.subtitles import Srt, WebVtt
+from oodnas.documents.xliff import Xliff
+from oodnas.errors import DataError, SettingsError, suggest
+from oodnas.progress import log
+
+Translate = Callable[[list[str]], list[str]]
+
+# By the name that --format takes: the class, and the suffixes that choose it.
+FORMATS: dict[str, tuple[type[Document], tuple[str, ...]]] = {
+    "text": (Lines, (".txt",)),
+    "paragraphs": (Paragraphs, ()),
+    "markdown": (Markdown, (".md", ".markdown", ".mdown", ".mkd")),
+    "html": (Html, (".html", ".htm", ".xhtml")),
+    "srt": (Srt, (".srt",)),
+    "vtt": (WebVtt, (".vtt",)),
+    "docx": (Docx, (".docx",)),
+    "json": (Json, (".json", ".arb")),
+    "android": (AndroidStrings, (".xml",)),
+    "xliff": (Xliff, (".xlf", ".xliff", ".sdlxliff", ".mqxliff")),
+    "po": (Catalogue, (".po", ".pot")),
+}
+_BY_SUFFIX = {suffix: name for name, (_, suffixes) in FORMATS.items() for suffix in suffixes}
+# Structured files that have no format here: what they are, their suffixes, and what to do.
+_UNSUPPORTED = [
+    ("a table", ".csv .tsv .xlsx .xls .ods .parquet", "Put the column to translate in a text file, one cell a line."),
+    (
+        "a PDF",
+        ".pdf",
+        "Translate its source document, or the output of pdftotext with --format paragraphs.",
+    ),
+    ("a word processor's file", ".doc .odt .rtf .pages .docm .dotx", "Save it as .docx."),
+    ("a presentation or e-book", ".pptx .ppt .odp .epub", "Export its text as .docx or HTML."),
+    ("a subtitle file", ".ass .ssa .sub .sbv .ttml .dfxp", "Convert it to SRT or WebVTT."),
+    (
+        "a markup file",
+        ".rst .tex .adoc .org .mdx .ipynb .svg",
+        "Convert it to Markdown or HTML, for example with pandoc.",
+    ),
+    (
+        "a resource or data file",
+        ".yaml .yml .toml .ini .properties .strings .stringsdict .xcstrings .resx .ftl .ts .mo .tmx .jsonl .jsonc",
+        "Export its strings as XLIFF, JSON or a gettext catalogue.",
+    ),
+]
+_HEAD = 4096  # bytes by which a format is known
+_SIGNATURES = {
+    "xliff": rb"(?s)<(?:\?xml|!--).*?<xliff\b|<xliff\b",
+    "android": rb"(?s)<(?:\?xml|!--).*?<resources\b|<resources\b",
+    "html": rb"(?is)(?:<\?xml[^>]*>\s*)?<(?:!doctype html|html\b)",
+    "vtt": rb"WEBVTT\b",
+    "srt": rb"\d+\s+\d+:\d\d:\d\d[,.]\d+ *-->",
+    "docx": rb"(?s)PK\x03\x04.*?(?:\[Content_Types\]|word/|_rels/)",
+    "json": rb'(?:\[\s*)?\{\s*"[^"\n]*"\s*:',
+    "po": rb'(?:#[^\n]*\s+)*msgid "[^\n]*\s+msgstr ',
+    "pdf": rb"%PDF-\d",
+    "xml": rb"<\?xml\b",
+}
+
+
+def choose_format(name: str, head: bytes, asked: str | None = None) -> str:
+    """Return the format of the file called `name`, which begins with `head`. Refuse what would be mangled as text."""
+    if asked:
+        asked = _BY_SUFFIX.get(f".{asked}", asked)
+        if asked not in FORMATS:
+            raise SettingsError(f"--format: there is no format '{asked[:40]}'. {suggest(asked, FORMATS)}")
+        return asked
+    suffix, head = PurePath(name).suffix.lower(), head[:_HEAD].removeprefix(b"\xef\xbb\xbf").lstrip()
+    seen = next((kind for kind, signature in _SIGNATURES.items() if re.match(signature, head)), None)
+    if suffix == ".xml" and seen in ("xliff", "android", "html"):
+        return seen
+    if suffix in _BY_SUFFIX.keys() - {".txt"} and (suffix, seen) != (".xml", "xml"):
+        return _BY_SUFFIX[suffix]
+    for kind, suffixes, cure in _UNSUPPORTED:
+        if {suffix, f".{seen}"} & set(suffixes.split()):
+            raise DataError(f"{name} is {kind}, which oodnas cannot translate. {cure}")
+    if seen == "xml":
+        raise DataError(f"{name} is XML, but neither XLIFF nor Android strings. Export its text as XLIFF.")
+    if seen:
+        raise DataError(
+            f"{name} looks like {seen}. Add --format {seen}, or --format text to translate each line as it is."
+        )
+    return "text"
+
+
+def format_of_file(file: InputFile, asked: str | None = None) -> str:
+    with file.open(unzip=file.path.suffix.lower() == ".zip") as stream:
+        return choose_format(file.name, stream.read(_HEAD), asked)
+
+
+def format_of_suffix(suffix: str) -> str | None:
+    """Return the format that a suffix promises, or its description if we do not write it. Plain text promises none."""
+    described = (kind for kind, suffixes, _ in _UNSUPPORTED if suffix in suffixes.split())
+    return None if suffix == ".txt" else _BY_SUFFIX.get(suffix) or next(described, None)
+
+
+def read_document(file: InputFile, format_name: str, languages: Languages) -> Document:
+    return FORMATS[format_name][0](file, languages)
+
+
+def translate_document(document: Document, translate: Translate) -> bytes:
+    """Return the translated file. `translate` is called once, with each different segment as a line."""
+    lines = [segment.as_line() for segment in document.segments]
+    distinct = list(dict.fromkeys(lines))
+    translations = dict(zip(distinct, translate(distinct), strict=True))
+    for segment, line in zip(document.segments, lines, strict=True):
+        document.left_untranslated += not segment.take(translations[line])
+    content = document.render()
+    if document.left_untranslated:
+        log.warning("Passages left untranslated, since their markup could not be kept: %d", document.left_untranslated)
+    return content

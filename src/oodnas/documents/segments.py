@@ -1,0 +1,194 @@
+"""The design that every format shares: a document yields segments of text and inline codes, and takes them back."""
+
+import codecs
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import regex
+
+from oodnas.data.formats.lines import decode
+from oodnas.data.formats.streams import InputFile
+from oodnas.data.text import Languages
+from oodnas.errors import DataError
+from oodnas.text.layout import CODE, CODE_END, CODE_SIGNS
+from oodnas.text.spans import Kind
+
+MAX_SIZE = 2**28  # bytes
+
+
+@dataclass(eq=False)
+class Code:
+    """A piece of a segment that is not text. Its `kind` says how it moves, and its `value` is the format's own."""
+
+    kind: Kind
+    value: Any = ""
+    name: str = ""  # the same for an OPEN and its CLOSE
+
+
+Content = list[str | Code]
+
+
+@dataclass(eq=False)
+class Segment:
+    """A paragraph, a cell or a message: the most text that a sentence can reach across."""
+
+    source: Content
+    translation: Content | None = None
+
+    def __post_init__(self) -> None:
+        self.source = balanced(self.source)
+        self._sent = list(_with_items_apart(self.source))
+
+    @property
+    def has_text(self) -> bool:
+        return any(isinstance(part, str) and any(map(str.isalpha, part)) for part in self.source)
+
+    def as_line(self) -> str:
+        """Return the text for the translator, in which each code is its number between two signs."""
+        return "".join(
+            part if isinstance(part, str) else f"{CODE_SIGNS[part.kind]}{number}{CODE_END}"
+            for number, part in enumerate(self._sent)
+        )
+
+    def take(self, line: str) -> bool:
+        """Accept the translation of `as_line`, if it has every code once and its pairs are nested."""
+        if sorted(CODE.findall(line)) != sorted(CODE.findall(self.as_line())):
+            return False
+        content: Content = []
+        for index, part in enumerate(CODE.split(line)):  # text, a sign and a number, in turn
+            if index % 3 != 1 and part:
+                content.append(self._sent[min(int(part), len(self._sent) - 1)] if index % 3 else part)
+        if _pairs(content) != _pairs(self._sent) or len(_codes(content)) != len(_codes(self._sent)):
+            return False
+        self.translation = [part for part in content if isinstance(part, str) or part.value is not _APART]
+        return True
+
+
+_APART = object()  # the value of a break that is only for the translator
+
+
+def _codes(content: Content) -> list[Code]:
+    return [part for part in content if isinstance(part, Code)]
+
+
+def _pairs(content: Content) -> dict[Code, Code]:
+    """Return the CLOSE of each OPEN that has one, such that no two pairs cross."""
+    opened: dict[str, list[int]] = {}  # by name: the places in the stack
+    stack: list[Code] = []
+    pairs = {}
+    for code in _codes(content):
+        if code.kind is Kind.OPEN:
+            opened.setdefault(code.name, []).append(len(stack))
+            stack.append(code)
+        elif code.kind is Kind.CLOSE and opened.get(code.name):
+            depth = opened[code.name][-1]
+            pairs[stack[depth]] = code
+            while len(stack) > depth:
+                opened[stack.pop().name].pop()
+    return pairs
+
+
+def balanced(content: Content) -> Content:
+    """Turn each OPEN or CLOSE that has no partner into a BREAK, which never moves."""
+    paired = {code for pair in _pairs(content).items() for code in pair}
+    for code in _codes(content):
+        if code.kind in (Kind.OPEN, Kind.CLOSE) and code not in paired:
+            code.kind = Kind.BREAK
+    return content
+
+
+def _with_items_apart(content: Content) -> Iterator[str | Code]:
+    """Pairs with no words between them, such as the links of a menu, are not one sentence."""
+    depth, depths = 0, []
+    for part in content:
+        depth += (getattr(part, "kind", None) is Kind.OPEN) - (getattr(part, "kind", None) is Kind.CLOSE)
+        depths.append(depth)
+    outermost = min((d for part, d in zip(content, depths, strict=True) if _has_words(part)), default=0)
+    for part, depth in zip(content, depths, strict=True):
+        yield part
+        if isinstance(part, Code) and part.kind is Kind.CLOSE and depth < outermost:
+            yield Code(Kind.BREAK, _APART)
+
+
+def _has_words(part: str | Code) -> bool:
+    return isinstance(part, str) and bool(regex.search(r"[\p{L}\p{Sentence_Terminal}]", part))
+
+
+class Document:
+    """A subclass reads its file and lists its `segments`. Once those are translated, `render` gives the new file."""
+
+    def __init__(self, file: InputFile, languages: Languages) -> None:
+        self.file, self.languages = file, languages
+        self.segments: list[Segment] = []
+        self.left_untranslated = 0  # segments whose markup could not be kept
+        with file.open(unzip=file.path.suffix.lower() == ".zip") as stream:
+            self.content = stream.read(MAX_SIZE + 1)
+        if len(self.content) > MAX_SIZE:
+            raise DataError(f"{file} is over {MAX_SIZE >> 20} MiB, the limit for a document. Split it.")
+        self.read()
+
+    def read(self) -> None:
+        raise NotImplementedError
+
+    def render(self) -> bytes:
+        raise NotImplementedError
+
+    def segment(self, content: Content) -> Segment:
+        """Return a new segment, which will be translated if it has any letters."""
+        segment = Segment(content)
+        if segment.has_text:
+            self.segments.append(segment)
+        return segment
+
+    def damaged(self, kind: str, reason: object, cure: str = "Correct it, or save it again.") -> DataError:
+        return DataError(f"{self.file} is not valid {kind}: {str(reason)[:200].rstrip('.')}. {cure}")
+
+
+@dataclass(eq=False)
+class Passage:
+    """A segment in a text file, with its original spelling and the way to write its translation."""
+
+    segment: Segment
+    write: Callable[[Content], str | None]  # None if the translation cannot be written safely
+    original: list["Piece"] = field(default_factory=list)
+
+
+Piece = str | Passage
+
+
+class TextDocument(Document):
+    """A text file as `pieces`. All that is not translated is written back as it was, with its line ends."""
+
+    pieces: list[Piece]
+    encoding = "utf-8"  # of the output
+
+    def text(self) -> str:
+        """Return the file's text, with LF for every line end."""
+        text = "".join(decode(iter([self.content]), str(self.file), self.file.encoding))
+        self._line_end = found[0] if (found := regex.search(r"\r\n?|\n", text)) else "\n"
+        if self.content.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            self.encoding = "utf-8-sig" if self.content.startswith(codecs.BOM_UTF8) else "utf-16"
+        return text.replace(self._line_end, "\n").replace("\r\n", "\n")
+
+    def passage(self, content: Content, write: Callable[[Content], str | None], *original: Piece) -> Passage:
+        return Passage(self.segment(content), write, list(original))
+
+    def render(self) -> bytes:
+        return self.encode(self.joined(self.pieces).replace("\n", self._line_end))
+
+    def encode(self, text: str) -> bytes:
+        return text.encode(self.encoding, "backslashreplace")
+
+    def joined(self, pieces: Iterable[Piece]) -> str:
+        return "".join(piece if isinstance(piece, str) else self._written(piece) for piece in pieces)
+
+    def written(self, content: Content, escape: Callable[[str], str] = str) -> str:
+        """Write content whose codes hold a string, or a list of pieces."""
+        return "".join(escape(part) if isinstance(part, str) else self.joined(part.value) for part in content)
+
+    def _written(self, passage: Passage) -> str:
+        translation = passage.segment.translation
+        text = None if translation is None else passage.write(translation)
+        self.left_untranslated += translation is not None and text is None
+        return self.joined(passage.original) if text is None else text

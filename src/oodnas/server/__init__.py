@@ -1,0 +1,1 @@
+"""`oodnas serve`: LibreTranslate's API and a web page. Start reading at `app.py`."""
