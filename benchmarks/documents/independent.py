@@ -74,10 +74,10 @@ def _json(content):
 def _android(content):
     root = ElementTree.fromstring(content)
     strings = (_words(one) for one in root.iter() if one.tag in ("string", "item"))
-    texts = [
-        " ".join(re.sub(r'\\u0020|\\n|\\(.)|"', lambda found: found[1] or " " * (found[0] != '"'), text).split())
-        for text in strings
-    ]
+    strings = (
+        re.sub(r"\\u(\w{4})", lambda found: chr(int(found[1], 16)), text).replace("\\n", " ") for text in strings
+    )
+    texts = [" ".join(re.sub(r'\\(.)|"', r"\1", text).split()) for text in strings]
     return Reading(_tree(root, lambda one: sorted(one.items()), lambda one: _name(one) in ("b", "i", "u", "g")), texts)
 
 
@@ -177,7 +177,9 @@ _XLIFF_2 = (
 # By a file's name: a function from sentences to its content.
 WRITERS = {
     "page.md": lambda texts: _each(texts, "- {1}\n", "**", "**"),
-    "page.html": lambda texts: _each(texts, "<p>{1}</p>\n", '<a href="/x">', "</a>", html.escape),
+    "page.html": lambda texts: (
+        '<meta charset="utf-8">' + _each(texts, "<p>{1}</p>\n", '<a href="/x">', "</a>", html.escape)
+    ),
     "film.srt": lambda texts: _cues(texts, "", ","),
     "film.vtt": lambda texts: _cues(texts, "WEBVTT\n\n", "."),
     "leaflet.docx": _word_file,

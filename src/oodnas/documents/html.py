@@ -104,8 +104,10 @@ class _Tokenizer(HTMLParser):
 class Html(TextDocument):
     def read(self) -> None:
         self.file = with_declared_encoding(self.file, rb"""(?i)<meta[^>]{0,200}charset\s*=\s*["']?([\w-]+)""")
-        self.encoding = self.file.encoding or self.encoding  # so that the page's own declaration stays true
-        self.pieces = html_pieces(self, self.text())
+        self.pieces = html_pieces(self, text := self.text())
+        if self.encoding == "utf-8":  # there is no byte order mark, so the page's own declaration must stay true
+            is_undeclared_page = text.isascii() and regex.search(r"(?i)<html\b", text)  # a browser would have to guess
+            self.encoding = self.file.encoding or ("ascii" if is_undeclared_page else "utf-8")
 
     def encode(self, text: str) -> bytes:
         return text.encode(self.encoding, "xmlcharrefreplace")

@@ -169,7 +169,7 @@ class TextHandler:
         codes = find_codes(line)
         rest = blanked(line, codes)
         found, terms = find_spans(rest), options.glossary.find(rest) if options.glossary else []
-        found = [replace(span, text=line[span.start : span.end]) for span in found]
+        found = [_in_its_quotes(span, line) for span in found]
         whole_terms = [term for term in terms if not any(_cuts(term, span) for span in found)]
         names = (Span(*name.span(), name[0], Kind.NOUN) for name in CAMEL_CASE.finditer(rest) if self.has_camel_case)
         spans = with_layout(line, without_overlaps(codes, whole_terms, found, names, self.scripts.find(rest)))
@@ -229,6 +229,14 @@ def _as_the_splitter_sees(span: Span) -> str:
     if span.kind is Kind.NUMBER:
         return "1" if regex.fullmatch(r"\d{1,3}(\.\d{1,2})*", span.text) else "0"
     return " " if span.kind is Kind.MARK else "ǂ"  # a letter that is neither a capital nor a word
+
+
+def _in_its_quotes(span: Span, line: str) -> Span:
+    """Single quotes pass for apostrophes elsewhere, but those of `'%s'` go with their span."""
+    start, end = span.start, span.end
+    if span.kind is Kind.NOUN and line[start - 1 : start] + line[end : end + 1] in ("''", "‘’"):
+        start, end = start - 1, end + 1
+    return replace(span, start=start, end=end, text=line[start:end])
 
 
 def _around_quotations(line: _Line, ends: set[int]) -> set[int]:

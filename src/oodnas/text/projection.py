@@ -21,8 +21,9 @@ WORD = regex.compile(rf"{_LETTER}+(?:['’-]{_LETTER}+)*|[{UNSPACED}]\p{{M}}*|[{
 _PUNCTUATION = regex.compile(r"[,:;.!?，：；。！？]*")
 _UNSPACED = regex.compile(f"(?<=[{UNSPACED}，。、])(?=[{UNSPACED}])")
 
-# The terms of a stretch's score. A word adds its likeness to the phrase, less `_UNLIKE`.
-_UNLIKE, _PER_WORD_OF_LENGTH, _PER_SENTENCE_OF_DISTANCE, _SLOT_WEIGHT = 0.4, 0.15, 1.0, 3.0
+# The terms of a stretch's score. A word adds its likeness to the phrase, less `_UNLIKE`. They were chosen with
+# `python -m benchmarks.documents MODEL markup` on Multi30k's validation text.
+_UNLIKE, _PER_WORD_OF_LENGTH, _PER_SENTENCE_OF_DISTANCE, _SLOT_WEIGHT = 0.3, 0.45, 2.0, 3.0
 
 
 @dataclass(frozen=True)

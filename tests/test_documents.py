@@ -1,0 +1,395 @@
+"""Documents come back as they were, but for their text. Other parsers than ours judge that."""
+
+import io
+import json
+import random
+import re
+import zipfile
+
+import docx
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import oodnas
+from benchmarks.documents.independent import READERS, WRITERS, written
+from oodnas.data.formats.streams import InputFile
+from oodnas.documents import format_of_file, read_document, translate_document
+from oodnas.errors import DataError
+from tests.mirror import zipped
+from tests.support import cli
+
+W = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'
+SENTENCES = ["A dog runs on the grass.", 'Tom\'s "cat" & a man sleep here!', "Two girls see 3 birds in Ọ̀yọ́?"]
+
+
+def shouting(lines):
+    return [line.upper() for line in lines]
+
+
+@pytest.fixture
+def translated(tmp_path):
+    def translated(name, content, translate=shouting, asked=None):
+        (path := tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        document = read_document(InputFile(path), format_of_file(InputFile(path), asked), ("en", "de"))
+        result = translate_document(document, translate)
+        return result if isinstance(content, bytes) else result.decode()
+
+    return translated
+
+
+@pytest.fixture(scope="module")
+def model(trained, tmp_path_factory):
+    """A real model, which takes itself for English to German."""
+    model = oodnas.load(trained.model)
+    object.__setattr__(model, "config", model.config.model_copy(update={"src": "en", "tgt": "de"}))
+    return model
+
+
+def reader(path):
+    return READERS[format_of_file(InputFile(path))]
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_only_the_text_changes(translated, tmp_path, name):
+    content = written(name, SENTENCES)
+    same, loud = translated(name, content, list), translated(name, content)
+    read = reader(tmp_path / name)
+    assert read(same) == read(content)
+    assert read(loud) == (read(content).structure, shouting(SENTENCES))
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_a_sentence_in_a_document_is_translated_as_it_is_alone(model, trained, tmp_path, name):
+    sentences = [source for source, _ in trained.read_test("in_domain")[0][:6]]
+    (path := tmp_path / name).write_bytes(written(name, sentences))
+    found = reader(path)(oodnas.translate_file(model, path))
+    assert found == (reader(path)(path.read_bytes()).structure, model.translate(sentences))
+
+
+MARKDOWN = """\
+---
+title: kept
+---
+# {Heading} {#id}
+
+> {Quoted} **{bold *and*}** `code`
+> {and a [link]}(a.html "t") {and} ![{alt}](i.png){.}
+
+1. {item} <kbd>Ctrl</kbd> <https://a.org> \\* {star}\\
+   {after a break}
+
+| {a} \\| {b} | `c` |
+|---|--:|
+
+```sh
+kept
+```
+
+<p title="{title}">{raw html}</p>
+
+[label]: b.html
+"""
+HTML = """\
+<!DOCTYPE html><html><head><meta charset=utf-8><title>{Title}</title>
+<meta name="description" content="{About}"><meta name=viewport content="width=1">
+<style>p > a { color: red }</style><script>let a = "<p>kept</p>";</script></head>
+<body><!-- kept --><P CLASS=x>{One &amp; two} <a href='/a?b=1&amp;c=2' title="{Tip}">{link}</a>
+{and} <code>kept</code> <span translate="no">kept <b>too</b></span> <img src=a.png alt="{Dog}"><br/>{Next}
+<ul><li translate=no>kept<li>{Item}</ul><pre>kept</pre><div class="notranslate">kept <p translate=yes>{But}</p></div>
+<input placeholder="{Name}" value="kept"><textarea>kept</textarea>
+"""
+VTT = """\
+WEBVTT kept
+
+NOTE kept
+
+STYLE
+::cue { color: red }
+
+intro
+00:01.000 --> 00:02.000 align:start
+<v Anna>{Fish &amp; chips} <c.loud>{now}</c> <00:01.500>{here.}
+"""
+SRT = "1\n00:00:01,000 --> 00:00:02,000 X1:5\n{\\an8}<i>{Hello.}</i>\n\n2\n00:00:03,000 --> 00:00:04,000\n\n"
+JSON = '{ "a": {"key": "{Text \\"x\\"}", "n": 1.50, "l": ["{One}", true, null]},\n\t"@a": {"description": "kept"}, "a": "{Again}" }'
+CHROME = '{"hi": {"message": "{Hello}", "description": "kept", "placeholders": {"a": {"content": "kept"}}}}'
+ICU = '{"n": "{n, plural, =0 {{None}} one {# {dog}} other {{name} {has} # {dogs}}}"}'
+ANDROID = """\
+<?xml version="1.0" encoding="UTF-8"?>
+<resources xmlns:xliff="urn:oasis:names:tc:xliff:document:1.2">
+  <!-- kept -->
+  <string name="a">{Don\\'t}\\n{say} \\"<b>{no}</b>\\" <xliff:g id="n">kept</xliff:g> &amp;</string>
+  <string name="b" translatable="false">kept</string>
+  <string name="c">@string/a</string>
+  <string name="d"><![CDATA[{Raw} <B>{tag}</B>]]></string>
+  <plurals name="e"><item quantity="one">{Dog}</item></plurals>
+  <string-array name="f"><item>{Cat}</item></string-array>
+  <color name="g">kept</color>
+</resources>
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "template"),
+    [
+        *(("a.md", MARKDOWN), ("a.html", HTML), ("a.vtt", VTT), ("a.srt", SRT), ("strings.xml", ANDROID)),
+        *(("a.json", JSON), ("b.json", CHROME), ("c.json", ICU), ("a.txt", "{One}\n\n  {Two}")),
+    ],
+    ids=lambda value: value[:11],
+)
+def test_all_that_is_not_text_comes_back_byte_for_byte(translated, name, template):
+    """The templates have their text in braces."""
+    text = re.compile(r"\{(?!name\})([A-Za-z.](?:[^{},:\n])*)\}")
+
+    def shouted(found):
+        return re.sub(r"&AMP;", "&amp;", found[1].upper())
+
+    source, wanted = text.sub(r"\1", template), text.sub(shouted, template)
+    assert translated(name, source) == wanted
+    if name != "strings.xml":
+        assert translated(name, "\ufeff" + source.replace("\n", "\r\n")) == "\ufeff" + wanted.replace("\n", "\r\n")
+
+
+def test_a_link_that_is_its_own_label_keeps_its_target(translated):
+    assert translated("a.md", "See [docs].\n\n[docs]: a.html\n") == "SEE [DOCS][docs].\n\n[docs]: a.html\n"
+
+
+HOSTILE = [
+    "<script>",
+    "]]>",
+    "&amp;",
+    "*",
+    "_",
+    "`",
+    "[a](b)",
+    "\\",
+    "|",
+    "# ",
+    "- ",
+    "1. ",
+    '"',
+    "'",
+    "-->",
+    "@",
+    "?",
+    "x",
+]
+
+
+@pytest.mark.parametrize("name", [name for name in WRITERS if name != "film.srt"])  # SRT has no way to escape
+@given(junk=st.lists(st.sampled_from(HOSTILE), min_size=1, max_size=4).map("".join))
+def test_whatever_the_model_writes_stays_text(tmp_path_factory, name, junk):
+    path = tmp_path_factory.getbasetemp() / name
+    if not path.exists():
+        path.write_bytes(written(name, SENTENCES[:1]))
+    document = read_document(InputFile(path), format_of_file(InputFile(path)), ("en", "de"))
+    found = reader(path)(translate_document(document, lambda lines: [f"{junk} z{line}" for line in lines]))
+    assert found.structure == reader(path)(path.read_bytes()).structure
+    if name != "film.vtt":  # its reader takes entities for text
+        assert found.texts == [" ".join(f"{junk} z{SENTENCES[0]}".split())]
+
+
+def test_a_passage_whose_codes_are_lost_or_crossed_stays_as_it_was(translated, caplog):
+    page = "<p>A <b>dog</b> and <i>cat</i></p><p>Plain</p>"
+
+    def reversed_words(lines):
+        return [" ".join(re.split("(?=[\ufdd1-\ufdd7])", line)[::-1]).upper() for line in lines]
+
+    for translate in (reversed_words, lambda lines: [re.sub("[^A-Za-z]", "", line).upper() for line in lines]):
+        assert translated("a.html", page, translate) == page.replace("Plain", "PLAIN")
+    assert "left untranslated, since their markup could not be kept: 1" in caplog.text
+
+
+def test_the_items_of_a_menu_are_not_one_sentence(model, tmp_path):
+    (path := tmp_path / "a.html").write_text("<nav><a>kika mebe</a> <a>gali</a></nav>")
+    assert oodnas.translate_file(model, path).decode() == "<nav><a>{}</a> <a>{}</a></nav>".format(
+        *model.translate(["kika mebe", "gali"])
+    )
+
+
+def test_a_page_keeps_its_encoding_and_gets_its_new_language(translated):
+    page = '<html lang="en-GB"><meta charset="windows-1252"><p>café'.encode("cp1252")
+    assert translated("a.html", page, lambda _: ["é ọ"]) == page.replace(b"en-GB", b"de").replace(
+        b"caf\xe9", b"\xe9 &#7885;"
+    )
+    assert translated("a.html", b"<html><p>a", lambda _: ["ä"]) == b"<html><p>&#228;"
+
+
+def test_a_sentence_that_spans_cues_is_one_segment(translated):
+    cues = ["A man in a red", "<i>shirt rides\na bike.</i>", "- Yes\n- No", "and late"]
+    times = ["01,000 --> 00:00:02", "02,000 --> 00:00:03", "03,000 --> 00:00:04", "09,000 --> 00:00:10"]
+    film = "".join(f"{n}\n00:00:{time},000\n{cue}\n\n" for n, (time, cue) in enumerate(zip(times, cues, strict=True)))
+    seen = []
+    assert translated("a.srt", film, lambda lines: seen.extend(lines) or shouting(lines)) == film.upper().replace(
+        "I>", "i>"
+    )
+    assert [re.sub("[^A-Za-z.-]+", " ", line) for line in seen] == [
+        "A man in a red shirt rides a bike.",
+        "- Yes - No",
+        "and late",
+    ]
+
+
+def test_a_cue_is_never_left_empty(model, tmp_path, monkeypatch):
+    monkeypatch.setattr("oodnas.text.slots.SlotVocabulary.decode", lambda *_: "Ja")
+    film = "".join(
+        f"{n}\n00:00:0{n},000 --> 00:00:0{n},900\n{word}\n\n" for n, word in enumerate(["kika", "mebe\ngali", "baba"])
+    )
+    (path := tmp_path / "a.srt").write_text(film)
+    assert READERS["srt"](oodnas.translate_file(model, path)).texts == ["Ja", "…", "…"]
+
+
+def test_wrapped_paragraphs_are_translated_whole(translated):
+    seen = []
+    text = "A title\nA man in a red shirt rides past\nLondon Bridge on a bike.\n- one\n\nNext.\n"
+    assert translated("a.txt", text, lambda lines: seen.extend(lines) or shouting(lines), "paragraphs") == text.upper()
+    assert re.findall("[\ufdd6\ufdd7]", seen[0]) == ["\ufdd7", "\ufdd6", "\ufdd7"]
+
+
+XLIFF_1 = """<xliff version="1.2" xmlns="urn:oasis:names:tc:xliff:document:1.2"><file source-language="en"><body>
+<trans-unit id="new"><source>A <bpt id="1">&lt;b></bpt>dog<ept id="1">&lt;/b></ept> <x id="2"/></source><note>n</note></trans-unit>
+<trans-unit id="human"><source>Cat</source><target>Katze</target></trans-unit>
+<trans-unit id="name"><source>Anna</source><target state="final">Anna</target></trans-unit>
+<trans-unit id="copy"><source>Man</source><target state="new">Man</target></trans-unit>
+<trans-unit id="draft"><source>Boy</source><target state="needs-translation">Bub</target></trans-unit>
+<group translate="no"><trans-unit id="no"><source>Kept</source></trans-unit></group>
+<trans-unit id="half"><source>One. Two.</source>
+<seg-source><mrk mtype="seg" mid="1">One.</mrk> <mrk mtype="seg" mid="2">Two.</mrk></seg-source>
+<target><mrk mtype="seg" mid="1">Eins.</mrk> <mrk mtype="seg" mid="2"/></target></trans-unit>
+</body></file></xliff>"""
+XLIFF_2 = """<xliff xmlns="urn:oasis:names:tc:xliff:document:2.0" version="2.1" srcLang="en"><file id="f"><unit id="u">
+<segment><source>A <ph id="1"/> dog <mrk id="m" translate="no">kept</mrk></source></segment><ignorable><source> </source></ignorable>
+<segment state="reviewed"><source>Cat</source><target>Katze</target></segment></unit></file></xliff>"""
+
+
+def test_xliff_keeps_peoples_translations_and_marks_ours(translated, tmp_path):
+    found = translated("a.xlf", XLIFF_1)
+    assert READERS["xliff"](found).texts == ["A <b>DOG</b>", "Katze", "Anna", "MAN", "Bub", "Kept", "Eins. TWO."]
+    assert found.count('state="needs-review-translation"') == 3
+    assert "</target><note>" in found
+    assert 'target-language="de"' in found
+    assert translated("b.xlf", found, lambda lines: [1 / 0 for _ in lines]) == found
+
+    found = translated("c.xlf", XLIFF_2)
+    assert READERS["xliff"](found).texts == ["A DOG kept", "Katze"]
+    assert (found.count('subState="oodnas:needs-review"'), 'trgLang="de"' in found) == (1, True)
+
+
+def test_our_targets_are_not_read_back_as_training_pairs(translated, tmp_path, capsys):
+    (tmp_path / "out.xlf").write_text(translated("a.xlf", XLIFF_2))
+    assert cli("inspect", tmp_path / "out.xlf", "--src", "en", "--tgt", "de", "--pairs") == 0
+    assert capsys.readouterr().out == '["Cat", "Katze"]\n'
+
+
+def word_file(body):
+    empty, output = io.BytesIO(), io.BytesIO()
+    docx.Document().save(empty)
+    with zipfile.ZipFile(empty) as source, zipfile.ZipFile(output, "w") as archive:
+        for name in source.namelist():
+            own = f"<w:document {W}><w:body>{body}</w:body></w:document>"
+            archive.writestr(name, own if name == "word/document.xml" else source.read(name))
+    return output.getvalue()
+
+
+def run(text, properties=""):
+    return f"<w:r><w:rPr>{properties}</w:rPr>{text if '<' in text else f'<w:t>{text}</w:t>'}</w:r>"
+
+
+def field(instruction, result):
+    marks = [f'<w:fldChar w:fldCharType="{kind}"/>' for kind in ("begin", "separate", "end")]
+    return "".join(map(run, [marks[0], f"<w:instrText>{instruction}</w:instrText>", marks[1], result, marks[2]]))
+
+
+def test_words_runs_are_joined_and_its_fields_links_and_text_boxes_are_kept(translated):
+    split = (
+        run("A do")
+        + '<w:proofErr w:type="spellStart"/>'
+        + run("g is ", '<w:lang w:val="en-GB"/>')
+        + run("big", "<w:b/>")
+    )
+    link = f'<w:hyperlink w:anchor="a">{run("link")}</w:hyperlink>'
+    box = run(f"<w:pict><w:txbxContent><w:p>{run('boxed')}</w:p></w:txbxContent></w:pict>")
+    body = f"<w:p>{split}{run('<w:tab/>')}{link}{field('PAGE', 'iv')}{field('HYPERLINK a', 'here')}{box}</w:p>"
+    seen = []
+    found = translated("a.docx", word_file(body), lambda lines: seen.extend(lines) or shouting(lines))
+    assert seen[0].startswith("A dog is ")
+    xml = zipfile.ZipFile(io.BytesIO(found)).read("word/document.xml").decode()
+    assert re.sub("<[^>]*>", "", xml).strip() == "A DOG IS BIGLINKPAGEivHYPERLINK aHEREBOXED"
+    (paragraph,) = docx.Document(io.BytesIO(found)).paragraphs
+    assert [one.text for one in paragraph.runs if one.bold] == ["BIG"]
+    assert [one.text for one in paragraph.hyperlinks] == ["LINK"]
+    assert re.findall('fldCharType="(.)', xml) == list("bsebse")
+
+
+def test_a_model_keeps_any_nesting_of_inline_markup(model, tmp_path):
+    rng = random.Random(0)
+
+    def inline(depth):
+        parts = ["kika", "mebe", "gali.", "Baba", "\n", "<br>", "<img>", "<code>x</code>", "(", ")", "7", "<u></u>"]
+        tag = ("a", "b", "i")[depth - 1]
+        return " ".join(
+            f"<{tag}>{inline(depth - 1)}</{tag}>" if depth and rng.random() < 0.3 else rng.choice(parts)
+            for _ in range(rng.randint(1, 5))
+        )
+
+    (path := tmp_path / "a.html").write_text("".join(f"<p>{inline(3)}</p>" for _ in range(60)))
+    document = read_document(InputFile(path), "html", model.languages)
+    found = translate_document(document, lambda lines: model.translate(lines, beam=1))
+    assert document.left_untranslated == 0
+    assert sorted(re.findall(rb"<[^>]*>", found)) == sorted(re.findall(rb"<[^>]*>", path.read_bytes()))
+
+
+LAUGHS = '<!DOCTYPE a [<!ENTITY a "aaaaaaaaaa">' + "".join(
+    f'<!ENTITY {"a" * (n + 1)} "{("&" + "a" * n + ";") * 10}">' for n in range(1, 10)
+)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", "a,b\n", "is a table.*one cell a line"),
+        ("a.pdf", "%PDF-1.4", "is a PDF.*pdftotext"),
+        ("leaflet", "%PDF-1.4", "is a PDF"),
+        ("a.odt", "PK", r"Save it as \.docx"),
+        ("a.yaml", "a: b\n", "Export its strings"),
+        ("a.xml", '<?xml version="1.0"?><book/>', "neither XLIFF nor Android"),
+        ("a.txt", "1\n00:00:01,000 --> 00:00:02,000\nHi\n", "Add --format srt"),
+        ("a.json", '{"a": "b",}', "not valid JSON.*line 1"),
+        ("a.json", "[" * 100_000, "not valid JSON"),
+        ("a.srt", "1\n00:00:01,000 --> 00:00:02,000\nHi\n\n2\n00:00:03 -> 4\nHo\n", "line 5 begins no cue"),
+        ("a.vtt", "00:01.000 --> 00:02.000\nHi\n", "must begin with the line WEBVTT"),
+        ("a.md", b"caf\xe9", "not valid UTF-8"),
+        ("a.xlf", XLIFF_1[:-20], "not valid XLIFF"),
+        ("a.xlf", XLIFF_1.replace('"en"', '"en" target-language="fr"'), 'target-language="fr", and the model'),
+        ("a.xlf", f"{LAUGHS}]><xliff>&{'a' * 10};</xliff>", "declares XML entities"),
+        ("strings.xml", '<!DOCTYPE r [<!ENTITY a SYSTEM "a.txt">]><resources>&a;</resources>', "declares XML entities"),
+        ("a.docx", zipped({"word/document.xml": "<a/>"})[:-9], "not valid as a Word document"),
+        ("a.docx", zipped({"a": ""}), "has no word/document.xml"),
+        ("a.docx", zipped({"word/document.xml": bytes(2**25)}), "expands to 32 MiB"),
+    ],
+    ids=lambda value: value if isinstance(value, str) and len(value) < 12 else "",
+)
+def test_what_cannot_be_translated_is_refused_with_its_cause(translated, name, content, message):
+    with pytest.raises(DataError, match=message):
+        translated(name, content)
+
+
+def test_the_command_chooses_by_the_suffix_or_the_flag_and_leaves_no_output_on_failure(trained, tmp_path, capsys):
+    def status(source, target, *flags):
+        return cli("translate", trained.model, "--input", tmp_path / source, "--output", tmp_path / target, *flags)
+
+    for name in ("a.json", "a.strings"):
+        (tmp_path / name).write_text('{"kika": "kika mebe"}')
+    (tmp_path / "bad.json").write_text('{"kika": ')
+    assert (status("a.json", "b.json"), status("a.strings", "c", "--format", "json")) == (0, 0)
+    wanted = {"kika": oodnas.load(trained.model).translate(["kika mebe"])[0]}
+    assert [json.loads((tmp_path / name).read_text()) for name in ("b.json", "c")] == [wanted] * 2
+    for refused in (
+        ("bad.json", "d.json"),
+        ("a.json", "d.docx"),
+        ("a.json", "d.json", "--no-protect"),
+        ("a.strings", "d"),
+    ):
+        assert status(*refused) == 1
+    assert not list(tmp_path.glob("d*"))
