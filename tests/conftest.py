@@ -5,9 +5,11 @@ import shutil
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 from oodnas.storage.run_folder import RunFolder
+from tests.hydra_cache import cache_presets
 from tests.support import run_toy
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -19,10 +21,12 @@ def pytest_runtest_setup():
     gc.freeze()  # every search ends with a collection, which need not walk all that has been imported so far
 
 
-@pytest.fixture(autouse=True)
-def short_analysis(monkeypatch):
+@pytest.fixture(scope="session", autouse=True)
+def short_analysis():
     """Describing the shift of 1,000 sentences would take most of a tiny search's time."""
-    monkeypatch.setattr("oodnas.search.diagnostics.SAMPLE", 100)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("oodnas.search.diagnostics.SAMPLE", 100)
+        yield
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -34,6 +38,13 @@ def private_cache(tmp_path_factory):
         patch.setenv("PIP_NO_INDEX", "1")
         patch.setenv("PIP_CONFIG_FILE", os.devnull)
         patch.setenv("CUDA_VISIBLE_DEVICES", os.environ.get("OODNAS_TEST_GPUS", ""))
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def cached_presets():
+    with pytest.MonkeyPatch.context() as patch:
+        cache_presets(patch)
         yield
 
 
@@ -64,6 +75,10 @@ def finished(original, tmp_path):
 def trained(tmp_path_factory, private_cache):
     """A finished search and retraining that has really learned the toy language. Do not change it."""
     sizes = ["model.width=48", "model.ffn=96", "train.steps=400", "train.batch_tokens=384", "train.lr=0.01"]
-    return run_toy(
-        tmp_path_factory.mktemp("trained"), *sizes, "data=toy", "data.held_out=100", "train.validate_every=50"
-    )
+    base = tmp_path_factory.getbasetemp()
+    base = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base  # the workers share one run
+    with FileLock(base / "trained.lock"):
+        if not (base / "trained.done").exists():
+            run_toy(base / "trained", *sizes, "data=toy", "data.held_out=100", "train.validate_every=50")
+            (base / "trained.done").touch()
+    return RunFolder(base / "trained")

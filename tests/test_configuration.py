@@ -4,7 +4,9 @@ from pathlib import Path
 import pytest
 
 from oodnas.config import auto
+from oodnas.config.presets import Presets
 from oodnas.config.request import compose_settings
+from tests import hydra_cache
 from tests.support import ROOT, cli, numbered_pairs, small, small_settings, write_corpus
 
 FILES = "data=files data.src=en data.tgt=de data.train=corpus/train"
@@ -25,6 +27,16 @@ def test_every_shipped_option_composes(option):
 def test_the_tests_shortcut_gives_what_composing_does():
     line = ("experiment=best", "select.also=[a,b]", "train.patience=null", "data.pseudo_ood=true", "lambda_mmd=1")
     assert small_settings(*line) == compose_settings(small("out=unused", *line))
+
+
+def test_the_tests_cache_of_presets_gives_what_hydra_does(monkeypatch):
+    lines = [
+        ["experiment=best", "data=toy", *values] for values in (["seed=1", "~data.ood_valid"], ["+data.tests.a=b"])
+    ]
+    cached = [Presets()._compose(line) for line in lines]
+    monkeypatch.setattr(hydra_cache, "_once", lambda _, __, make: make())
+    monkeypatch.setattr("hydra._internal.config_loader_impl.create_defaults_list", hydra_cache.create_defaults_list)
+    assert [Presets()._compose(line) for line in lines] == cached
 
 
 def test_the_command_line_wins_over_the_model_and_that_over_the_scale():

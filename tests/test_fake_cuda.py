@@ -31,13 +31,22 @@ LINES = [
     WHOLE_SPACE,
     EXAMPLE,
 ]
+# `python -m benchmarks.fake_cuda`, with the savings of conftest.py.
+PROGRAM = """
+import gc, pytest
+from benchmarks.fake_cuda.__main__ import main
+from tests.hydra_cache import cache_presets
+gc.set_threshold(100_000)
+cache_presets(pytest.MonkeyPatch())
+main()
+"""
 
 
 def test_every_step_stays_on_the_device():
     if sys.platform != "linux" or not shutil.which("g++"):
         pytest.skip("the fake CUDA device needs Linux and g++")
     commands = {line: " ".join(small("out=unused", *line.split())) for line in LINES}
-    module = [sys.executable, "-m", "benchmarks.fake_cuda"]
+    module = [sys.executable, "-c", PROGRAM]
     process = subprocess.run(module, input="\n".join(commands.values()), cwd=ROOT, capture_output=True, text=True)
     assert process.returncode == 0, process.stderr
     outcomes = {line: json.loads(process.stdout)[command] for line, command in commands.items()}
