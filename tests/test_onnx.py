@@ -20,14 +20,26 @@ from oodnas.translation.onnx_translator import OnnxDecoder, OnnxEngine
 from oodnas.translation.torch_translator import TorchDecoder
 from tests.support import cli, make_model, padded
 
+HALVES = tuple(OPERATIONS)[::2], tuple(OPERATIONS)[1::2]
 
-@pytest.mark.parametrize(("half", "head"), [(0, "pointer"), (1, "softmax"), (0, "lexical"), (1, "lexical_pointer")])
-def test_every_operation_scheme_and_head_decodes_as_in_torch(half, head, monkeypatch):
-    """The encoder reaches one half's output through the head, and the other's through cross-attention."""
+
+@pytest.mark.parametrize(
+    ("half", "head", "names"),
+    [
+        (0, "pointer", HALVES[0]),
+        (1, "softmax", HALVES[1]),
+        (0, "lexical", ("self_attention", "ffn")),
+        (1, "lexical_pointer", ("self_attention", "cross_attention")),
+    ],
+)
+def test_every_operation_scheme_and_head_decodes_as_in_torch(half, head, names, monkeypatch):
+    """The encoder reaches one half's output through the head, and the other's through cross-attention.
+
+    A head sees only the last layer's output, so the two that remain need few operations under them.
+    """
     assert (len(POSITION_SCHEMES), len(OUTPUT_HEADS)) == (2, 4)
     for side in FIXED_NODES:  # both attentions are among the operations too
         monkeypatch.setitem(FIXED_NODES, side, ())
-    names = tuple(OPERATIONS)[half::2]
     encoder = tuple("identity" if name in DECODER_ONLY else name for name in names)
     architecture = Architecture(encoder, names, list(POSITION_SCHEMES)[half], head)
     assert "cross_attention" in names or head != "softmax"
