@@ -25,7 +25,7 @@ SMALL_RUN = """data=toy data.held_out=20 data.tests.abroad.pairs=20 search=pdart
 
 # Every process is forked from one that has already imported torch, so that the moments fall within the run.
 _PROCESSES = multiprocessing.get_context("forkserver")
-_PROCESSES.set_forkserver_preload(["oodnas.pipeline.run", "torch._dynamo", "sacremoses"])
+_PROCESSES.set_forkserver_preload(["oodnas.pipeline.run", "torch._dynamo", "sacremoses", "sklearn.feature_extraction"])
 
 
 def _run_in(settings: Settings, place: Path) -> None:
