@@ -34,6 +34,7 @@ VOCAB = 23
 NODES = ("encoder.0", "encoder.1", "decoder.0", "decoder.1")
 
 DEFAULT = "program=ours"
+NARROW = "space.operations=[ffn,glu,conv_3]"  # for a search whose candidates are beside the point
 SMALL = {
     "experiment": "paper",
     "scale": "quick",

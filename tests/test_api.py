@@ -55,7 +55,7 @@ main()
 def test_two_runs_inside_a_callers_own_hydra_leave_the_process_as_it_was(tmp_path):
     (tmp_path / "config.yaml").write_text("answer: ${mine:}")
     (tmp_path / "host.py").write_text(HOST)
-    line = [sys.executable, "host.py", *small("recipe=robust", "space.operations=[ffn,glu]")]
+    line = [sys.executable, "host.py", *small("recipe=robust", "space.operations=[ffn,glu]", "data.max_pairs=300")]
     process = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True)
     assert (process.returncode, process.stdout) == (0, ""), process.stderr[-3000:]
 

@@ -5,13 +5,13 @@ import re
 import subprocess
 import sys
 
-from tests.support import OODNAS, ROOT, cli, command, numbered_pairs, small, write_corpus
+from tests.support import NARROW, OODNAS, ROOT, cli, command, numbered_pairs, small, write_corpus
 
 
 def test_engine_runs_on_the_users_files_and_oodnas_run_finds_the_same_folder(tmp_path, monkeypatch, capsys):
     write_corpus(tmp_path / "train", numbered_pairs(80))
     write_corpus(tmp_path / "chat", numbered_pairs(5, start=100))
-    line = small("data=files", "data.src=en", "data.tgt=de", "data.train=train", "+data.tests.chat=chat")
+    line = small("data=files", "data.src=en", "data.tgt=de", "data.train=train", "+data.tests.chat=chat", NARROW)
     process = subprocess.run([sys.executable, ROOT / "engine.py", *line], cwd=tmp_path, capture_output=True, text=True)
     assert process.returncode == 0, process.stderr
     (model,) = tmp_path.glob("runs/*/*/model")

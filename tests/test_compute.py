@@ -18,7 +18,7 @@ from oodnas.phases.phase import Phase
 from oodnas.problems.hypergradients import HYPERGRADIENTS
 from oodnas.problems.level import Level
 from oodnas.training.trainer import Trainer
-from tests.support import VOCAB, cli, cosine, flat, make_program, padded, small, small_settings, token_pairs
+from tests.support import NARROW, VOCAB, cli, cosine, flat, make_program, padded, small, small_settings, token_pairs
 
 CPU = torch.device("cpu")
 
@@ -35,14 +35,14 @@ def after_a_step(*overrides, **options):
 
 @pytest.mark.parametrize("level", ["weights", "perturbation", "architecture"])
 def test_the_comparison_of_steps_sees_a_gradient_of_the_wrong_scale(monkeypatch, level):
-    right, set_grads = after_a_step("hypergradient=first_order"), Level.set_grads
+    right, set_grads = after_a_step("hypergradient=first_order", NARROW), Level.set_grads
 
     def scaled(self, variables, gradient):
         set_grads(self, variables, [part * (1.01 if self.name == level else 1) for part in gradient])
 
     monkeypatch.setattr(Level, "set_grads", scaled)
     with pytest.raises(AssertionError, match=r"item \[1\]"):
-        assert_close(after_a_step("hypergradient=first_order"), right, rtol=1e-5, atol=1e-7)
+        assert_close(after_a_step("hypergradient=first_order", NARROW), right, rtol=1e-5, atol=1e-7)
 
 
 @pytest.mark.parametrize(
@@ -50,8 +50,10 @@ def test_the_comparison_of_steps_sees_a_gradient_of_the_wrong_scale(monkeypatch,
     [*(f"hypergradient={name}" for name in HYPERGRADIENTS), "perturbation=example"],
 )
 def test_accumulating_over_micro_batches_equals_one_pass(line):
-    whole, parts = (after_a_step(line, "model.dropout=0", f"compute.pass_tokens={n}") for n in ("null", 16))
-    assert len(make_program("compute.pass_tokens=16").weights.get_batch().weights) == 2
+    """Every operation is in it under finite differences, and under second derivatives."""
+    space = [] if line in ("hypergradient=darts", "hypergradient=unrolled") else [NARROW]
+    whole, parts = (after_a_step(line, *space, "model.dropout=0", f"compute.pass_tokens={n}") for n in ("null", 16))
+    assert len(make_program("compute.pass_tokens=16", NARROW).weights.get_batch().weights) == 2
     assert_close(parts, whole, rtol=1e-5, atol=1e-7)
 
 

@@ -28,19 +28,20 @@ def test_beam_search_gives_the_same_alone_and_in_a_batch(operation):
     assert beam_search(model, source, 3, 0.6) == alone
 
 
-@pytest.mark.parametrize("penalty", [0.0, 0.6, 3.0])
 @pytest.mark.parametrize("operation", ["self_attention", "sep_conv_3", "cross_attention"])
-def test_a_beam_that_holds_everything_finds_the_best_translation(operation, penalty):
+def test_a_beam_that_holds_everything_finds_the_best_translation(operation):
     model, source = make_model(only(operation), vocab=7), padded((4, 3, 5), vocab=7)
     candidates = [list(words) for length in (1, 2, 3) for words in itertools.product((4, 5, 6), repeat=length)]
 
-    def rank(row, words):
+    def total(row, words):
         target = torch.tensor([[*words, EOS]])
-        total = log_probs(model, source[row : row + 1], target).gather(2, target[..., None]).sum()
-        return total / ((5 + target.size(1)) / 6) ** penalty
+        return log_probs(model, source[row : row + 1], target).gather(2, target[..., None]).sum().item()
 
-    best = [max(candidates, key=lambda words: rank(row, words)) for row in range(3)]
-    assert beam_search(model, source, 40, penalty, limits=torch.full((3,), 4)) == best
+    totals = torch.tensor([[total(row, words) for words in candidates] for row in range(3)], dtype=torch.float64)
+    lengths = torch.tensor([len(words) + 1 for words in candidates], dtype=torch.float64)
+    for penalty in (0.0, 0.6, 3.0):
+        best = [candidates[index] for index in (totals / ((5 + lengths) / 6) ** penalty).argmax(1)]
+        assert beam_search(model, source, 40, penalty, limits=torch.full((3,), 4)) == best, penalty
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -103,11 +103,18 @@ def test_a_later_stage_goes_on_from_what_the_last_one_learned(tmp_path, monkeypa
     assert handed == [18, 16]
 
 
+STAGED = (*SEARCH, "search=pdarts", "checkpoint_every=1")
+
+
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory):
+    return run_toy(tmp_path_factory.mktemp("unbroken"), *STAGED)
+
+
 @pytest.mark.parametrize("stop", [1, 4, 5, 6])
-def test_a_search_that_is_killed_anywhere_resumes_to_the_same_bytes(tmp_path, monkeypatch, stop):
+def test_a_search_that_is_killed_anywhere_resumes_to_the_same_bytes(tmp_path, monkeypatch, unbroken, stop):
     """Its stages end at steps 4, 6 and 8."""
-    line, save = (*SEARCH, "search=pdarts", "checkpoint_every=1"), Phase.save
-    unbroken = run_toy(tmp_path / "unbroken", *line)
+    save = Phase.save
 
     def save_and_die(phase, learner):
         save(phase, learner)
@@ -117,8 +124,8 @@ def test_a_search_that_is_killed_anywhere_resumes_to_the_same_bytes(tmp_path, mo
     with monkeypatch.context() as patch:
         patch.setattr(Phase, "save", save_and_die)
         with pytest.raises(OSError, match="power cut"):
-            run_toy(tmp_path / "broken", *line)
-    resumed = run_toy(tmp_path / "broken", *line)
+            run_toy(tmp_path / "broken", *STAGED)
+    resumed = run_toy(tmp_path / "broken", *STAGED)
     assert outcome(resumed) == outcome(unbroken)
     assert resumed.read_search() | {"seconds": 0} == unbroken.read_search() | {"seconds": 0}
 

@@ -10,7 +10,7 @@ import signal
 import pytest
 
 import oodnas
-from benchmarks.faults import outcome, trials
+from benchmarks.faults import SMALL_RUN, outcome, trials
 from oodnas.errors import Stopped, StorageError
 from oodnas.phases.phase import Phase
 from oodnas.storage import checkpoints
@@ -26,7 +26,9 @@ def unbroken(tmp_path_factory):
     return run_toy(tmp_path_factory.mktemp("unbroken"), *LINE)
 
 
-def test_killed_runs_end_as_an_unbroken_one(tmp_path):
+def test_killed_runs_end_as_an_unbroken_one(tmp_path, monkeypatch):
+    less = "data.max_pairs=300 space.operations=[ffn,self_attention,identity,glu,conv_3,dyn_conv_3] search.prune=2"
+    monkeypatch.setattr("benchmarks.faults.SMALL_RUN", f"{SMALL_RUN} {less}")
     assert [same for _, same in trials(2, tmp_path)] == [True] * 2
 
 

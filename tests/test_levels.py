@@ -12,7 +12,7 @@ from oodnas.model.node import Subset
 from oodnas.model.precision import twice_differentiable
 from oodnas.problems import vectors
 from oodnas.tokens import PAD
-from tests.support import cosine, flat, make_program
+from tests.support import NARROW, cosine, flat, make_program
 
 CPU = torch.device("cpu")
 PATHS = [("weights",), ("perturbation",), ("perturbation", "weights")]
@@ -150,7 +150,7 @@ def test_level_twos_gradient_is_linear_in_lambda():
 @pytest.mark.parametrize("name", ["weights", "perturbation", "architecture"])
 @pytest.mark.parametrize("kind", ["token", "example"])
 def test_a_non_finite_step_is_skipped_and_counted(name, kind):
-    program = make_program(f"perturbation={kind}")
+    program = make_program(f"perturbation={kind}", NARROW)
     program.step()
     level = getattr(program, name)
     sound, before = level.training_step, flat(level.module.parameters())

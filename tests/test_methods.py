@@ -20,12 +20,23 @@ from oodnas.model.seq2seq import Seq2Seq
 from oodnas.phases.blueprints import SearchBlueprint
 from oodnas.problems.baselines import no_nas_program
 from oodnas.problems.hypergradients import HYPERGRADIENTS
-from oodnas.search.diagnostics import local_angles
+from oodnas.search.diagnostics import SAMPLE, local_angles
 from oodnas.search.result import assess_convergence, search_warnings
 from oodnas.search.stages import plan_stages
 from oodnas.tokens import PAD
 from oodnas.training.trainer import Trainer
-from tests.support import NODES, flat, make_model, make_program, run_toy, small, small_settings, space_of, token_pairs
+from tests.support import (
+    NARROW,
+    NODES,
+    flat,
+    make_model,
+    make_program,
+    run_toy,
+    small,
+    small_settings,
+    space_of,
+    token_pairs,
+)
 
 SEARCHING = ["ood", "bilevel", "no_mmd", "l2", "gaussian", "real_ood"]
 
@@ -41,8 +52,10 @@ def assert_indirect_gradients(folder, hypergradient):
 @pytest.mark.parametrize("hypergradient", HYPERGRADIENTS)
 @pytest.mark.parametrize("method", SEARCHING)
 def test_every_search_runs_with_every_hypergradient(tmp_path, method, hypergradient):
+    """Each method and each hypergradient meets the whole space once. Their other pairings need no more than a part."""
     line = (f"method={method}", f"hypergradient={hypergradient}", "search.steps=2", "data.max_pairs=100")
-    folder = run_toy(tmp_path, *line, "until=search")
+    space = [] if method == "ood" or hypergradient == "first_order" else [NARROW]
+    folder = run_toy(tmp_path, *line, *space, "until=search")
     assert_indirect_gradients(folder, hypergradient)
 
 
@@ -69,7 +82,7 @@ def test_every_method_ends_in_a_model_that_has_learned(tmp_path, method):
     ],
 )
 def test_other_parts_can_be_swapped_in(line):
-    program = make_program(*line.split())
+    program = make_program(*line.split(), NARROW)
     program.step()
     program.step()
     assert 0 < program.measure()["architecture/indirect_gradient"] < math.inf
@@ -120,7 +133,7 @@ def test_real_ood_judges_on_the_out_of_domain_corpus():
 
 def test_a_test_that_real_ood_learns_from_leaves_the_tests(tmp_path):
     line = ["~data.ood_valid", "+data.ood_valid=abroad"]
-    assert list(run_toy(tmp_path, "method=real_ood", *line).read_results()["tests"]) == ["in_domain"]
+    assert list(run_toy(tmp_path, "method=real_ood", NARROW, *line).read_results()["tests"]) == ["in_domain"]
     assert list(prepare(compose_settings(small(*line)).data).tests) == ["in_domain", "abroad"]
 
 
@@ -231,7 +244,7 @@ def test_an_example_table_that_would_not_fit_is_refused_and_one_rarely_visited_i
 
 
 def test_the_architecture_stands_still_during_the_warm_up(tmp_path):
-    records = run_toy(tmp_path, "search.warmup_steps=2", "until=search").metrics.read()
+    records = run_toy(tmp_path, "search.warmup_steps=2", NARROW, "until=search").metrics.read()
     assert records[0]["operations"] == records[1]["operations"] != records[2]["operations"]
 
 
@@ -249,7 +262,7 @@ def test_moses_tokenising_travels_with_the_model(tmp_path):
 
 
 def test_the_search_logs_what_it_did(tmp_path, monkeypatch):
-    monkeypatch.undo()  # for the analysis at its real size
+    monkeypatch.setattr("oodnas.search.diagnostics.SAMPLE", SAMPLE)  # the analysis at its real size
     folder = run_toy(tmp_path, "tensorboard=true", "until=search")
     record, shift = folder.metrics.read()[-1], folder.read_search()["shift"]
     assert record["entropy/decoder.1"] == pytest.approx(math.log(16), abs=0.01)

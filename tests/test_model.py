@@ -29,12 +29,22 @@ def hidden(model, source=SOURCE, target=TARGET, mixture=None):
     return model.decode(target, model.encode(source, mixture), mixture)
 
 
+@pytest.fixture(scope="module")
+def everything():
+    return space_of(f"space.include=[{','.join(PARTS)}]").candidates
+
+
+@pytest.fixture(scope="module")
+def supernets(everything):
+    return {norm: make_model(everything, norm, 0.1) for norm in ("before", "after")}
+
+
 @every_operation
 @both_norms
-def test_one_hot_supernet_equals_derived_model(operation, norm):
-    everything, chosen = space_of(f"space.include=[{','.join(PARTS)}]").candidates, only(operation)
-    supernet, derived = make_model(everything, norm, 0.1), make_model(chosen, norm, 0.1, seed=1)
-    derived.load_state_dict({name: supernet.state_dict()[name] for name in derived.state_dict()})
+def test_one_hot_supernet_equals_derived_model(everything, supernets, operation, norm):
+    supernet, chosen = supernets[norm], only(operation)
+    derived, weights = make_model(chosen, norm, 0.1, seed=1), supernet.state_dict()
+    derived.load_state_dict({name: weights[name] for name in derived.state_dict()})
     mixture = {
         decision: torch.tensor([(name,) == chosen.get(decision, names[:1]) for name in names]).double()
         for decision, names in everything.items()

@@ -9,7 +9,7 @@ from oodnas.config.request import Request, compose_settings
 from oodnas.errors import SettingsError
 from oodnas.storage.run_folder import RunFolder
 from oodnas.storage.sweep import read_jobs
-from tests.support import cli, run_toy, small
+from tests.support import NARROW, cli, run_toy, small
 
 
 @pytest.fixture(autouse=True)
@@ -76,14 +76,16 @@ def test_the_steps_of_a_search_that_is_not_run_are_only_pointed_out(caplog):
 
 
 def test_a_stored_run_goes_on_with_the_needless_setting_that_it_was_made_with():
-    line = ("method=bilevel", "lambda_mmd=7", "hypergradient=first_order")
+    line = ("method=bilevel", "lambda_mmd=7", "hypergradient=first_order", NARROW)
     run_toy("run", *line, "until=search")
     assert cli("run", *small(*line, "out=run")) == 0
     assert cli("run", *small(*line, "kernel=rbf", "out=run")) == 1
 
 
 def test_a_sweep_runs_them_once_and_names_no_best_lambda_for_a_method_that_has_none(capsys):
-    line = small("method=ood,bilevel,transformer", "lambda_mmd=0.5,2.0", "hypergradient=first_order", "out=sweep")
+    line = small(
+        "method=ood,bilevel,transformer", "lambda_mmd=0.5,2.0", "hypergradient=first_order", NARROW, "out=sweep"
+    )
     assert cli("run", "-m", *line) == 0
     names = ["lambda_mmd-0.5+method-ood", "lambda_mmd-2.0+method-ood", "method-bilevel", "method-transformer"]
     assert sorted(path.parent.name for path in Path("sweep").glob("*/config.yaml")) == names

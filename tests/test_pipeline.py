@@ -10,7 +10,7 @@ from benchmarks.faults import outcome
 from oodnas.errors import SettingsError, StorageError, TrainingError
 from oodnas.phases.phase import Phase
 from oodnas.phases.retraining import Retraining
-from tests.support import numbered_pairs, run_toy, write_corpus
+from tests.support import NARROW, numbered_pairs, run_toy, write_corpus
 
 
 def contents(folder):
@@ -127,14 +127,14 @@ def test_a_folder_of_the_users_own_is_not_overwritten(tmp_path):
 @pytest.mark.parametrize("rate", ["search.lr", "train.lr"])
 def test_a_diverged_run_is_an_error(tmp_path, rate):
     with pytest.raises(TrainingError, match=r"diverged: by step \d+, the \w+ level"):
-        run_toy(tmp_path, f"{rate}=1e30", "search.steps=5", "train.steps=30")
+        run_toy(tmp_path, f"{rate}=1e30", "search.steps=5", "train.steps=30", NARROW)
     assert not (tmp_path / "model").exists()
 
 
 def test_a_run_that_failed_at_once_can_be_tried_with_other_settings(tmp_path):
     with pytest.raises(TrainingError):
-        run_toy(tmp_path, "search.lr=1e30")
-    assert run_toy(tmp_path, "until=search").read_config()["search"]["lr"] == 0.003
+        run_toy(tmp_path, "search.lr=1e30", NARROW)
+    assert run_toy(tmp_path, NARROW, "until=search").read_config()["search"]["lr"] == 0.003
 
 
 def test_data_may_move_but_not_change(tmp_path):

@@ -11,7 +11,7 @@ from oodnas.selectors import Selection, Top
 from oodnas.storage.run_folder import RunFolder
 from oodnas.storage.sweep import JobRecord, read_jobs
 from oodnas.training.trainer import Trainer
-from tests.support import cli, numbered_pairs, small, write_corpus
+from tests.support import NARROW, cli, numbered_pairs, small, write_corpus
 
 
 @pytest.fixture(autouse=True)
@@ -20,17 +20,17 @@ def in_scratch_folder(tmp_path, monkeypatch):
 
 
 def test_a_lambda_sweep_is_tabulated_and_a_rerun_resumes_or_skips(capsys):
-    assert cli("run", "-m", *small("lambda_mmd=0.5,2.0", "until=search")) == 0
+    assert cli("run", "-m", *small(NARROW, "lambda_mmd=0.5,2.0", "until=search")) == 0
     (sweep,) = Path("runs/sweeps").iterdir()
     first = RunFolder(sweep / "lambda_mmd-0.5")
     assert f"{first.read_search()['shift']['nll_gap']:+.3f}" in capsys.readouterr().out
     searched = first.search.stat().st_mtime_ns
 
-    assert cli("run", "-m", *small("lambda_mmd=0.5,2.0")) == 0
+    assert cli("run", "-m", *small(NARROW, "lambda_mmd=0.5,2.0")) == 0
     assert re.search("Best on validation data: lambda_mmd=|No lambda_mmd is best", capsys.readouterr().out)
     assert first.search.stat().st_mtime_ns == searched
 
-    assert cli("run", "-m", *small("lambda_mmd=2.0,1.0")) == 0
+    assert cli("run", "-m", *small(NARROW, "lambda_mmd=2.0,1.0")) == 0
     assert capsys.readouterr().err.count("already finished") == 1
     assert [job.varied["lambda_mmd"] for job in read_jobs(sweep / "sweep.json")] == ["0.5", "2.0", "1.0"]
     assert [path.name for path in Path().iterdir()] == ["runs"]
@@ -61,7 +61,7 @@ def test_lambda_is_chosen_on_validation_scores_averaged_over_seeds(tmp_path):
 def test_transfer_searches_on_one_pair_and_retrains_on_another():
     write_corpus("corpus", numbered_pairs(60))
     files = ["data=files", "data.src=en", "data.tgt=de", "data.train=corpus"]
-    assert cli("run", *small(*files, "search_data=toy", "out=moved")) == 0
+    assert cli("run", *small(*files, NARROW, "search_data=toy", "out=moved")) == 0
     retrained, searched = RunFolder(Path("moved")), RunFolder(Path("moved/search"))
     assert (searched.read_config()["data"]["src"], retrained.read_config()["data"]["src"]) == ("xa", "en")
     assert retrained.architecture.read_text() == searched.architecture.read_text()
@@ -75,10 +75,12 @@ def test_jobs_share_a_search_elsewhere_and_it_has_no_halving():
         "search_data=toy",
         "select=halving",
         "select.steps=1",
+        "select.size=2",
+        "data.max_pairs=300",
         "recipe=plain,robust",
         "until=search",
     )
-    assert cli("run", "-m", *small(*line, "out=shared")) == 0
+    assert cli("run", "-m", *small(*line, NARROW, "out=shared")) == 0
     (search,) = Path("shared/searches").iterdir()
     assert RunFolder(search).read_search()
     assert RunFolder(search).read_halving() is None

@@ -155,6 +155,7 @@ def test_a_sampled_search_on_shifted_words_resumes_exactly(tmp_path):
         "perturbation.invented_words=1.0",
         "search.use_recipe=true",
         "search.optimizer=muon",
+        "data.max_pairs=300",
         "until=search",
     )
     run_toy(tmp_path / "parts", *line, "search.steps=3")
