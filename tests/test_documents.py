@@ -112,7 +112,8 @@ intro
 <v Anna>{Fish &amp; chips} <c.loud>{now}</c> <00:01.500>{here.}
 """
 SRT = "1\n00:00:01,000 --> 00:00:02,000 X1:5\n{\\an8}<i>{Hello.}</i>\n\n2\n00:00:03,000 --> 00:00:04,000\n\n"
-JSON = '{ "a": {"key": "{Text \\"x\\"}", "n": 1.50, "l": ["{One}", true, null]},\n\t"@a": {"description": "kept"}, "a": "{Again}" }'
+JSON = '{ "a": {"key": "{Text \\"x\\"}", "n": 1.50, "l": ["{One}", true, null]},'
+JSON += '\n\t"@a": {"description": "kept"}, "a": "{Again}" }'
 CHROME = '{"hi": {"message": "{Hello}", "description": "kept", "placeholders": {"a": {"content": "kept"}}}}'
 ICU = '{"n": "{n, plural, =0 {{None}} one {# {dog}} other {{name} {has} # {dogs}}}"}'
 ANDROID = """\
@@ -155,26 +156,7 @@ def test_a_link_that_is_its_own_label_keeps_its_target(translated):
     assert translated("a.md", "See [docs].\n\n[docs]: a.html\n") == "SEE [DOCS][docs].\n\n[docs]: a.html\n"
 
 
-HOSTILE = [
-    "<script>",
-    "]]>",
-    "&amp;",
-    "*",
-    "_",
-    "`",
-    "[a](b)",
-    "\\",
-    "|",
-    "# ",
-    "- ",
-    "1. ",
-    '"',
-    "'",
-    "-->",
-    "@",
-    "?",
-    "x",
-]
+HOSTILE = ["<script>", "]]>", "&amp;", "[a](b)", "# ", "- ", "1. ", "-->", *"*_`\\|\"'@?x"]
 
 
 @pytest.mark.parametrize("name", [name for name in WRITERS if name != "film.srt"])  # SRT has no way to escape
@@ -186,8 +168,7 @@ def test_whatever_the_model_writes_stays_text(tmp_path_factory, name, junk):
     document = read_document(InputFile(path), format_of_file(InputFile(path)), ("en", "de"))
     found = reader(path)(translate_document(document, lambda lines: [f"{junk} z{line}" for line in lines]))
     assert found.structure == reader(path)(path.read_bytes()).structure
-    if name != "film.vtt":  # its reader takes entities for text
-        assert found.texts == [" ".join(f"{junk} z{SENTENCES[0]}".split())]
+    assert found.texts == [" ".join(f"{junk} z{SENTENCES[0]}".split())]
 
 
 def test_a_passage_whose_codes_are_lost_or_crossed_stays_as_it_was(translated, caplog):
@@ -248,7 +229,8 @@ def test_wrapped_paragraphs_are_translated_whole(translated):
 
 
 XLIFF_1 = """<xliff version="1.2" xmlns="urn:oasis:names:tc:xliff:document:1.2"><file source-language="en"><body>
-<trans-unit id="new"><source>A <bpt id="1">&lt;b></bpt>dog<ept id="1">&lt;/b></ept> <x id="2"/></source><note>n</note></trans-unit>
+<trans-unit id="new"><source>A <bpt id="1">&lt;b></bpt>dog<ept id="1">&lt;/b></ept> <x id="2"/></source>\
+<note>n</note></trans-unit>
 <trans-unit id="human"><source>Cat</source><target>Katze</target></trans-unit>
 <trans-unit id="name"><source>Anna</source><target state="final">Anna</target></trans-unit>
 <trans-unit id="copy"><source>Man</source><target state="new">Man</target></trans-unit>
@@ -259,7 +241,8 @@ XLIFF_1 = """<xliff version="1.2" xmlns="urn:oasis:names:tc:xliff:document:1.2">
 <target><mrk mtype="seg" mid="1">Eins.</mrk> <mrk mtype="seg" mid="2"/></target></trans-unit>
 </body></file></xliff>"""
 XLIFF_2 = """<xliff xmlns="urn:oasis:names:tc:xliff:document:2.0" version="2.1" srcLang="en"><file id="f"><unit id="u">
-<segment><source>A <ph id="1"/> dog <mrk id="m" translate="no">kept</mrk></source></segment><ignorable><source> </source></ignorable>
+<segment><source>A <ph id="1"/> dog <mrk id="m" translate="no">kept</mrk></source></segment>
+<ignorable><source> </source></ignorable>
 <segment state="reviewed"><source>Cat</source><target>Katze</target></segment></unit></file></xliff>"""
 
 

@@ -55,7 +55,8 @@ def _markdown(content):
 def _subtitles(content):
     cues = pysubs2.SSAFile.from_string(content.decode("utf-8-sig"))
     styles = [[cue.start, cue.end, sorted(re.findall(r"\{\\.*?\}", cue.text))] for cue in cues]
-    return Reading(styles, [" ".join(cue.plaintext.split()) for cue in cues])
+    unescape = html.unescape if cues.format == "vtt" else str
+    return Reading(styles, [" ".join(unescape(cue.plaintext).split()) for cue in cues])
 
 
 def _json(content):
@@ -63,7 +64,7 @@ def _json(content):
 
     def shape(value):
         if isinstance(value, str):
-            return texts.append(value)
+            return texts.append(" ".join(value.split()))
         if isinstance(value, dict):
             return [[key, shape(item)] for key, item in value.items()]
         return list(map(shape, value)) if isinstance(value, list) else value
@@ -181,7 +182,7 @@ WRITERS = {
         '<meta charset="utf-8">' + _each(texts, "<p>{1}</p>\n", '<a href="/x">', "</a>", html.escape)
     ),
     "film.srt": lambda texts: _cues(texts, "", ","),
-    "film.vtt": lambda texts: _cues(texts, "WEBVTT\n\n", "."),
+    "film.vtt": lambda texts: _cues([html.escape(text, quote=False) for text in texts], "WEBVTT\n\n", "."),
     "leaflet.docx": _word_file,
     "app.json": lambda texts: json.dumps({f"key{n}": text for n, text in enumerate(texts)}),
     "strings.xml": lambda texts: "<resources>{}</resources>".format(

@@ -15,7 +15,7 @@ _LONGEST_HEAD = 2**18  # bytes; some clients send their text in the query
 
 def main(flags: Namespace) -> None:
     if not all(map(find_spec, _PACKAGES)):
-        raise SettingsError("The server needs packages that are not installed. Run: pip install 'oodnas[serve]'")
+        raise SettingsError("The server needs more packages. In oodnas's folder, run: pip install '.[serve]'")
     import uvicorn
 
     from oodnas.server.app import create_app
@@ -47,7 +47,6 @@ def _listening(host: str, port: int) -> socket.socket:
         raise SettingsError(
             f"Cannot listen on {host}, port {port}: {cause}. Choose another --host or --port."
         ) from error
-    listener.setsockopt(
-        socket.IPPROTO_TCP, socket.TCP_NODELAY, 1
-    )  # or else each answer waits 40 ms for its second half
+    # Without this, the second half of each answer waits 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

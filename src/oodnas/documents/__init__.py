@@ -39,11 +39,7 @@ _BY_SUFFIX = {suffix: name for name, (_, suffixes) in FORMATS.items() for suffix
 # Structured files that have no format here: what they are, their suffixes, and what to do.
 _UNSUPPORTED = [
     ("a table", ".csv .tsv .xlsx .xls .ods .parquet", "Put the column to translate in a text file, one cell a line."),
-    (
-        "a PDF",
-        ".pdf",
-        "Translate its source document, or the output of pdftotext with --format paragraphs.",
-    ),
+    ("a PDF", ".pdf", "Translate its source document, or the output of pdftotext with --format paragraphs."),
     ("a word processor's file", ".doc .odt .rtf .pages .docm .dotx", "Save it as .docx."),
     ("a presentation or e-book", ".pptx .ppt .odp .epub", "Export its text as .docx or HTML."),
     ("a subtitle file", ".ass .ssa .sub .sbv .ttml .dfxp", "Convert it to SRT or WebVTT."),
@@ -60,8 +56,8 @@ _UNSUPPORTED = [
 ]
 _HEAD = 4096  # bytes by which a format is known
 _SIGNATURES = {
-    "xliff": rb"(?s)<(?:\?xml|!--).*?<xliff\b|<xliff\b",
-    "android": rb"(?s)<(?:\?xml|!--).*?<resources\b|<resources\b",
+    "xliff": rb"(?s)(?:<(?:\?xml|!--).*?)?<xliff[\s>]",
+    "android": rb"(?s)(?:<(?:\?xml|!--).*?)?<resources[\s>]",
     "html": rb"(?is)(?:<\?xml[^>]*>\s*)?<(?:!doctype html|html\b)",
     "vtt": rb"WEBVTT\b",
     "srt": rb"\d+\s+\d+:\d\d:\d\d[,.]\d+ *-->",

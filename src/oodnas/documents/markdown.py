@@ -22,6 +22,7 @@ _HEADING_ID = regex.compile(r"\s*\{[:#.][^{}]*\}$")
 _TAG = regex.compile(r"<(/?)([A-Za-z][\w-]*)")
 _ALWAYS_SPECIAL = regex.compile(r"\\(?=[[:punct:]]|$)|&(?=#?\w+;)")
 _SPECIAL = regex.compile(r"[\\`*_\[\]<~&]")
+_ESCAPE = regex.compile(r"\\[`*_\[\]<~]")  # an author who escaped these may have a stricter parser
 _STARTS_A_BLOCK = regex.compile(
     r"(?m)^(?:\d{1,9}\K(?=[.)](?:\s|$))|(?=[-+*](?:\s|$)|#{1,6}(?:\s|$)|>|[-=]+\s*$|```|~~~))"
 )
@@ -133,7 +134,8 @@ class Markdown(TextDocument):
             else part
             for part in content
         ]  # an underscore makes no emphasis inside a word, and so none in a script without spaces
-        for parts, escape in ((content, partial(_ALWAYS_SPECIAL.sub, r"\\\g<0>")), (starred, _escaped)):
+        lightly = _escaped if _ESCAPE.search(block.content) else partial(_ALWAYS_SPECIAL.sub, r"\\\g<0>")
+        for parts, escape in ((content, lightly), (starred, _escaped)):
             text = regex.sub(r"\n\s*(?=\n|$)", "", self.written(parts, escape))
             if _markup(self._parser.parseInline(text, self._definitions)[0]) == _markup(block):
                 text = text.replace("|", "\\|") if is_cell else _STARTS_A_BLOCK.sub(r"\\", text)

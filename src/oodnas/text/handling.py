@@ -28,18 +28,8 @@ _LEAD = regex.compile(rf"(?:{LIST_MARKER.pattern}|(?!['’]\p{{Ll}}|[_&]\p{{L}})
 _LAST_WORD = regex.compile(r"(?r)[\p{L}\p{M}\d]['’]?")
 _ENCLOSING = frozenset([*BRACKETS, *BRACKETS.values(), *QUOTES])
 _MOST_MARKS = 40  # in one sentence
-_CAPITALS_IN_WORDS = (
-    "ga",
-    "gd",
-    "nd",
-    "nr",
-    "ss",
-    "xh",
-    "zu",
-    "sn",
-    "lg",
-    "rw",
-)  # as in isiZulu, which is no identifier
+# These languages write words such as isiZulu, which are no identifiers.
+_CAPITALS_IN_WORDS = ("ga", "gd", "nd", "nr", "ss", "xh", "zu", "sn", "lg", "rw")
 
 
 @dataclass(frozen=True)

@@ -16,28 +16,9 @@ from oodnas.data.tokenizer import Tokenizer
 _LAYOUT = re.compile(r"[\t\n\v\f\r\x1c-\x1e\x85\u2028\u2029]\s*")  # a tab or a line break ends a sentence
 _SENTENCE_END = re.compile(r"(?<=[.!?…।።؟])\s+|(?<=[。！？])")
 _WEAKER_BREAKS = (re.compile(r"[,;:]\s+"), re.compile(r"\s+"))
-_FULL_STOP = regex.compile(r"(?<![\w.])(\w[\w.]{0,15}?)\.\s++(?=(\w+))")  # with the words on both sides
-_ORDINALS_WITH_A_STOP = {
-    "bs",
-    "cs",
-    "da",
-    "de",
-    "et",
-    "fi",
-    "fo",
-    "hr",
-    "hu",
-    "is",
-    "lv",
-    "nb",
-    "nn",
-    "no",
-    "pl",
-    "sk",
-    "sl",
-    "sr",
-    "tr",
-}
+_FULL_STOP = regex.compile(r"(?<![\w.])(\w[\w.]{0,15}?)\.\s++(?=(\w\.|\w+))")  # with the words on both sides
+_ORDINALS_WITH_A_STOP = regex.compile("bs|cs|da|de|et|fi|fo|hr|hu|is|lv|nb|nn|no|pl|sk|sl|sr|tr")  # languages
+_ORDINAL = regex.compile(r"[1-9]\d{0,2}|[IVX]{1,5}")
 _LONGEST_ABBREVIATION = 6
 
 ENDING = regex.compile(r"(?: *[\p{Sentence_Terminal}…:;,：；，،؛])+")
@@ -70,7 +51,7 @@ class SentenceSplitter:
 
     def _ends_sentence(self, word: str, following: str, found: bool) -> bool:
         """Judge the full stop between two words. `found` is what sentencex made of it."""
-        is_ordinal = self.language in _ORDINALS_WITH_A_STOP and bool(regex.fullmatch(r"[1-9]\d{0,2}|[IVX]{1,5}", word))
+        is_ordinal = _ORDINALS_WITH_A_STOP.fullmatch(self.language) and _ORDINAL.fullmatch(word)
         if is_ordinal or (len(word) == 1 and word.lower() != word.upper()):
             return self._begins_sentences(following)
         if word in _never_final(self.language):
@@ -88,10 +69,10 @@ class SentenceSplitter:
 
 @cache
 def _never_final(language: str) -> frozenset[str]:
-    """Return Moses's list of the abbreviations that a sentence does not end with, such as titles."""
+    """Return Moses's abbreviations that a sentence does not end with. English titles occur in any language."""
     from sacremoses.corpus import NonbreakingPrefixes  # slow to import
 
-    return frozenset(NonbreakingPrefixes().words(language))
+    return frozenset(word for own in (language, "en") for word in NonbreakingPrefixes().words(own))
 
 
 def _plain(ending: str) -> str:

@@ -9,9 +9,6 @@ from enum import Enum
 
 import regex
 
-_OF_A_SCRIPT = regex.compile(r"[\p{L}--\p{Common}--\p{Inherited}]", regex.VERSION1)
-_LATIN = regex.compile(r"\p{Latin}")
-
 
 class Kind(Enum):
     # The model reads a slot in place of each of these.
@@ -87,6 +84,7 @@ _TOKEN = regex.compile(r"(?:[-\p{Latin}\p{Cyrillic}\p{Greek}\p{M}\d_.:?/\\@#$&*+
 _ENDS_OF_A_TOKEN = regex.compile(
     r"^(?:\.{3,}|\*+(?![./]))|(?:(?<=[A-Z\d])(?:-\p{L}\p{Ll}{3,})++)?(?:[-.:?]|(?<![./])\*)*$"
 )
+_EMPHASIS_BEGINS = regex.compile(r"(?<![^\s(\"“])\*+\p{L}")
 _TECHNICAL = regex.compile(
     r"""
       [A-Za-z]:?\d | [A-Z]-\d | \d[Ee][-+]\d                    # MP3, host:80, COVID-19, 1e-3
@@ -144,10 +142,12 @@ def _with_syntax(text: str) -> Iterator[Span]:
 def _technical_tokens(text: str) -> list[Span]:
     """Tokens in a row, as in `ls -l *.txt`, are one span, so that they keep their order."""
     spans: list[Span] = []
+    emphasis = _EMPHASIS_BEGINS.search(text)
     for found in _TOKEN.finditer(text):
         if found[0].isalpha() or not any(map(str.isalpha, found[0])):
             continue
-        token = _ENDS_OF_A_TOKEN.sub("", found[0]) if len(found[0]) < _LONGEST_WORD else found[0]
+        token = found[0].rstrip("*") if emphasis and emphasis.start() <= found.start() else found[0]  # as in *Stop.*
+        token = _ENDS_OF_A_TOKEN.sub("", token) if len(token) < _LONGEST_WORD else token
         if len(token) >= _LONGEST_WORD or _TECHNICAL.search(token):
             start = found.start() + found[0].index(token)
             end = start + len(token)
