@@ -28,7 +28,7 @@ device: auto            # auto, cpu, cuda or cuda:N
 until: null             # stop after data, search (which includes halving) or train; resume without it to continue
 architecture: null      # train this one and skip the search: a JSON file, a run folder, or one of transformer,
                         # convolutional, paper_darts and paper_pdarts
-init_from: null         # a model or run to fine-tune; its architecture, sizes and vocabulary carry over
+init_from: null         # a model to fine-tune: one of ours, a transformers folder or a hub id
 search_data: null       # search on this data preset, then retrain on `data`
 lambda_mmd: 1.5         # weight of the distance from the clean text, in level II's objective
 effort: 1.0             # multiplies the steps of the search and of halving, where those are auto
@@ -167,6 +167,11 @@ train:
 back_translation:
   text: null            # a file of target-language sentences, one to a line, to translate back and train on
   model: null           # a model from the target language to the source; null trains one first
+  weight: 1.0           # how often those pairs are sampled, relative to the others
+
+distillation:
+  teacher: null         # a model that translates the text: one of ours, a transformers folder or a hub id
+  text: null            # a file of source-language text from any domain, with a sentence or a paragraph on each line
   weight: 1.0           # how often those pairs are sampled, relative to the others
 
 decode:                 # changing these rescores a finished run

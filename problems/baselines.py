@@ -3,6 +3,7 @@
 from functools import partial
 
 from oodnas.data.batching import BatchStream
+from oodnas.model.seq2seq import Seq2Seq
 from oodnas.problems.architecture import ArchitectureProblem, NoNasProblem
 from oodnas.problems.engine import Edges, LevelEngine
 from oodnas.problems.hypergradients import build_hypergradients
@@ -16,7 +17,7 @@ from oodnas.training.trainer import Trainer
 
 
 def two_level_program(
-    settings: Settings, trainer: Trainer, alphas: ArchitectureWeights, batches: BatchStream
+    settings: Settings, trainer: Trainer[Seq2Seq], alphas: ArchitectureWeights, batches: BatchStream
 ) -> Program:
     """Build the program without level II. A learns on `batches`, unchanged or with Gaussian noise added."""
     search, through = settings.search, build_hypergradients(settings.hypergradient)
@@ -31,7 +32,7 @@ def two_level_program(
     return Program(engine, settings.kernel)
 
 
-def no_nas_program(settings: Settings, trainer: Trainer, batches: BatchStream) -> Program:
+def no_nas_program(settings: Settings, trainer: Trainer[Seq2Seq], batches: BatchStream) -> Program:
     """Build appendix H's No-NAS. Level III updates W, as level I does, so no level needs a hypergradient."""
     weights = WeightProblem(trainer, None, settings.unroll_steps)
     objective = Objective.of(settings.method, settings.kernel, settings.lambda_mmd)

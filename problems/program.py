@@ -5,6 +5,7 @@ from __future__ import annotations
 import torch
 
 from oodnas.model.node import Node
+from oodnas.model.seq2seq import Seq2Seq
 from oodnas.problems.architecture import TopLevel
 from oodnas.problems.diagnostics import Diagnostics
 from oodnas.problems.engine import LevelEngine
@@ -52,7 +53,7 @@ class Program:
 
 
 @torch.no_grad()
-def hand_over_weights(old: Trainer, new: Trainer) -> None:
+def hand_over_weights(old: Trainer[Seq2Seq], new: Trainer[Seq2Seq]) -> None:
     """Copy the weights that both supernets have, with their optimiser's state. Added layers start afresh."""
     modules = dict(old.model.named_modules())
     for place, module in new.model.named_modules():

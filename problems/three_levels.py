@@ -6,6 +6,7 @@ where        delta* = argmin L(W*(A), delta, A) - lambda * MMD(E(x), E(x) + delt
 """
 
 from oodnas.data.batching import BatchStream
+from oodnas.model.seq2seq import Seq2Seq
 from oodnas.problems.architecture import ArchitectureProblem
 from oodnas.problems.engine import Edges, LevelEngine
 from oodnas.problems.hypergradients import build_hypergradients
@@ -18,7 +19,7 @@ from oodnas.training.trainer import Trainer
 
 
 def three_level_program(
-    settings: Settings, trainer: Trainer, alphas: ArchitectureWeights, batches: BatchStream
+    settings: Settings, trainer: Trainer[Seq2Seq], alphas: ArchitectureWeights, batches: BatchStream
 ) -> Program:
     """Build the program. `trainer` holds the supernet and its clean batches. Levels II and III share `batches`."""
     search, through = settings.search, build_hypergradients(settings.hypergradient)

@@ -26,7 +26,11 @@ class WeightProblem(Level):
     architecture: TopLevel  # the Engine gives each problem the others as attributes, by name
 
     def __init__(
-        self, trainer: Trainer, hypergradient: Hypergradient | None, unroll_steps: int = 1, warmup_rounds: int = 0
+        self,
+        trainer: Trainer[Seq2Seq],
+        hypergradient: Hypergradient | None,
+        unroll_steps: int = 1,
+        warmup_rounds: int = 0,
     ) -> None:
         """The schedule and the warm-up count rounds, in each of which this level takes `unroll_steps` steps."""
         super().__init__(

@@ -213,7 +213,7 @@ def test_a_sentence_that_spans_cues_is_one_segment(translated):
 
 
 def test_a_cue_is_never_left_empty(model, tmp_path, monkeypatch):
-    monkeypatch.setattr("oodnas.text.slots.SlotVocabulary.decode", lambda *_: "Ja")
+    monkeypatch.setattr("oodnas.text.vocabularies.SlotVocabulary.decode", lambda *_: "Ja")
     film = "".join(
         f"{n}\n00:00:0{n},000 --> 00:00:0{n},900\n{word}\n\n" for n, word in enumerate(["kika", "mebe\ngali", "baba"])
     )

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from oodnas.data.tokenizer import Tokenizer
 from oodnas.text.glossary import Glossary
 from oodnas.text.handling import Sentence, TextHandler, TextOptions, put_together
-from oodnas.text.slots import SLOT, SlotVocabulary
+from oodnas.text.slots import SLOT
+from oodnas.text.vocabularies import SlotVocabulary
 
 WORDS = {"the": "der", "a": "ein", "dog": "Hund", "cat": "Katze", "man": "Mann", "runs": "rennt", "sleeps": "schläft"}
 WORDS |= {"sees": "sieht", "black": "schwarz", "green": "grün", "grass": "Gras", "on": "auf", "in": "im", "and": "und"}

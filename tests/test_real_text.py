@@ -18,8 +18,9 @@ from oodnas.model.architecture import SHIPPED
 from oodnas.model.seq2seq import Seq2Seq
 from oodnas.text.glossary import Glossary
 from oodnas.text.handling import Sentence, TextHandler, TextOptions, put_together
-from oodnas.text.slots import SLOT, SlotVocabulary
+from oodnas.text.slots import SLOT
 from oodnas.text.spans import without_overlaps
+from oodnas.text.vocabularies import SlotVocabulary
 from oodnas.tokens import FIRST_BYTE
 from oodnas.training.rewriting import SlotPractice
 from oodnas.translation.model_config import TranslatorConfig

@@ -74,17 +74,24 @@ def run(*overrides: str, config_dir: Location | None = None) -> Run:
         return Run(folder.path.absolute(), architecture, folder.read_search(), folder.read_results())
 
 
-def load(folder: Location, device: str = "auto", *, plugins: Iterable[Location] = ()) -> BaseTranslator:
-    """Open the folder of a model, a run or an ONNX export, or fetch a model by its id on the Hugging Face hub.
+def load(
+    folder: Location,
+    device: str = "auto",
+    *,
+    plugins: Iterable[Location] = (),
+    src: str | None = None,
+    tgt: str | None = None,
+) -> BaseTranslator:
+    """Open a run, a model, an ONNX export or a transformers folder, or fetch a model from the Hugging Face hub.
 
-    `plugins` register any parts of your own that it uses.
+    `plugins` register any parts of your own that it uses. `src` and `tgt` choose a pretrained model's languages.
     """
     with _isolated(needs_torch=False):
         from oodnas.plugins import load_plugins
         from oodnas.translation.loading import load_translator
 
         load_plugins(plugins)
-        return load_translator(folder, str(device))
+        return load_translator(folder, str(device), src, tgt)
 
 
 def evaluate(

@@ -110,8 +110,14 @@ def _parser() -> argparse.ArgumentParser:
     tabular.add_argument("--src-column", metavar="NAME", help="the source's column in a table, by label or number")
     tabular.add_argument("--tgt-column", metavar="NAME", help="the target's column")
 
-    decoding = argparse.ArgumentParser(add_help=False, parents=[reading])
-    decoding.add_argument("model", metavar="MODEL", help="the folder of a model, a run or an ONNX export, or a hub id")
+    languages = argparse.ArgumentParser(add_help=False)
+    languages.add_argument("--src", metavar="LANG", help="the source's language, for a pretrained model with several")
+    languages.add_argument("--tgt", metavar="LANG", help="the target's language")
+
+    decoding = argparse.ArgumentParser(add_help=False, parents=[reading, languages])
+    decoding.add_argument(
+        "model", metavar="MODEL", help="a run, a model, an ONNX export, a transformers folder or a hub id"
+    )
     decoding.add_argument(
         "--beam",
         type=_count_up_to(MAX_BEAM),
@@ -158,7 +164,9 @@ def _parser() -> argparse.ArgumentParser:
     )
     translate.add_argument("--json", action="store_true", help="write a JSON object for each line, with scores")
 
-    serve = commands.add_parser("serve", parents=[extensible], help="serve models, with a web page and an API")
+    serve = commands.add_parser(
+        "serve", parents=[extensible, languages], help="serve models, with a web page and an API"
+    )
     serve.add_argument("models", nargs="+", metavar="MODEL", help="one model for each pair of languages")
     serve.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: this machine only)")
     serve.add_argument("--port", type=int, default=5000, help="default: 5000; 0 takes any free port")

@@ -28,7 +28,7 @@ def main(options: Namespace) -> None:
     if settings.searches and settings.search_data:
         log.info("The search is timed on this run's own data, which stands in for %s.", settings.search_data)
     plan = make_plan(settings)
-    data = load_data(plan, folder)
+    data = load_data(plan, folder, device)
     log.info("Timing a few steps of each phase")
     with running_on(device, settings.compute.tf32):
         timed = data.pseudo_ood if plan.strategy.uses_pseudo_ood and data.pseudo_ood else data.main

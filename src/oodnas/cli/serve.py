@@ -29,7 +29,8 @@ def main(flags: Namespace) -> None:
             f"--host {flags.host} lets other machines in, so it needs an API key of at least {_SHORTEST_KEY} "
             "characters. Set OODNAS_API_KEY, or add --api-key KEY."
         )
-    app = create_app(Models([Served.load(name, flags.device) for name in flags.models]), key, {"beam": flags.beam})
+    models = Models([Served.load(name, flags.device, flags.src, flags.tgt) for name in flags.models])
+    app = create_app(models, key, {"beam": flags.beam})
     with _listening(flags.host, flags.port) as listener:
         host, port = listener.getsockname()[:2]
         log.info("Serving at http://%s:%d/ until Ctrl-C", f"[{host}]" if ":" in host else host, port)

@@ -159,7 +159,7 @@ def _as_json(line: str, best: list[Translation]) -> str:
 
 
 def translator_and_options(flags: Namespace) -> tuple[BaseTranslator, Options]:
-    translator = load_translator(flags.model, flags.device)
+    translator = load_translator(flags.model, flags.device, flags.src, flags.tgt)
     options = Options(
         beam=flags.beam,
         batch_size=flags.batch_size,

@@ -16,7 +16,7 @@ from oodnas.errors import SettingsError
 from oodnas.plugins import load_plugins
 from oodnas.progress import log
 from oodnas.settings import Settings
-from oodnas.settings.keys import AUTOMATIC_KEYS, flatten, override_key, with_values
+from oodnas.settings.keys import AUTOMATIC_KEYS, flatten, is_under, override_key, with_values
 from oodnas.settings.unused import why_unused
 
 if TYPE_CHECKING:
@@ -44,7 +44,13 @@ _SIZES = {
     "quick": [(0, 128, 4000, 0.2), (1, 128, 4000, 0.1), (4, 192, 4000, 0.1), (20, 256, 8000, 0.1)],
     "small": [(0, 256, 4000, 0.3), (4, 256, 8000, 0.2), (20, 512, 16_000, 0.1)],
 }
-_FINE_TUNING_EPOCHS, _BYTES_PER_TARGET_TOKEN = 20, 7
+_FINE_TUNING_EPOCHS, _PRETRAINED_EPOCHS, _BYTES_PER_TARGET_TOKEN = 20, 2, 7
+_FINE_TUNING_LR = 2e-3
+_PRETRAINED_LR = {"t5": 3e-4, "marian": 5e-5, "m2m_100": 5e-5}  # T5's is measured; the others are transformers' default
+_ONLY_FOR_OUR_MODELS = (
+    *("architecture", "data.moses", "data.vocabulary", "method.trains_on_shift", "decode.repeat_penalty"),
+    *("recipe.slots", "recipe.invented_words"),
+)
 
 
 def choose_scale(command: Composed, presets: Presets) -> str:
@@ -93,7 +99,7 @@ def settle(
     `stored` is the run's stored config, if it has started. `check` can refuse the settings before the corpus is read.
     """
     if settings.init_from:
-        settings = _fit_to_start_model(settings, settings.init_from)
+        settings = _fit_to_start_model(settings, settings.init_from, device)
     if settings.automatic:
         if check:
             check(settings)
@@ -101,14 +107,17 @@ def settle(
     return _fit_to_machine(settings, device, stored)
 
 
-def _fit_to_start_model(settings: Settings, name: str) -> Settings:
+def _fit_to_start_model(settings: Settings, name: str, device: torch.device) -> Settings:
     """Copy the architecture, sizes, vocabulary and decoding settings from the model being fine-tuned."""
     from oodnas.model.architecture import Architecture, find_architecture
-    from oodnas.translation.model_config import CONFIG_FILE, named_model, read_config
+    from oodnas.translation.loading import named_model
+    from oodnas.translation.model_config import CONFIG_FILE, read_config, transformers_type
 
-    folder = named_model(name, "init_from")
+    folder = named_model(name, "init_from", with_weights=False)
     if Path(settings.out).expanduser().resolve() in (folder.resolve(), folder.resolve().parent):
         raise SettingsError(f"init_from: a run in {settings.out} would replace that model. Choose another out=.")
+    if transformers_type(folder):
+        return _fit_to_pretrained(settings, name, folder, device)
     content, config = read_config(folder)
     own, asked = flatten(config.model_dump(include={"model", "decode"})), flatten(settings.model_dump())
     fixed = {key: value for key, value in own.items() if key.startswith("model.") and key != "model.dropout"}
@@ -123,21 +132,41 @@ def _fit_to_start_model(settings: Settings, name: str) -> Settings:
         log.warning(
             "%s translates %s to %s, and is being tuned for %s to %s.", folder, config.src, config.tgt, *languages
         )
-    own["recipe.slots"] = _SLOTS * config.slots
+    own |= {"recipe.slots": _SLOTS * config.slots, "train.lr": _FINE_TUNING_LR, "train.label_smoothing": 0.1}
     values = fixed | {key: value for key, value in own.items() if key in settings.automatic}
     return settings.with_values(values | {"architecture": str(folder / CONFIG_FILE), "data.vocabulary": str(folder)})
+
+
+def _fit_to_pretrained(settings: Settings, name: str, folder: Path, device: torch.device) -> Settings:
+    """Take the decoding settings from a transformers model, and refuse the settings that only ours have."""
+    from oodnas.translation.loading import public_name
+    from oodnas.translation.pretrained.folder import PretrainedFolder
+
+    start, asked = PretrainedFolder(folder, public_name(name)), flatten(settings.model_dump())
+    start.check_memory(device, trains=True)
+    typed = [key for key in map(override_key, settings.command) if is_under(key, ["model"]) and key != "model.dropout"]
+    for key in (*typed, *(key for key in _ONLY_FOR_OUR_MODELS if asked[key] and key not in settings.automatic)):
+        raise SettingsError(f"{key}: {start.name} is a pretrained model, to which that does not apply. Leave it out.")
+    config, text = start.config(), start.open_text(settings.data.src, settings.data.tgt)[1]
+    own = flatten(text.model_dump(include={"decode"})) | {"recipe.slots": 0.0, "train.label_smoothing": 0.0}
+    own["train.lr"] = _PRETRAINED_LR[config.model_type]
+    return settings.with_values({key: value for key, value in own.items() if key in settings.automatic})
 
 
 def _fit_to_corpus(settings: Settings) -> Settings:
     """Resolve `auto` from the corpus size. Each rule sees the earlier values, whether a rule or the user set them."""
     from oodnas.corpora.prepare import measure_corpora
+    from oodnas.data.formats.lines import read_lines
+    from oodnas.data.formats.streams import InputFile
 
     def still_auto(values: dict[str, Any]) -> dict[str, Any]:
         return {key: value for key, value in values.items() if key in settings.automatic}
 
     pairs, size = measure_corpora(settings.data, min(settings.data.max_pairs or _ENOUGH_PAIRS, _ENOUGH_PAIRS))
+    if settings.distillation.text and (text := Path(settings.distillation.text).expanduser()).is_file():
+        size += 2 * sum(len(line.encode()) for line in read_lines(InputFile(text, encoding=settings.data.encoding)))
     if settings.init_from:
-        by_size = _fine_tuning_values(size / 1e6, settings.train.batch_tokens)
+        by_size = _fine_tuning_values(size, settings)
     else:
         by_size = values_for(size / 1e6, settings.scale)
     values = still_auto(by_size)
@@ -164,8 +193,9 @@ def values_for(megabytes: float, scale: str) -> dict[str, Any]:
     }
 
 
-def _fine_tuning_values(megabytes: float, batch_tokens: int) -> dict[str, Any]:
-    steps = _FINE_TUNING_EPOCHS * megabytes * 1e6 / _BYTES_PER_TARGET_TOKEN / batch_tokens
+def _fine_tuning_values(size: int, settings: Settings) -> dict[str, Any]:
+    epochs = _PRETRAINED_EPOCHS if settings.tunes_pretrained else _FINE_TUNING_EPOCHS
+    steps = epochs * size / _BYTES_PER_TARGET_TOKEN / settings.train.batch_tokens
     return {"train.steps": int(min(max(round(steps, -1), 50), _MOST_STEPS["quick"]))}
 
 

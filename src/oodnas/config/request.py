@@ -35,8 +35,8 @@ def compose_settings(overrides: Sequence[str]) -> Settings:
 
 
 def keys_after_the_search(uses_recipe: bool) -> tuple[str, ...]:
-    """Return the sections in which runs may differ and still share one search."""
-    return ("select", "back_translation") if uses_recipe else ("select", "back_translation", "recipe")
+    """Return the sections in which runs may differ and still share one `search_data` search."""
+    return ("select", "back_translation", "distillation", *["recipe"] * (not uses_recipe))
 
 
 @dataclass(frozen=True)

@@ -42,7 +42,7 @@ TRAIN, VALID, OOD_VALID, PSEUDO_OOD = ":train", ":valid", ":ood_valid", ":pseudo
 _KEYS = {TRAIN: "train", VALID: "valid", OOD_VALID: "ood_valid", IN_DOMAIN: "test"}
 _LANGUAGE_SAMPLE = 300  # pairs
 _SOURCES = "sources.npy"
-_VOCABULARY_SAMPLE = 500_000  # pairs
+VOCABULARY_SAMPLE = 500_000  # pairs
 _PSEUDO_OOD_SAMPLE = 50_000  # the most pairs that are clustered, and that are kept of the split
 _HELD_OUT_SHARE = 0.05  # the most that one held-out split takes
 
@@ -267,7 +267,7 @@ def _given_vocabulary(settings: DataSettings) -> Tokenizer | None:
 
 def _learn_vocabulary(survey: Survey, spool: IO[bytes], settings: DataSettings) -> Tokenizer:
     log.info("Learning a vocabulary of %s pieces", f"{settings.vocab_size:,}")
-    sample = lowest(survey.facts["pair"], survey.kept, _VOCABULARY_SAMPLE)
+    sample = lowest(survey.facts["pair"], survey.kept, VOCABULARY_SAMPLE)
     return Tokenizer.train(read_spool(spool, sample), settings.vocab_size, _moses(settings))
 
 

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from oodnas.corpora.cleaning import Hashes, folded_hash, text_hash
+from oodnas.data.parallel import chunked
 from oodnas.data.text import Pair
 from oodnas.data.token_store import Indices, TokenPairs
 from oodnas.data.tokenizer import Tokenizer
@@ -35,6 +37,12 @@ class PreparedData:
     def encode(self, pairs: list[Pair]) -> TokenPairs:
         return TokenPairs.encode(pairs, self.tokenizer, self.settings.max_tokens)
 
+    def training_text(self) -> Iterator[Pair]:
+        """Yield the training pairs as the vocabulary saw them: after Moses, if that is used."""
+        plain = Tokenizer(self.tokenizer.model)
+        for rows in chunked(range(len(self.train))):
+            yield from self.train.decode(np.array(rows), plain)
+
     def key_of(self, text: str) -> int:
         """Return the hash by which cleaning decides that two texts are the same."""
         return folded_hash(text) if self.settings.clean.near_copies else text_hash(text)
@@ -51,8 +59,15 @@ class PreparedData:
         return replace(derive(self), derivations=(*self.derivations, derive))
 
     def with_corpus(self, pairs: TokenPairs, weight: float) -> PreparedData:
-        train = TokenPairs(self.train.source.followed_by(pairs.source), self.train.target.followed_by(pairs.target))
-        return replace(self, train=train, corpora=(*self.corpora, (len(pairs), weight)))
+        return replace(
+            self, train=TokenPairs.joined([self.train, pairs]), corpora=(*self.corpora, (len(pairs), weight))
+        )
+
+    def with_vocabulary(self, model: bytes) -> PreparedData:
+        """Return the same training pairs in another vocabulary."""
+        encode = partial(TokenPairs.encode, tokenizer=Tokenizer(model), max_tokens=2**31)
+        train = TokenPairs.joined(list(map(encode, chunked(self.training_text()))))
+        return replace(self, tokenizer=Tokenizer(model, self.tokenizer.moses), train=train)
 
     def reversed(self) -> PreparedData:
         """Return the training and validation text for the other direction."""

@@ -33,6 +33,11 @@ def standard_code(label: str, with_region: bool = False) -> str:
     )
 
 
+def language_name(label: str) -> str:
+    """Return the language's name in English. An unknown label comes back as it is."""
+    return Language.get(standard_code(label)).display_name() if is_language(label) else label
+
+
 def is_major_language(label: str) -> bool:
     """Whether it has a two-letter code. Many ordinary words, such as `key` and `Label`, name some other language."""
     language = _parse(label)

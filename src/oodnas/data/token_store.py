@@ -45,9 +45,10 @@ class Sentences:
         places = np.arange(offsets[-1]) + np.repeat(self.offsets[rows] - offsets[:-1], lengths)
         return Sentences(np.asarray(self.tokens[places]), offsets)
 
-    def followed_by(self, others: Sentences) -> Sentences:
-        offsets = np.concatenate([self.offsets, others.offsets[1:] + self.offsets[-1]])
-        return Sentences(np.concatenate([self.tokens, others.tokens]), offsets)
+    @classmethod
+    def joined(cls, parts: Sequence[Sentences]) -> Sentences:
+        offsets = np.cumsum(np.concatenate([[0], *(np.diff(part.offsets) for part in parts)]))
+        return cls(np.concatenate([part.tokens for part in parts]), offsets)
 
     def padded(self, rows: Indices, length: int | None = None) -> Indices:
         """Return [rows, length]. By default the length is the longest sentence's."""
@@ -83,8 +84,16 @@ class TokenPairs:
             )
         )
 
+    @classmethod
+    def joined(cls, parts: Sequence[TokenPairs]) -> TokenPairs:
+        return cls(Sentences.joined([part.source for part in parts]), Sentences.joined([part.target for part in parts]))
+
     def __len__(self) -> int:
         return len(self.source)
+
+    def decode(self, rows: Indices, tokenizer: Tokenizer) -> list[Pair]:
+        sources, targets = (map(tokenizer.decode, side.lists(rows)) for side in (self.source, self.target))
+        return list(zip(sources, targets, strict=True))
 
     def sample(self, count: int) -> TokenPairs:
         """Return up to `count` pairs, the same ones every time."""

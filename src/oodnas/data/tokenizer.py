@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from functools import cache, partial
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import sentencepiece
 
@@ -22,6 +22,17 @@ FILE_NAME = "tokenizer.model"
 
 # SentencePiece writes a space as U+2581, so a real U+2581 is escaped as a noncharacter and restored on decoding.
 _SPACE_MARK, _ESCAPED_MARK = "\u2581", "\ufdd0"
+
+
+class Subwords(Protocol):
+    """What translating needs of a tokeniser, whether it is ours or a pretrained model's."""
+
+    def pieces(self) -> list[str]:
+        """Return the vocabulary, roughly from the most frequent piece to the least."""
+
+    def encode(self, sentences: Iterable[str], side: int = 0) -> list[list[int]]: ...
+
+    def decode(self, ids: Sequence[int]) -> str: ...
 
 
 class Tokenizer:

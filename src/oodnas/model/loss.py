@@ -20,9 +20,9 @@ def token_weights(target: Tensor, like: Tensor) -> Tensor:
     return mask.to(like.dtype) / mask.sum()
 
 
-def smoothed_loss(log_probs: Tensor, target: Tensor, smoothing: float) -> Loss:
-    """Return the loss of `log_probs`, [..., vocabulary], against the reference tokens in `target`."""
-    weights = token_weights(target, log_probs)
+def smoothed_loss(log_probs: Tensor, target: Tensor, smoothing: float, mask: Tensor | None = None) -> Loss:
+    """Return the loss of `log_probs`, [..., vocabulary], against `target`. `mask` marks its tokens, if PAD does not."""
+    weights = token_weights(target, log_probs) if mask is None else mask / mask.sum()
     nll = -(log_probs.gather(-1, target[..., None]).squeeze(-1) * weights).sum()
     uniform = -(log_probs.mean(-1) * weights).sum()
     return Loss((1 - smoothing) * nll + smoothing * uniform, nll.detach())

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
@@ -19,6 +18,7 @@ from oodnas.model.operations.base import Context, OperationState, Rotation, Shap
 from oodnas.model.output_heads import OUTPUT_HEADS, OutputHead
 from oodnas.model.positions import POSITION_SCHEMES
 from oodnas.model.precision import autocast, compute_dtype
+from oodnas.model.trainable import Trainable
 from oodnas.settings import ComputeSettings, ModelSettings
 from oodnas.tokens import BOS, PAD
 
@@ -40,7 +40,7 @@ class DecoderState:
         return DecoderState(self.position, context, [state.select(hypotheses, sentences) for state in self.nodes])
 
 
-class Seq2Seq(nn.Module):
+class Seq2Seq(Trainable):
     """Source and target share one embedding table. Token tensors are [sentences, length].
 
     A supernet's `mixture` arrives as an argument, because those weights belong to level III.
@@ -49,8 +49,7 @@ class Seq2Seq(nn.Module):
     def __init__(
         self, candidates: Candidates, settings: ModelSettings, vocab_size: int, compute: ComputeSettings = _PLAIN
     ) -> None:
-        super().__init__()
-        self.compute = compute
+        super().__init__(settings.width, compute)
         self.settings = settings
         candidates = {decision: (name,) for decision, name in DEFAULTS.items()} | candidates
         shape = Shape(settings.width, settings.ffn, settings.heads, causal=True)
@@ -60,13 +59,6 @@ class Seq2Seq(nn.Module):
         self.decoder = Stack("decoder", candidates, settings, compute)
         self.positions = nn.ModuleDict({name: POSITION_SCHEMES[name](shape) for name in candidates[POSITIONS]})
         self.heads = nn.ModuleDict({name: OUTPUT_HEADS[name](shape, vocab_size) for name in candidates[OUTPUT_HEAD]})
-
-    @property
-    def device(self) -> torch.device:
-        return self.embedding.device
-
-    def count_parameters(self) -> int:
-        return sum(parameter.numel() for parameter in self.parameters())
 
     def count_decoding_parameters(self) -> int:
         """Count the parameters that each output token passes through."""
@@ -85,17 +77,6 @@ class Seq2Seq(nn.Module):
             for candidate in candidates.values():
                 if candidate not in taken:
                     yield from candidate.parameters()
-
-    @contextmanager
-    def evaluating(self) -> Iterator[None]:
-        """Turn off dropout and gradients for a while."""
-        was_training = self.training
-        self.eval()
-        try:
-            with torch.no_grad():
-                yield
-        finally:
-            self.train(was_training)
 
     def embed(self, tokens: Tensor) -> Tensor:
         """Return the paper's E(x): scaled embeddings, before positions are added."""

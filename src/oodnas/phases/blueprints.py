@@ -1,7 +1,6 @@
 """Blueprints: picklable descriptions of what a phase trains, from which every process builds the same `Learner`."""
 
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -9,6 +8,7 @@ import torch
 from oodnas.corpora.prepared import PreparedData
 from oodnas.data.batching import BatchStream
 from oodnas.data.pools import Rewrite
+from oodnas.data.text import Pair
 from oodnas.data.token_store import Indices, TokenPairs
 from oodnas.devices import set_seed
 from oodnas.model.architecture import Candidates
@@ -22,6 +22,7 @@ from oodnas.search.stages import Stage
 from oodnas.settings import ModelSettings, RecipeSettings, Settings, WeightSchedule
 from oodnas.training.rewriting import InTurn, SlotPractice, invented_words
 from oodnas.training.trainer import Learner, Trainer, freeze_unseen_pieces
+from oodnas.translation.loading import locate
 from oodnas.translation.model_folder import read_model
 
 
@@ -60,11 +61,11 @@ class Blueprint:
 
     def trainer(
         self, data: PreparedData, device: torch.device, seed: tuple[int, ...], rows: Indices | None = None
-    ) -> Trainer:
+    ) -> Trainer[Seq2Seq]:
         """Build the model and its batches under the recipe, if there is one. `seed` orders the batches."""
         model = Seq2Seq(self.candidates, self.sizes, len(data.tokenizer), self.settings.compute)
         if self.settings.init_from:
-            model.load_state_dict(read_model(Path(self.settings.init_from).expanduser())[0].state_dict())
+            model.load_state_dict(read_model(locate(self.settings.init_from))[0].state_dict())
         else:
             self._initialise(model)
         batches = self.batches(data.train, device, seed, data.epoch_rows(rows), self._rewrite(data))
@@ -174,6 +175,9 @@ class TrainingBlueprint(Blueprint):
     @property
     def recipe(self) -> RecipeSettings:
         return self.settings.recipe
+
+    def encode(self, data: PreparedData, pairs: list[Pair]) -> TokenPairs:
+        return data.encode(pairs)
 
     def build(self, data: PreparedData, device: torch.device) -> Learner:
         seed = self.settings.seed

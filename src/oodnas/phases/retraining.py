@@ -1,9 +1,12 @@
-"""Training the chosen architecture, from scratch or from `init_from`, with validation and checkpoint averaging."""
+"""Training the final model, from scratch or from `init_from`, with validation and checkpoint averaging."""
 
 import math
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
+from typing import NamedTuple, cast
+
+from torch import nn
 
 from oodnas.devices import describe_device
 from oodnas.errors import TrainingError
@@ -18,7 +21,8 @@ from oodnas.storage.metrics import Record
 from oodnas.training.best_weights import BestWeights
 from oodnas.training.trainer import Learner
 from oodnas.training.validation import is_still_improving, mean_nll
-from oodnas.translation.model_config import TranslatorConfig
+from oodnas.translation.loading import locate
+from oodnas.translation.model_config import TranslatorConfig, read_config
 from oodnas.translation.model_folder import read_model
 from oodnas.translation.torch_translator import Translator
 
@@ -34,22 +38,20 @@ class TrainingSummary:
     still_improving: bool | None = None  # None where it is not known
 
 
-@dataclass(frozen=True)
-class TrainedModel:
+class TrainedModel(NamedTuple):
     translator: Translator
     summary: TrainingSummary
 
 
-class Retraining(Phase):
+class Training(Phase):
     name = "train"
     title = "Training"
 
-    def __init__(self, job: Job, architecture: Architecture) -> None:
+    def __init__(self, job: Job, blueprint: TrainingBlueprint) -> None:
         super().__init__(job)
-        self.architecture = architecture
         self.train = self.settings.train
-        self.valid = job.data.encode(job.data.valid)
-        self.blueprint = TrainingBlueprint(self.settings, architecture.candidates())
+        self.valid = blueprint.encode(job.data, job.data.valid)
+        self.blueprint = blueprint
         self.learner = self.blueprint.build(job.data, job.device)
         self.model = self.learner.model
         self.best = BestWeights(job.folder.checkpoints, self.train.average)
@@ -81,39 +83,25 @@ class Retraining(Phase):
         self._saved_rankings.append(self.best.state_dict())
         self.best.prune(list(self._saved_rankings))
 
-    def run(self) -> TrainedModel:
-        settings, data = self.settings, self.job.data
+    def fit(self, start: Callable[[], nn.Module] | None = None) -> TrainingSummary:
+        """Train, and leave the final weights in `model`. `start` gives the network that is being fine-tuned."""
         self.run_steps(self.blueprint, self.learner, self.train.steps, self.title)
         if self.step < self.train.steps:
             log.info("Stopped at step %d: %d validations brought no gain", self.step, self.best.since_best)
         elif self.best.last_step != self.step:  # train.steps was lowered to the checkpoint's step
             self.after_step()
         nll, averaged = self.best.load_average(self.model, self._validate)
-        knows_slots = settings.recipe.slots > 0
-        if settings.init_from:
-            start, _, _, theirs = read_model(Path(settings.init_from).expanduser())
-            self._move_towards(start, self.train.keep_start)
-            nll, knows_slots = self._validate(), knows_slots or theirs.slots
+        if start:
+            for ours, theirs in zip(self.model.parameters(), start().parameters(), strict=True):
+                ours.detach().lerp_(theirs.detach().to(ours.device), self.train.keep_start)
+            nll = self._validate()
         if not math.isfinite(nll):
             raise TrainingError(
                 f"Training had diverged by step {self.step}. Start a new run with a lower train.lr. If there was "
-                f"a search, architecture={settings.out} keeps it."
+                f"a search, architecture={self.settings.out} keeps it."
             )
-        config = TranslatorConfig.of_run(settings, knows_slots)
-        summary = TrainingSummary(
-            self.step,
-            self.train.steps,
-            self.seconds,
-            describe_device(self.job.device),
-            averaged,
-            nll,
-            self._is_still_improving(),
-        )
-        return TrainedModel(Translator(self.model.eval(), data.tokenizer, self.architecture, config), summary)
-
-    def _move_towards(self, other: Seq2Seq, share: float) -> None:
-        for ours, theirs in zip(self.model.parameters(), other.parameters(), strict=True):
-            ours.detach().lerp_(theirs.detach().to(ours.device), share)
+        device, is_improving = describe_device(self.job.device), self._is_still_improving()
+        return TrainingSummary(self.step, self.train.steps, self.seconds, device, averaged, nll, is_improving)
 
     def _is_still_improving(self) -> bool | None:
         records = (record for record in self.job.folder.metrics.read() if record["phase"] == self.name)
@@ -121,3 +109,18 @@ class Retraining(Phase):
 
     def _validate(self) -> float:
         return mean_nll(self.model, self.valid, self.settings.compute.pass_tokens or self.train.batch_tokens)
+
+
+class Retraining(Training):
+    """The training of one of our architectures."""
+
+    def __init__(self, job: Job, architecture: Architecture) -> None:
+        super().__init__(job, TrainingBlueprint(job.settings, architecture.candidates()))
+        self.architecture = architecture
+
+    def run(self) -> TrainedModel:
+        start = locate(self.settings.init_from) if self.settings.init_from else None
+        summary = self.fit((lambda: read_model(start)[0]) if start else None)
+        knows_slots = self.settings.recipe.slots > 0 or bool(start and read_config(start)[1].slots)
+        config, model = TranslatorConfig.of_run(self.settings, knows_slots), cast(Seq2Seq, self.model.eval())
+        return TrainedModel(Translator(model, self.job.data.tokenizer, self.architecture, config), summary)

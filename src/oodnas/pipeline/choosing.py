@@ -29,7 +29,7 @@ from oodnas.strategies import Proposal, Strategy
 class Choice:
     """The architecture, and how it was found."""
 
-    architecture: Architecture
+    architecture: Architecture | None  # None for a pretrained model
     search: SearchResult | None
     trials: Sequence[Trial]
     standings: Standings | None = None
@@ -37,7 +37,7 @@ class Choice:
     def to_json(self) -> dict[str, Any]:
         """Return the choice's entries in `results.json`."""
         return {
-            "architecture": self.architecture.to_json(),
+            "architecture": self.architecture and self.architecture.to_json(),
             "search": self.search and self.search.to_json(),
             "shortlist": trials_to_json(self.trials),
         } | ({"halving": self.standings.to_json()} if self.standings else {})
@@ -45,6 +45,8 @@ class Choice:
 
 def is_chosen(job: Job) -> bool:
     """Return whether the stored architecture was chosen after as many search steps as the settings ask for."""
+    if job.settings.tunes_pretrained:
+        return True
     stored = job.folder.read_config()
     return bool(stored and stored["search"]["steps"] == job.settings.search.steps) and job.folder.architecture.is_file()
 
@@ -52,6 +54,8 @@ def is_chosen(job: Job) -> bool:
 def stored_choice(job: Job) -> Choice | None:
     if not is_chosen(job):
         return None
+    if job.settings.tunes_pretrained:
+        return Choice(None, None, ())
     folder = job.folder
     architecture = Architecture.read(folder.architecture)
     architecture.check(job.settings.model.layers, folder.architecture)
@@ -81,7 +85,7 @@ def choose(job: Job, selector: Selector, proposal: Proposal) -> Choice:
         write_json(folder.shortlist, trials_to_json(choice.trials))
     if choice.standings:
         write_json(folder.halving, choice.standings.to_json())
-    write_json(folder.architecture, choice.architecture.to_json())
+    write_json(folder.architecture, selection.architecture.to_json())
     record_settings(folder, job.settings, "search.steps")
     folder.remove_trials()
     return choice

@@ -4,20 +4,22 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+import torch
+
 from oodnas.corpora.checks import announce, untranslated_warning
 from oodnas.corpora.corpus import Corpus, warn_of_empty_pairs
 from oodnas.corpora.prepare import key_of, open_corpus, prepare, with_added_tests
 from oodnas.corpora.prepared import PreparedData
 from oodnas.corpora.sources import is_available
 from oodnas.errors import DataError, StorageError
-from oodnas.pipeline.back_translation import back_translation_fingerprints, check_language
+from oodnas.pipeline.back_translation import given_reverse_model, target_text
+from oodnas.pipeline.distillation import source_text, teacher_of, text_parts
 from oodnas.pipeline.plan import Plan
 from oodnas.pipeline.seen import Seen
 from oodnas.progress import log
 from oodnas.settings import DataSettings
 from oodnas.storage.run_folder import RunFolder, as_tsv
-from oodnas.translation.model_config import named_model
-from oodnas.translation.model_folder import weights_digest
+from oodnas.translation.loading import named_model, weights_digest
 
 
 @dataclass(frozen=True)
@@ -26,9 +28,10 @@ class RunData:
     pseudo_ood: PreparedData | None  # the same corpus without the pseudo out-of-domain split, if needed
     fingerprints: dict[str, str]  # of every input that affects the model, so not of tests that were added later
     seen: Seen
+    for_the_teacher: list[list[str]]  # the sentences of `distillation.text`, in parts
 
 
-def load_data(plan: Plan, folder: RunFolder) -> RunData:
+def load_data(plan: Plan, folder: RunFolder, device: torch.device) -> RunData:
     """Prepare the data with the tests that the run began with, and then read any that were added later.
 
     Cleaning drops a test's sources from the training corpus, so preparing with a new test would change that corpus.
@@ -38,10 +41,13 @@ def load_data(plan: Plan, folder: RunFolder) -> RunData:
     first = {name: test for name, test in tests.items() if not stored or f"tests.{name}" in stored["fingerprints"]}
     wanted = settings.data.model_copy(update={"tests": first})
 
+    texts = [target_text(settings)] if settings.back_translation.text else []
+    texts += [source_text(settings)] if settings.distillation.text else []
+    models = list(filter(None, (given_reverse_model(settings, device), teacher_of(settings, device))))
     main, pseudo_ood = prepare(wanted), None
     known = plan.strategy.known_architecture()
     fingerprints = main.fingerprints | {"architecture": known.fingerprint() if known else "searched"}
-    fingerprints |= back_translation_fingerprints(settings)
+    fingerprints |= {text.key: text.digest() for text in texts} | {model.key: model.digest for model in models}
     if settings.init_from:
         fingerprints["init_from"] = weights_digest(named_model(settings.init_from, "init_from"))
     if plan.uses_pseudo_ood:
@@ -57,10 +63,11 @@ def load_data(plan: Plan, folder: RunFolder) -> RunData:
     added = _added_tests(settings.data, folder, stored) if stored else {}
     if not (main.tests or added or settings.until):
         raise DataError("data.ood_valid is this run's only test, so nothing is left to score. Give another data.test.")
-    if settings.back_translation.text and settings.data.check_languages:
-        check_language(settings, main)
-    seen = Seen.of_run(settings, main)
-    return RunData(seen.counted_in(with_added_tests(main, added)), pseudo_ood, fingerprints, seen)
+    for text in texts if settings.data.check_languages else ():
+        text.check_language(main)
+    parts = text_parts(settings, main, pseudo_ood) if settings.distillation.text else []
+    seen = Seen.of_run(settings, main, parts)
+    return RunData(seen.counted_in(with_added_tests(main, added)), pseudo_ood, fingerprints, seen, parts)
 
 
 def _added_tests(data: DataSettings, folder: RunFolder, stored: dict[str, Any]) -> dict[str, Corpus]:

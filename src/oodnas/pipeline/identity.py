@@ -84,7 +84,7 @@ def record_run(folder: RunFolder, settings: Settings, fingerprints: dict[str, st
         content = settings.model_dump(mode="json") | {"versions": _versions(), "fingerprints": fingerprints}
         folder.metrics.path.unlink(missing_ok=True)
         folder.write_config(content)
-    elif not folder.architecture.is_file():  # nothing has been decided under the old values
+    elif not (folder.architecture.is_file() or folder.model.is_dir()):  # nothing has been decided under the old values
         of_the_machine = [] if folder.products() else ["batching", "compute"]
         record_settings(folder, settings, "search.steps", "decode", *of_the_machine)
 

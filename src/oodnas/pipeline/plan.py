@@ -13,6 +13,7 @@ from oodnas.model.operations import OPERATIONS
 from oodnas.model.plugin_checks import check_plugin_parts
 from oodnas.model.space import SearchSpace
 from oodnas.phases.blueprints import TrainingBlueprint
+from oodnas.phases.fine_tuning import PretrainedBlueprint
 from oodnas.phases.forecast import Work
 from oodnas.phases.retraining import Retraining
 from oodnas.plugins import load_plugins
@@ -43,6 +44,8 @@ class Plan:
         """Return every stretch of training steps, in order."""
         settings, architecture = self.settings, self.strategy.known_architecture() or SHIPPED["transformer"]
         blueprint = TrainingBlueprint(settings, architecture.candidates())
+        if settings.tunes_pretrained:
+            return [Work(Retraining.name, range(1, settings.train.steps + 1), PretrainedBlueprint(settings, {}))]
         choosing = [*self.strategy.work(), *self.selector.work(self.strategy.most_proposals)]
         training = Work(Retraining.name, range(1, settings.train.steps + 1), blueprint)
         trains_reverse = settings.back_translation.text and not settings.back_translation.model
@@ -76,6 +79,8 @@ def check_before_data(settings: Settings) -> None:
     if unlisted and draws_on_space and not settings.space.include:
         names = ",".join(sorted(unlisted))
         log.warning("space=%s lacks your own operations. To add them: space.include=[%s]", settings.space.name, names)
+    if settings.tunes_pretrained and settings.until == "search":
+        raise SettingsError("until=search: a pretrained model has its architecture already. Use until=data.")
     if not settings.runs_levels:
         return
     build_hypergradients(settings.hypergradient)

@@ -17,6 +17,7 @@ from oodnas.phases.job import Job
 from oodnas.pipeline.back_translation import with_back_translations
 from oodnas.pipeline.choosing import choose, is_chosen, search, stored_choice
 from oodnas.pipeline.data import describe_data, load_data, record_data
+from oodnas.pipeline.distillation import with_teachers_pairs
 from oodnas.pipeline.identity import check_data, check_settings, record_run
 from oodnas.pipeline.plan import check_against_data, make_plan
 from oodnas.pipeline.scoring import is_scored, score
@@ -51,7 +52,7 @@ def run(
     log.info("Run folder: %s (scale=%s, %s)", folder.path, settings.scale, where)
 
     # Data.
-    data = load_data(plan, folder)
+    data = load_data(plan, folder, device)
     describe_data(data, folder)
     check_data(folder, data.fingerprints)
     job = Job(settings, data.main, folder, device, Forecast(plan.work(), len(data.main.tokenizer)), data.pseudo_ood)
@@ -68,22 +69,25 @@ def run(
         if settings.until == "data" or _is_finished(job):  # another process may have finished it meanwhile
             return folder
 
+        if data.for_the_teacher and not (is_chosen(job) and is_trained(job)):
+            job = with_teachers_pairs(job, data.for_the_teacher)
+
         # Search, and choose.
         if not (choice := stored_choice(job)):
             choice, job = within_memory(lambda job: choose(job, plan.selector, search(job, plan.strategy)), job)
-        log.info("Architecture: %s", choice.architecture)
+        log.info("Architecture: %s", choice.architecture or f"that of {settings.init_from}")
 
         if settings.until != "search":
             # Train.
             with sharing_the_training(job, choice.architecture, sweep):
                 if settings.back_translation.text and not is_trained(job):
                     job, _ = within_memory(with_back_translations, job, choice.architecture)
-                trained, job = within_memory(train, job, choice.architecture)
+                (translator, summary), job = within_memory(train, job, choice.architecture)
             if settings.until == "train":
                 return folder
 
             # Score.
-            score(job, choice, trained)
+            score(job, choice, translator, summary)
         write_page([folder.path], folder.report)
     return folder
 

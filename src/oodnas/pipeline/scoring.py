@@ -4,23 +4,23 @@ from dataclasses import asdict
 from typing import Any
 
 from oodnas.phases.job import Job
-from oodnas.phases.retraining import TrainedModel
+from oodnas.phases.retraining import TrainingSummary
 from oodnas.pipeline.choosing import Choice
 from oodnas.pipeline.identity import record_settings
-from oodnas.pipeline.training import gather_evidence, with_edits
+from oodnas.pipeline.side_by_side import side_by_side
+from oodnas.pipeline.training import Trained, gather_evidence, with_edits
 from oodnas.progress import log
 from oodnas.settings import IN_DOMAIN
 from oodnas.storage.files import fingerprint, write_json
 from oodnas.storage.migrations import upgrade_results
 from oodnas.storage.run_folder import RESULTS_FORMAT
 from oodnas.translation.model_card import write_card
-from oodnas.translation.model_folder import write_config
 from oodnas.translation.scores import is_tokenised_as_now, translate_and_score, validation_scores
 
 
-def score(job: Job, choice: Choice, trained: TrainedModel) -> None:
+def score(job: Job, choice: Choice, translator: Trained, summary: TrainingSummary) -> None:
     """Score the model, reusing stored scores that are still valid. All but `tests` may be used to choose among runs."""
-    data, folder, translator = job.data, job.folder, trained.translator
+    data, folder = job.data, job.folder
     earlier, kept = folder.read_results(), _valid_results(job)
     if earlier:
         log.info("Scoring the stored model again. It is not retrained.")
@@ -37,6 +37,7 @@ def score(job: Job, choice: Choice, trained: TrainedModel) -> None:
     }
     # Nothing is written until all is translated, so that an interruption leaves the earlier results whole.
     translated = {name: translate_and_score(translator, lines, name) for name, lines in stale.items()}
+    scores |= side_by_side(job, translator)
     record_settings(folder, job.settings, "data.tests")
     scores["tests"] = dict(kept.get("tests", {}))
     for name, (translations, entry) in translated.items():
@@ -46,9 +47,9 @@ def score(job: Job, choice: Choice, trained: TrainedModel) -> None:
 
     if earlier and not kept and (folder.read_config() or {})["decode"] != job.settings.decode.model_dump():
         # The model ships with the decoding that it was scored with.
-        write_config(folder.model, translator.architecture, with_edits(translator.config, folder))
-    described = {"parameters": translator.model.count_parameters(), "data": data.summary}
-    settings = {"training": asdict(trained.summary), "decode": job.settings.decode.model_dump()}
+        with_edits(translator, folder).save_decoding(folder.model)
+    described = {"parameters": translator.count_parameters(), "data": data.summary}
+    settings = {"training": asdict(summary), "decode": job.settings.decode.model_dump()}
     results = {"format": RESULTS_FORMAT, **choice.to_json(), **described, **settings, **scores}
     write_card(folder.model, translator.card(gather_evidence(job, results)))
     write_json(folder.results, results)

@@ -12,7 +12,7 @@ from oodnas.pipeline.back_translation import usable_lines
 from oodnas.settings import Settings
 from oodnas.storage.files import replacing
 from oodnas.storage.run_folder import RunFolder
-from oodnas.translation.model_config import named_model
+from oodnas.translation.loading import named_model
 
 _UNKNOWN = np.zeros(1, np.uint64)  # a hash that stands for text of which there is no record
 
@@ -24,10 +24,11 @@ class Seen:
     parts: list[Hashes]  # each is sorted
 
     @classmethod
-    def of_run(cls, settings: Settings, data: PreparedData) -> "Seen":
+    def of_run(cls, settings: Settings, data: PreparedData, for_the_teacher: list[list[str]]) -> "Seen":
         """Collect the hashes. `data` must hold only the tests that the run began with."""
         chosen_on = [*data.valid, *(data.ood_valid if settings.learns_from_ood_valid else ())]
         parts = [data.sources, np.unique(hashes_of(source for source, _ in chosen_on))]
+        parts.append(np.unique(hashes_of(sentence for part in for_the_teacher for sentence in part)))
         if settings.back_translation.text:
             parts.append(np.unique(_of_targets(usable_lines(settings, data)[0])))
         if settings.init_from:

@@ -20,20 +20,21 @@ from oodnas.storage.run_folder import RunFolder
 
 # Every key that affects training, apart from the architecture. The fingerprints stand for the files.
 _TRAINING_KEYS = (
-    *("seed", "data", "fingerprints", "model", "recipe", "train", "back_translation"),
+    *("seed", "data", "fingerprints", "model", "recipe", "train", "back_translation", "distillation"),
     *("batching", "compute", "space.even_start", "method.trains_on_shift"),
 )
 _OF_CHOOSING = ("fingerprints.architecture", "fingerprints.stand_in")
 
 
 @contextmanager
-def sharing_the_training(job: Job, architecture: Architecture, sweep: Path | None) -> Iterator[None]:
+def sharing_the_training(job: Job, architecture: Architecture | None, sweep: Path | None) -> Iterator[None]:
     """If another job has done the same training, copy its last checkpoint, so that this job has no step left.
 
     Jobs that run side by side take turns here, so the first trains and the others find its checkpoint.
     """
     folder = job.folder
-    if sweep is None or job.settings.method.trains_on_shift or folder.model.is_dir() or _checkpoints(folder):
+    is_own = job.settings.method.trains_on_shift or folder.model.is_dir() or _checkpoints(folder)
+    if sweep is None or architecture is None or is_own:
         yield
         return
     terms = _training_inputs((folder.read_config() or {}) | job.settings.model_dump(mode="json"), architecture)

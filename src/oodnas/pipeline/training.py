@@ -1,70 +1,76 @@
-"""Training the chosen architecture, unless that is already done, and storing the model and its card."""
+"""Training the model, unless that is already done, and storing the model and its card."""
 
 from dataclasses import replace
 from pathlib import PurePath
-from typing import Any
+from typing import Any, cast
 from urllib.parse import urlsplit
 
 from oodnas.errors import DamagedError, StorageError
 from oodnas.model.architecture import Architecture
+from oodnas.phases.fine_tuning import FineTuning, PretrainedBlueprint
 from oodnas.phases.job import Job
-from oodnas.phases.retraining import Retraining, TrainedModel, TrainingSummary
+from oodnas.phases.retraining import Retraining, TrainingSummary
 from oodnas.pipeline.identity import record_settings
 from oodnas.progress import log
 from oodnas.report.page import is_unedited
 from oodnas.settings import Source
 from oodnas.storage.checkpoints import numbered_files
 from oodnas.storage.run_folder import RunFolder
-from oodnas.translation.model_card import Evidence
-from oodnas.translation.model_config import CONFIG_FILE, TranslatorConfig, read_config
-from oodnas.translation.model_folder import read_model
+from oodnas.translation.loading import load_translator, locate, public_name, text_config
+from oodnas.translation.model_card import Evidence, licence_note, read_licence
+from oodnas.translation.model_config import CONFIG_FILE, transformers_type
+from oodnas.translation.pretrained.translator import PretrainedTranslator
 from oodnas.translation.torch_translator import Translator
 from oodnas.translation.usability import usability_warnings
 
+Trained = Translator | PretrainedTranslator
 
-def train(job: Job, architecture: Architecture) -> TrainedModel:
+
+def train(job: Job, architecture: Architecture | None) -> tuple[Trained, TrainingSummary]:
+    """Without an architecture, the pretrained model of `init_from` is tuned."""
     settings, folder, summary = job.settings, job.folder, _stored_summary(job)
     if summary and (damage := _damage(job)):
         if not numbered_files(folder.checkpoints, Retraining.name):
             raise damage
         log.warning("The model in %s is damaged, so it is made again from the checkpoints.", folder.model)
     elif summary:
-        translator = Translator.load(folder.model, str(job.device))
-        return TrainedModel(replace(translator, config=translator.config.decoding_with(settings.decode)), summary)
+        stored = cast(Trained, load_translator(folder.model, str(job.device)))
+        if isinstance(stored, PretrainedTranslator):  # its card names the model that it came from
+            stored = replace(stored, origin=PretrainedBlueprint(settings, {}).start)
+        return replace(stored, config=stored.config.decoding_with(settings.decode)), summary  # type: ignore[arg-type]
 
-    retraining = Retraining(job, architecture)
-    if folder.model.is_dir() and not retraining.resumed:
+    training = Retraining(job, architecture) if architecture else FineTuning(job)
+    if folder.model.is_dir() and not training.resumed:
         raise StorageError(
             f"{folder.path} has a model but no checkpoint to go on from, and starting over would replace that model. "
             "Start a new run with out=FOLDER."
         )
     record_settings(folder, settings, "train.steps")
-    trained = retraining.run()
+    translator, summary = training.run()
     folder.results.unlink(missing_ok=True)  # they describe the model that is about to be replaced
     if folder.report.is_file() and is_unedited(folder.report) and not folder.report.is_symlink():
         folder.report.unlink()
-    replace(trained.translator, config=with_edits(trained.translator.config, folder)).save(
-        folder.model, gather_evidence(job)
-    )
-    return trained
+    with_edits(translator, folder).save(folder.model, gather_evidence(job))
+    return translator, summary
 
 
 def is_trained(job: Job) -> bool:
     return _stored_summary(job) is not None and _damage(job) is None
 
 
-def with_edits(config: TranslatorConfig, folder: RunFolder) -> TranslatorConfig:
-    """Return `config` with the user's edits to the stored model's config.json. A changed command overrides them."""
-    stored = folder.read_config()
+def with_edits(translator: Trained, folder: RunFolder) -> Trained:
+    """Return the translator with the user's edits to the stored model's decoding. A changed command overrides them."""
+    stored, config = folder.read_config(), translator.config
     try:
         if not (stored and (folder.model / CONFIG_FILE).is_file()):
-            return config
-        theirs = read_config(folder.model)[1]
+            return translator
+        theirs = text_config(folder.model)
     except StorageError:  # the model is about to be rebuilt
-        return config
+        return translator
     ours, edited = config.decode.model_dump(), theirs.decode.model_dump(exclude={"real_text"})
     edits = {key: value for key, value in edited.items() if ours[key] == stored["decode"][key]}
-    return config.model_copy(update={"decode": config.decode.model_copy(update=edits), "max_tokens": theirs.max_tokens})
+    changes = {"decode": config.decode.model_copy(update=edits), "max_tokens": theirs.max_tokens}
+    return replace(translator, config=config.model_copy(update=changes))  # type: ignore[arg-type]
 
 
 def gather_evidence(job: Job, results: dict[str, Any] | None = None) -> Evidence:
@@ -76,9 +82,19 @@ def gather_evidence(job: Job, results: dict[str, Any] | None = None) -> Evidence
         data.append(f"Back-translations of {PurePath(settings.back_translation.text).name} were added.")
     if settings.init_from:
         data.append("It was fine-tuned from another model, whose own training text is not listed here.")
+    if settings.distillation.text:
+        data.append(f"A teacher's translations of {PurePath(settings.distillation.text).name} were added.")
+    others = {
+        "It was fine-tuned from": settings.init_from,
+        "Its teacher was": settings.distillation.teacher,
+        "Its back-translations came from": settings.back_translation.model,
+    }
+    folders = {f"{how} {public_name(name)}": locate(name, with_weights=False) for how, name in others.items() if name}
+    stated = {relation: read_licence(folder) for relation, folder in folders.items()}
+    licences = [licence_note(how, own) for how, own in stated.items() if own or transformers_type(folders[how])]
     if results is None:
-        return Evidence(" ".join(data))
-    return Evidence(" ".join(data), results["tests"], usability_warnings(results))
+        return Evidence(" ".join(data), licences=licences)
+    return Evidence(" ".join(data), results["tests"], usability_warnings(results), licences)
 
 
 def _stored_summary(job: Job) -> TrainingSummary | None:
@@ -93,7 +109,7 @@ def _stored_summary(job: Job) -> TrainingSummary | None:
 
 def _damage(job: Job) -> DamagedError | None:
     try:
-        read_model(job.folder.model)
+        load_translator(job.folder.model, "cpu")
     except DamagedError as error:
         return error
     return None

@@ -24,7 +24,7 @@ TESTED_METRICS = ("chrf", "bleu")
 RESAMPLES = 1000
 
 _SAMPLES_PER_TEST = 2
-_TRAINING_KEYS = ("train", "recipe", "model", "data", "decode", "fingerprints.train")
+_TRAINING_KEYS = ("train", "recipe", "model", "data", "decode", "distillation", "fingerprints.train")
 
 Scores = NDArray[np.float64]
 

@@ -1,11 +1,13 @@
 """A report's tables, as plain text cells that every format then escapes in its own way."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from statistics import mean, stdev
 
 from oodnas.model.architecture import Architecture
 from oodnas.report.comparison import LEVEL, Comparison
 from oodnas.report.searches import halving_tables, search_tables
+from oodnas.report.side_by_side import side_by_side
 from oodnas.report.study import Run, Study, System
 from oodnas.report.tables import Table
 
@@ -38,6 +40,7 @@ def all_tables(comparison: Comparison) -> list[Table]:
         scores[0],
         architecture_table(comparison.systems),
         scores[1],
+        *side_by_side_tables(comparison.systems),
         choice_table(comparison),
         *significance_tables(comparison),
         *scores[2:],
@@ -143,13 +146,20 @@ def architecture_table(systems: list[System]) -> Table:
         share = run.search.indirect_share
         return [f"{run.search.convergence.distance_from_uniform:.1%}", "-" if share is None else f"{share:.1%}"]
 
-    rows = [[system.label_of(run), *figures(run), run.architecture.name] for system in systems for run in system.runs]
+    rows = [[system.label_of(run), *figures(run), run.design] for system in systems for run in system.runs]
     note = (
         "A search's weights are 0% from uniform at the start, and 100% when each decision's winner has them all. The "
         "indirect share is the part of the architecture's gradient that came through the two lower levels."
     )
     searched = any(run.search for system in systems for run in system.runs)
     return Table("Architectures", ["Run", "From uniform", "Indirect share", "Architecture"], rows, note * searched)
+
+
+def side_by_side_tables(systems: list[System]) -> list[Table]:
+    runs = ((system.label_of(run), run) for system in systems for run in system.runs)
+    return [
+        replace(table, title=f"{table.title}: {label}") for label, run in runs for table in side_by_side(run.results)
+    ]
 
 
 def shortlist_tables(systems: list[System]) -> list[Table]:

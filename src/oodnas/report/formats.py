@@ -110,7 +110,7 @@ def _records(study: Study, comparisons: list[Comparison]) -> Iterator[dict[str, 
 def _search_records(system: System) -> Iterator[dict[str, Any]]:
     for run in system.runs:
         own = {"system": system.label_of(run)}
-        yield own | {"metric": "architecture", "text": str(run.architecture)}
+        yield own | {"metric": "architecture", "text": str(run.architecture or run.design)}
         if run.search:
             convergence, shift = run.search.convergence, run.search.shift or {}
             figures = {

@@ -39,7 +39,7 @@ class Run:
     name: str
     folder: RunFolder
     config: dict[str, Any]
-    architecture: Architecture
+    architecture: Architecture | None  # None for a pretrained model
     search: SearchResult | None
     trials: list[dict[str, Any]]  # of its shortlist, if it had one
     results: dict[str, Any]  # empty if it has not been scored
@@ -49,6 +49,10 @@ class Run:
     def strategy(self) -> str:
         """The strategy that proposed the run's architecture, or the architecture name or file that was given."""
         return str(self.config["architecture"] or self.config["method"]["strategy"])
+
+    @property
+    def design(self) -> str:
+        return self.architecture.name if self.architecture else f"that of {self.results['start']['name']}"
 
     @property
     def is_transformer(self) -> bool:
@@ -159,7 +163,7 @@ def _open(name: str, folder: RunFolder, error: str | None) -> Run | str:
 
 def _read_run(name: str, folder: RunFolder, config: dict[str, Any], results: dict[str, Any]) -> Run:
     if results:
-        architecture = Architecture.from_json(results["architecture"], folder.results)
+        architecture = results["architecture"] and Architecture.from_json(results["architecture"], folder.results)
         search, shortlist = results["search"], results.get("shortlist")
     else:
         architecture, search, shortlist = (

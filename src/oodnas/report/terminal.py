@@ -4,6 +4,7 @@ from collections import defaultdict
 from statistics import mean
 from typing import Any
 
+from oodnas.report.side_by_side import side_by_side
 from oodnas.report.tables import text_table
 from oodnas.settings.unused import why_unused
 from oodnas.storage.run_folder import RunFolder
@@ -25,9 +26,9 @@ def run_summary(folder: RunFolder) -> str:
         ]
         table = score_table(results["tests"] | held_out)
         warnings = [f"Warning: {warning}" for warning in usability_warnings(results)]
-        return "\n".join(
-            [table, *overlaps, *warnings, *_choice(results), "", f"The report is {folder.report}", whereabouts]
-        )
+        others = [f"\n{text_table(one.rows, one.headers)}" for one in side_by_side(results)]
+        places = ["", f"The report is {folder.report}", whereabouts]
+        return "\n".join([table, *overlaps, *warnings, *others, *_choice(results), *places])
     if folder.model.is_dir():
         return f"The model is in {folder.model}"
     if folder.architecture.is_file():
@@ -70,6 +71,8 @@ def _choice(results: dict[str, Any]) -> list[str]:
     from oodnas.model.architecture import Architecture  # imports torch, which scoring an ONNX export must avoid
     from oodnas.phases.halving import Standings, describe_halving
 
+    if not results["architecture"]:
+        return []
     standings = Standings.from_json(results.get("halving"), "the results")
     architecture = Architecture.from_json(results["architecture"], "the results")
     return ["", f"Architecture: {architecture.name}", *([describe_halving(standings)] if standings else [])]

@@ -9,15 +9,15 @@ from functools import cache
 from typing import Any
 
 import yaml
-from langcodes import Language
 from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
-from oodnas.data.languages import is_language, same_language, standard_code
+from oodnas.data.languages import language_name, same_language, standard_code
 from oodnas.errors import SettingsError, StorageError
 from oodnas.server.limits import Refusal
 from oodnas.storage.run_folder import RunFolder
-from oodnas.translation.loading import load_translator, locate
+from oodnas.translation.loading import load_translator, locate, public_name
 from oodnas.translation.model_card import read_card
+from oodnas.translation.model_config import TUNED_FILE, transformers_type
 from oodnas.translation.translator import BaseTranslator
 
 _SAMPLE = 2000  # characters by which a language is detected
@@ -29,16 +29,21 @@ class Served:
     about: dict[str, Any]
 
     @classmethod
-    def load(cls, name: str, device: str) -> "Served":
-        folder = locate(name)
-        translator, about = load_translator(folder, device), _from_the_card(read_card(folder) or "")
+    def load(cls, name: str, device: str, src: str | None = None, tgt: str | None = None) -> "Served":
+        """`src` and `tgt` are for a pretrained model. Its maker's card is not read, since it covers other languages."""
+        folder = locate(name, with_weights=False)
+        is_foreign = transformers_type(folder) and not (folder / TUNED_FILE).is_file()
+        translator = load_translator(name, device, *((src, tgt) if is_foreign else ()))
+        about = _from_the_card("" if is_foreign else read_card(folder) or "")
+        if is_foreign:
+            about["data"] = f"This is the pretrained model {public_name(name)}."
         with suppress(StorageError):  # a run has more figures than the card, and one of format 1 has no card
             if folder.name == "model" and (results := RunFolder(folder.parent).read_results()):
                 keys = ("chrf", "bleu", "copy_chrf", "in_domain")
                 about["tests"] = [
                     {"name": n} | {key: test.get(key) for key in keys} for n, test in results["tests"].items()
                 ]
-        source, target = ({"code": _code(one), "name": _name(one)} for one in translator.languages)
+        source, target = ({"code": _code(one), "name": language_name(one)} for one in translator.languages)
         return cls(translator, about | {"source": source, "target": target})
 
     def translates(self, source: str, target: str) -> bool:
@@ -100,10 +105,6 @@ def _detector() -> Any:
 def _code(language: str) -> str:
     """Return the code that clients know the language by: `ig` for `ibo`. One that states a script stays as it is."""
     return language if re.search(r"@|[-_][A-Za-z]{4}\b", language) else standard_code(language, True).replace("_", "-")
-
-
-def _name(language: str) -> str:
-    return Language.get(standard_code(language)).display_name() if is_language(language) else language
 
 
 def _from_the_card(card: str) -> dict[str, Any]:

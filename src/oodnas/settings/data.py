@@ -1,4 +1,4 @@
-"""The `data` and `back_translation` sections: which corpora a run uses, and how they are read and prepared."""
+"""The `data`, `back_translation` and `distillation` sections: which text a run uses, and how it is prepared."""
 
 from __future__ import annotations
 
@@ -118,6 +118,18 @@ class BackTranslationSettings(Section):
     text: str | None = None
     model: str | None = None
     weight: Weight = 1.0
+
+
+class DistillationSettings(Section):
+    teacher: str | None = None
+    text: str | None = None
+    weight: Weight = 1.0
+
+    @model_validator(mode="after")
+    def _has_both(self) -> DistillationSettings:
+        if bool(self.teacher) != bool(self.text):
+            raise ValueError("distillation: it needs both distillation.teacher=MODEL and distillation.text=FILE.")
+        return self
 
 
 class DataSettings(Section):

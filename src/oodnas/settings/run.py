@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, model_validator
 
 from oodnas.settings.base import Count, Names, Natural, NonNegative, Positive, Section
-from oodnas.settings.data import BackTranslationSettings, DataSettings
+from oodnas.settings.data import BackTranslationSettings, DataSettings, DistillationSettings
 from oodnas.settings.keys import with_values
 from oodnas.settings.model import ComputeSettings, DecodeSettings, ModelSettings, RecipeSettings, TrainSettings
 from oodnas.settings.search import (
@@ -56,6 +56,7 @@ class Settings(Section):
     train: TrainSettings
     recipe: RecipeSettings
     back_translation: BackTranslationSettings = BackTranslationSettings()
+    distillation: DistillationSettings = DistillationSettings()
     decode: DecodeSettings
     compute: ComputeSettings
 
@@ -63,6 +64,11 @@ class Settings(Section):
     def searches(self) -> bool:
         """Whether the architecture comes from a differentiable search, here or on `search_data`."""
         return not (self.architecture or self.init_from) and self.method.strategy == "differentiable"
+
+    @property
+    def tunes_pretrained(self) -> bool:
+        """Whether `init_from` is a transformers model. Once settled, one of ours has given the run its architecture."""
+        return bool(self.init_from) and not self.architecture
 
     @property
     def runs_levels(self) -> bool:

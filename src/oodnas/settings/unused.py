@@ -122,5 +122,7 @@ def _of_the_rest(tree: Tree) -> Unused:
         yield ["data.vocab_size"], "this run takes its vocabulary from another model"
     if not tree["back_translation"]["text"]:
         yield ["back_translation.weight"], "there is no back_translation.text"
+    if not tree["distillation"]["text"]:
+        yield ["distillation.weight"], "there is no distillation.text"
     if not tree["data"]["max_pairs"]:
         yield ["data.subset_seed"], "there is no data.max_pairs"

@@ -43,6 +43,7 @@ _IMPLIED: dict[str, Content] = {
     "search": {"clip_norm": None, "use_recipe": False, "paths": None, "keep_weights": False, **_ADAM},
     "train": {"keep_start": 0.0, "freeze_unseen": False, **_ADAM},
     "back_translation": {"text": None, "model": None, "weight": 1.0},
+    "distillation": {"teacher": None, "text": None, "weight": 1.0},
     "perturbation": {"invented_words": 0.0},
     "select": {"name": "top", "heads": 1, "rounds": None, "judge_on": "auto", "judge_by": "loss"},
     "recipe": {"name": "plain", "copying_start": False, "invented_words": 0.0, "slots": 0.0},

@@ -44,6 +44,7 @@ class RunFolder:
         self.superseded = path / "superseded"
         self.reverse = path / "reverse"
         self.back_translations = path / "back_translations"
+        self.distillation = path / "distillation"
         self.model = path / "model"
         self.checkpoints = path / "checkpoints"
         self.tensorboard = path / "tensorboard"
@@ -63,6 +64,7 @@ class RunFolder:
             self.trials,
             self.reverse,
             self.back_translations,
+            self.distillation,
             self.model,
             self.translations,
             self.references,

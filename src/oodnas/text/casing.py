@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import regex
 
-from oodnas.data.tokenizer import Tokenizer
+from oodnas.data.tokenizer import Subwords
 
 _WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*+(?:['’]\p{L}++)?")
 _MINOR = 3  # letters; titles may leave words this short in lower case, and acronyms are seldom longer
@@ -28,8 +28,8 @@ class Recased:
 class Truecaser:
     """A word's usual casing is the one that takes the fewest pieces, since the vocabulary merges what is frequent."""
 
-    def __init__(self, tokenizer: Tokenizer) -> None:
-        self.tokenizer = Tokenizer(tokenizer.model)
+    def __init__(self, tokenizer: Subwords) -> None:
+        self.tokenizer = tokenizer
         self.knows_capitals = any(piece[:1] == "\u2581" and piece.istitle() for piece in tokenizer.pieces())
 
     def recase(self, sentence: str, continues: bool = False) -> Recased:

@@ -17,8 +17,9 @@ from oodnas.text.glossary import Glossary
 from oodnas.text.layout import BRACKETS, LIST_MARKER, QUOTES, find_codes, with_layout, with_whole_words
 from oodnas.text.projection import Mark, Pair, Projection, nest, phrase_of
 from oodnas.text.sentences import ENDING, SentenceSplitter, ending_for_the_model, parts_that_fit, with_ending
-from oodnas.text.slots import ALL_SLOTS, HOLE, SLOT, SLOTS, MaskedSentence, SlotVocabulary, have_slots
+from oodnas.text.slots import ALL_SLOTS, HOLE, SLOT, SLOTS, MaskedSentence, have_slots
 from oodnas.text.spans import CAMEL_CASE, Kind, Span, UnseenScripts, blanked, find_spans, joined, without_overlaps
+from oodnas.text.vocabularies import Vocabulary
 
 _RESERVED = regex.compile(f"[{HOLE}{ALL_SLOTS}\ud800-\udfff]")
 _INVISIBLE = regex.compile("[\u00ad\u200b\u2060\ufeff]")
@@ -103,13 +104,13 @@ class _Line:
 
 
 class TextHandler:
-    def __init__(self, vocabulary: SlotVocabulary, language: str, max_tokens: int) -> None:
+    def __init__(self, vocabulary: Vocabulary, language: str, max_tokens: int) -> None:
         self.vocabulary = vocabulary
         self.max_tokens = max_tokens
         self.has_camel_case = standard_code(language) not in _CAPITALS_IN_WORDS
         self.scripts = UnseenScripts(vocabulary.text_pieces)
-        self.truecaser = Truecaser(vocabulary.tokenizer)
-        self.splitter = SentenceSplitter(language, vocabulary.tokenizer)
+        self.truecaser = Truecaser(vocabulary.subwords)
+        self.splitter = SentenceSplitter(language, vocabulary.subwords)
 
     def take_apart(self, text: str, options: TextOptions) -> list[Part]:
         text = with_whole_words(text) if options.protect else text
@@ -145,7 +146,7 @@ class TextHandler:
                 marks = [mark for mark in marks if mark not in shown]
             else:
                 text = " ".join("".join(character for character in text if character not in _ENCLOSING).split())
-        translated = {phrase: self.vocabulary.decode(tokens, ()) for phrase, tokens in (phrases or {}).items()}
+        translated = {phrase: self.vocabulary.decode(tokens, {}) for phrase, tokens in (phrases or {}).items()}
         return Projection(sentence.source, text, translated).write(marks, masked.filled)
 
     def _protected(self, text: str) -> list[Span]:
@@ -211,7 +212,7 @@ class TextHandler:
             text = regex.sub(r"\p{Zs}", " ", _INVISIBLE.sub("", text))
         masked = MaskedSentence(text, spans)
         recased = self.truecaser.recase(masked.text, continues) if options.protect else Recased(masked.text)
-        return Sentence(tuple(self.vocabulary.encode(recased.text)), masked, recased)
+        return Sentence(tuple(self.vocabulary.encode(recased.text, masked.fillings)), masked, recased)
 
 
 def _as_the_splitter_sees(span: Span) -> str:

@@ -11,7 +11,7 @@ import sentencex
 
 from oodnas.data.languages import standard_code
 from oodnas.data.text import UNSPACED
-from oodnas.data.tokenizer import Tokenizer
+from oodnas.data.tokenizer import Subwords
 
 _LAYOUT = re.compile(r"[\t\n\v\f\r\x1c-\x1e\x85\u2028\u2029]\s*")  # a tab or a line break ends a sentence
 _SENTENCE_END = re.compile(r"(?<=[.!?…।።؟])\s+|(?<=[。！？])")
@@ -33,9 +33,9 @@ class SentenceSplitter:
     Its most frequent pieces tell which words begin sentences in any language: "The" does, and "Jahrhundert" does not.
     """
 
-    def __init__(self, language: str, tokenizer: Tokenizer) -> None:
+    def __init__(self, language: str, tokenizer: Subwords) -> None:
         self.language = standard_code(language)
-        words = [piece[1:] for piece in tokenizer.pieces() if piece[0] == "\u2581" and piece[1:].isalpha()]
+        words = [piece[1:] for piece in tokenizer.pieces() if piece[:1] == "\u2581" and piece[1:].isalpha()]
         self.ranks = {word: rank for rank, word in enumerate(words)}  # the most frequent come first
 
     def sentence_ends(self, text: str) -> list[int]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from oodnas.errors import DamagedError
-from oodnas.model.seq2seq import Seq2Seq
+from oodnas.model.trainable import Trainable
 from oodnas.progress import log
 from oodnas.storage.checkpoints import StateDict, load_state, numbered_files, save_state
 
@@ -20,7 +20,7 @@ class BestWeights:
         self.since_best = 0  # validations since the best one
         self.last_step = 0
 
-    def consider(self, model: Seq2Seq, step: int, loss: float) -> None:
+    def consider(self, model: Trainable, step: int, loss: float) -> None:
         self.last_step = step
         loss = loss if math.isfinite(loss) else math.inf
         self.ranking = sorted([*self.ranking, (loss, step)])[: self.count]
@@ -28,7 +28,7 @@ class BestWeights:
         if (loss, step) in self.ranking:
             save_state(self._path(step), model.state_dict())
 
-    def load_average(self, model: Seq2Seq, validate: Callable[[], float]) -> tuple[float, list[int]]:
+    def load_average(self, model: Trainable, validate: Callable[[], float]) -> tuple[float, list[int]]:
         """Load the mean of the best k snapshots, for the k that validates best. Return its loss and steps."""
         snapshots = self._whole_snapshots()
         if (first := next(snapshots, None)) is None:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from oodnas.cpu import has_bf16_instructions
-from oodnas.model.seq2seq import Seq2Seq
+from oodnas.model.trainable import Trainable
 from oodnas.settings import WeightSchedule
 
 BETAS, EPSILON = (0.9, 0.98), 1e-9
@@ -25,7 +25,7 @@ def adam(parameters: Iterable[Tensor], weight_decay: float = 0.0) -> torch.optim
     return torch.optim.Adam(parameters, betas=BETAS, eps=EPSILON, weight_decay=weight_decay, fused=True)
 
 
-def weight_optimizer(model: Seq2Seq, schedule: WeightSchedule) -> torch.optim.Optimizer:
+def weight_optimizer(model: Trainable, schedule: WeightSchedule) -> torch.optim.Optimizer:
     if schedule.optimizer == "muon":
         in_bf16 = model.compute.precision == "bf16" and (model.device.type == "cuda" or has_bf16_instructions())
         return Muon(model, schedule.weight_decay, in_bf16, betas=BETAS, eps=EPSILON)

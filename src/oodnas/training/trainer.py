@@ -1,6 +1,6 @@
 """`Trainer`, which trains a model's weights in both the search and retraining, and the `Learner` interface."""
 
-from typing import Protocol
+from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 import torch
@@ -10,6 +10,7 @@ from oodnas.data.batching import Batch, BatchStream
 from oodnas.data.token_store import TokenPairs
 from oodnas.model.loss import Loss
 from oodnas.model.seq2seq import Mixture, Seq2Seq
+from oodnas.model.trainable import Trainable
 from oodnas.settings import WeightSchedule
 from oodnas.storage.checkpoints import StateDict
 from oodnas.storage.metrics import Record
@@ -17,20 +18,22 @@ from oodnas.training.optimizers import weight_optimizer, weight_rate
 from oodnas.training.passes import Metrics, Vector, mean_over_micro_batches
 from oodnas.training.update import StepGuard, guarded_update, set_rate
 
+Model = TypeVar("Model", bound=Trainable)
 
-class Trainer:
+
+class Trainer(Generic[Model]):
     """Holds a model's batches, loss, optimiser and learning rate.
 
     Retraining calls `step`. In a search, Betty schedules the steps, and level I calls `loss` and `apply_gradient`.
     """
 
-    def __init__(self, model: Seq2Seq, batches: BatchStream, schedule: WeightSchedule) -> None:
+    def __init__(self, model: Model, batches: BatchStream, schedule: WeightSchedule) -> None:
         self.model = model
         self.batches = batches
         self.schedule = schedule
         self.parameters: Vector = [parameter for parameter in model.parameters() if parameter.requires_grad]
         self.optimizer = weight_optimizer(model, schedule)
-        self.rate = weight_rate(schedule, model.settings.width)
+        self.rate = weight_rate(schedule, model.width)
         self.guard = StepGuard("weights")
         self.guards = [self.guard]
         self.count = 0
@@ -82,8 +85,10 @@ class Trainer:
 
 
 class Learner(Protocol):
-    model: Seq2Seq
     guards: list[StepGuard]
+
+    @property
+    def model(self) -> Trainable: ...
 
     def step(self) -> None: ...
 

@@ -7,13 +7,14 @@ from torch import Tensor
 
 from oodnas.data.batching import Batch, single_pass
 from oodnas.data.token_store import TokenPairs
-from oodnas.model.seq2seq import Mixture, Seq2Seq
+from oodnas.model.seq2seq import Mixture
+from oodnas.model.trainable import Trainable
 from oodnas.tokens import PAD
 
 _LATE_GAIN = 0.02  # the relative fall in loss, over the last third of training, that counts as still improving
 
 
-def mean_nll(model: Seq2Seq, pairs: TokenPairs, batch_tokens: int, mixture: Mixture | None = None) -> float:
+def mean_nll(model: Trainable, pairs: TokenPairs, batch_tokens: int, mixture: Mixture | None = None) -> float:
     """Return the loss in nats per target token."""
     total = 0.0
     with model.evaluating():
@@ -31,7 +32,7 @@ def is_still_improving(losses: dict[int, float]) -> bool | None:
 
 
 def nll_and_reliance(
-    model: Seq2Seq, batch: Batch, mixture: Mixture | None = None, shift: Tensor | None = None
+    model: Trainable, batch: Batch, mixture: Mixture | None = None, shift: Tensor | None = None
 ) -> tuple[Tensor, Tensor]:
     """Return the NLL and the reliance: how much the NLL rises when each target is given its neighbour's source.
 
@@ -49,7 +50,7 @@ def nll_and_reliance(
 
 
 def mean_nll_and_reliance(
-    model: Seq2Seq,
+    model: Trainable,
     pairs: TokenPairs,
     batch_tokens: int,
     pass_tokens: int | None = None,

@@ -7,7 +7,8 @@ import regex
 from numpy.typing import NDArray
 
 from oodnas.data.token_store import Indices
-from oodnas.text.slots import MaskedSentence, SlotVocabulary
+from oodnas.text.slots import MaskedSentence
+from oodnas.text.vocabularies import SlotVocabulary
 from oodnas.tokens import FIRST_BYTE
 from oodnas.translation.engine import Array, Decoder
 

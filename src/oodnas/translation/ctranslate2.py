@@ -16,10 +16,10 @@ from oodnas.model.node import Node
 from oodnas.model.operations import IDENTITY
 from oodnas.model.seq2seq import Seq2Seq, Stack
 from oodnas.storage.files import replacing
-from oodnas.text.slots import SlotVocabulary
+from oodnas.text.vocabularies import SlotVocabulary
 from oodnas.tokens import BOS, EOS, NEVER_GENERATED, UNK
 from oodnas.translation.model_config import TranslatorConfig
-from oodnas.translation.translator import BaseTranslator
+from oodnas.translation.translator import BeamTranslator
 
 _SLOTS = {"encoder": ("self_attention", "ffn"), "decoder": ("self_attention", "cross_attention", "ffn")}
 _SLOT_OF = {"self_attention": "self_attention", "cross_attention": "cross_attention", "ffn": "ffn", "conv_1": "ffn"}
@@ -68,7 +68,7 @@ def export_ctranslate2(
             (draft / name).write_bytes(content)
 
 
-def closest_options(translator: BaseTranslator) -> dict[str, Any]:
+def closest_options(translator: BeamTranslator) -> dict[str, Any]:
     """Return keyword arguments for `ctranslate2.Translator.translate_batch`."""
     config, pieces = translator.config, translator.tokenizer.pieces()
     slots = SlotVocabulary(translator.tokenizer, True).tokens.values() if config.slots else ()

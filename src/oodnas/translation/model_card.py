@@ -3,6 +3,7 @@
 import re
 import zlib
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,10 +11,9 @@ import yaml
 from tabulate import tabulate
 
 from oodnas.data.languages import standard_code
-from oodnas.model.architecture import Architecture
 from oodnas.storage.files import write_text
 from oodnas.text.escaping import markdown
-from oodnas.translation.model_config import TranslatorConfig
+from oodnas.translation.model_config import TextConfig
 
 CARD_FILE = "README.md"
 _METRICS = {"bleu": "BLEU", "chrf": "chrF++"}
@@ -38,14 +38,23 @@ class Evidence(NamedTuple):
     data: str = "Not recorded."
     tests: Mapping[str, Mapping[str, Any]] = {}  # as in results.json
     failures: Sequence[str] = ()
+    licences: Sequence[str] = ()  # a note on each model that this one learned from
 
 
-def model_card(architecture: Architecture, config: TranslatorConfig, parameters: int, evidence: Evidence) -> str:
-    title, sizes, decode = f"{config.src} to {config.tgt}", config.model, config.decode
-    design = (
-        f"{architecture}. It has {sizes.layers} layers on each side, of width {sizes.width}, and {parameters:,} "
-        f"parameters. It decodes with a beam of {decode.beam}, a length penalty of {decode.length_penalty} and a "
-        f"repeat penalty of {decode.repeat_penalty}."
+def licence_note(relation: str, licence: str | None) -> str:
+    """`relation` reads as in "It was fine-tuned from NAME"."""
+    if licence is None:
+        return f"{relation}, which states no licence. Check its terms before you share this model."
+    forbids = re.search(r"(?i)\bnc\b|non-?commercial", licence)
+    return f"{relation}, whose licence is {licence}.{' That licence forbids commercial use.' * bool(forbids)}"
+
+
+def model_card(design: str, config: TextConfig, evidence: Evidence, about: Mapping[str, str | None] = {}) -> str:
+    """`design` describes the network. `about` adds to the card's metadata."""
+    title, decode = f"{config.src} to {config.tgt}", config.decode
+    design += (
+        f" It decodes with a beam of {decode.beam}, a length penalty of {decode.length_penalty} and a repeat penalty "
+        f"of {decode.repeat_penalty}."
     )
     sections = {
         "Use": _USAGE,
@@ -53,8 +62,9 @@ def model_card(architecture: Architecture, config: TranslatorConfig, parameters:
         "Architecture": markdown(design),
         "Scores": _scores(evidence.tests) if evidence.tests else "It has not been scored.",
         "Known failures": "\n".join(f"- {markdown(failure)}" for failure in (*evidence.failures, _LIMITS)),
-    }
-    header = yaml.safe_dump(_metadata(title, config, evidence), sort_keys=False, allow_unicode=True)
+    } | ({"Licence": markdown(" ".join(evidence.licences))} if evidence.licences else {})
+    metadata = _metadata(title, config, evidence) | {key: value for key, value in about.items() if value}
+    header = yaml.safe_dump(metadata, sort_keys=False, allow_unicode=True)
     body = "".join(f"\n## {name}\n\n{text}\n" for name, text in sections.items())
     return f"---\n{header}---\n\n# Translator from {markdown(title)}\n{body}"
 
@@ -71,6 +81,16 @@ def read_card(folder: Path) -> str | None:
     return re.sub(r"\n<!-- oodnas .* -->\n$", "", path.read_text("utf-8", "replace")) if path.is_file() else None
 
 
+def read_licence(folder: Path) -> str | None:
+    """Return the licence that the folder's card states. NLLB's is known without one."""
+    with suppress(yaml.YAMLError, LookupError, TypeError):
+        stated = yaml.safe_load(re.split(r"(?m)^---\s*$", read_card(folder) or "")[1])
+        own = stated["license_name" if "license_name" in stated else "license"]
+        return ", ".join(map(str, own)) if isinstance(own, list) else str(own)
+    about = folder / "tokenizer_config.json"
+    return "cc-by-nc-4.0" if about.is_file() and b"NllbTokenizer" in about.read_bytes() else None
+
+
 def _seal(card: str) -> str:
     return f"\n<!-- oodnas keeps this card up to date until it is edited. {zlib.crc32(card.encode()):08x} -->\n"
 
@@ -80,7 +100,7 @@ def _is_unedited(path: Path) -> bool:
     return card is not None and path.read_text("utf-8", "replace") == card + _seal(card)
 
 
-def _metadata(title: str, config: TranslatorConfig, evidence: Evidence) -> dict[str, Any]:
+def _metadata(title: str, config: TextConfig, evidence: Evidence) -> dict[str, Any]:
     languages = dict.fromkeys(map(standard_code, (config.src, config.tgt)))
     results = [
         {

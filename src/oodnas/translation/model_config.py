@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import json
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from oodnas.errors import SettingsError, StorageError
 from oodnas.settings import DecodeSettings, ModelSettings, Settings
@@ -13,6 +15,7 @@ from oodnas.storage.migrations import upgrade_model
 
 FORMAT = 2  # the newest. A model is written in its architecture's format
 CONFIG_FILE = "config.json"
+TUNED_FILE = "oodnas.json"  # in a transformers folder that we tuned: its languages and decoding
 OPTIONS_FILE = "decoding.json"  # in an export for CTranslate2
 
 # A setting that is not listed here never reaches a model file.
@@ -22,24 +25,30 @@ _SCHEMA: dict[str, set[str] | bool] = {
     "decode": {"beam", "length_penalty", "repeat_penalty"},
 }
 REQUIRED_KEYS = _SCHEMA.keys() - {"slots"}
+AnyConfig = TypeVar("AnyConfig", bound="TextConfig")
 
 
-class TranslatorConfig(Section):
+class TextConfig(Section):
+    """What every translator has, pretrained ones too."""
+
     src: Language
     tgt: Language
     max_tokens: Count
+    decode: DecodeSettings
+
+    def decoding_with(self: AnyConfig, decode: DecodeSettings) -> AnyConfig:
+        return self.model_copy(update={"decode": decode})
+
+
+class TranslatorConfig(TextConfig):
     moses: bool
     model: ModelSettings
-    decode: DecodeSettings
     slots: bool = False  # whether it was trained to carry slots through
 
     @classmethod
     def of_run(cls, settings: Settings, slots: bool) -> TranslatorConfig:
         text = settings.data.model_dump(include={"src", "tgt", "max_tokens", "moses"})
         return cls(**text, model=settings.model, decode=settings.decode, slots=slots)
-
-    def decoding_with(self, decode: DecodeSettings) -> TranslatorConfig:
-        return self.model_copy(update={"decode": decode})
 
     def to_json(self) -> dict[str, Any]:
         return self.model_dump(include=_SCHEMA)
@@ -53,16 +62,18 @@ def find_model(path: Path) -> Path:
     raise StorageError(f"{path} holds no trained model. Give the model folder of a finished run.")
 
 
-def named_model(name: str, key: str) -> Path:
-    """Return the model folder that the setting `key` names."""
-    try:
-        return find_model(Path(name).expanduser())
-    except StorageError as error:
-        raise SettingsError(f"{key}: {error}") from error
+def transformers_type(folder: Path) -> str | None:
+    """Return the `model_type` of a transformers folder, and None for any other."""
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        content = json.loads((folder / CONFIG_FILE).read_bytes())
+        return None if "decode" in content else str(content["model_type"])
+    return None
 
 
 def read_config(folder: Path) -> tuple[dict[str, Any], TranslatorConfig]:
     """Return the whole content of `config.json`, and the `TranslatorConfig` parsed from it."""
+    if transformers_type(folder):
+        raise StorageError(f"{folder} is a transformers model, and this needs one of ours. Distil it into one first.")
     content = upgrade_model(read_versioned_json(folder / CONFIG_FILE, FORMAT))
     try:
         return content, TranslatorConfig.parse({key: value for key, value in content.items() if key in _SCHEMA})

@@ -16,7 +16,7 @@ from oodnas.data.tokenizer import FILE_NAME, Tokenizer
 from oodnas.errors import DamagedError, SettingsError, StorageError
 from oodnas.model.architecture import DEFAULTS, SIDES, Architecture
 from oodnas.model.seq2seq import Seq2Seq
-from oodnas.storage.files import file_digest, read_versioned_json, replacing, write_bytes, write_json
+from oodnas.storage.files import read_versioned_json, replacing, write_bytes, write_json
 from oodnas.translation.model_config import (
     CONFIG_FILE,
     FORMAT,
@@ -61,11 +61,6 @@ def read_model(path: Path) -> tuple[Seq2Seq, Tokenizer, Architecture, Translator
     except RuntimeError as error:
         raise mismatch from error
     return model, tokenizer, architecture, config
-
-
-def weights_digest(folder: Path) -> str:
-    """Return a short hash of the weights in a model folder."""
-    return file_digest(folder / _WEIGHTS)[-16:]
 
 
 def write_model(

@@ -9,9 +9,6 @@ from __future__ import annotations
 
 import os
 import zlib
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -24,14 +21,14 @@ from oodnas.errors import DamagedError, SettingsError, require
 from oodnas.storage.files import check_format
 from oodnas.translation.engine import Floats
 from oodnas.translation.model_config import read_config
-from oodnas.translation.translator import BaseTranslator
+from oodnas.translation.translator import BeamTranslator
 
 FORMAT = 1  # of the graphs' inputs and outputs
 ENCODER, DECODER = "encoder.onnx", "decoder.onnx"
 CHECKED_FILES = (ENCODER, DECODER, FILE_NAME)
 
 
-class OnnxTranslator(BaseTranslator):
+class OnnxTranslator(BeamTranslator):
     def __init__(self, folder: Path, device: str = "auto") -> None:
         if device not in ("auto", "cpu"):
             raise SettingsError(f"device: an exported model runs on the CPU. For {device}, use the model it came from.")
@@ -46,8 +43,8 @@ class OnnxTranslator(BaseTranslator):
         if b"DynamicQuantizeLinear" in files[DECODER]:  # an older int8 export, which shares a scale across the batch
             self.largest_batch = 1
 
-    def decoding(self) -> AbstractContextManager[Callable[[Indices], OnnxDecoder]]:
-        return nullcontext(partial(OnnxDecoder, self.engine))
+    def start(self, source: Indices) -> OnnxDecoder:
+        return OnnxDecoder(self.engine, source)
 
 
 def is_onnx_export(folder: Path) -> bool:

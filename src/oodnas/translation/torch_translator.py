@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from os import PathLike
@@ -26,15 +26,15 @@ from oodnas.translation.beam import Beam
 from oodnas.translation.engine import Floats
 from oodnas.translation.model_card import Evidence, model_card, write_card
 from oodnas.translation.model_config import TranslatorConfig
-from oodnas.translation.model_folder import read_model, write_model
-from oodnas.translation.translator import BaseTranslator
+from oodnas.translation.model_folder import read_model, write_config, write_model
+from oodnas.translation.translator import BeamTranslator
 
 _LONGEST = 2048  # characters; bits per character leaves out longer pairs, the same ones for every model
 _BATCH_TOKENS = 1024
 
 
 @dataclass(frozen=True)
-class Translator(BaseTranslator):
+class Translator(BeamTranslator):
     model: Seq2Seq
     tokenizer: Tokenizer
     architecture: Architecture
@@ -51,8 +51,16 @@ class Translator(BaseTranslator):
         write_model(folder, self.model, self.tokenizer, self.architecture, self.config)
         write_card(folder, self.card(evidence))
 
+    def save_decoding(self, folder: Path) -> None:
+        write_config(folder, self.architecture, self.config)
+
+    def count_parameters(self) -> int:
+        return self.model.count_parameters()
+
     def card(self, evidence: Evidence | None = None) -> str:
-        return model_card(self.architecture, self.config, self.model.count_parameters(), evidence or Evidence())
+        sizes = f"{self.config.model.layers} layers on each side, of width {self.config.model.width}"
+        design = f"{self.architecture}. It has {sizes}, and {self.count_parameters():,} parameters."
+        return model_card(design, self.config, evidence or Evidence())
 
     def bits_per_character(self, pairs: Sequence[Pair]) -> float | None:
         if not (pairs := [pair for pair in pairs if max(map(len, pair)) <= _LONGEST]):
@@ -63,10 +71,12 @@ class Translator(BaseTranslator):
         return nats / math.log(2) / sum(len(reference) for _, reference in pairs)
 
     @contextmanager
-    def decoding(self) -> Iterator[Callable[[Indices], TorchDecoder]]:
-        model = self.model.eval()
-        with running_on(model.device), torch.inference_mode():
-            yield lambda source: TorchDecoder(model, torch.from_numpy(source).to(model.device))
+    def running(self) -> Iterator[None]:
+        with running_on(self.model.eval().device), torch.inference_mode():
+            yield
+
+    def start(self, source: Indices) -> TorchDecoder:
+        return TorchDecoder(self.model, torch.from_numpy(source).to(self.model.device))
 
 
 class TorchDecoder:

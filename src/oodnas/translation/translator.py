@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import heapq
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from os import PathLike
 from typing import TYPE_CHECKING, NamedTuple, TypedDict
 
 import numpy as np
 
+from oodnas.data.parallel import chunked
 from oodnas.data.text import Languages, Pair
 from oodnas.data.token_store import Indices, Sentences
-from oodnas.data.tokenizer import Tokenizer
+from oodnas.data.tokenizer import Subwords, Tokenizer
 from oodnas.errors import SettingsError
 from oodnas.limits import MAX_BATCH_SIZE, MAX_BEAM
 from oodnas.progress import progress_bar
@@ -21,17 +23,20 @@ from oodnas.settings import DecodeSettings
 from oodnas.text.glossary import Glossary
 from oodnas.text.handling import Sentence, TextHandler, TextOptions, put_together
 from oodnas.text.sentences import parts_that_fit
-from oodnas.text.slots import MaskedSentence, SlotVocabulary
+from oodnas.text.slots import MaskedSentence
+from oodnas.text.vocabularies import SlotVocabulary, Vocabulary
 from oodnas.translation.beam import Beam, Hypothesis
 from oodnas.translation.constraints import Constraints, TokenRules
 from oodnas.translation.engine import Decoder
-from oodnas.translation.model_config import TranslatorConfig
+from oodnas.translation.model_config import TextConfig, TranslatorConfig
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 BATCH_SIZE = 64  # sentences
 _MOST_HYPOTHESES = 2048  # at once, to bound memory. A translation does not depend on its batch
+
+Found = list[list[Hypothesis]]  # for each source, the best first
 
 
 class Translation(NamedTuple):
@@ -53,18 +58,26 @@ class Options(TypedDict, total=False):
 
 
 class BaseTranslator:
-    """A subclass supplies the engine."""
+    """All that translators share: the options, and the handling of text. A subclass searches for the translations."""
 
-    tokenizer: Tokenizer
-    config: TranslatorConfig
+    tokenizer: Subwords
+    config: TextConfig
     largest_batch = MAX_BATCH_SIZE
 
     @property
     def languages(self) -> Languages:
         return self.config.src, self.config.tgt
 
-    def decoding(self) -> AbstractContextManager[Callable[[Indices], Decoder]]:
-        """Get the engine ready, and give the function that starts a batch of sources, [sentences, length]."""
+    @property
+    def vocabulary(self) -> Vocabulary:
+        raise NotImplementedError
+
+    def running(self) -> AbstractContextManager[object]:
+        """Get the engine ready for a number of batches."""
+        return nullcontext()
+
+    def search_batch(self, sources: list[Sequence[int]], masked: list[MaskedSentence] | None, beam: Beam) -> Found:
+        """Return the best hypotheses for each source. `masked` holds their slots, unless the text is taken as it is."""
         raise NotImplementedError
 
     def translate(self, lines: Iterable[str], **options: Unpack[Options]) -> list[str]:
@@ -85,6 +98,10 @@ class BaseTranslator:
 
     def bits_per_character(self, pairs: Sequence[Pair]) -> float | None:
         """Return how surprised the model is by the references, or None if its engine cannot tell."""
+        return None
+
+    def count_parameters(self) -> int | None:
+        """Return the model's size, or None if its engine cannot tell."""
         return None
 
     def decode_settings(self, options: Options) -> DecodeSettings:
@@ -109,12 +126,8 @@ class BaseTranslator:
         return TextOptions(split, protect, glossary)
 
     @cached_property
-    def _rules(self) -> TokenRules:
-        return TokenRules(SlotVocabulary(self.tokenizer, self.config.slots))
-
-    @cached_property
     def _handler(self) -> TextHandler:
-        return TextHandler(self._rules.vocabulary, self.config.src, self.config.max_tokens)
+        return TextHandler(self.vocabulary, self.config.src, self.config.max_tokens)
 
     def _as_it_is(self, lines: Iterable[str], beam: Beam, options: Options) -> list[list[Translation]]:
         parts = [encode_in_parts(line, self.tokenizer, self.config.max_tokens) for line in lines]
@@ -152,19 +165,41 @@ class BaseTranslator:
 
     def _search(
         self, sources: Sequence[Sequence[int]], masked: list[MaskedSentence] | None, beam: Beam, options: Options
-    ) -> list[list[Hypothesis]]:
-        sentences = Sentences.from_lists(sources)
+    ) -> Found:
         results: dict[int, list[Hypothesis]] = {}
-        longest_first = np.argsort(-np.diff(sentences.offsets), kind="stable")
+        longest_first = sorted(range(len(sources)), key=lambda row: -len(sources[row]))
         batch_size = min(options.get("batch_size") or BATCH_SIZE, _MOST_HYPOTHESES // beam.size, self.largest_batch)
-        with self.decoding() as start, progress_bar(options.get("progress"), " sentences", len(sources)) as bar:
-            for first in range(0, len(sources), batch_size):
-                rows = longest_first[first : first + batch_size]
-                source = sentences.padded(rows)
-                constraints = Constraints(self._rules, [masked[row] for row in rows]) if masked else None
-                results |= dict(zip(rows, beam.search(start(source), source, None, constraints), strict=True))
+        with self.running(), progress_bar(options.get("progress"), " sentences", len(sources)) as bar:
+            for rows in chunked(longest_first, batch_size):
+                found = self.search_batch(
+                    [sources[row] for row in rows], masked and [masked[row] for row in rows], beam
+                )
+                results |= dict(zip(rows, found, strict=True))
                 bar.update(len(rows))
-        return [results[row] or [Hypothesis(-np.inf, [])] for row in range(len(sources))]
+        return [results[row] or [Hypothesis(-math.inf, [])] for row in range(len(sources))]
+
+
+class BeamTranslator(BaseTranslator):
+    """One of our own models, under our beam search. A subclass supplies the engine."""
+
+    tokenizer: Tokenizer
+    config: TranslatorConfig
+
+    def start(self, source: Indices) -> Decoder:
+        """Begin to decode a batch of sources, [sentences, length]."""
+        raise NotImplementedError
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        return self._rules.vocabulary
+
+    @cached_property
+    def _rules(self) -> TokenRules:
+        return TokenRules(SlotVocabulary(self.tokenizer, self.config.slots))
+
+    def search_batch(self, sources: list[Sequence[int]], masked: list[MaskedSentence] | None, beam: Beam) -> Found:
+        source = Sentences.from_lists(sources).padded(np.arange(len(sources)))
+        return beam.search(self.start(source), source, None, Constraints(self._rules, masked) if masked else None)
 
 
 def _combined(sentences: list[list[Translation]], count: int) -> list[tuple[float, tuple[str, ...]]]:
@@ -177,7 +212,7 @@ def _combined(sentences: list[list[Translation]], count: int) -> list[tuple[floa
     return best
 
 
-def encode_in_parts(line: str, tokenizer: Tokenizer, max_tokens: int) -> list[list[int]]:
+def encode_in_parts(line: str, tokenizer: Subwords, max_tokens: int) -> list[list[int]]:
     """Return the line's ids, in parts of at most `max_tokens`. A blank line has no parts."""
     parts = parts_that_fit(line, lambda part, _: len(tokenizer.encode([part])[0]) <= max_tokens)
     return [ids for ids in tokenizer.encode(parts) if len(ids) > 1]

@@ -1,0 +1,44 @@
+"""A transformers network, as a `Trainer` trains it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from torch import Tensor
+from torch.nn import functional
+
+from oodnas.model.loss import Loss, smoothed_loss
+from oodnas.model.precision import autocast
+from oodnas.model.trainable import Trainable
+from oodnas.settings import ComputeSettings
+from oodnas.tokens import PAD
+
+OFFSET = 1  # added to its token ids in our batches, since 0 is our padding and Marian's end token
+
+
+class PretrainedSeq2Seq(Trainable):
+    """The embeddings stay fixed. They can be a third of the weights, and a few pairs hold few of their tokens."""
+
+    def __init__(self, network: Any, compute: ComputeSettings) -> None:
+        super().__init__(network.config.d_model, compute)
+        self.network = network
+        for module in (network.get_input_embeddings(), network.get_output_embeddings()):
+            module.requires_grad_(False)
+        if compute.checkpointing:
+            network.gradient_checkpointing_enable({"use_reentrant": False})
+
+    def forward(self, source: Tensor, target: Tensor, smoothing: float = 0.0, *_: None) -> Loss:
+        config = self.network.config
+        inputs, labels = ((side - OFFSET).masked_fill(side == PAD, config.pad_token_id) for side in (source, target))
+        start = getattr(config, "decoder_start_token_id", config.pad_token_id)
+        previous = functional.pad(labels[:, :-1], (1, 0), value=start)
+        with autocast(self.compute.precision, self.device, self.width):
+            logits = self.network(inputs, (source != PAD).long(), previous, use_cache=False).logits
+        return smoothed_loss(logits.float().log_softmax(-1), labels, smoothing, target != PAD)
+
+    def state_dict(self) -> dict[str, Tensor]:  # type: ignore[override]
+        """Return only the weights that are trained."""
+        return {name: weight.detach() for name, weight in self.named_parameters() if weight.requires_grad}
+
+    def load_state_dict(self, state: Mapping[str, Tensor]) -> None:  # type: ignore[override]
+        for name, weight in self.state_dict().items():
+            weight.copy_(state[name])
