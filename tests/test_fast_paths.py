@@ -1,7 +1,6 @@
 """The routes that other machines take, forced on this one and compared with the plain forms."""
 
 import threading
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
@@ -11,7 +10,7 @@ from torch.nn import functional
 from torch.testing import assert_close
 
 from oodnas import cpu
-from oodnas.data import batching
+from oodnas.data import batching, pools
 from oodnas.data.batching import BatchStream
 from oodnas.data.pools import bucket_lengths
 from oodnas.data.token_store import Sentences, TokenPairs
@@ -134,13 +133,24 @@ def reverse_some(pairs, generator):
     return TokenPairs(pairs.target, pairs.source) if generator.random() < 0.5 else pairs
 
 
-def test_rewriting_the_next_pool_ahead_changes_no_batch(monkeypatch):
+@pytest.mark.parametrize("workers", [1, 2])
+def test_any_number_of_workers_gives_the_same_batches(monkeypatch, workers):
     monkeypatch.setattr(batching, "_POOL", 25)
-    plain, ahead = (BatchStream(ragged_pairs(60), 200, (0,), CPU, rewrite=reverse_some) for _ in range(2))
-    with ThreadPoolExecutor(1) as ahead.rewriter:
+    monkeypatch.setattr(pools, "_CHUNK", 4)
+    plain, ahead = (
+        BatchStream(ragged_pairs(60), 200, (0,), CPU, rewrite=reverse_some, workers=n) for n in (0, workers)
+    )
+    with ahead.rewriter.workers:
         while plain.state_dict()["epoch"] < 3:
             assert_close(next(ahead)[:3], next(plain)[:3])
             assert ahead.state_dict() == plain.state_dict()
+
+
+def test_a_stored_position_past_the_end_of_its_pool_goes_on_with_the_next():
+    late, following = (BatchStream(ragged_pairs(60), 200, (0,), CPU, rewrite=reverse_some) for _ in range(2))
+    late.load_state_dict({"epoch": 0, "pool": 0, "batch": 99})
+    following.load_state_dict({"epoch": 1, "pool": 0, "batch": 0})
+    assert_close(next(late)[:3], next(following)[:3])
 
 
 def test_idle_threads_are_held_only_while_the_cores_are_crowded(monkeypatch):

@@ -11,7 +11,7 @@ from oodnas.phases.halving import Contender, Standing, Standings, describe_halvi
 from oodnas.pipeline.plan import make_plan
 from oodnas.search.result import SearchResult, resolve_architecture
 from oodnas.search.selection import derive
-from oodnas.training.rewriting import InventedWords
+from oodnas.training import rewriting
 from oodnas.training.trainer import Trainer
 from tests.support import DEFAULT, budget_of, run_toy, small_settings
 
@@ -141,7 +141,7 @@ def test_one_pair_is_judged_by_its_loss(tmp_path, caplog):
 @pytest.mark.parametrize("aligns", [True, False])
 def test_text_that_no_invented_word_changes_is_warned_of(aligns, tmp_path, caplog, monkeypatch):
     if not aligns:
-        monkeypatch.setattr(InventedWords, "change", lambda _, pair, __: pair)
+        monkeypatch.setattr(rewriting, "with_invented_words", lambda pair, *_: pair)
     run_toy(tmp_path, *SHIFTED, "select.size=1")
     assert ("judges on it unchanged" in caplog.text) != aligns
 

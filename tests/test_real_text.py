@@ -22,7 +22,7 @@ from oodnas.text.slots import SLOT
 from oodnas.text.spans import without_overlaps
 from oodnas.text.vocabularies import SlotVocabulary
 from oodnas.tokens import FIRST_BYTE
-from oodnas.training.rewriting import SlotPractice
+from oodnas.training.rewriting import Rewriting
 from oodnas.translation.model_config import TranslatorConfig
 from oodnas.translation.torch_translator import Translator
 from tests.support import cli, small_settings, training_pairs, write_corpus
@@ -173,7 +173,7 @@ def test_casing_and_no_break_spaces_do_not_change_what_the_model_reads(handler, 
 
 
 def test_training_pairs_get_the_slots_that_translating_uses(data, handler):
-    pairs = SlotPractice(1.0, data.train, data.tokenizer, 256)(data.train, np.random.default_rng(0))
+    pairs = Rewriting.of(data, slots=1.0)(data.train, np.random.default_rng(0))
     rewritten = training_pairs(replace(data, train=pairs))
     assert all(sorted(SLOT.findall(source)) == sorted(SLOT.findall(target)) != [] for source, target in rewritten)
     read = [sentences(handler, source)[0].masked.text for source, _ in training_pairs(data)]

@@ -21,7 +21,7 @@ from oodnas.search.selection import derive, likeliest_within, ranked
 from oodnas.settings import ModelSettings
 from oodnas.tokens import BOS, EOS
 from oodnas.training.lexicon import Lexicon
-from oodnas.training.rewriting import InventedWords
+from oodnas.training.rewriting import Rewriting
 from oodnas.translation.torch_translator import beam_search
 from tests.support import (
     budget_of,
@@ -53,7 +53,7 @@ def data(tmp_path_factory):
 
 
 def rewritten(data, share, seed=0, max_tokens=256):
-    pairs = InventedWords(share, data.train, data.tokenizer, max_tokens)(data.train, np.random.default_rng(seed))
+    pairs = replace(Rewriting.of(data, share), max_tokens=max_tokens)(data.train, np.random.default_rng(seed))
     return training_pairs(replace(data, train=pairs))
 
 
@@ -95,7 +95,7 @@ def test_a_pair_that_would_grow_too_long_is_left_as_it_was(data):
 
 def test_a_rewritten_stream_keeps_its_budget_varies_by_epoch_and_resumes(data, monkeypatch):
     monkeypatch.setattr(batching, "_POOL", 150)
-    invent = InventedWords(1.0, data.train, data.tokenizer, 256)
+    invent = Rewriting.of(data, 1.0)
     stream, again = (BatchStream(data.train, 400, (0,), CPU, rewrite=invent) for _ in range(2))
     epochs = [set(), set()]
     while (state := stream.state_dict())["epoch"] < 2:

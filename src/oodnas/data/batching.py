@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from functools import partial
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 
+import loky
 import numpy as np
 import torch
 from torch import Tensor
 
 from oodnas import distributed
-from oodnas.data.parallel import background_process
-from oodnas.data.pools import Pool, Rewrite, bucket_lengths, cut_pool, group_by_length
+from oodnas.data.pools import Pool, Rewrite, Rewriter, Seed, bucket_lengths, group_by_length
 from oodnas.data.token_store import Indices, TokenPairs
 from oodnas.tokens import PAD
 
 _POOL = 2**17  # sentences sorted together
+_MOST_WORKERS = 8
 
 
 class Batch(NamedTuple):
@@ -54,7 +54,7 @@ class BatchStream:
     """Endless shuffled batches. The seed fixes the order, so a `Position` is all the state that resuming needs.
 
     `rows` restricts the stream to those pairs, and `rewrite` changes them afresh in every epoch. `bucketed` pads to a
-    few lengths. For a GPU, a thread makes the next batch in pinned memory, and a process rewrites the next pool.
+    few lengths. `workers` processes rewrite the next pool. For a GPU, a thread makes the next batch in pinned memory.
     """
 
     def __init__(
@@ -67,6 +67,7 @@ class BatchStream:
         pass_tokens: int | None = None,
         rewrite: Rewrite | None = None,
         bucketed: bool = False,
+        workers: int | None = None,
     ) -> None:
         self.pairs = pairs
         self.rows = rows
@@ -77,12 +78,14 @@ class BatchStream:
         self.seed = seed
         self.device = device
         self.prefetcher = ThreadPoolExecutor(1) if device.type == "cuda" else None
-        self.rewriter: Executor | None = background_process() if device.type == "cuda" and rewrite else None
+        if workers is None:  # on a CPU, training takes every core
+            spare = max(loky.cpu_count() // distributed.world_size() - 1, 1)
+            workers = min(spare, _MOST_WORKERS) if device.type == "cuda" else 0
+        self.rewriter = Rewriter(pairs, rewrite, workers) if rewrite else None
         self._position = Position()
         self._coming: Future[tuple[Batch, Position]] | None = None
         self._orders: dict[int, Indices] = {}  # only the latest epoch's
         self._pools: dict[Position, Pool] = {}  # only the present pool, by its first position
-        self._coming_pools: dict[Position, Future[Pool]] = {}
 
     def __iter__(self) -> Iterator[Batch]:
         return self
@@ -99,29 +102,32 @@ class BatchStream:
         more_pools = (position.pool + 1) * _POOL < len(self.pairs if self.rows is None else self.rows)
         following = Position(position.epoch, position.pool + 1) if more_pools else Position(position.epoch + 1)
         if start not in self._pools:
-            coming = self._coming_pools.pop(start, None)
-            self._pools = {start: coming.result() if coming else self._cut(self.pairs, *self._rows_and_seed(start))}
-            if self.rewriter:  # the rewriting process is sent only the next pool's pairs
-                rows, seed = self._rows_and_seed(following)
-                future = self.rewriter.submit(self._cut, self.pairs.take(rows), np.arange(len(rows)), seed)
-                self._coming_pools = {following: future}
+            self._pools = {start: self._cut(*self._rows_and_seed(start))}
+            if self.rewriter and self.rewriter.workers:
+                self.rewriter.prepare(*self._rows_and_seed(following))
         pairs, groups = self._pools[start]
+        if position.batch >= len(groups):  # it was stored by a release that rewrote the pool into more batches
+            return self._make(following)
         batch = make_batch(pairs, groups[position.batch], self.pass_tokens, self.bucketed)
         if self.device.type == "cuda":
             with torch.cuda.device(self.device):
                 batch = batch._replace(source=batch.source.pin_memory(), target=batch.target.pin_memory())
         return batch, position._replace(batch=position.batch + 1) if position.batch + 1 < len(groups) else following
 
-    @property
-    def _cut(self) -> Callable[[TokenPairs, Indices, list[int]], Pool]:
-        return partial(cut_pool, batch_tokens=self.batch_tokens, bucketed=self.bucketed, rewrite=self.rewrite)
+    def _cut(self, rows: Indices, seed: Seed) -> Pool:
+        """Return the batches of `rows`, shuffled. Pairs are rewritten before batching, so batches stay within size."""
+        pairs = self.pairs
+        if self.rewriter:
+            pairs, rows = self.rewriter.rewritten(rows, seed), np.arange(len(rows))
+        groups = group_by_length(pairs, rows, self.batch_tokens, self.bucketed)
+        return pairs, [groups[place] for place in np.random.default_rng(seed).permutation(len(groups))]
 
-    def _rows_and_seed(self, start: Position) -> tuple[Indices, list[int]]:
+    def _rows_and_seed(self, start: Position) -> tuple[Indices, Seed]:
         epoch, pool, _ = start
         if epoch not in self._orders:
             rng = np.random.default_rng([*self.seed, epoch])
             self._orders = {epoch: rng.permutation(len(self.pairs) if self.rows is None else self.rows)}
-        return self._orders[epoch][pool * _POOL : (pool + 1) * _POOL], [*self.seed, epoch, pool + 1]
+        return self._orders[epoch][pool * _POOL : (pool + 1) * _POOL], (*self.seed, epoch, pool + 1)
 
     def state_dict(self) -> dict[str, int]:
         return self._position._asdict()

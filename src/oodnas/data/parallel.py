@@ -22,9 +22,9 @@ def chunked(items: Iterable[Item], size: int = CHUNK) -> Iterator[list[Item]]:
         yield chunk
 
 
-def background_process() -> Executor:
-    """Return a one-process executor, for work that in a thread would hold the GIL and stall the GPU."""
-    executor: Executor = loky.ProcessPoolExecutor(1, timeout=_IDLE_SECONDS)
+def worker_processes(count: int, start: Callable[[Item], None], argument: Item) -> Executor:
+    """Return `count` processes, each of which first calls `start(argument)`."""
+    executor: Executor = loky.ProcessPoolExecutor(count, timeout=_IDLE_SECONDS, initializer=start, initargs=(argument,))
     return executor
 
 

@@ -1,13 +1,19 @@
-"""Cutting a pool of pairs into batches of similar length."""
+"""Rewriting a pool of pairs, and cutting it into batches of similar length."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import lru_cache
 
 import numpy as np
 
+from oodnas.data.parallel import worker_processes
 from oodnas.data.token_store import Indices, TokenPairs
 
 Rewrite = Callable[[TokenPairs, np.random.Generator], TokenPairs]  # returns a new pair in place of each one
 Pool = tuple[TokenPairs, list[Indices]]  # pairs, and the rows of each of their batches
+Seed = tuple[int, ...]
+
+_CHUNK = 2048  # pairs
+_adopted: list[Rewrite] = []  # in a worker process; it is sent once, because its lexicon is large
 
 
 def bucket_lengths(lengths: Indices) -> Indices:
@@ -34,12 +40,44 @@ def group_by_length(pairs: TokenPairs, rows: Indices, batch_tokens: int, buckete
     return groups
 
 
-def cut_pool(
-    pairs: TokenPairs, rows: Indices, seed: list[int], batch_tokens: int, bucketed: bool, rewrite: Rewrite | None
-) -> Pool:
-    """Return the batches of `rows`, shuffled. Pairs are rewritten before batching, so batches stay within size."""
-    rng = np.random.default_rng(seed)
-    if rewrite:
-        pairs, rows = rewrite(pairs.take(rows), rng), np.arange(len(rows))
-    groups = group_by_length(pairs, rows, batch_tokens, bucketed)
-    return pairs, [groups[place] for place in rng.permutation(len(groups))]
+class Rewriter:
+    """Rewrites pools in chunks. Each chunk has its own seed, so any number of `workers` gives the same pairs.
+
+    Workers are processes, since threads would hold the GIL and stall the GPU. They can work on the next pool meanwhile.
+    """
+
+    def __init__(self, pairs: TokenPairs, rewrite: Rewrite, workers: int) -> None:
+        self.pairs = pairs
+        self.rewrite = rewrite
+        self.workers = worker_processes(workers, _adopt, rewrite) if workers else None
+        self._coming: dict[Seed, Iterator[TokenPairs]] = {}
+
+    def prepare(self, rows: Indices, seed: Seed) -> None:
+        """Have the workers start on the pool that will be needed next."""
+        assert self.workers
+        self._coming = {seed: self.workers.map(_rewrite_as_adopted, _chunks(self.pairs, rows, seed))}
+
+    def rewritten(self, rows: Indices, seed: Seed) -> TokenPairs:
+        if not self.workers:
+            return _rewritten(self.pairs, self.rewrite, rows.astype(np.int64).tobytes(), seed)
+        if seed not in self._coming:
+            self.prepare(rows, seed)
+        return TokenPairs.joined(list(self._coming.pop(seed)))
+
+
+def _chunks(pairs: TokenPairs, rows: Indices, seed: Seed) -> Iterator[tuple[TokenPairs, np.random.Generator]]:
+    for start in range(0, len(rows), _CHUNK):
+        yield pairs.take(rows[start : start + _CHUNK]), np.random.default_rng([*seed, start + 1])
+
+
+@lru_cache(maxsize=2)  # halving's candidates and the final training all start with the same pools
+def _rewritten(pairs: TokenPairs, rewrite: Rewrite, rows: bytes, seed: Seed) -> TokenPairs:
+    return TokenPairs.joined([rewrite(*chunk) for chunk in _chunks(pairs, np.frombuffer(rows, np.int64), seed)])
+
+
+def _adopt(rewrite: Rewrite) -> None:
+    _adopted[:] = [rewrite]
+
+
+def _rewrite_as_adopted(chunk: tuple[TokenPairs, np.random.Generator]) -> TokenPairs:
+    return _adopted[0](*chunk)

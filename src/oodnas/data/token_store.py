@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -34,7 +35,9 @@ class Sentences:
         return len(self.offsets) - 1
 
     def lists(self, rows: Indices) -> list[list[int]]:
-        return [self.tokens[self.offsets[row] : self.offsets[row + 1]].tolist() for row in rows]
+        taken = self.take(rows)
+        tokens = taken.tokens.tolist()
+        return [tokens[start:end] for start, end in pairwise(taken.offsets.tolist())]
 
     def lengths(self, rows: Indices) -> Indices:
         return self.offsets[rows + 1] - self.offsets[rows]
@@ -60,13 +63,13 @@ class Sentences:
         return table
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class TokenPairs:
     source: Sentences
     target: Sentences
 
     @classmethod
-    def encode(cls, pairs: Sequence[Pair], tokenizer: Tokenizer, max_tokens: int) -> TokenPairs:
+    def encode(cls, pairs: Sequence[Pair], tokenizer: Tokenizer, max_tokens: float = math.inf) -> TokenPairs:
         """Pairs with a side longer than `max_tokens` are left out."""
         sources, targets = (tokenizer.encode((pair[side] for pair in pairs), side) for side in (0, 1))
         kept = [pair for pair in zip(sources, targets, strict=True) if max(map(len, pair)) <= max_tokens]
@@ -92,7 +95,7 @@ class TokenPairs:
         return len(self.source)
 
     def decode(self, rows: Indices, tokenizer: Tokenizer) -> list[Pair]:
-        sources, targets = (map(tokenizer.decode, side.lists(rows)) for side in (self.source, self.target))
+        sources, targets = (tokenizer.decode_all(side.lists(rows)) for side in (self.source, self.target))
         return list(zip(sources, targets, strict=True))
 
     def sample(self, count: int) -> TokenPairs:

@@ -97,8 +97,12 @@ class Tokenizer:
 
     def decode(self, ids: Sequence[int]) -> str:
         """Return the target text. It is always one line, even if the ids spell a line break in bytes."""
-        text = tidy(self._pieces.decode(list(ids)).replace(_ESCAPED_MARK, _SPACE_MARK))
-        return detokenize(text, self.moses[1]) if self.moses else text
+        return self.decode_all([list(ids)])[0]
+
+    def decode_all(self, sentences: list[list[int]]) -> list[str]:
+        decoded = self._pieces.decode(sentences, num_threads=1) if sentences else []
+        texts = [tidy(text.replace(_ESCAPED_MARK, _SPACE_MARK)) for text in decoded]
+        return [detokenize(text, self.moses[1]) for text in texts] if self.moses else texts
 
 
 def tokenize(text: str, language: str) -> str:

@@ -20,7 +20,7 @@ from oodnas.problems.three_levels import three_level_program
 from oodnas.search.selection import ArchitectureWeights
 from oodnas.search.stages import Stage
 from oodnas.settings import ModelSettings, RecipeSettings, Settings, WeightSchedule
-from oodnas.training.rewriting import InTurn, SlotPractice, invented_words
+from oodnas.training.rewriting import Rewriting
 from oodnas.training.trainer import Learner, Trainer, freeze_unseen_pieces
 from oodnas.translation.loading import locate
 from oodnas.translation.model_folder import read_model
@@ -93,13 +93,8 @@ class Blueprint:
             even_out(model, SMALL_SCALE if copies else 1.0)
 
     def _rewrite(self, data: PreparedData) -> Rewrite | None:
-        if not (self.recipe and (self.recipe.invented_words or self.recipe.slots)):
-            return None
-        invented = invented_words(data, self.recipe.invented_words)
-        if not self.recipe.slots:
-            return invented
-        corpus = data.train, data.tokenizer, data.settings.max_tokens
-        return InTurn([invented, SlotPractice(self.recipe.slots, *corpus, invented.lexicon)])
+        shares = (self.recipe.invented_words, self.recipe.slots) if self.recipe else ()
+        return Rewriting.of(data, *shares) if any(shares) else None
 
 
 @dataclass(frozen=True)
@@ -145,7 +140,7 @@ class SearchBlueprint(Blueprint):
             trainer.rate = lambda step: rate(earlier + step)
         pairs, rows = (data.train, data.epoch_rows(halves[1])) if held_out is None else (data.encode(held_out), None)
         share = settings.perturbation.invented_words
-        upper = self.batches(pairs, device, (*seed, 2), rows, invented_words(data, share) if share else None)
+        upper = self.batches(pairs, device, (*seed, 2), rows, Rewriting.of(data, share) if share else None)
         alphas = ArchitectureWeights(self.candidates).to(device)
         program = three_level_program if method.shift == "learned" else two_level_program
         return program(settings, trainer, alphas, upper)

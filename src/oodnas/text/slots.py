@@ -24,6 +24,8 @@ ALL_SLOTS = "".join(SLOTS.values())
 SLOT = regex.compile(f"([{ALL_SLOTS}])")
 HOLE = "\ufffc"  # where a span was, until it is given a slot
 
+_MARK = regex.compile(f"[{SLOTS[Kind.MARK]}]")
+_BESIDE_A_MARK = regex.compile(rf"(?<=[\p{{L}}\p{{M}}])(?={_MARK.pattern})|(?<={_MARK.pattern})(?=\p{{L}})")
 _LETTER = regex.compile(rf"[[\p{{L}}\p{{M}}\d]--[{UNSPACED}]]", regex.VERSION1)
 _BETWEEN_WORDS = regex.compile(rf"^|$|(?= )|(?=[.!?。！？]$)|(?<=[{UNSPACED}])")
 
@@ -45,8 +47,7 @@ def fill_holes(text: str, slots: Iterable[str]) -> str:
     """Put a slot in each hole. A mark is set apart from its words, so that they keep their usual pieces."""
     first, *others = text.split(HOLE)
     text = first + "".join(slot + rest for slot, rest in zip(slots, others, strict=True))
-    marks = f"[{SLOTS[Kind.MARK]}]"
-    return regex.sub(rf"(?<=[\p{{L}}\p{{M}}])(?={marks})|(?<={marks})(?=\p{{L}})", " ", text)
+    return _BESIDE_A_MARK.sub(" ", text) if _MARK.search(text) else text
 
 
 @dataclass(frozen=True)

@@ -77,10 +77,15 @@ _SYNTAX = {
 _ANY_SYNTAX = regex.compile(
     "|".join(f"(?P<{name}>{'|'.join(patterns)})" for name, (patterns, *_) in _SYNTAX.items()), regex.VERSION1
 )
+# Each of those holds one of these signs. Most sentences have none, which is much faster to find out.
+_SIGN_OF_SYNTAX = regex.compile(
+    r"[<`%${\[\]@#&\\\u20e3\p{C}\p{So}\p{Extended_Pictographic}\p{Emoji_Modifier}]|:\S|[wW]\."
+)
 
 # Any other token is technical if it has one of these signs, which words lack.
 _LONGEST_WORD = 120  # characters
-_TOKEN = regex.compile(r"(?:[-\p{Latin}\p{Cyrillic}\p{Greek}\p{M}\d_.:?/\\@#$&*+=~^]|\(\))++")
+_PLAIN_WORDS = r"(?:[A-Za-z]++ )++(*SKIP)(*FAIL)"  # they are passed over in one go
+_TOKEN = regex.compile(_PLAIN_WORDS + r"|(?:[-\p{Latin}\p{Cyrillic}\p{Greek}\p{M}\d_.:?/\\@#$&*+=~^]|\(\))++")
 _ENDS_OF_A_TOKEN = regex.compile(
     r"^(?:\.{3,}|\*+(?![./]))|(?:(?<=[A-Z\d])(?:-\p{L}\p{Ll}{3,})++)?(?:[-.:?]|(?<![./])\*)*$"
 )
@@ -106,7 +111,7 @@ _DIGITS = (
 )
 _SIGN = rf"(?:(?<![\w.)-])[-+−±])?(?:\b{_CURRENCY}\p{{Zs}}?|(?:\b[A-Z]{{1,3}})?\p{{Sc}}\p{{Zs}}?)?(?:(?<![\w.])\.)?"
 _UNIT = rf"\p{{Zs}}?(?:\p{{Sc}}(?!\d)|[%‰]|°[CF]?(?!\p{{L}})|{_CURRENCY}\b|[a-zA-Z]{{1,4}}/[a-zA-Z]{{1,3}}\b[²³]?)"
-_NUMBER = regex.compile(rf"{_SIGN}(?:{_DIGITS})(?:{_UNIT})?")
+_NUMBER = regex.compile(rf"(?=[-+−±.A-Z\p{{Sc}}\d\p{{No}}]){_SIGN}(?:{_DIGITS})(?:{_UNIT})?")
 _LONE_SYMBOL = regex.compile(r"(?<![^\s(\[])[\p{Sm}*^/\\]++(?![^\s)\]])|;;")
 
 _JOINING = regex.compile(r"[^\p{L}\s]*")
@@ -134,7 +139,7 @@ def blanked(text: str, spans: Iterable[Span], filler: str = "\n") -> str:
 
 
 def _with_syntax(text: str) -> Iterator[Span]:
-    for found in _ANY_SYNTAX.finditer(text):
+    for found in _ANY_SYNTAX.finditer(text) if _SIGN_OF_SYNTAX.search(text) else ():
         _, kind, keeps_order = next(entry for name, entry in _SYNTAX.items() if found[name] is not None)
         yield Span(*found.span(), found[0], kind, keeps_order)
 

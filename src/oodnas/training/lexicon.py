@@ -39,9 +39,9 @@ class Lexicon:
         words, translations = (set(WORD.findall(side)) for side in pair)
         offers = [(np.inf, word, word) for word in words & translations]
         for word in words & self.strengths.keys():
-            offers += [
-                (self.strengths[word][other], word, other) for other in translations & self.strengths[word].keys()
-            ]
+            strengths = self.strengths[word]
+            for other in strengths.keys() & translations:
+                offers.append((strengths[other], word, other))
         linked: dict[str, str] = {}
         for _, word, translation in sorted(offers, reverse=True):
             if word not in linked and translation not in linked.values():

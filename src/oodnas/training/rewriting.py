@@ -2,16 +2,15 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import regex
 
 from oodnas.corpora.prepared import PreparedData
-from oodnas.data.pools import Rewrite
 from oodnas.data.text import WORD, Pair
-from oodnas.data.token_store import Indices, Sentences, TokenPairs
+from oodnas.data.token_store import TokenPairs
 from oodnas.data.tokenizer import Tokenizer
 from oodnas.text.slots import HOLE, SLOTS, fill_holes, have_slots, with_holes
 from oodnas.text.spans import Kind, Span, find_spans, joined, without_overlaps
@@ -27,127 +26,120 @@ _WITH_NOUNS, _WITH_MARKS = 0.1, 0.05
 _MOST_NOUNS = 3
 _SHUFFLED = 0.2  # the share of pairs whose slots are shuffled, or the later slots would never be trained
 
+# Most sentences are only words and punctuation. Finding that out is much faster than looking for spans.
+_BEYOND_PROSE = regex.compile(r"""[^\p{L}\p{M} ,!?'"’‘“”„«»–—().:;-]|[.:][\p{L}:]| -|;;|\(\)""")
+_AROUND_WORDS = regex.compile(f"({WORD.pattern})", WORD.flags)
+
 Link = tuple[Span, Span]  # in the source, and in the target
 
 
-class TextRewrite:
-    """A `BatchStream`'s rewrite, which changes `share` of the pairs. A subclass defines `change`."""
+@dataclass(frozen=True)
+class Rewriting:
+    """A `BatchStream`'s rewrite. `invented_words` and `slots` are the shares of the pairs that get each change."""
 
-    def __init__(
-        self, share: float, pairs: TokenPairs, tokenizer: Tokenizer, max_tokens: int, lexicon: Lexicon | None = None
-    ) -> None:
-        """Without a `lexicon`, one is learned from `pairs`."""
-        self.share = share
-        self.tokenizer = Tokenizer(tokenizer.model)  # without Moses, which the pairs have been through
-        self.max_tokens = max_tokens
-        sample = pairs.sample(_LEXICON_SAMPLE)
-        self.lexicon: Lexicon = lexicon or Lexicon(self._texts(sample, np.arange(len(sample))))
+    tokenizer: Tokenizer
+    lexicon: Lexicon
+    max_tokens: int
+    invented_words: float
+    slots: float
 
-    def change(self, pair: Pair, rng: random.Random) -> Pair:
-        raise NotImplementedError
+    @classmethod
+    def of(cls, data: PreparedData, invented_words: float = 0.0, slots: float = 0.0) -> "Rewriting":
+        return cls(*_learned(data.train, data.tokenizer), data.settings.max_tokens, invented_words, slots)
 
     def __call__(self, pairs: TokenPairs, generator: np.random.Generator) -> TokenPairs:
         rng, rows = random.Random(int(generator.integers(2**63))), np.arange(len(pairs))
-        sources, targets = pairs.source.lists(rows), pairs.target.lists(rows)
-        places = np.flatnonzero(generator.random(len(rows)) < self.share)
-        changed = [self.change(pair, rng) for pair in self._texts(pairs, rows[places])]
-        encoded = (self.tokenizer.encode(pair[side] for pair in changed) for side in (0, 1))
-        for place, source, target in zip(places, *encoded, strict=True):
-            if max(len(source), len(target)) <= self.max_tokens:
-                sources[place], targets[place] = source, target
-        return TokenPairs(Sentences.from_lists(sources), Sentences.from_lists(targets))
-
-    def _texts(self, pairs: TokenPairs, rows: Indices) -> list[Pair]:
-        sources, targets = (map(self.tokenizer.decode, side.lists(rows)) for side in (pairs.source, pairs.target))
-        return list(zip(sources, targets, strict=True))
-
-
-@dataclass(frozen=True)
-class InTurn:
-    rewrites: Sequence[Rewrite]
-
-    def __call__(self, pairs: TokenPairs, generator: np.random.Generator) -> TokenPairs:
-        for rewrite in self.rewrites:
-            pairs = rewrite(pairs, generator)
-        return pairs
+        changed = {}
+        for row, original in enumerate(pairs.decode(rows, self.tokenizer)):
+            pair = with_invented_words(original, self.lexicon, rng) if rng.random() < self.invented_words else original
+            pair = with_slots(pair, self.lexicon, rng) if rng.random() < self.slots else pair
+            if pair != original:
+                changed[row] = pair
+        new, places = TokenPairs.encode(list(changed.values()), self.tokenizer), np.fromiter(changed, np.int64)
+        own = np.arange(len(new))
+        fit = own[np.maximum(new.source.lengths(own), new.target.lengths(own)) <= self.max_tokens]
+        rows[places[fit]] = len(pairs) + fit
+        return TokenPairs.joined([pairs, new]).take(rows)
 
 
-class InventedWords(TextRewrite):
-    """Teaches a model to copy words that it does not know: aligned words become one invented word on both sides."""
-
-    def change(self, pair: Pair, rng: random.Random) -> Pair:
-        if not (links := self.lexicon.links(pair)):
-            return pair
-        chosen = rng.sample(links, rng.randint(1, min(len(links), _MOST_WORDS)))
-        invented = {link: self._invent(link[0], rng) for link in chosen}
-        source, target = (_replace(pair[side], {link[side]: new for link, new in invented.items()}) for side in (0, 1))
-        return source, target
-
-    def _invent(self, word: str, rng: random.Random) -> str:
-        """Return a number, or the start of one real word joined to the end of another, in `word`'s case."""
-        if word.isdecimal() or rng.random() < _NUMBERS:
-            return str(rng.randrange(10 ** rng.randint(1, 5)))
-        first, second = rng.choices(self.lexicon.words or [word], k=2)
-        spliced = (first[: rng.randint(1, len(first))] + second[rng.randrange(len(second)) :]).lower()
-        return spliced.upper() if word.isupper() else spliced.capitalize() if word[0].isupper() else spliced
-
-
-class SlotPractice(TextRewrite):
-    """Replaces spans that occur on both sides with slots, as the translator does with its input."""
-
-    def change(self, pair: Pair, rng: random.Random) -> Pair:
-        if HOLE in pair[0] + pair[1]:
-            return pair
-        links, luck = _shared_spans(pair), rng.random()
-        if luck < _WITH_NOUNS + _WITH_MARKS:
-            links += self._invented_spans(pair, rng, as_marks=luck < _WITH_MARKS)
-        sides = [sorted((link[side] for link in links), key=lambda span: span.start) for side in (0, 1)]
-        if not links or not have_slots(sides[0]) or any(len(without_overlaps(own)) < len(own) for own in sides):
-            return pair
-        shuffles = rng.random() < _SHUFFLED
-        free = {kind: iter(rng.sample(slots, len(slots)) if shuffles else slots) for kind, slots in SLOTS.items()}
-        links.sort(key=lambda link: link[0].start)
-        slots = [next(free[link[0].kind]) for link in links]
-        of_span = [{link[side]: slot for link, slot in zip(links, slots, strict=True)} for side in (0, 1)]
-        source, target = (
-            fill_holes(with_holes(pair[n], sides[n]), map(of_span[n].__getitem__, sides[n])) for n in (0, 1)
-        )
-        return source, target
-
-    def _invented_spans(self, pair: Pair, rng: random.Random, as_marks: bool) -> list[Link]:
-        """Return made-up spans: aligned words as noun placeholders, or empty marks around or after one word."""
-        places = [{found[0]: found.span() for found in WORD.finditer(text)} for text in pair]
-        words = [(places[0][word], places[1][other]) for word, other in self.lexicon.links(pair) if word.isalpha()]
-        if not words:
-            return []
-        if as_marks:
-            source, target = rng.choice(words)
-            edges = [((source[edge],) * 2, (target[edge],) * 2) for edge in rng.choice([(0, 1), (0, 1), (1,)])]
-            return [(Span(*ours, "", Kind.MARK), Span(*theirs, "", Kind.MARK)) for ours, theirs in edges]
-        chosen = rng.sample(words, rng.randint(1, min(len(words), _MOST_NOUNS)))
-        return [(Span(*ours, "", Kind.NOUN), Span(*theirs, "", Kind.NOUN)) for ours, theirs in chosen]
-
-
-def invented_words(data: PreparedData, share: float) -> InventedWords:
-    return InventedWords(share, data.train, data.tokenizer, data.settings.max_tokens)
+@lru_cache(maxsize=1)  # every phase of a run has the same
+def _learned(pairs: TokenPairs, tokenizer: Tokenizer) -> tuple[Tokenizer, Lexicon]:
+    """Return the tokeniser without Moses, which the pairs have been through, and the lexicon of `pairs`."""
+    plain, sample = Tokenizer(tokenizer.model), pairs.sample(_LEXICON_SAMPLE)
+    return plain, Lexicon(sample.decode(np.arange(len(sample)), plain))
 
 
 def shifted_in_words(data: PreparedData, pairs: TokenPairs, share: float = 1.0) -> TokenPairs:
     """Return `pairs` with invented words in `share` of them, the same ones every time."""
-    return invented_words(data, share)(pairs, np.random.default_rng(0))
+    return Rewriting.of(data, share)(pairs, np.random.default_rng(0))
+
+
+def with_invented_words(pair: Pair, lexicon: Lexicon, rng: random.Random) -> Pair:
+    """Teach a model to copy words that it does not know: aligned words become one invented word on both sides."""
+    if not (links := lexicon.links(pair)):
+        return pair
+    chosen = rng.sample(links, rng.randint(1, min(len(links), _MOST_WORDS)))
+    invented = {link: _invent(link[0], lexicon, rng) for link in chosen}
+    source, target = (_replace(pair[side], {link[side]: new for link, new in invented.items()}) for side in (0, 1))
+    return source, target
+
+
+def _invent(word: str, lexicon: Lexicon, rng: random.Random) -> str:
+    """Return a number, or the start of one real word joined to the end of another, in `word`'s case."""
+    if word.isdecimal() or rng.random() < _NUMBERS:
+        return str(rng.randrange(10 ** rng.randint(1, 5)))
+    first, second = rng.choices(lexicon.words or [word], k=2)
+    spliced = (first[: rng.randint(1, len(first))] + second[rng.randrange(len(second)) :]).lower()
+    return spliced.upper() if word.isupper() else spliced.capitalize() if word[0].isupper() else spliced
+
+
+def with_slots(pair: Pair, lexicon: Lexicon, rng: random.Random) -> Pair:
+    """Replace spans that occur on both sides with slots, as the translator does with its input."""
+    if HOLE in pair[0] + pair[1]:
+        return pair
+    links, luck = _shared_spans(pair), rng.random()
+    if luck < _WITH_NOUNS + _WITH_MARKS:
+        links += _invented_spans(pair, lexicon, rng, as_marks=luck < _WITH_MARKS)
+    if not links:
+        return pair
+    sides = [sorted((link[side] for link in links), key=lambda span: span.start) for side in (0, 1)]
+    if not have_slots(sides[0]) or any(len(without_overlaps(own)) < len(own) for own in sides):
+        return pair
+    shuffles = rng.random() < _SHUFFLED
+    free = {kind: iter(rng.sample(slots, len(slots)) if shuffles else slots) for kind, slots in SLOTS.items()}
+    links.sort(key=lambda link: link[0].start)
+    slots = [next(free[link[0].kind]) for link in links]
+    of_span = [{link[side]: slot for link, slot in zip(links, slots, strict=True)} for side in (0, 1)]
+    source, target = (fill_holes(with_holes(pair[n], sides[n]), map(of_span[n].__getitem__, sides[n])) for n in (0, 1))
+    return source, target
+
+
+def _invented_spans(pair: Pair, lexicon: Lexicon, rng: random.Random, as_marks: bool) -> list[Link]:
+    """Return made-up spans: aligned words as noun placeholders, or empty marks around or after one word."""
+    places = [{found[0]: found.span() for found in WORD.finditer(text)} for text in pair]
+    words = [(places[0][word], places[1][other]) for word, other in lexicon.links(pair) if word.isalpha()]
+    if not words:
+        return []
+    if as_marks:
+        source, target = rng.choice(words)
+        edges = [((source[edge],) * 2, (target[edge],) * 2) for edge in rng.choice([(0, 1), (0, 1), (1,)])]
+        return [(Span(*ours, "", Kind.MARK), Span(*theirs, "", Kind.MARK)) for ours, theirs in edges]
+    chosen = rng.sample(words, rng.randint(1, min(len(words), _MOST_NOUNS)))
+    return [(Span(*ours, "", Kind.NOUN), Span(*theirs, "", Kind.NOUN)) for ours, theirs in chosen]
 
 
 def _replace(text: str, words: dict[str, str]) -> str:
-    return WORD.sub(lambda found: words.get(found[0], found[0]), text)
+    parts = _AROUND_WORDS.split(text)
+    return "".join(map(words.get, parts, parts))
 
 
 def _shared_spans(pair: Pair) -> list[Link]:
     """Return the spans on both sides. Numbers match by their digits, since languages write 1,000.5 differently."""
 
     def key(span: Span) -> tuple[Kind, str]:
-        return span.kind, regex.sub(r"\D", "", span.text) if span.kind is Kind.NUMBER else span.text
+        return span.kind, "".join(filter(str.isdecimal, span.text)) if span.kind is Kind.NUMBER else span.text
 
-    if not (ours := joined(find_spans(pair[0]), pair[0])):
+    if not all(map(_BEYOND_PROSE.search, pair)) or not (ours := joined(find_spans(pair[0]), pair[0])):
         return []
     theirs = defaultdict(list)
     for span in joined(find_spans(pair[1]), pair[1]):
