@@ -53,7 +53,10 @@ def stepper(
     *overrides: str, release: bool = False, device: str = "cpu", operations: Sequence[str] | None = None
 ) -> Iterator[Stepper]:
     """`device` may be `fake`. `operations` narrows the supernet, as pruning does."""
-    line = ["data=demo", "out=unused", *([] if release else ["experiment=paper"]), *overrides]
+    line = ["out=unused", *overrides]
+    for group, default in (("data=", ["demo"]), ("experiment=", [] if release else ["paper"])):
+        if not any(override.startswith(group) for override in overrides):
+            line += [group + option for option in default]
     task = {"overrides": line, "device": device, "operations": operations}
     environment = (
         os.environ | {"PYTHONPATH": str(_release()), "OODNAS_BENCHMARK_RELEASE": "1"} if release else os.environ

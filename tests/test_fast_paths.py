@@ -14,8 +14,10 @@ from oodnas.data import batching, pools
 from oodnas.data.batching import BatchStream
 from oodnas.data.pools import bucket_lengths
 from oodnas.data.token_store import Sentences, TokenPairs
-from oodnas.model import fast
-from oodnas.model.fast import attention, depthwise_convolution, log_partition
+from oodnas.model import fast, softmax
+from oodnas.model.fast import attention, depthwise_convolution
+from oodnas.model.operations.base import Context, Shape
+from oodnas.model.output_heads import OUTPUT_HEADS, mixed_loss
 from oodnas.tokens import PAD
 from tests.support import make_program, random_sentences
 from tests.test_compute import after_a_step
@@ -55,15 +57,24 @@ def test_bf16_without_its_instructions_gives_what_they_would(monkeypatch):
 
 
 @pytest.mark.parametrize(("in_bf16", "tolerance"), [(False, 1e-5), (True, 0.03)])
-def test_the_log_partition_and_its_gradients_equal_the_plain_ones(in_bf16, tolerance):
+@pytest.mark.parametrize("names", [["pointer"], ["softmax", "pointer"], list(OUTPUT_HEADS.shipped)])
+def test_the_chunked_loss_and_its_gradients_equal_the_plain_ones(monkeypatch, names, in_bf16, tolerance):
+    monkeypatch.setattr(softmax, "_CHUNK_LOGITS", {"cpu": 0})
+    monkeypatch.setattr(softmax, "_FEWEST_ROWS", 8)
+    monkeypatch.setattr(softmax, "_ROW_MULTIPLE", 4)
     torch.manual_seed(0)
-    hidden, table, weights = torch.randn(9, 16), torch.randn(50, 16) / 4, torch.rand(9)
-    operands = [hidden.requires_grad_(), table.requires_grad_()]
+    heads = torch.nn.ModuleList(OUTPUT_HEADS[name](Shape(16, 16, 2, True), 20) for name in sorted(names))
+    source, target = torch.randint(4, 20, (2, 3, 9))
+    target[1, 2:] = PAD
+    operands = [torch.rand(len(names)), torch.randn(3, 9, 16), torch.randn(20, 16) / 4, torch.randn(3, 9, 16)]
+    weights, hidden, table, memory = (operand.requires_grad_() for operand in operands)
+    arguments = (heads, weights, hidden, table, Context(source != PAD, memory, source), target, 0.1)
     with torch.autocast("cpu", torch.bfloat16, enabled=in_bf16):
-        outputs = [log_partition(*operands)]
-    outputs.append((hidden @ table.T).logsumexp(-1))
-    found = [[output, *torch.autograd.grad(output @ weights, operands)] for output in outputs]
-    assert_close(*found, rtol=tolerance, atol=tolerance)
+        losses = [mixed_loss(*arguments)]
+    with fast.disabled():
+        losses.append(mixed_loss(*arguments))
+    found = [[*loss, *torch.autograd.grad(loss.smoothed, [*operands, *heads.parameters()])] for loss in losses]
+    assert_close(*found, rtol=tolerance, atol=tolerance / 4)
 
 
 def in_bf16_and_plain(compute, *operands):

@@ -7,13 +7,14 @@ from torch.testing import assert_close
 
 from oodnas.model import fast
 from oodnas.model.architecture import Architecture
-from oodnas.model.fast import Dropout, tied_softmax_loss
+from oodnas.model.fast import Dropout
 from oodnas.model.loss import smoothed_loss
 from oodnas.model.node import Node
 from oodnas.model.operations import OPERATIONS
 from oodnas.model.operations.base import Context, Shape
 from oodnas.model.output_heads import OUTPUT_HEADS
 from oodnas.model.positions import POSITION_SCHEMES
+from oodnas.model.softmax import softmax_loss
 from oodnas.tokens import BOS, PAD
 from tests.support import flat, make_model, only, padded, space_of
 
@@ -177,7 +178,7 @@ def test_loss_equals_torchs_cross_entropy(smoothing, plain):
     if plain:
         loss = smoothed_loss((states @ table.T).log_softmax(-1), targets, smoothing)
     else:
-        loss = tied_softmax_loss(states, table, targets, smoothing)
+        loss = softmax_loss(states, table, targets, smoothing)
     expected = functional.cross_entropy(states @ table.T, targets, ignore_index=PAD, label_smoothing=smoothing)
     assert_close(loss.smoothed, expected)
     assert_close(loss.nll, functional.cross_entropy(states @ table.T, targets, ignore_index=PAD))

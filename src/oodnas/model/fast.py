@@ -11,7 +11,6 @@ from torch.autograd.function import once_differentiable
 from torch.nn import functional
 
 from oodnas import cpu
-from oodnas.model.loss import Loss, token_weights
 from oodnas.model.precision import compute_dtype, second_order
 
 _enabled = ContextVar("fast_paths", default=True)
@@ -26,7 +25,6 @@ _BF16_LANES = 32  # softmax is not vectorised for the keys beyond a multiple of 
 _WIDEST_PADDED = 32  # head width; for wider heads, padding the keys would take too much memory
 
 _DROPOUT_LEVELS = 2**16
-_LOSS_CHUNK_ROWS = {"cpu": 512, "cuda": 4096}
 
 
 def enabled() -> bool:
@@ -65,25 +63,21 @@ def product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     return _onednn(x, weight, bias) if _HAS_ONEDNN and dtype == torch.float32 else functional.linear(x, weight, bias)
 
 
-def raw_product(x: Tensor, weight: Tensor, bias: Tensor | None = None, room: Tensor | None = None) -> Tensor:
-    """Like `product`, for operands of one dtype and without autograd. Hand-written backward passes use it.
-
-    Without a bias, the result may be written into the buffer `room`, which avoids page faults for large results.
-    """
+def raw_product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """Like `product`, for operands of one dtype and without autograd. Hand-written backward passes use it."""
     with torch.autocast(x.device.type, enabled=False):
         if x.is_cpu and _is_emulated(x.dtype):
             return raw_product(x.float(), weight.float(), None if bias is None else bias.float()).to(x.dtype)
         if x.is_cpu and _suits_onednn(x, weight, x.dtype):
             return _onednn(x, weight, bias)
-        return functional.linear(x, weight, bias) if room is None else torch.mm(x, weight.T, out=room)
+        return functional.linear(x, weight, bias)
 
 
-def add_product(total: Tensor, x: Tensor, weight: Tensor) -> None:
-    """Add `raw_product(x, weight)` to `total`, which may be of a higher precision."""
-    if total.dtype == x.dtype and not (x.is_cpu and _suits_onednn(x, weight, x.dtype)):
-        total.addmm_(x, weight.T)
-    else:
-        total += raw_product(x, weight)
+def summed_outer_products(left: Tensor, right: Tensor) -> Tensor:
+    """Return `left.T @ right`, without autograd: a weight's gradient, from [rows, outputs] and [rows, inputs]."""
+    if left.size(1) > right.size(1) and left.is_cpu and _suits_onednn(left.T, right.T, left.dtype):
+        return raw_product(right.T, left.T).T  # oneDNN copies its first operand, so that should be the smaller one
+    return raw_product(left.T, right.T)
 
 
 def _is_emulated(dtype: torch.dtype) -> bool:
@@ -116,7 +110,7 @@ class _Product(torch.autograd.Function):
         (x, weight), (for_x, for_weight, for_bias), rows = ctx.saved_tensors, ctx.needs_input_grad, grad.flatten(0, -2)
         return (
             raw_product(grad, weight.T) if for_x else None,
-            raw_product(rows.T, x.flatten(0, -2).T) if for_weight else None,
+            summed_outer_products(rows, x.flatten(0, -2)) if for_weight else None,
             rows.sum(0) if for_bias else None,
         )
 
@@ -216,85 +210,3 @@ class Dropout(nn.Module):
         mask = draws.view(torch.int16)[: x.numel()].view(x.shape).to(x.dtype)
         mask.ge_(dropped - _DROPOUT_LEVELS // 2).mul_(_DROPOUT_LEVELS / (_DROPOUT_LEVELS - dropped))
         return x * mask
-
-
-def tied_softmax_loss(hidden: Tensor, embedding: Tensor, target: Tensor, smoothing: float) -> Loss:
-    """Return `smoothed_loss` of `(hidden @ embedding.T).log_softmax(-1)`. It has no second derivative."""
-    hidden, targets = hidden.flatten(0, -2), target.flatten()
-    if not torch.is_grad_enabled():
-        hidden, embedding = hidden.detach(), embedding.detach()
-    weights = token_weights(targets, embedding)
-    return Loss(*_ChunkedLoss.apply(hidden, embedding, targets, weights, smoothing))  # type: ignore[no-untyped-call]
-
-
-class _ChunkedLoss(torch.autograd.Function):
-    """Computes the loss in chunks of rows, and each chunk's gradient with it, so that no logits have to be kept.
-
-    Only the softmax needs the logits. The target's and the smoothing's terms are linear, and come from the embeddings.
-    """
-
-    @staticmethod
-    def forward(
-        ctx: Any, hidden: Tensor, embedding: Tensor, targets: Tensor, weights: Tensor, smoothing: float
-    ) -> tuple[Tensor, Tensor]:
-        kind, hidden, weights = hidden.device.type, hidden.to(embedding.dtype), weights[:, None]
-        table = embedding.to(compute_dtype(embedding))
-        right = embedding[targets]
-        wanted = right.lerp(embedding.mean(0), smoothing)  # the mean embedding under the smoothed target
-        hidden_grad = -wanted * weights if ctx.needs_input_grad[0] else None
-        embedding_grad = None
-        if ctx.needs_input_grad[1]:
-            weighted = hidden * weights
-            embedding_grad = (weighted.sum(0) * (-smoothing / len(embedding))).expand_as(embedding).contiguous()
-            embedding_grad.index_add_(0, targets, weighted, alpha=smoothing - 1)
-        log_totals = hidden.new_empty(len(hidden), 1)
-        room, inputs = table.new_empty(min(_LOSS_CHUNK_ROWS[kind], len(hidden)), len(table)), hidden.to(table.dtype)
-        for start in range(0, len(hidden), len(room)):
-            rows = slice(start, start + len(room))
-            logits = raw_product(inputs[rows], table, room=room[: len(inputs[rows])])
-            top = logits.amax(1, keepdim=True)
-            odds = logits.sub_(top).exp_()  # in bf16 too, since the product has rounded the logits more than this does
-            total = odds.sum(1, keepdim=True, dtype=odds.dtype).to(embedding.dtype)
-            log_totals[rows], scale = top + total.log(), weights[rows] / total
-            if hidden_grad is not None:
-                hidden_grad[rows].addcmul_(raw_product(odds, table.T), scale)
-            if embedding_grad is not None:
-                add_product(embedding_grad, odds.T, (hidden[rows] * scale).to(table.dtype).T)
-        smoothed, nll = (((log_totals - (hidden * aim).sum(1, True)) * weights).sum() for aim in (wanted, right))
-        ctx.save_for_backward(hidden_grad, embedding_grad)
-        ctx.mark_non_differentiable(nll)
-        return smoothed, nll
-
-    @staticmethod
-    @once_differentiable
-    def backward(ctx: Any, grad: Tensor, _: Tensor) -> tuple[Tensor | None, ...]:
-        return *(None if saved is None else saved * grad for saved in ctx.saved_tensors), None, None, None
-
-
-def log_partition(hidden: Tensor, embedding: Tensor) -> Tensor:
-    """Return `(hidden @ embedding.T).logsumexp(-1)`. It has no second derivative."""
-    return cast(Tensor, _LogPartition.apply(hidden.to(embedding.dtype), embedding))  # type: ignore[no-untyped-call]
-
-
-class _LogPartition(torch.autograd.Function):
-    """Saves only one tensor of the logits' size for the backward pass, in the compute dtype."""
-
-    @staticmethod
-    def forward(ctx: Any, hidden: Tensor, embedding: Tensor) -> Tensor:
-        table = embedding.to(compute_dtype(embedding))
-        logits = raw_product(hidden.to(table.dtype), table)
-        top = logits.amax(1, keepdim=True)
-        odds = logits.sub_(top).exp_()
-        total = odds.sum(1, keepdim=True, dtype=odds.dtype).to(embedding.dtype)
-        ctx.save_for_backward(hidden, table, odds, total)
-        return (top + total.log()).squeeze(1)
-
-    @staticmethod
-    @once_differentiable
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        (hidden, table, odds, total), (for_hidden, for_table) = ctx.saved_tensors, ctx.needs_input_grad
-        scale = grad[:, None] / total
-        return (
-            raw_product(odds, table.T) * scale if for_hidden else None,
-            raw_product(odds.T, (hidden * scale).to(table.dtype).T).to(hidden.dtype) if for_table else None,
-        )

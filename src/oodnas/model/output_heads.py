@@ -1,6 +1,6 @@
 """Output heads, which turn the decoder's last hidden states into a distribution over the vocabulary."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import torch
@@ -8,11 +8,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from oodnas.model import fast
-from oodnas.model.fast import log_partition, product, project, tied_softmax_loss
+from oodnas.model.fast import product, project
 from oodnas.model.linear import linear
 from oodnas.model.loss import Loss, smoothed_loss, token_weights
 from oodnas.model.operations.base import Context, Shape
 from oodnas.model.precision import second_order
+from oodnas.model.softmax import Copying, softmax_loss
 from oodnas.plugins import Registry
 
 _FLOOR = 1e-30  # keeps the logarithm of a probability finite
@@ -44,8 +45,8 @@ class TiedSoftmax(OutputHead):
         return product(hidden, embedding).log_softmax(-1, dtype=embedding.dtype)
 
     def loss(self, hidden: Tensor, embedding: Tensor, context: Context, target: Tensor, smoothing: float) -> Loss:
-        if fast.enabled() and not second_order.get():
-            return tied_softmax_loss(hidden, embedding, target, smoothing)
+        if _in_chunks():
+            return softmax_loss(hidden, embedding, target, smoothing)
         return super().loss(hidden, embedding, context, target, smoothing)
 
 
@@ -74,15 +75,21 @@ class Pointer(OutputHead):
         generated = product(hidden, embedding).softmax(-1, dtype=embedding.dtype) * share
         return (generated.scatter_add(-1, context.source[:, None].expand_as(pointed), pointed) + _FLOOR).log()
 
+    def copying(self, hidden: Tensor, context: Context, target: Tensor, weight: Tensor) -> Copying:
+        assert context.source is not None
+        share, pointed = self._point(hidden, context, weight.dtype)
+        copied = (pointed * (context.source[:, None] == target[..., None])).sum(-1)
+        return Copying(share.squeeze(-1), copied + _FLOOR, weight)
+
     def loss(self, hidden: Tensor, embedding: Tensor, context: Context, target: Tensor, smoothing: float) -> Loss:
         """Smooth only the softmax, so that the mixture has to be computed for the reference token alone."""
-        assert context.source is not None
-        share, pointed = self._point(hidden, context, embedding.dtype)
+        copying = self.copying(hidden, context, target, embedding.new_ones(()))
+        if _in_chunks():
+            return softmax_loss(hidden, embedding, target, smoothing, copying)
         right = (hidden * functional.embedding(target, embedding)).sum(-1)
-        log_totals = _log_totals(hidden.flatten(0, 1), embedding).view_as(target)
-        copied = (pointed * (context.source[:, None] == target[..., None])).sum(-1)
+        log_totals = product(hidden, embedding).to(embedding.dtype).logsumexp(-1)
         weights = token_weights(target, embedding)
-        nll = -((share.squeeze(-1) * (right - log_totals).exp() + copied + _FLOOR).log() * weights).sum()
+        nll = -((copying.share * (right - log_totals).exp() + copying.copied).log() * weights).sum()
         uniform = log_totals - (hidden * embedding.mean(0)).sum(-1)  # the mean of -log p over the vocabulary
         return Loss((1 - smoothing) * nll + smoothing * (uniform * weights).sum(), nll.detach())
 
@@ -121,10 +128,29 @@ def _attention(query: Tensor, context: Context, dtype: torch.dtype) -> Tensor:
     return scores.masked_fill(~context.mask[:, None], -torch.inf).softmax(-1, dtype=dtype)
 
 
-def _log_totals(hidden: Tensor, embedding: Tensor) -> Tensor:
-    if fast.enabled() and not second_order.get():
-        return log_partition(hidden, embedding)
-    return product(hidden, embedding).to(embedding.dtype).logsumexp(-1)
+def _in_chunks() -> bool:
+    return fast.enabled() and not second_order.get()
+
+
+def mixed_loss(
+    heads: Sequence[OutputHead],
+    weights: Tensor,
+    hidden: Tensor,
+    embedding: Tensor,
+    context: Context,
+    target: Tensor,
+    smoothing: float,
+) -> Loss:
+    """Return the weighted sum of the heads' losses. The pointer and the plain softmax share their logits."""
+    left, terms = dict(zip(heads, weights.unbind(), strict=True)), []
+    plain, pointer = (next((head for head in heads if type(head) is kind), None) for kind in (TiedSoftmax, Pointer))
+    if plain and isinstance(pointer, Pointer) and _in_chunks():
+        both = (left.pop(plain) + (own := left.pop(pointer))).clamp_min(_FLOOR)
+        copying = pointer.copying(hidden, context, target, own / both)
+        terms.append((both, softmax_loss(hidden, embedding, target, smoothing, copying)))
+    terms += [(weight, head.loss(hidden, embedding, context, target, smoothing)) for head, weight in left.items()]
+    smoothed, nll = (torch.stack([weight * loss[part] for weight, loss in terms]).sum() for part in (0, 1))
+    return Loss(smoothed, nll.detach())
 
 
 OUTPUT_HEADS: Registry[Callable[[Shape, int], OutputHead]] = Registry(

@@ -15,7 +15,7 @@ from oodnas.model.fast import Dropout, raw_product
 from oodnas.model.loss import Loss
 from oodnas.model.node import Choice, Node, computed
 from oodnas.model.operations.base import Context, OperationState, Rotation, Shape
-from oodnas.model.output_heads import OUTPUT_HEADS, OutputHead
+from oodnas.model.output_heads import OUTPUT_HEADS, OutputHead, mixed_loss
 from oodnas.model.positions import POSITION_SCHEMES
 from oodnas.model.precision import autocast, compute_dtype
 from oodnas.model.trainable import Trainable
@@ -118,9 +118,9 @@ class Seq2Seq(Trainable):
             context = replace(context, memory=context.memory.to(compute_dtype(context.memory)))  # cast only once
             hidden = self.decode(target, context, mixture)
             heads, weights = _computed(self.heads, mixture, OUTPUT_HEAD)
-            losses = [head.loss(hidden, self.embedding, context, target, smoothing) for head in heads]
-        smoothed, nll = (_blend(parts, weights) for parts in zip(*losses, strict=True))
-        return Loss(smoothed, nll.detach())
+            if weights is None or len(heads) == 1:
+                return cast(Loss, heads[0].loss(hidden, self.embedding, context, target, smoothing))
+            return mixed_loss(heads, weights, hidden, self.embedding, context, target, smoothing)
 
     def log_probs(self, hidden: Tensor, context: Context) -> Tensor:
         """Map a final model's `hidden`, [sentences, rows, width], to [sentences, rows, vocabulary]."""
