@@ -47,6 +47,18 @@ def project(layer: nn.Module, x: Tensor) -> Tensor:
     return output
 
 
+def speed_up_linear_layers(network: nn.Module) -> None:
+    """Make another library's network multiply with `product`. On an AMD CPU, it then translates twice as fast."""
+    for layer in network.modules():
+        if type(layer) is nn.Linear:
+            layer.__class__ = _Linear
+
+
+class _Linear(nn.Linear):
+    def forward(self, x: Tensor) -> Tensor:
+        return product(x, self.weight, self.bias)
+
+
 def product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """Return `x @ weight.T + bias`."""
     if not x.is_cpu or not enabled() or second_order.get():

@@ -14,7 +14,7 @@ from oodnas.settings import WeightSchedule
 BETAS, EPSILON = (0.9, 0.98), 1e-9
 
 _MOMENTUM = 0.95
-_ITERATIONS = 5
+_ITERATIONS = 5  # four with tuned coefficients leave the small singular values of real momenta half as large
 _COEFFICIENTS = (3.4445, -4.7750, 2.0315)  # of the quintic that drives every singular value towards 1
 _ADAMS_SIZE = 0.2  # the usual root mean square of Adam's update, so that one rate serves both (Liu et al., 2025)
 _NARROWEST = 2  # rows or columns of a matrix that is worth orthogonalising
@@ -94,21 +94,20 @@ class Muon(torch.optim.AdamW):
         momentum = torch.stack(momenta).lerp_(grads, taken * (1 - _MOMENTUM))
         torch._foreach_copy_(momenta, momentum.unbind())
         update = orthogonalise(grads.lerp_(momentum, _MOMENTUM), self.in_bf16)
-        update.mul_(_ADAMS_SIZE * max(grads.shape[1:]) ** 0.5)
-        update.add_(torch.stack(matrices), alpha=decay).mul_(taken * rate)
-        torch._foreach_sub_(matrices, update.unbind())
+        torch._foreach_mul_(matrices, 1 - taken * rate * decay)
+        torch._foreach_sub_(matrices, update.mul_(taken * rate * _ADAMS_SIZE * max(grads.shape[1:]) ** 0.5).unbind())
 
 
 def orthogonalise(matrices: Tensor, in_bf16: bool = False) -> Tensor:
     """Bring the singular values of [count, rows, columns] near 1, by Newton-Schulz iteration."""
     is_tall, (a, b, c) = matrices.size(1) > matrices.size(2), _COEFFICIENTS
-    x = matrices.mT if is_tall else matrices
-    x = x / x.norm(dim=(1, 2), keepdim=True).clamp_min(1e-12)
-    x = x.to(torch.bfloat16 if in_bf16 else x.dtype, memory_format=torch.contiguous_format)
+    x = torch.empty_like(matrices, dtype=torch.bfloat16 if in_bf16 else None)
+    torch.div(matrices, matrices.flatten(1).norm(dim=1).clamp_min(1e-12)[:, None, None], out=x)
     for _ in range(_ITERATIONS):
-        gram = x @ x.mT
-        x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
-    return (x.mT if is_tall else x).to(matrices.dtype)
+        gram = x.mT @ x if is_tall else x @ x.mT
+        factor = torch.baddbmm(gram, gram, gram, beta=b, alpha=c)
+        x = torch.baddbmm(x, *((x, factor) if is_tall else (factor, x)), beta=a)
+    return x.to(matrices.dtype)
 
 
 def muon_sensitivity(momentum: Tensor) -> Tensor:

@@ -14,6 +14,7 @@ import torch
 
 from oodnas.errors import DamagedError, OodnasError, SettingsError, StorageError
 from oodnas.limits import MAX_BEAM
+from oodnas.model.fast import speed_up_linear_layers
 from oodnas.storage.files import read_versioned_json
 from oodnas.translation.model_config import TUNED_FILE, TextConfig, transformers_type
 from oodnas.translation.pretrained.languages import find_direction
@@ -107,6 +108,7 @@ class PretrainedFolder:
             )
         if missing := sorted(notes["missing_keys"]):  # transformers would fill them with random numbers
             raise DamagedError(f"{self.name} lacks weights, such as {missing[0]}. Restore it from a copy.")
+        speed_up_linear_layers(model)
         return model.eval()
 
     @contextmanager

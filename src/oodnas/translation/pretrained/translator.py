@@ -26,6 +26,7 @@ from oodnas.translation.pretrained.tokenizer import PretrainedTokenizer
 from oodnas.translation.translator import BaseTranslator, Found, Options
 
 _MOST_HYPOTHESES = 64  # at once. Each holds every layer's keys and values
+_CACHED_ROWS = 8  # of scores, so that their exponentials stay in the cache
 
 
 @dataclass(frozen=True)
@@ -132,16 +133,20 @@ class _Scorer:
         self.limits, self.beam, self.end = limits, beam, end
         self.endings: dict[tuple[int, ...], float] = {}  # by the sentence's index, followed by the prefix
         self._rows: dict[tuple[int, ...], int] = {}  # of the previous step's prefixes
-        self._totals = torch.zeros(0)  # of their extensions, [rows, vocabulary]
+        self._scores = torch.zeros(0)  # of their extensions, [rows, vocabulary]
+        self._offsets = torch.zeros(0)  # what turns each row of scores into log-probabilities of the whole prefix
 
     def __call__(self, tokens: Tensor, scores: Tensor) -> Tensor:
         keys = [(row // self.beam, *prefix) for row, prefix in enumerate(tokens.tolist())]
         if at_limit := [row for row, key in enumerate(keys) if tokens.size(1) >= self.limits[key[0]]]:
             scores[at_limit] = -torch.inf
             scores[at_limit, self.end] = 0
-        totals = scores if self.beam > 1 else scores.log_softmax(-1)  # a beam is given log-probabilities already
+        offsets = scores.new_zeros(len(keys))  # a beam is given log-probabilities already
+        if self.beam == 1:
+            offsets -= torch.cat([rows.logsumexp(-1) for rows in scores.split(_CACHED_ROWS)])
         if self._rows:
-            totals = totals + self._totals[[self._rows[key[:-1]] for key in keys], tokens[:, -1]][:, None]
-        self._totals, self._rows = totals.clone(), {key: row for row, key in enumerate(keys)}
-        self.endings.update(zip(keys, totals[:, self.end].tolist(), strict=True))
+            parents = [self._rows[key[:-1]] for key in keys]
+            offsets += self._offsets[parents] + self._scores[parents, tokens[:, -1]]
+        self._scores, self._offsets, self._rows = scores, offsets, {key: row for row, key in enumerate(keys)}
+        self.endings.update(zip(keys, (offsets + scores[:, self.end]).tolist(), strict=True))
         return scores
