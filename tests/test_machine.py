@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import warnings
+from itertools import count
 from types import SimpleNamespace
 
 import pytest
@@ -124,28 +125,33 @@ def test_at_the_time_limit_the_step_is_saved_before_the_launcher_requeues(tmp_pa
 
 def test_plan_names_each_phase_with_its_size_and_stores_nothing(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(estimate, "_time", lambda learner, _: learner.step() or 2.0)
+    clock = count(step=2.0)  # whatever is timed takes two seconds
+    monkeypatch.setattr(estimate, "time", SimpleNamespace(perf_counter=lambda: next(clock)))
     monkeypatch.setattr(estimate, "_MOST_STEPS", 0)
-    line = small(DEFAULT, "select.size=2", "select.steps=7", "data.max_pairs=300")
+    line = small(DEFAULT, "select.size=2", "select.steps=7", "data.max_pairs=300", "log_every=2")
     assert cli("plan", *line) == 0
     output = capsys.readouterr().out
     assert os.listdir() == []  # noqa: PTH208
     parameters = run_toy("run", "experiment=baseline", "data.max_pairs=300").read_results()["parameters"]
     for row in (
-        r"search, warm-up +2 +[\d,]+ +4 seconds",
-        r"search +1 +[\d,]+ +2 seconds",
-        r"halving +3 x 7 .* 42 seconds",
-        f"train +4 +{parameters:,} +8 seconds",
+        r"search, warm-up +2 steps +[\d,]+ +8 seconds",  # 3 for each step with its logging, and 2 to start
+        r"search +1 steps +[\d,]+ +5 seconds",
+        r"halving +3 x 7 steps",
+        f"train +4 steps +{parameters:,} ",
+        r"scoring +\d+ lines",
     ):
         assert re.search(row, output)
-    assert "In all, about 56 seconds" in output
+    units = {"seconds": 1, "minutes": 60}
+    *parts, total = (float(number) * units[unit] for number, unit in re.findall(r"([\d.]+) (seconds|minutes)", output))
+    assert output.splitlines()[-1].startswith("Total: ")
+    assert total == pytest.approx(sum(parts), abs=9)
 
 
 def test_plan_counts_the_disk_of_every_candidate(monkeypatch):
-    monkeypatch.setattr(estimate, "_sample", lambda _, tokens, *__: estimate._Sample(tokens, 1.0, 1, 10**6))
+    monkeypatch.setattr(estimate, "_sample", lambda _, tokens, *__: estimate._Sample(tokens, 1.0, 0, 1, 10**6))
     settings = small_settings("experiment=best", "select.size=2", "data.max_pairs=100")
-    *_, halving, training = estimate.estimate(make_plan(settings).work(), prepare(settings.data), CPU)
-    assert halving.repeats == 3
+    *_, halving, training = estimate.estimate_steps(make_plan(settings).work(), prepare(settings.data), CPU)
+    assert halving.amount.startswith("3 x ")
     assert halving.disk - 10**6 == 3 * (training.disk - 10**6)
 
 

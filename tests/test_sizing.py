@@ -98,4 +98,16 @@ def test_a_slow_first_step_does_not_set_the_estimated_time(caplog):
     with caplog.at_level("INFO", "oodnas"):
         for step, seconds in enumerate([60, *[1] * 20], 1):
             forecast.observe("train", step, seconds)
-    assert caplog.messages == [f"Estimated total time: about {duration(60 + 59)}, before evaluation."]
+    assert caplog.messages == [f"Estimated total time: about {duration(60 + 59)}."]
+
+
+def test_the_time_left_covers_every_candidate_the_training_and_the_scoring():
+    settings = small_settings(DEFAULT, "select.size=2", "select.steps=20", "train.steps=60")
+    work = make_plan(settings).work()
+    forecasts = Forecast(work, 100), Forecast(work, 100, scored_characters=10_000)
+    for forecast in forecasts:
+        for step in [*range(1, 21), *range(1, 6)]:
+            forecast.observe("halving", step, 1.0)
+    unscored, scored = (forecast.seconds_left() for forecast in forecasts)
+    assert unscored == pytest.approx(15 + 20 + 60)
+    assert scored > unscored

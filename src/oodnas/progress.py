@@ -19,7 +19,9 @@ def show_messages() -> None:
     log.propagate = False
 
 
-def progress_bar(title: str | None, unit: str, total: int | None = None, done: int = 0) -> "tqdm[NoReturn]":
+def progress_bar(
+    title: str | None, unit: str, total: int | None = None, done: int = 0, layout: str | None = None
+) -> "tqdm[NoReturn]":
     """Return a bar with the time left. It stays hidden without a title, or if the work ends within a second."""
     terminal = sys.stderr.isatty()
     return tqdm(
@@ -28,6 +30,7 @@ def progress_bar(title: str | None, unit: str, total: int | None = None, done: i
         unit_scale=unit == "B",
         total=total,
         initial=done,
+        bar_format=layout,
         disable=title is None or not log.isEnabledFor(logging.INFO),
         file=sys.stderr if terminal else _LineStream(),
         mininterval=0.2,

@@ -8,7 +8,6 @@ from oodnas.config.presets import Presets
 from oodnas.config.request import Request
 from oodnas.devices import choose_device, describe_device, running_on, tune_allocator
 from oodnas.errors import SettingsError
-from oodnas.phases.blueprints import SearchBlueprint, WarmUpBlueprint
 from oodnas.pipeline.data import load_data
 from oodnas.pipeline.estimate import Estimate, estimate
 from oodnas.pipeline.plan import make_plan
@@ -29,35 +28,22 @@ def main(options: Namespace) -> None:
         log.info("The search is timed on this run's own data, which stands in for %s.", settings.search_data)
     plan = make_plan(settings)
     data = load_data(plan, folder, device)
-    log.info("Timing a few steps of each phase")
+    log.info("Timing a little of each part")
     with running_on(device, settings.compute.tf32):
-        timed = data.pseudo_ood if plan.strategy.uses_pseudo_ood and data.pseudo_ood else data.main
-        estimates = estimate([] if settings.until == "data" else plan.work(), timed, device)
+        estimates = estimate(plan, data, device)
 
     sizes = f"{len(data.main.train):,} pairs and {len(data.main.tokenizer):,} pieces"
     print(f"scale={settings.scale}, on {describe_device(device)}, in {settings.compute.precision}: {sizes}\n")
-    headers = ["Phase", "Steps", "Parameters", "Time", "Peak memory", "Disk"]
-    print(text_table([_row(one) for one in estimates], headers))
-    print(f"\nIn all, about {duration(sum(one.seconds for one in estimates))}, in {folder.path}.")
-    print("Validation and translating come on top, and early stopping may take less.")
-    if plan.strategy.known_architecture() is None:
+    print(text_table([_row(one) for one in estimates], ["Part", "Work", "Parameters", "Time", "Peak memory", "Disk"]))
+    print(f"\nThe run folder is {folder.path}. Early stopping may take less time.")
+    if plan.strategy.known_architecture() is None and not settings.tunes_pretrained:
         print("Until an architecture is chosen, training is timed with the plain Transformer.")
     for one in estimates:
-        if one.timed_tokens < (tokens := one.work.blueprint.schedule.batch_tokens):
-            print(f"{_title(one)}: extrapolated from batches of {one.timed_tokens:,} tokens to {tokens:,}.")
-
-
-def _title(one: Estimate) -> str:
-    blueprint = one.work.blueprint
-    parts = [one.work.phase]
-    if isinstance(blueprint, SearchBlueprint) and blueprint.settings.search.stages > 1:
-        parts.append(f"stage {blueprint.stage.index + 1}")
-    if isinstance(blueprint, WarmUpBlueprint):
-        parts.append("warm-up")
-    return ", ".join(parts)
+        if one.note:
+            print(f"{one.title}: {one.note}.")
+    print(f"\nTotal: {duration(sum(one.seconds for one in estimates))}")
 
 
 def _row(one: Estimate) -> list[str]:
-    steps = f"{one.repeats} x {len(one.work.steps):,}".removeprefix("1 x ")
     gigabytes = (f"{size / 1e9:.2f} GB" for size in (one.memory, one.disk))
-    return [_title(one), steps, f"{one.parameters:,}", duration(one.seconds), *gigabytes]
+    return [one.title, one.amount, f"{one.parameters:,}", duration(one.seconds), *gigabytes]

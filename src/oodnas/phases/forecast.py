@@ -1,5 +1,6 @@
-"""An early estimate of how long the whole run will take."""
+"""A running estimate of how long the whole run will take."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,6 +9,8 @@ from oodnas.phases.blueprints import Blueprint
 from oodnas.progress import duration, log
 
 _SAMPLE_SECONDS = 10
+_DECODING_PASSES = 3  # translating a token costs about this many forward passes for each hypothesis, and once more
+_CHARACTERS_PER_TOKEN = 3.5
 _LONG = 2 * 3600
 _SMALLER_SCALES = {"paper": "scale=small or scale=quick", "small": "scale=quick"}
 
@@ -26,12 +29,16 @@ class Work:
 
 
 class Forecast:
-    """Times the first steps, and extrapolates by the estimated cost of the remaining steps."""
+    """Times the steps as they are taken. Phases that have not begun are estimated by the cost of their steps."""
 
-    def __init__(self, work: Sequence[Work], vocab_size: int) -> None:
+    def __init__(self, work: Sequence[Work], vocab_size: int, scored_characters: int = 0) -> None:
         self.work = work
         self.vocab_size = vocab_size
-        self._steps: list[tuple[float, float]] = []  # the seconds and the cost of each
+        self.scored_characters = scored_characters
+        self._place, self._step = 0, 0  # the present work, and its last step
+        self._seconds: dict[str, float] = defaultdict(float)  # by phase, without first steps
+        self._paid: dict[str, float] = defaultdict(float)  # the cost of the same steps
+        self._elapsed = 0.0
         self._told = False
 
     @cached_property
@@ -39,20 +46,37 @@ class Forecast:
         return [work.step_cost(self.vocab_size) for work in self.work]
 
     def observe(self, phase: str, step: int, seconds: float) -> None:
-        if self._told:
+        """Note a step. Halving's candidates repeat the same steps, so one that is not later begins the next work."""
+        self._elapsed += seconds
+        places = [place for place, work in enumerate(self.work) if work.phase == phase and step in work.steps]
+        first = self._place + (step <= self._step)
+        if (place := next((place for place in places if place >= first), None)) is None:
             return
-        places = [index for index, work in enumerate(self.work) if work.phase == phase and step in work.steps]
-        if not places:
-            return
-        self._steps.append((seconds, self._costs[places[0]]))
-        warm = self._steps[1:]  # the first step also rewrites and sorts an epoch's pairs
-        if (timed := sum(seconds for seconds, _ in warm)) < _SAMPLE_SECONDS:
-            return
-        self._told = True
-        present, *later = self.work[places[0] :]
-        counts = [present.steps[-1] - step, *(len(work.steps) for work in later)]
-        left = sum(count * cost for count, cost in zip(counts, self._costs[places[0] :], strict=True))
-        total = self._steps[0][0] + timed * (1 + left / sum(cost for _, cost in warm))
-        smaller = _SMALLER_SCALES.get(present.blueprint.settings.scale) if total > _LONG else None
-        advice = f" For a shorter one, use {smaller}." if smaller else ""
-        log.info("Estimated total time: about %s, before evaluation.%s", duration(total), advice)
+        if self._step and place == self._place:  # a first step also rewrites and sorts the pairs
+            self._seconds[phase] += seconds
+            self._paid[phase] += self._costs[place]
+        self._place, self._step = place, step
+        if not self._told and (left := self.seconds_left()) is not None:
+            self._told, total = True, self._elapsed + left
+            smaller = _SMALLER_SCALES.get(self.work[place].blueprint.settings.scale) if total > _LONG else None
+            advice = f" For a shorter one, use {smaller}." if smaller else ""
+            log.info("Estimated total time: about %s.%s", duration(total), advice)
+
+    def seconds_left(self) -> float | None:
+        """Return the time until the run ends, once enough steps have been timed."""
+        if sum(self._seconds.values()) < _SAMPLE_SECONDS:
+            return None
+        present, *later = self.work[self._place :]
+        counts = [present.steps[-1] - self._step, *(len(work.steps) for work in later)]
+        steps = zip([present, *later], counts, self._costs[self._place :], strict=True)
+        last = self.work[-1]
+        passes = _DECODING_PASSES * (last.blueprint.settings.decode.beam + 1)
+        token = self._costs[-1] / last.blueprint.passes / last.blueprint.schedule.batch_tokens
+        scoring = self._rate(last) * token * passes * self.scored_characters / _CHARACTERS_PER_TOKEN
+        return sum(count * cost * self._rate(work) for work, count, cost in steps) + scoring
+
+    def _rate(self, work: Work) -> float:
+        """Return the seconds for a unit of cost: the phase's own, or else that of the last phase that was timed."""
+        timed = [phase for phase, seconds in self._seconds.items() if seconds >= _SAMPLE_SECONDS / 2]
+        phase = work.phase if work.phase in timed else (timed or list(self._seconds))[-1]
+        return self._seconds[phase] / self._paid[phase]

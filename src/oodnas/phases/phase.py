@@ -12,10 +12,12 @@ from oodnas.interrupts import deferring_signals
 from oodnas.phases.blueprints import Blueprint
 from oodnas.phases.job import Job
 from oodnas.phases.workers import leading
-from oodnas.progress import log, progress_bar
+from oodnas.progress import duration, log, progress_bar
 from oodnas.storage.checkpoints import Checkpoints, StateDict
 from oodnas.storage.metrics import Board, Record
 from oodnas.training.trainer import Learner
+
+_BAR = "{l_bar}{bar}| {n_fmt}/{total_fmt} [{elapsed}, {rate_fmt}{postfix}]"  # the time left is the whole run's
 
 
 class Phase:
@@ -65,7 +67,7 @@ class Phase:
         with (
             deferring_signals() as stop_requests,
             leading(blueprint, learner, self.job.data) as take_step,
-            progress_bar(title, " steps", last, self.step) as bar,
+            progress_bar(title, " steps", last, self.step, _BAR) as bar,
             self._metrics_writer() as write,
         ):
             while self.step < last and not self.stops_early():
@@ -83,7 +85,9 @@ class Phase:
                 if logs:
                     record = extra() | learner.measure() | record | {key: n for key, n in skipped.items() if n}
                     write(self.step, record)
-                    bar.set_postfix_str(f"NLL {record['weights/nll']:.2f}", refresh=False)
+                    left = self.job.forecast.seconds_left()
+                    ending = "" if left is None else f", the run ends in {duration(left)}"
+                    bar.set_postfix_str(f"NLL {record['weights/nll']:.2f}{ending}", refresh=False)
                 if saves:
                     self.save(learner)
                 bar.update()

@@ -68,8 +68,9 @@ class NamedModel:
         """Without `languages`, the model's own will do."""
         self.key, self.name, self.device = key, name, device
         self.folder = named_model(name, key, with_weights=False)
+        src, tgt = languages or (None, None)
         try:
-            self.config = text_config(name, *(languages or (None, None)), device)
+            self.config = text_config(name, src, tgt, device)
         except SettingsError as error:
             raise SettingsError(f"{key}: {error}") from error
 

@@ -20,7 +20,7 @@ from oodnas.pipeline.data import describe_data, load_data, record_data
 from oodnas.pipeline.distillation import with_teachers_pairs
 from oodnas.pipeline.identity import check_data, check_settings, record_run
 from oodnas.pipeline.plan import check_against_data, make_plan
-from oodnas.pipeline.scoring import is_scored, score
+from oodnas.pipeline.scoring import is_scored, score, scored_characters
 from oodnas.pipeline.shared_training import sharing_the_training
 from oodnas.pipeline.training import is_trained, train
 from oodnas.progress import log
@@ -55,7 +55,8 @@ def run(
     data = load_data(plan, folder, device)
     describe_data(data, folder)
     check_data(folder, data.fingerprints)
-    job = Job(settings, data.main, folder, device, Forecast(plan.work(), len(data.main.tokenizer)), data.pseudo_ood)
+    forecast = Forecast(plan.work(), len(data.main.tokenizer), scored_characters(settings, data.main))
+    job = Job(settings, data.main, folder, device, forecast, data.pseudo_ood)
     if _is_finished(job):  # the lock is not taken, so a read-only folder will do
         if not folder.report.exists():
             write_page([folder.path], folder.report)
@@ -113,7 +114,7 @@ def within_memory(work: Callable[..., Result], job: Job, *arguments: Any) -> tup
 
 
 def _is_finished(job: Job) -> bool:
-    return is_chosen(job) and is_trained(job) and is_scored(job)
+    return is_chosen(job) and is_scored(job) and is_trained(job)  # the last test reads the model
 
 
 def _search_on_other_data(settings: Settings) -> SearchResult:

@@ -29,15 +29,13 @@ Trained = Translator | PretrainedTranslator
 def train(job: Job, architecture: Architecture | None) -> tuple[Trained, TrainingSummary]:
     """Without an architecture, the pretrained model of `init_from` is tuned."""
     settings, folder, summary = job.settings, job.folder, _stored_summary(job)
-    if summary and (damage := _damage(job)):
+    try:
+        if summary:
+            return _stored_model(job), summary
+    except DamagedError:
         if not numbered_files(folder.checkpoints, Retraining.name):
-            raise damage
+            raise
         log.warning("The model in %s is damaged, so it is made again from the checkpoints.", folder.model)
-    elif summary:
-        stored = cast(Trained, load_translator(folder.model, str(job.device)))
-        if isinstance(stored, PretrainedTranslator):  # its card names the model that it came from
-            stored = replace(stored, origin=PretrainedBlueprint(settings, {}).start)
-        return replace(stored, config=stored.config.decoding_with(settings.decode)), summary  # type: ignore[arg-type]
 
     training = Retraining(job, architecture) if architecture else FineTuning(job)
     if folder.model.is_dir() and not training.resumed:
@@ -55,7 +53,13 @@ def train(job: Job, architecture: Architecture | None) -> tuple[Trained, Trainin
 
 
 def is_trained(job: Job) -> bool:
-    return _stored_summary(job) is not None and _damage(job) is None
+    if _stored_summary(job) is None:
+        return False
+    try:
+        load_translator(job.folder.model, "cpu")
+    except DamagedError:
+        return False
+    return True
 
 
 def with_edits(translator: Trained, folder: RunFolder) -> Trained:
@@ -107,12 +111,11 @@ def _stored_summary(job: Job) -> TrainingSummary | None:
     return summary if summary and summary.planned_steps == job.settings.train.steps else None
 
 
-def _damage(job: Job) -> DamagedError | None:
-    try:
-        load_translator(job.folder.model, "cpu")
-    except DamagedError as error:
-        return error
-    return None
+def _stored_model(job: Job) -> Trained:
+    stored = cast(Trained, load_translator(job.folder.model, str(job.device)))
+    if isinstance(stored, PretrainedTranslator):  # its card names the model that it came from
+        stored = replace(stored, origin=PretrainedBlueprint(job.settings, {}).start)
+    return replace(stored, config=stored.config.decoding_with(job.settings.decode))  # type: ignore[arg-type]
 
 
 def _name(source: Source) -> str:
