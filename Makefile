@@ -5,7 +5,7 @@ INSTALLED := .venv/.installed
 # mypy and import-linter cannot follow the editable install's mapping of conf/ and problems/, so they read this copy.
 PACKAGE := build/check/oodnas
 
-.PHONY: install run test check format bench study table gpu-check dist-check clean
+.PHONY: install browser run test check format bench study table gpu-check dist-check clean
 
 install: $(INSTALLED)
 
@@ -15,6 +15,10 @@ $(INSTALLED): pyproject.toml constraints.txt
 	$(PIP) --no-deps --ignore-requires-python betty-ml==0.2.1
 	$(PIP) --editable '.[dev]'
 	touch $@
+
+# The web page's tests need Chromium, and skip without it. This installs Debian's, which takes root.
+browser:
+	command -v chromium || (apt-get update -qq && apt-get install -y -qq --no-install-recommends chromium)
 
 # The README's main command beside its baseline, with far fewer steps than by default. They are trained alike.
 DEMO := $(BIN)/python engine.py data=demo train.steps=450
