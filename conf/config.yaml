@@ -56,6 +56,7 @@ data:
   check_languages: true # false accepts text that looks swapped, or back_translation.text in another language
   vocab_size: null      # the most subwords, up to 1,000,000; from the scale
   vocabulary: null      # use this model's or run's vocabulary instead of learning one
+  dictionary: null      # a bilingual word list, given as a corpus is. The model looks up the words that it never saw
   max_tokens: 256       # longer training pairs are dropped; longer input is translated in parts
   moses: false          # Moses-tokenise before the subwords, as the paper does; it damages some text
   clean:                # applies to the training corpus only

@@ -116,6 +116,8 @@ def _fit_to_start_model(settings: Settings, name: str, device: torch.device) -> 
     folder = named_model(name, "init_from", with_weights=False)
     if Path(settings.out).expanduser().resolve() in (folder.resolve(), folder.resolve().parent):
         raise SettingsError(f"init_from: a run in {settings.out} would replace that model. Choose another out=.")
+    if settings.data.dictionary:
+        raise SettingsError("data.dictionary: it is not known which words init_from has seen. Use a glossary instead.")
     if transformers_type(folder):
         return _fit_to_pretrained(settings, name, folder, device)
     content, config = read_config(folder)

@@ -63,7 +63,17 @@ def prepare(settings: DataSettings, quiet: bool = False) -> PreparedData:
         [
             FORMAT,
             settings.model_dump(
-                exclude={"name", "train", "valid", "test", "tests", "ood_valid", "check_hashes", "vocabulary"}
+                exclude={
+                    "name",
+                    "train",
+                    "valid",
+                    "test",
+                    "tests",
+                    "ood_valid",
+                    "check_hashes",
+                    "vocabulary",
+                    "dictionary",
+                }
             ),
             vocabulary and vocabulary.pieces(),
             [corpus.identity() for corpus in training],

@@ -11,13 +11,16 @@ from oodnas.corpora.corpus import Corpus, warn_of_empty_pairs
 from oodnas.corpora.prepare import key_of, open_corpus, prepare, with_added_tests
 from oodnas.corpora.prepared import PreparedData
 from oodnas.corpora.sources import is_available
+from oodnas.data.text import Pair
 from oodnas.errors import DataError, StorageError
 from oodnas.pipeline.back_translation import given_reverse_model, target_text
 from oodnas.pipeline.distillation import source_text, teacher_of, text_parts
 from oodnas.pipeline.plan import Plan
 from oodnas.pipeline.seen import Seen
+from oodnas.pipeline.word_list import read_word_list
 from oodnas.progress import log
 from oodnas.settings import DataSettings
+from oodnas.storage.files import fingerprint
 from oodnas.storage.run_folder import RunFolder, as_tsv
 from oodnas.translation.loading import named_model, weights_digest
 
@@ -29,6 +32,7 @@ class RunData:
     fingerprints: dict[str, str]  # of every input that affects the model, so not of tests that were added later
     seen: Seen
     for_the_teacher: list[list[str]]  # the sentences of `distillation.text`, in parts
+    word_list: list[Pair]
 
 
 def load_data(plan: Plan, folder: RunFolder, device: torch.device) -> RunData:
@@ -65,9 +69,11 @@ def load_data(plan: Plan, folder: RunFolder, device: torch.device) -> RunData:
         raise DataError("data.ood_valid is this run's only test, so nothing is left to score. Give another data.test.")
     for text in texts if settings.data.check_languages else ():
         text.check_language(main)
+    if word_list := read_word_list(settings.data, main) if settings.data.dictionary else []:
+        fingerprints["data.dictionary"] = fingerprint(word_list)
     parts = text_parts(settings, main, pseudo_ood) if settings.distillation.text else []
     seen = Seen.of_run(settings, main, parts)
-    return RunData(seen.counted_in(with_added_tests(main, added)), pseudo_ood, fingerprints, seen, parts)
+    return RunData(seen.counted_in(with_added_tests(main, added)), pseudo_ood, fingerprints, seen, parts, word_list)
 
 
 def _added_tests(data: DataSettings, folder: RunFolder, stored: dict[str, Any]) -> dict[str, Corpus]:

@@ -18,6 +18,7 @@ from oodnas.errors import DataError, SettingsError
 from oodnas.settings import Settings
 from oodnas.storage.files import cache_folder, file_digest, fingerprint
 from oodnas.storage.run_folder import read_pairs, write_pairs
+from oodnas.text import dictionary
 from oodnas.translation.loading import load_translator, named_model, text_config, weights_digest
 from oodnas.translation.translator import BaseTranslator
 
@@ -83,7 +84,8 @@ class NamedModel:
         return load_translator(self.name, str(self.device), self.config.src, self.config.tgt)
 
     def cache_file(self, lines: Sequence[str], real_text: bool = True) -> Path:
-        key = fingerprint([self.digest, self.config.model_dump(), real_text, lines])
+        words = [file_digest(path)] if (path := self.folder / dictionary.FILE_NAME).is_file() else []
+        key = fingerprint([self.digest, self.config.model_dump(), real_text, lines, *words])
         return cache_folder() / "translations" / f"{key}.tsv"
 
     def translate(self, lines: list[str], real_text: bool = True, progress: str | None = None) -> list[str]:

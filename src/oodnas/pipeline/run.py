@@ -83,7 +83,7 @@ def run(
             with sharing_the_training(job, choice.architecture, sweep):
                 if settings.back_translation.text and not is_trained(job):
                     job, _ = within_memory(with_back_translations, job, choice.architecture)
-                (translator, summary), job = within_memory(train, job, choice.architecture)
+                (translator, summary), job = within_memory(train, job, choice.architecture, data.word_list)
             if settings.until == "train":
                 return folder
 

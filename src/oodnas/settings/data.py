@@ -153,6 +153,7 @@ class DataSettings(Section):
     max_tokens: Annotated[Count, Field(ge=8, le=10**9)]
     moses: bool
     vocabulary: str | None = None
+    dictionary: Source | None = None
 
     @model_validator(mode="before")
     @classmethod

@@ -22,7 +22,14 @@ FREE_KEYS = (
 # These say where a corpus is. Files may move, so their content is compared instead, by fingerprint.
 SOURCE_KEYS = ("data.train", "data.valid", "data.test", "data.tests", "data.ood_valid")
 MODEL_KEYS = ("init_from", "data.vocabulary", "back_translation.model", "distillation.teacher")
-LOCATION_KEYS = ("architecture", "back_translation.text", "distillation.text", *MODEL_KEYS, *SOURCE_KEYS)
+LOCATION_KEYS = (
+    "architecture",
+    "back_translation.text",
+    "distillation.text",
+    "data.dictionary",
+    *MODEL_KEYS,
+    *SOURCE_KEYS,
+)
 # These may be `auto`: they then follow from the corpus's size, or from the model that is fine-tuned.
 AUTOMATIC_KEYS = (
     *("data.vocab_size", "model.width", "model.ffn", "model.dropout", "recipe.slots"),

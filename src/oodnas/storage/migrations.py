@@ -24,7 +24,7 @@ _FORMAT_1_OPERATIONS = (
 _ADAM = {"optimizer": "adam", "weight_decay": 0.0}
 # What a run did if its config.yaml lacks these keys. A new setting needs an entry here.
 _IMPLIED: dict[str, Content] = {
-    "data": {"pseudo_ood": False, "vocabulary": None, "check_languages": False},
+    "data": {"pseudo_ood": False, "vocabulary": None, "check_languages": False, "dictionary": None},
     "space": {
         "name": "paper",
         "operations": _FORMAT_1_OPERATIONS.split(),

@@ -13,6 +13,7 @@ import regex
 from oodnas.data.languages import standard_code
 from oodnas.data.text import UNSPACED
 from oodnas.text.casing import Recased, Truecaser
+from oodnas.text.dictionary import Dictionary
 from oodnas.text.glossary import Glossary
 from oodnas.text.layout import BRACKETS, LIST_MARKER, QUOTES, find_codes, with_layout, with_whole_words
 from oodnas.text.projection import Mark, Pair, Projection, nest, phrase_of
@@ -38,6 +39,7 @@ class TextOptions:
     split: bool = True
     protect: bool = True  # spans, numbers, layout and punctuation, and with them casing and no-break spaces
     glossary: Glossary | None = None
+    dictionary: Dictionary | None = None  # it applies only with `protect`
 
 
 @dataclass(frozen=True)
@@ -163,7 +165,8 @@ class TextHandler:
         found = [_in_its_quotes(span, line) for span in found]
         whole_terms = [term for term in terms if not any(_cuts(term, span) for span in found)]
         names = (Span(*name.span(), name[0], Kind.NOUN) for name in CAMEL_CASE.finditer(rest) if self.has_camel_case)
-        spans = with_layout(line, without_overlaps(codes, whole_terms, found, names, self.scripts.find(rest)))
+        words = options.dictionary.find(rest) if options.dictionary else []
+        spans = with_layout(line, without_overlaps(codes, whole_terms, found, names, words, self.scripts.find(rest)))
         runs = groupby(spans, key=lambda span: span.kind in SLOTS)
         return [span for has_slots, run in runs for span in (joined(run, line) if has_slots else run)]
 

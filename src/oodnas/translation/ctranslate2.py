@@ -85,7 +85,7 @@ def closest_options(translator: BeamTranslator) -> dict[str, Any]:
 def what_is_lost(config: TranslatorConfig) -> list[str]:
     losses = {
         "CTranslate2 does not split lines into sentences, protect placeholders, numbers and capitals, or use a "
-        "glossary. An export to ONNX keeps all that.": True,
+        "glossary or the model's dictionary. An export to ONNX keeps all that.": True,
         "It has no decode.repeat_penalty. The options ban repeated triples of tokens instead, also where the source "
         "has them.": config.decode.repeat_penalty,
         "It limits a translation's length by a fixed number, not by its source's length.": True,

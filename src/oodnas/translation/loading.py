@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     import torch
 
 _HUB_ID = re.compile(r"(hf://)?((\w[\w.-]*)/\w[\w.-]*)(?:@(.+))?")
-_SMALL_FILES = ["*.json", "README.md", "LICENSE*", "*.model", "*.spm"]  # no code is ever fetched
+_SMALL_FILES = ["*.json", "README.md", "LICENSE*", "*.model", "*.spm", "dictionary.tsv"]  # no code is ever fetched
 # The first of these that a model has is used. A .bin file is read with torch's safe loader, which runs no code.
 _WEIGHTS = (["model*.safetensors", "encoder.onnx", "decoder.onnx"], ["pytorch_model*.bin"])
 

@@ -38,6 +38,8 @@ def export_onnx(translator: Translator, folder: Path, int8: bool = False) -> Non
     files[FILE_NAME] = translator.tokenizer.model
     for name, content in files.items():
         (folder / name).write_bytes(content)
+    if translator.dictionary:
+        translator.dictionary.save(folder)
     about = {"format": FORMAT, "int8": int8, "crc32": {name: zlib.crc32(content) for name, content in files.items()}}
     write_json(folder / CONFIG_FILE, translator.architecture.to_json() | translator.config.to_json() | {"onnx": about})
 

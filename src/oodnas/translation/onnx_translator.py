@@ -19,6 +19,7 @@ from oodnas.data.token_store import Indices
 from oodnas.data.tokenizer import FILE_NAME, Tokenizer
 from oodnas.errors import DamagedError, SettingsError, require
 from oodnas.storage.files import check_format
+from oodnas.text.dictionary import Dictionary
 from oodnas.translation.engine import Floats
 from oodnas.translation.model_config import read_config
 from oodnas.translation.translator import BeamTranslator
@@ -39,6 +40,7 @@ class OnnxTranslator(BeamTranslator):
             if zlib.crc32(files[name]) != checksums.get(name):
                 raise DamagedError(f"{folder / name} is missing or damaged. Restore it, or export the model again.")
         self.tokenizer = Tokenizer(files[FILE_NAME], (self.config.src, self.config.tgt) if self.config.moses else None)
+        self.dictionary = Dictionary.load(folder)
         self.engine = OnnxEngine(files[ENCODER], files[DECODER])
         if b"DynamicQuantizeLinear" in files[DECODER]:  # an older int8 export, which shares a scale across the batch
             self.largest_batch = 1

@@ -21,11 +21,12 @@ from oodnas.devices import choose_device, running_on
 from oodnas.model.architecture import Architecture
 from oodnas.model.precision import full_precision
 from oodnas.model.seq2seq import Seq2Seq
+from oodnas.text.dictionary import Dictionary
 from oodnas.training.validation import mean_nll
 from oodnas.translation.beam import Beam
 from oodnas.translation.engine import Floats
 from oodnas.translation.model_card import Evidence, model_card, write_card
-from oodnas.translation.model_config import TranslatorConfig
+from oodnas.translation.model_config import TranslatorConfig, find_model
 from oodnas.translation.model_folder import read_model, write_config, write_model
 from oodnas.translation.translator import BeamTranslator
 
@@ -39,16 +40,19 @@ class Translator(BeamTranslator):
     tokenizer: Tokenizer
     architecture: Architecture
     config: TranslatorConfig
+    dictionary: Dictionary | None = None
 
     @classmethod
     def load(cls, folder: str | PathLike[str], device: str = "auto") -> Translator:
         """Open a model folder, or the run folder that holds it."""
         target = choose_device(device)
-        model, tokenizer, architecture, config = read_model(Path(folder).expanduser())
-        return cls(model.to(target).eval(), tokenizer, architecture, config)
+        model, tokenizer, architecture, config = read_model(path := find_model(Path(folder).expanduser()))
+        return cls(model.to(target).eval(), tokenizer, architecture, config, Dictionary.load(path))
 
     def save(self, folder: Path, evidence: Evidence | None = None) -> None:
         write_model(folder, self.model, self.tokenizer, self.architecture, self.config)
+        if self.dictionary:
+            self.dictionary.save(folder)
         write_card(folder, self.card(evidence))
 
     def save_decoding(self, folder: Path) -> None:

@@ -20,6 +20,7 @@ from oodnas.errors import SettingsError
 from oodnas.limits import MAX_BATCH_SIZE, MAX_BEAM
 from oodnas.progress import progress_bar
 from oodnas.settings import DecodeSettings
+from oodnas.text.dictionary import Dictionary
 from oodnas.text.glossary import Glossary
 from oodnas.text.handling import Sentence, TextHandler, TextOptions, put_together
 from oodnas.text.sentences import parts_that_fit
@@ -62,6 +63,7 @@ class BaseTranslator:
 
     tokenizer: Subwords
     config: TextConfig
+    dictionary: Dictionary | None = None
     largest_batch = MAX_BATCH_SIZE
 
     @property
@@ -123,7 +125,7 @@ class BaseTranslator:
             if not isinstance(glossary, Mapping | str | PathLike):
                 raise SettingsError("glossary: give a file's path, or a dict from terms to their translations.")
             glossary = Glossary(glossary) if isinstance(glossary, Mapping) else Glossary.read(glossary, self.languages)
-        return TextOptions(split, protect, glossary)
+        return TextOptions(split, protect, glossary, self.dictionary)
 
     @cached_property
     def _handler(self) -> TextHandler:
