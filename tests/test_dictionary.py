@@ -75,7 +75,7 @@ def test_an_entry_matches_whole_words_as_they_are_spelled():
     assert found("Save...") == [("Save", "Speichern")]
 
 
-def test_the_model_ships_with_its_dictionary_and_the_splits_are_untouched(tmp_path, capsys):
+def test_the_model_ships_with_its_dictionary_and_the_splits_are_untouched(tmp_path):
     line = ("method=transformer", "data.max_pairs=300")
     plain = run_toy(tmp_path / "plain", *line)
     source = plain.read_references("in_domain")[0][0]
@@ -83,6 +83,7 @@ def test_the_model_ships_with_its_dictionary_and_the_splits_are_untouched(tmp_pa
     folder = run_toy(tmp_path / "run", *line, f"data.dictionary={words}")
     assert folder.read_references("in_domain") == plain.read_references("in_domain")
     assert folder.read_results()["data"] == plain.read_results()["data"]
+    assert cli("run", f"out={folder.path}", "train.steps=5") == 0
     shipped = shutil.copytree(folder.model, tmp_path / "shipped")
     tuned = run_toy(tmp_path / "tuned", f"init_from={shipped}", "data.max_pairs=300")
     assert cli("export", shipped, "--to", "onnx", "--out", tmp_path / "onnx") == 0
@@ -91,4 +92,4 @@ def test_the_model_ships_with_its_dictionary_and_the_splits_are_untouched(tmp_pa
         assert (translation.count("quux"), translation.count("forced")) == (1, 0)
     words.write_text("xa\txb\nzzyzx\tother\n")
     with pytest.raises(OodnasError, match=r"data\.dictionary"):
-        run_toy(tmp_path / "run", *line, f"data.dictionary={words}")
+        run_toy(tmp_path / "run", *line, f"data.dictionary={words}", "train.steps=5")

@@ -45,7 +45,8 @@ def stored_tree_with(command: Composed, stored: Tree, presets: Presets) -> Tree:
         key: value for key, value in flatten(stored).items() if not is_under(key, (*_NEVER_FROM_THE_FOLDER, *typed))
     }
     tree = with_values(command.tree, kept)
-    corpora = {key.partition(".")[2]: stored["data"][key.partition(".")[2]] for key in SOURCE_KEYS}
+    names = (key.removeprefix("data.") for key in (*SOURCE_KEYS, "data.dictionary"))
+    corpora = {name: stored["data"][name] for name in names}
     for name, test in command.tree["data"]["tests"].items():
         if name not in usual_tests or f"data.tests.{name}" in typed:
             corpora["tests"] = corpora["tests"] | {name: test}
