@@ -199,14 +199,16 @@ hydra:                  # oodnas keeps its own run folders
   help:
     app_name: oodnas run
     template: |
-      Search for an architecture, retrain it and score it. The same command again resumes the run.
+      Search for an architecture, retrain it and score it. Repeat the command to resume.
 
         oodnas run data=toy
         oodnas run data=files data.src=en data.tgt=de data.train=corpus/train +data.tests.chat=corpus/chat
 
+      Add -m to sweep over values such as seed=0,1,2, and --config-dir FOLDER for presets of your own.
+
       Groups (GROUP=OPTION):
 
       $APP_CONFIG_GROUPS
-      Settings (KEY=VALUE). The scale fills most of the nulls; add scale=quick to see them filled:
+      Settings (KEY=VALUE). Most nulls depend on the scale; add scale=quick to see their values:
 
       $CONFIG

@@ -78,6 +78,7 @@ def test_the_folder_follows_from_the_settings():
     [
         ("lambda=1", "lambda: there is no such setting. Did you mean 'lambda_mmd'?"),
         ("train.step=1", "Did you mean 'train.steps'?"),
+        ("experiment=null", "give one of the presets of experiment, or leave it out"),
         ("beam=1", "Did you mean 'decode.beam'?"),
         ("+train.patiense=3", "Did you mean 'patience'?"),
         ("data.tests.chat=chat.tsv", "write +data.tests.chat="),

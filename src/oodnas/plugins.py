@@ -34,7 +34,7 @@ class Registry(dict[str, Part]):
 
     def __setitem__(self, name: str, part: Part) -> None:
         if name in self.shipped:
-            raise SettingsError(f"The {self.kind} '{name}' is ours, and stored files rely on it. Choose another name.")
+            raise SettingsError(f"'{name}' is a built-in {self.kind}. Choose another name.")
         if not re.fullmatch(r"[\w-]+", name):
             raise SettingsError(f"'{name}' cannot name a {self.kind}. Use letters, digits, _ and -.")
         super().__setitem__(name, part)
@@ -57,6 +57,8 @@ def load_plugins(plugins: Iterable[str | PathLike[str]] = ()) -> None:
         is_file = name.endswith(".py")
         try:
             _import_file(Path(name).expanduser().resolve()) if is_file else import_module(name)
+        except SettingsError as error:
+            raise SettingsError(f"The plugin {name}: {error}") from error
         except Exception as error:
             cure = "Correct it." if is_file else "Give an installed module's name, or the path of a .py file."
             raise SettingsError(f"The plugin {name} cannot be imported: {_describe(error)}. {cure}") from error

@@ -137,7 +137,7 @@ def _parser() -> argparse.ArgumentParser:
     decoding.add_argument(
         "--glossary",
         metavar="TSV",
-        help="a UTF-8 file of terms, each with a tab and its translation, or alone if it must not be translated",
+        help="a file with a term, a tab and its translation on each line; a term alone is kept as it is",
     )
     decoding.add_argument("--no-split", dest="split", action="store_false", help="translate each line as one sentence")
     decoding.add_argument(
@@ -184,19 +184,25 @@ def _parser() -> argparse.ArgumentParser:
     inspect.add_argument("corpora", nargs="+", metavar="CORPUS", help=CORPUS_HELP)
     inspect.add_argument("--src", required=True, metavar="LANG", help="the source's language code")
     inspect.add_argument("--tgt", required=True, metavar="LANG", help="the target's language code")
-    inspect.add_argument("--pairs", action="store_true", help='print every pair as ["source", "target"] instead')
-    inspect.add_argument("--train", metavar="CORPUS", help="also say how far each corpus is from this one")
-    inspect.add_argument("--original-only", action="store_true", help="skip pairs that were translated from tgt to src")
+    inspect.add_argument(
+        "--pairs", action="store_true", help='print each pair as ["source", "target"], not the summary'
+    )
+    inspect.add_argument("--train", metavar="CORPUS", help="compare each corpus with this training corpus")
+    inspect.add_argument(
+        "--original-only", action="store_true", help="skip pairs whose original language is the target"
+    )
 
     export = commands.add_parser("export", parents=[extensible], help="convert a model for another inference engine")
     export.add_argument("model", metavar="MODEL_DIR", help="a model folder, or the run folder that holds it")
-    export.add_argument("--to", required=True, choices=["onnx", "ctranslate2"])
+    export.add_argument("--to", required=True, choices=["onnx", "ctranslate2"], help="the engine")
     export.add_argument("--int8", action="store_true", help="store the weights in 8 bits, for a smaller model")
     export.add_argument("--out", metavar="FOLDER", help="default: MODEL_DIR-onnx, MODEL_DIR-onnx-int8 and so on")
 
     report = commands.add_parser("report", help="compare runs, with significance tests, and write report.html")
-    report.add_argument("folders", nargs="+", metavar="RUN_OR_SWEEP_DIR")
-    report.add_argument("--format", default="text", choices=["text", "markdown", "csv", "latex", "html"])
+    report.add_argument("folders", nargs="+", metavar="RUN_OR_SWEEP_DIR", help="runs, or folders that hold runs")
+    report.add_argument(
+        "--format", default="text", choices=["text", "markdown", "csv", "latex", "html"], help="default: text"
+    )
     report.add_argument("--out", metavar="FILE", help="write the report to this file only")
     report.add_argument("--force", action="store_true", help=_FORCE_HELP)
     report.add_argument("--baseline", metavar="SYSTEM", help="the system to compare with (default: the Transformer)")

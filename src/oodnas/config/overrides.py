@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
+from importlib.resources import files
 
 import yaml
 from hydra.core.override_parser.overrides_parser import OverridesParser
@@ -30,6 +31,8 @@ def _quoted_override(argument: str, is_sweep: bool) -> str:
     if not (found := _ASSIGNMENT.fullmatch(argument)) or argument.startswith("-"):
         return argument
     key, value = found.groups()
+    if value.lower() == "null" and "." not in key and files("oodnas.conf").joinpath(key).is_dir():
+        raise SettingsError(f"{argument}: give one of the presets of {key}, or leave it out.")
     is_path = is_under(override_key(key), _PATH_KEYS) and not key.endswith((".pairs", ".max_words"))
     if _is_read_as_meant(argument, value, is_path, is_sweep):
         return argument
