@@ -152,6 +152,51 @@ def test_all_that_is_not_text_comes_back_byte_for_byte(translated, name, templat
         assert translated(name, "\ufeff" + source.replace("\n", "\r\n")) == "\ufeff" + wanted.replace("\n", "\r\n")
 
 
+CUE = "00:00:01.000 --> 00:00:02.000"
+
+
+@pytest.mark.parametrize(
+    ("name", "template"),
+    [
+        ("a.md", '![«dog»](a.png)\n\n[![«cat»](b.png)](b)\n\n<img alt="«pig»"> <img alt="«hen»">'),
+        ("a.md", "- [x] «dog»\n\n> [!tip]\n> «cat»\n\n[^a]: «a pig»\n[^b]: «a hen»"),
+        ("a.md", "::: tip\n«dog»\n:::\n\n!!! note\n    «cat»\n\n::: a.b\n    options: x"),
+        ("a.md", "«dog» $x_i + y$ «for» $5 «or» $6\n$$\na\n\n- b\n$$ {#c}\n\n«cat» \\$«d»\\$"),
+        ("a.md", "«dog» [[a page]] {{ a.b }} [«cat»]({{ site.url }}/a) **https://a.org/__init__.py?a&b**."),
+        ("a.md", '«dog» <span translate="no">kept</span>\n\n«import it from here»\n\nimport a from "b"'),
+        ("a.md", "## 1. «dog»"),
+        ("a.md", "---\n\ntitle: kept\n---\n«dog»"),
+        ("a.html", "<p>{% if a < b %}«dog» {{ a && b }} <%= a > b %> <?php echo $a->b; ?> «cat»{% endif %}"),
+        ("a.html", '<a title="«dog» {{ _("a") }}"><textarea placeholder="«cat»">kept</textarea>'),
+        ("a.html", '<!-- <meta charset=koi8-r> --><meta charset=utf-8><meta name=Description content="«café»">'),
+        ("a.xhtml", "<p>«a»&#160;«dog»</p>"),
+        ("a.srt", f"1\n{CUE}\n{{y:i}}«dog»\\N«cat.»\n2\n{CUE}\n«pig»\n"),
+        ("a.srt", f"1\r\r\n{CUE}\r\r\n«dog»\r\r\n"),
+        ("a.vtt", f"WEBVTT\n \n{CUE}\n \n«dog.»\n \nid\n{CUE}\n«cat.»\n \nNOTE kept\n"),
+        ("a.json", '["{a.b, plural, offset: 1 =0 {«dog»} other {«dogs»}}"]'),
+        ("a.txt", "«dog»\r«cat»\n«pig»\n"),
+    ],
+)
+def test_files_as_other_tools_write_them_keep_their_syntax(translated, name, template):
+    """The templates have their text in guillemets."""
+    wanted = re.sub("«(.*?)»", lambda found: found[1].upper(), template)
+    assert translated(name, re.sub("[«»]", "", template)) == wanted
+
+
+def test_a_stray_carriage_return_ends_a_line_of_markdown(translated):
+    assert translated("a.md", "a\n\nb\r\rc") == "A\n\nB\n\nC"
+
+
+def test_each_footnote_keeps_its_own_text(model, tmp_path):
+    (path := tmp_path / "a.md").write_text("[^1]: kika mebe\n[^2]: gali baba")
+    wanted = "[^1]: {}\n[^2]: {}".format(*model.translate(["kika mebe", "gali baba"]))
+    assert oodnas.translate_file(model, path).decode() == wanted
+
+
+def test_a_catalogue_keeps_its_line_ends(translated):
+    assert translated("a.po", 'msgid "dog"\r\nmsgstr ""\r\n').endswith('#, fuzzy\r\nmsgid "dog"\r\nmsgstr "DOG"\r\n')
+
+
 def test_a_link_that_is_its_own_label_keeps_its_target(translated):
     assert translated("a.md", "See [docs].\n\n[docs]: a.html\n") == "SEE [DOCS][docs].\n\n[docs]: a.html\n"
 
@@ -195,6 +240,8 @@ def test_a_page_keeps_its_encoding_and_gets_its_new_language(translated):
         b"caf\xe9", b"\xe9 &#7885;"
     )
     assert translated("a.html", b"<html><p>a", lambda _: ["ä"]) == b"<html><p>&#228;"
+    declaration = b'<?xml version="1.0" encoding="ISO-8859-1"?>'
+    assert translated("a.xhtml", declaration + b"<p>caf\xe9</p>") == declaration + b"<p>CAF\xc9</p>"
 
 
 def test_a_sentence_that_spans_cues_is_one_segment(translated):
@@ -259,6 +306,21 @@ def test_xliff_keeps_peoples_translations_and_marks_ours(translated, tmp_path):
     assert (found.count('subState="oodnas:needs-review"'), 'trgLang="de"' in found) == (1, True)
 
 
+def test_xliff_keeps_the_syntax_of_angulars_plurals(translated):
+    message = '{{VAR_PLURAL, plural, =0 {{{}}} other {{<x id="n"/> {}}}}}'
+    found = translated("a.xlf", XLIFF_1.replace("Man", message.format("none", "dogs")))
+    assert f">{message.format('NONE', 'DOGS')}</target>" in found
+
+
+def test_a_marked_segment_with_no_words_is_copied(translated):
+    found = translated("a.xlf", XLIFF_1.replace("Two.", "42").replace(">Eins.<", "><"))
+    assert READERS["xliff"](found).texts[-1] == "ONE. 42"
+
+
+def test_xliff_in_utf_16_is_known_by_its_content(translated):
+    assert translated("a.xml", XLIFF_1.encode("utf-16")).decode() == translated("a.xlf", XLIFF_1)
+
+
 def test_our_targets_are_not_read_back_as_training_pairs(translated, tmp_path, capsys):
     (tmp_path / "out.xlf").write_text(translated("a.xlf", XLIFF_2))
     assert cli("inspect", tmp_path / "out.xlf", "--src", "en", "--tgt", "de", "--pairs") == 0
@@ -305,6 +367,13 @@ def test_words_runs_are_joined_and_its_fields_links_and_text_boxes_are_kept(tran
     assert re.findall('fldCharType="(.)', xml) == list("bsebse")
 
 
+def test_a_forms_blank_stays_underlined(translated):
+    blank = run(f'<w:t xml:space="preserve">{" " * 20}</w:t>', '<w:u w:val="single"/>')
+    body = f"<w:p>{run('Name')}{blank}{run('Date')}</w:p>"
+    (paragraph,) = docx.Document(io.BytesIO(translated("a.docx", word_file(body)))).paragraphs
+    assert [(one.text, one.underline) for one in paragraph.runs] == [("NAME", None), (" " * 20, True), ("DATE", None)]
+
+
 def test_a_model_keeps_any_nesting_of_inline_markup(model, tmp_path):
     rng = random.Random(0)
 
@@ -348,6 +417,10 @@ LAUGHS = '<!DOCTYPE a [<!ENTITY a "aaaaaaaaaa">' + "".join(
         ("a.xlf", f"{LAUGHS}]><xliff>&{'a' * 10};</xliff>", "declares XML entities"),
         ("strings.xml", '<!DOCTYPE r [<!ENTITY a SYSTEM "a.txt">]><resources>&a;</resources>', "declares XML entities"),
         ("a.docx", zipped({"word/document.xml": "<a/>"})[:-9], "not valid as a Word document"),
+        ("a.po", 'msgid "a"\nmsgstr ""\n\nmsgid "b"\n', "'b' has no msgstr"),
+        ("a.po", 'msgid "a"\nmsgid_plural "b"\nmsgstr ""\n', "one of the wrong kind"),
+        ("a.po", 'msgid "a"\nmsgstr ""\n\n' * 2, "'a' occurs twice"),
+        ("a.docx", zipped({"word/document.xml": f"<w:body {W}><w:altChunk/></w:body>"}), "has yet to import"),
         ("a.docx", zipped({"a": ""}), "has no word/document.xml"),
         ("a.docx", zipped({"word/document.xml": bytes(2**25)}), "expands to 32 MiB"),
     ],

@@ -1,5 +1,6 @@
 """Documents in, the same documents out. Each format is a `Document` in `FORMATS`; see `segments.py`."""
 
+import codecs
 import re
 from collections.abc import Callable
 from pathlib import PurePath
@@ -76,6 +77,8 @@ def choose_format(name: str, head: bytes, asked: str | None = None) -> str:
         if asked not in FORMATS:
             raise SettingsError(f"--format: there is no format '{asked[:40]}'. {suggest(asked, FORMATS)}")
         return asked
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        head = head[:_HEAD].decode("utf-16", "replace").encode()
     suffix, head = PurePath(name).suffix.lower(), head[:_HEAD].removeprefix(b"\xef\xbb\xbf").lstrip()
     seen = next((kind for kind, signature in _SIGNATURES.items() if re.match(signature, head)), None)
     if suffix == ".xml" and seen in ("xliff", "android", "html"):

@@ -71,6 +71,8 @@ class Docx(Document):
         if not any(entry.filename.startswith("word/document") for entry in texts):
             raise self.damaged("as a Word document", "it has no word/document.xml", "Save it from Word as .docx.")
         self._trees = {entry: parse_xml(self, part, "as a Word document") for entry, part in texts.items()}
+        if any(tree.find(".//{*}altChunk") is not None for tree in self._trees.values()):
+            raise DataError(f"{self.file} holds text that Word has yet to import. Open it in Word, and save it again.")
         self._paragraphs = []
         for paragraph in (
             one for tree in self._trees.values() for one in tree.iter(f"{{{_namespace(tree.getroot())}}}p")
@@ -110,7 +112,7 @@ def _content(leaves: list[_Leaf]) -> tuple[Element | None, Content]:
     texts = [leaf for leaf in leaves if leaf.text]
     sizes: Counter[tuple[bytes, ...]] = Counter()
     for leaf in texts:
-        sizes[leaf.look] += len(leaf.text or "")
+        sizes[leaf.look] += len((leaf.text or "").strip())
     usual = max(texts, key=lambda leaf: sizes[leaf.look], default=None)
     content: Content = []
     items = (item for item in _with_fields_whole(leaves) if isinstance(item, list) or item.text != "")
@@ -121,7 +123,10 @@ def _content(leaves: list[_Leaf]) -> tuple[Element | None, Content]:
             continue
         first, text = run[0], "".join(item.text or "" for item in run if isinstance(item, _Leaf))
         assert usual and isinstance(first, _Leaf)  # noqa: PT018
-        content += [text] if look == usual.look or not text.strip() else _inside(_Scope(first.properties), [text])
+        if look != usual.look and text.isspace() and len(text) > 2:  # such as an underlined blank in a form
+            content.append(Code(Kind.NOUN, tuple(run)))
+        else:
+            content += [text] if look == usual.look or text.isspace() else _inside(_Scope(first.properties), [text])
     return usual and usual.properties, content
 
 

@@ -86,6 +86,7 @@ class Catalogue(Document):
         entries = [entry for entry in self._entries if entry.text("msgid")]
         if not entries:
             raise DataError(f"{self.file} holds no messages. Check that it is a gettext catalogue.")
+        _check_entries(self._entries, self.file)
         header = next((entry for entry in self._entries if _is_header(entry)), None)
         if header is None:
             self._entries.insert(0, header := Entry(fields={"msgid": ['msgid ""'], "msgstr": ['msgstr ""', ""]}))
@@ -103,7 +104,8 @@ class Catalogue(Document):
                 self.left_untranslated += 1
             else:
                 _fill(entry, {keyword: str(text) for keyword, text in texts.items()})
-        return "".join(f"{line}\n" for entry in self._entries for line in entry.lines()).encode()
+        end = "\r\n" if self.content.partition(b"\n")[0].endswith(b"\r") else "\n"
+        return "".join(line + end for entry in self._entries for line in entry.lines()).encode()
 
     def _translation(self, message: str) -> str:
         return "".join(map(str, self._segments[message].translation or [message]))
@@ -121,6 +123,19 @@ def _read(file: InputFile) -> list[str]:
             raise DataError(f"{file}, line {number}, has an escape that cannot be kept. Run it through msgcat -e.")
     open_catalogue(file)  # which checks the order of the keywords
     return lines
+
+
+def _check_entries(entries: list[Entry], file: InputFile) -> None:
+    """Refuse what polib lets pass and msgfmt does not, such as a file that was cut short."""
+    seen = set()
+    for entry in (entry for entry in entries if entry.fields):
+        key = ("msgctxt" in entry.fields, entry.text("msgctxt"), entry.text("msgid"))
+        name = repr((entry.text("msgid") or entry.text("msgctxt"))[:40])
+        if key in seen:
+            raise invalid_catalogue(file, f"the entry {name} occurs twice")
+        if {keyword != "msgstr" for keyword in entry.translations} != {"msgid_plural" in entry.fields}:
+            raise invalid_catalogue(file, f"the entry {name} has no msgstr, or one of the wrong kind")
+        seen.add(key)
 
 
 def _is_header(entry: Entry) -> bool:

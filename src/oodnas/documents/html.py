@@ -31,16 +31,26 @@ _ENDED_BY_A_SIBLING = {
     "option": "option",
 }
 _TEXT_ATTRIBUTES = {"alt", "title", "placeholder", "aria-label", "label"}
-_DESCRIBING_META = regex.compile(r"(?:og:|twitter:)?description|(?:og|twitter):title")
+_DESCRIBING_META = regex.compile(r"(?i)(?:og:|twitter:)?description|(?:og|twitter):title")
 _ATTRIBUTE = regex.compile(r"""(?<=[\s"'/])([^\s/>="']++)(\s*+=\s*+)("[^"]*+"|'[^']*+'|[^\s>]++)""")
 _SPACE = regex.compile(r"([ \t\f]*+\n[ \t\f\n]*+)")
+# The tags of Jinja, Liquid, Vue, ERB and PHP. Some stand for a value, and the others are statements.
+_TEMPLATE = regex.compile(
+    r"(?s)(\{\{(?:(?!</|\{\{).){1,500}?\}\}|\{%(?:(?!</|\{%).){1,500}?%\}"
+    r"|<%(?:(?!<%).){1,5000}?%>|<\?(?:php|=)(?:(?!<\?).){1,5000}?\?>)"
+)
+_TEMPLATE_VALUE = regex.compile(r"\{\{(?!\s*(?:[#/]|else\b))|<[%?]=|<\?php\s+echo\b")
+_CHARSET = (  # the first that is in no comment
+    rb"(?is)\A[^<]*(?:(?:<!--(?:(?!-->).)*-->|<(?!!--))[^<]*)*?"
+    rb"""<(?:meta[^>]{0,200}charset|\?xml[^>]{0,200}encoding)\s*=\s*["']?([\w-]+)"""
+)
 _DEEPEST = 500  # open elements that an end tag looks through
 
 
 @dataclass
 class _Token:
     kind: str  # text, start, end or other
-    name: str = ""  # a tag's, or the text itself
+    name: str = ""  # a tag's
     attributes: dict[str, str | None] = field(default_factory=dict)
     raw: str = ""
     barred_by: "_Token | None" = None  # the start tag of the element that keeps it from being translated
@@ -51,7 +61,7 @@ class _Tokenizer(HTMLParser):
         self._line_starts = [0, *(found.end() for found in regex.finditer("\n", text))]
         self._found: list[tuple[int, _Token]] = [(0, _Token("other"))]
         self._open: list[_Token] = []
-        self.feed(text)
+        self.feed(_masked(text))
         self.close()
         ends = [*(start for start, _ in self._found[1:]), len(text)]
         for (start, token), end in zip(self._found, ends, strict=True):
@@ -68,10 +78,9 @@ class _Tokenizer(HTMLParser):
         if self._open and _ENDED_BY_A_SIBLING.get(tag, "none") == _ENDED_BY_A_SIBLING.get(self._open[-1].name):
             self._open.pop()
         token = self._add(_Token("start", tag, dict(attrs)))
-        translate = (token.attributes.get("translate") or "").lower()
-        if translate == "yes":
+        if (token.attributes.get("translate") or "").lower() == "yes":
             token.barred_by = None
-        elif tag in _VERBATIM or translate == "no" or "notranslate" in (token.attributes.get("class") or "").split():
+        elif tag in _VERBATIM or _opts_out(token):
             token.barred_by = token.barred_by or token
         if tag not in _VOID:
             self._open.append(token)
@@ -90,7 +99,7 @@ class _Tokenizer(HTMLParser):
                 break
 
     def handle_data(self, data: str) -> None:
-        self._add(_Token("text", data))
+        self._add(_Token("text"))
 
     def handle_comment(self, data: str) -> None:
         self._add(_Token("other", "comment"))
@@ -101,9 +110,36 @@ class _Tokenizer(HTMLParser):
     handle_pi = unknown_decl = handle_decl  # type: ignore[assignment]
 
 
+def _opts_out(tag: _Token) -> bool:
+    translate, classes = (tag.attributes.get(name) or "" for name in ("translate", "class"))
+    return translate.lower() == "no" or "notranslate" in classes.split()
+
+
+def begins_verbatim_words(tag: str) -> bool:
+    """Return whether this tag begins an inline element that is not translated."""
+    return any(token.barred_by and token.name in INLINE | INLINE_VERBATIM for token in _Tokenizer().tokens(tag))
+
+
+def _masked(text: str) -> str:
+    """Hide what is inside a template's tags from the parser. Every character keeps its place."""
+    return _TEMPLATE.sub(lambda found: regex.sub(".", "_", found[0]), text)
+
+
+def _text(raw: str, is_flowing: bool = True) -> Iterator[str | Code]:
+    """An element's text flows, whereas an attribute keeps its spaces and line breaks."""
+    for index, part in enumerate(_TEMPLATE.split(raw)):
+        if index % 2:
+            yield Code(Kind.NOUN if _TEMPLATE_VALUE.match(part) else Kind.BREAK, part)
+        elif not is_flowing:
+            yield html.unescape(part)
+        else:
+            parts = enumerate(_SPACE.split(html.unescape(part)))
+            yield from (Code(Kind.WRAP, p) if n % 2 else regex.sub("[ \t]+", " ", p) for n, p in parts)
+
+
 class Html(TextDocument):
     def read(self) -> None:
-        self.file = with_declared_encoding(self.file, rb"""(?i)<meta[^>]{0,200}charset\s*=\s*["']?([\w-]+)""")
+        self.file = with_declared_encoding(self.file, _CHARSET)
         self.pieces = html_pieces(self, text := self.text())
         if self.encoding == "utf-8":  # there is no byte order mark, so the page's own declaration must stay true
             is_undeclared_page = text.isascii() and regex.search(r"(?i)<html\b", text)  # a browser would have to guess
@@ -120,8 +156,10 @@ def html_pieces(document: TextDocument, text: str) -> list[Piece]:
     except AssertionError as error:  # which is how the parser reports a broken declaration
         raise document.damaged("HTML", error) from error
 
+    no_break = "&nbsp;" if "&nbsp;" in text else "&#160;"  # XHTML may not know the name
+
     def write(content: Content) -> str:
-        return document.written(content, lambda text: html.escape(text, quote=False).replace("\xa0", "&nbsp;"))
+        return document.written(content, lambda text: html.escape(text, quote=False).replace("\xa0", no_break))
 
     pieces: list[Piece] = []
     for is_inline, run in groupby(_parts(document, tokens), key=lambda part: bool(part[0])):
@@ -137,17 +175,20 @@ def _parts(document: TextDocument, tokens: list[_Token]) -> Iterator[tuple[Conte
     for _, group in groupby(tokens, key=lambda token: id(token.barred_by)):
         run = list(group)
         if element := run[0].barred_by:
+            if run[0] is element and element.name == "textarea" and not _opts_out(element):
+                yield [], _with_attributes(document, run.pop(0))  # its placeholder is for people, unlike its value
             raw = "".join(token.raw for token in run)
-            is_whole = run[0] is element and (
-                element.name in _VOID or (run[-1].kind, run[-1].name) == ("end", element.name)
+            is_whole = (
+                bool(run)
+                and run[0] is element
+                and (element.name in _VOID or (run[-1].kind, run[-1].name) == ("end", element.name))
             )
             is_inline = element.name in {*INLINE, *INLINE_VERBATIM, "img"}
             yield [Code(Kind.NOUN, raw)] if is_whole and is_inline else [], [raw]
             continue
         for token in run:
             if token.kind == "text":
-                parts = enumerate(_SPACE.split(token.name))
-                yield [Code(Kind.WRAP, p) if n % 2 else regex.sub("[ \t]+", " ", p) for n, p in parts], [token.raw]
+                yield list(_text(token.raw)), [token.raw]
             else:
                 pieces: list[Piece] = _with_attributes(document, token) if token.kind == "start" else [token.raw]
                 kind = kind_of_tag(token.name, token.kind == "end")
@@ -170,12 +211,14 @@ def _with_attributes(document: TextDocument, tag: _Token) -> list[Piece]:
         names.add("value")  # with a name, the value is sent to the server
     pieces: list[Piece] = []
     done, (source, target) = 0, document.languages
-    for found in _ATTRIBUTE.finditer(tag.raw):
+    for found in _ATTRIBUTE.finditer(_masked(tag.raw)):
         name, value = found[1].lower(), attributes.get(found[1].lower()) or ""
+        raw = tag.raw[found.start(3) : found.end()]
         if name in names:
-            new: Piece = document.passage([value], lambda text: f'"{document.written(text, html.escape)}"', found[3])
+            content = list(_text(raw[1:-1] if raw[0] in "\"'" else raw, is_flowing=False))
+            new: Piece = document.passage(content, lambda text: f'"{document.written(text, html.escape)}"', raw)
         elif tag.name == "html" and name in ("lang", "xml:lang") and same_language(value, source):
-            new = found[3] if same_language(source, target) else f'"{standard_code(target, True).replace("_", "-")}"'
+            new = raw if same_language(source, target) else f'"{standard_code(target, True).replace("_", "-")}"'
         else:
             continue
         pieces += [tag.raw[done : found.start(3)], new]

@@ -6,14 +6,11 @@ from typing import Any
 
 import regex
 
-from oodnas.documents.segments import Code, Content, TextDocument
-from oodnas.text.spans import Kind
+from oodnas.documents.icu import with_branches_apart
+from oodnas.documents.segments import Content, TextDocument
 
 _STRING = regex.compile(r'("(?:[^"\\]++|\\.)*+")(\s*+:)?')  # with a colon, it is a key
 _MESSAGE_KEYS = ("message", "defaultMessage")
-_BRANCH = r"\s*+(?:offset:\d+\s*+)?=?[\w-]++\s*+\{"
-_CHOICE = regex.compile(rf"(?P<opens>\{{\s*+\w++\s*+,\s*+(?:plural|select|selectordinal)\s*+,{_BRANCH})")
-_IN_A_CHOICE = regex.compile(rf"{_CHOICE.pattern}|(?P<noun>#|\{{[^{{}}]*+\}})|\}}{_BRANCH}|(?P<closes>\}}\s*+\}})")
 
 
 class _Object(list[tuple[str, Any]]):
@@ -33,7 +30,7 @@ class Json(TextDocument):
             if is_message:
                 self.pieces += [
                     text[done : found.start()],
-                    self.passage(_content(json.loads(found[1])), self._write, found[1]),
+                    self.passage(list(with_branches_apart([json.loads(found[1])])), self._write, found[1]),
                 ]
                 done = found.end()
         self.pieces.append(text[done:])
@@ -59,16 +56,3 @@ def _are_messages(value: Any, has_notes: bool, is_wanted: bool = True, depth: in
         for key, item in value if isinstance(value, _Object) else (("", item) for item in value):
             is_note = key.startswith(("@", "$")) or (has_notes and depth == 1 and key not in _MESSAGE_KEYS)
             yield from _are_messages(item, has_notes, is_wanted and not is_note, depth + 1)
-
-
-def _content(message: str) -> Content:
-    """Each branch of an ICU choice, as in `{n, plural, one {# dog} other {# dogs}}`, is translated by itself."""
-    content: Content = []
-    done = depth = 0
-    while found := (_IN_A_CHOICE if depth else _CHOICE).search(message, done):
-        content += [
-            message[done : found.start()],
-            Code(Kind.NOUN if found.lastgroup == "noun" else Kind.BREAK, found[0]),
-        ]
-        done, depth = found.end(), depth + (found.lastgroup == "opens") - (found.lastgroup == "closes")
-    return [*content, message[done:]]

@@ -7,21 +7,35 @@ from typing import Any
 
 import regex
 from markdown_it import MarkdownIt, rules_inline
+from markdown_it.rules_block import StateBlock
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
-from oodnas.documents.html import INLINE_VERBATIM, html_pieces, kind_of_tag
+from oodnas.documents.html import begins_verbatim_words, html_pieces, kind_of_tag
 from oodnas.documents.segments import Code, Content, Piece, TextDocument
 from oodnas.text.spans import Kind
 
 Rule = Callable[[StateInline, bool], bool]
 
-_FRONT_MATTER = regex.compile(r"(?s)(---|\+\+\+)[ \t]*\n(?!\s*\n).*?\n(?:\1|\.\.\.)[ \t]*(?:\n|$)")
-_NOT_PROSE = regex.compile(r"\$\$|:::|!!!|\{%|\{\{<|import .* from |export (?:const|default) ")  # of other dialects
+_FRONT_MATTER = regex.compile(
+    r"(?s)(---|\+\+\+)[ \t]*\n(?:(?!\s*\n)|(?=\s*+[\w-]+ *[:=])).*?\n(?:\1|\.\.\.)[ \t]*(?:\n|$)"
+)
+_NOT_PROSE = regex.compile(
+    r""":::.*\n  |\{%|\{\{<|import .* from ["']|export (?:const|default) """
+)  # of other dialects
+# What else those add. A line may begin with a task's box, a footnote's label, an alert, a container or a definition.
+_LINE_MARK = regex.compile(r"\[[ xX]\](?= )|\[\^[^\]\s]++\]:|\[!\w++\][+-]?(?![(\[])|(?::::|!!! ).*|:(?= )")
+_VERBATIM = regex.compile(  # formulas, wiki links and a template's values
+    r"\$\$[^$]{1,2000}+\$\$|\$(?![\s\d])[^$`\n]{1,500}+(?<![\s(])\$(?!\w)"
+    r"|\[\[[^\[\]\n]{1,200}+\]\](?![(\[])|\{\{[^{}\n]{1,500}+\}\}"
+)
+_ADDRESS = regex.compile(r"""://(?:[^\s<>()\[\]`"。，、！？]|\([^\s()]*+\)){1,2000}(?<![.,:;!?*_~'»”’…])""")
+_TEMPLATED_TARGET = regex.compile(r"\]\(\{[{%][^()\n]{1,500}[}%]\}")  # as in Jekyll's [a]({{ site.url }}/a)
+_HIDDEN_SPACE = "\ufdd0"  # in such a target, which a space would end
 _HEADING_ID = regex.compile(r"\s*\{[:#.][^{}]*\}$")
 _TAG = regex.compile(r"<(/?)([A-Za-z][\w-]*)")
 _ALWAYS_SPECIAL = regex.compile(r"\\(?=[[:punct:]]|$)|&(?=#?\w+;)")
-_SPECIAL = regex.compile(r"[\\`*_\[\]<~&]")
+_SPECIAL = regex.compile(r"[\\`*_\[\]<~&]|\$(?!\d)")
 _ESCAPE = regex.compile(r"\\[`*_\[\]<~]")  # an author who escaped these may have a stricter parser
 _STARTS_A_BLOCK = regex.compile(
     r"(?m)^(?:\d{1,9}\K(?=[.)](?:\s|$))|(?=[-+*](?:\s|$)|#{1,6}(?:\s|$)|>|[-=]+\s*$|```|~~~))"
@@ -47,16 +61,60 @@ def _remembering(rule: Rule) -> Rule:
     return remember
 
 
+def _dialect(state: StateInline, silent: bool) -> bool:
+    """Keep what other dialects add, which CommonMark would take for text."""
+    if silent:  # the parser is only looking for the end of a link's text
+        return False
+    begins_line = not state.pos or (not state.pending and state.tokens and state.tokens[-1].type.endswith("break"))
+    mark = _LINE_MARK.match(state.src, state.pos, state.posMax) if begins_line else None
+    if not (found := mark or _VERBATIM.match(state.src, state.pos, state.posMax)):
+        return False
+    state.push("line_mark" if mark else "verbatim", "", 0).meta["raw"] = found[0]
+    state.pos = found.end()
+    return True
+
+
+def _address(state: StateInline, silent: bool) -> bool:
+    """GitHub makes a link of a bare address, so `/__init__.py` in one is no emphasis."""
+    found = None if silent else _ADDRESS.match(state.src, state.pos, state.posMax)
+    if not (found and state.pending.endswith(("http", "https"))):
+        return False
+    state.pending, *scheme = state.pending.rpartition("http")
+    state.push("verbatim", "", 0).meta["raw"] = "".join(scheme) + found[0]
+    state.pos = found.end()
+    return True
+
+
+def _formula(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """Pass over the lines between two `$$`, which may look like any other block."""
+
+    def line(number: int) -> str:
+        return state.src[state.bMarks[number] : state.eMarks[number]].strip()
+
+    if not line(start).startswith("$$") or line(start).count("$$") > 1:
+        return False
+    last = next((number for number in range(start + 1, end) if "$$" in line(number)), None)
+    if last is None or "$$" not in (line(last)[:2], line(last)[-2:]):
+        return False
+    if not silent:
+        state.line = last + 1
+    return True
+
+
 def _parser() -> MarkdownIt:
     parser = MarkdownIt("commonmark", {"maxNesting": 100}).enable(["table", "strikethrough"])
     for name in ("backticks", "link", "image", "autolink", "newline", "escape"):
         parser.inline.ruler.at(name, _remembering(getattr(rules_inline, name.removesuffix("s"))))
+    parser.inline.ruler.after("text", "dialect", _dialect)
+    parser.inline.ruler.after("text", "address", _address)
+    parser.block.ruler.before("fence", "formula", _formula, {"alt": ["paragraph"]})
     return parser
 
 
 class Markdown(TextDocument):
     def read(self) -> None:
-        whole = self.text()
+        whole = self.text().replace("\r", "\n")
+        whole = _TEMPLATED_TARGET.sub(lambda target: target[0].replace(" ", _HIDDEN_SPACE), whole)
         done = found.end() if (found := _FRONT_MATTER.match(whole)) else 0
         self._parser = _parser()
         self._definitions: dict[str, Any] = {}
@@ -70,16 +128,24 @@ class Markdown(TextDocument):
             if not (places := _find_lines(whole, lines, max(done, starts[token.map[0]]), starts[token.map[1]])):
                 self.left_untranslated += 1
                 continue
-            (start, first_end), end = places[0], places[-1][1]
-            line_end = "\n" + whole[first_end : places[1][0]].rpartition("\n")[2] if places[1:] else "\n"
+            start, end = places[0][0], places[-1][1]
+            margins = [whole[whole.rfind("\n", 0, place) + 1 : place] for place, _ in places[1:]]
+            line_end = "\n" + min(margins, key=len, default="")
             if token.type == "inline":
-                write = partial(self._write, token, line_end, is_cell)
-                own: list[Piece] = [self.passage(self._content(token), write, whole[start:end])]
+                write = partial(self._write, token, line_end, is_cell, "#" in whole[starts[token.map[0]] : start])
+                count = len(self.segments)
+                passage = self.passage(self._content(token), write, whole[start:end])
+                if not passage.segment.has_text and len(self.segments) > count:  # its only text describes an image
+                    passage.segment.translation = passage.segment.source
+                own: list[Piece] = [passage]
             else:  # in a quotation, each line's > would be taken for text
-                own = [whole[start:end]] if line_end.strip() else html_pieces(self, whole[start:end])
+                own = [whole[start:end]] if "".join(margins).strip() else html_pieces(self, whole[start:end])
             self.pieces += [whole[done:start], *own]
             done = end
         self.pieces.append(whole[done:])
+
+    def encode(self, text: str) -> bytes:
+        return super().encode(text.replace(_HIDDEN_SPACE, " "))
 
     def _content(self, block: Token) -> Content:
         content = list(self._parts(iter(block.children or ())))
@@ -101,7 +167,7 @@ class Markdown(TextDocument):
                 yield Code(Kind.ANCHOR, self._image(token))
             elif token.nesting:
                 yield Code(Kind.OPEN if token.nesting > 0 else Kind.CLOSE, token.markup, token.tag)
-            elif tag and tag[2].lower() in INLINE_VERBATIM and not tag[1]:
+            elif tag and begins_verbatim_words(token.content):
                 inside, last = _until(tokens, partial(_is_end_tag, tag[2]))
                 yield Code(
                     Kind.NOUN, token.content + self.written(list(self._parts(iter(inside))), _escaped) + last.content
@@ -110,7 +176,7 @@ class Markdown(TextDocument):
                 kind = kind_of_tag(tag[2].lower(), bool(tag[1])) if tag else Kind.ANCHOR
                 yield Code(kind or Kind.BREAK, html_pieces(self, token.content), tag[2].lower() if tag else "")
             else:
-                yield Code(Kind.NOUN, token.meta["raw"])
+                yield Code(Kind.BREAK if token.type == "line_mark" else Kind.NOUN, token.meta["raw"])
 
     def _link(self, opening: Token, tokens: Iterator[Token]) -> Iterator[str | Code]:
         inside, closing = _until(tokens, lambda one: one.type == "link_close" and one.level == opening.level)
@@ -126,7 +192,7 @@ class Markdown(TextDocument):
 
         return [self.passage(list(self._parts(iter(token.children or ()))), write, token.meta["raw"])]
 
-    def _write(self, block: Token, line_end: str, is_cell: bool, content: Content) -> str | None:
+    def _write(self, block: Token, line_end: str, is_cell: bool, is_heading: bool, content: Content) -> str | None:
         """Escape as little as keeps the block's markup as it was. The parser itself is the judge of that."""
         starred = [
             Code(part.kind, part.value.replace("_", "*"))
@@ -138,7 +204,7 @@ class Markdown(TextDocument):
         for parts, escape in ((content, lightly), (starred, _escaped)):
             text = regex.sub(r"\n\s*(?=\n|$)", "", self.written(parts, escape))
             if _markup(self._parser.parseInline(text, self._definitions)[0]) == _markup(block):
-                text = text.replace("|", "\\|") if is_cell else _STARTS_A_BLOCK.sub(r"\\", text)
+                text = text.replace("|", "\\|") if is_cell else text if is_heading else _STARTS_A_BLOCK.sub(r"\\", text)
                 return text.replace("\n", line_end)
         return None
 

@@ -15,6 +15,7 @@ from oodnas.text.layout import CODE, CODE_END, CODE_SIGNS
 from oodnas.text.spans import Kind
 
 MAX_SIZE = 2**28  # bytes
+_LINE_END = regex.compile(r"\r{0,2}\n")  # a file that was converted twice has two CRs
 
 
 @dataclass(eq=False)
@@ -164,12 +165,12 @@ class TextDocument(Document):
     encoding = "utf-8"  # of the output
 
     def text(self) -> str:
-        """Return the file's text, with LF for every line end."""
+        """Return the file's text, with LF for every line end. A bare CR is one only in a file with no LF."""
         text = "".join(decode(iter([self.content]), str(self.file), self.file.encoding))
-        self._line_end = found[0] if (found := regex.search(r"\r\n?|\n", text)) else "\n"
+        self._line_end = found[0] if (found := _LINE_END.search(text) or regex.search("\r", text)) else "\n"
         if self.content.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
             self.encoding = "utf-8-sig" if self.content.startswith(codecs.BOM_UTF8) else "utf-16"
-        return text.replace(self._line_end, "\n").replace("\r\n", "\n")
+        return _LINE_END.sub("\n", text).replace(self._line_end, "\n")
 
     def passage(self, content: Content, write: Callable[[Content], str | None], *original: Piece) -> Passage:
         return Passage(self.segment(content), write, list(original))

@@ -14,12 +14,14 @@ from oodnas.documents.segments import Code, Content, TextDocument
 from oodnas.text.spans import Kind
 
 _TIME = r"(?:(\d+):)?(\d\d?):(\d\d?)[,.](\d{1,3})"
-_CUE = regex.compile(rf"(?:.*\n)?[ \t]*{_TIME}[ \t]*-->[ \t]*{_TIME}(?:[ \t].*)?(?:\n|$)")
-_BLOCK = regex.compile(r"(?m)(?:^[ \t]*\S.*(?:\n|$))+")
+_CUE = regex.compile(rf"(?:.*\n)?[ \t]*{_TIME}[ \t]*-->[ \t]*{_TIME}(?:[ \t].*)?(?:\n|$)(?:[ \t]+\n)*")
+_LINE, _TIMES = r"[ \t]*\S.*(?:\n|$)", rf"[ \t]*{_TIME}[ \t]*-->"
+_HEAD = rf"(?m)^{_LINE}(?:(?={_TIMES}){_LINE})?"
+_MORE = rf"(?!(?:\d+[ \t]*\n)?{_TIMES}){_LINE}"  # the next cue ends a block, even with no empty line before it
 _NO_CUE = regex.compile(r"(?:WEBVTT|NOTE|STYLE|REGION)(?!\S)")
-_TAG = r"</?[A-Za-z\d][^<>\n]*+>|\{\\[^{}\n]*+\}"
+_TAG = r"</?[A-Za-z\d][^<>\n]*+>|\{(?:\\|[yY]:)[^{}\n]*+\}"
 _STYLED = regex.compile(rf"(?s)((?:{_TAG})*+)(.*?)((?:{_TAG})*+\s*)")
-_INSIDE = regex.compile(rf"({_TAG}|[ \t]*\n[ \t]*)")
+_INSIDE = regex.compile(rf"({_TAG}|[ \t]*\n[ \t]*|\\N)")
 _NEW_SPEAKER = regex.compile(rf"(?:(?!<v\b){_TAG})*+(?:[-–—]|>>|&gt;|<v\b|[\p{{Lu}} ]{{2,}}:)")
 _LONGEST_PAUSE, _MOST_CUES = 2.0, 6  # seconds between the cues of one sentence; the cues that one may span
 
@@ -35,9 +37,10 @@ class _Cue:
 
 class Srt(TextDocument):
     name = "SRT"
+    blocks = regex.compile(rf"{_HEAD}(?:{_MORE})*")
 
     def read(self) -> None:
-        text, done = self.text(), 0
+        text, done = self.text().replace("\r", "\n"), 0
         self.pieces = []
         for cues in _sentences(list(self._cues(text))):
             content = self._content(cues[0].text)
@@ -58,7 +61,7 @@ class Srt(TextDocument):
         return True
 
     def _cues(self, text: str) -> Iterator[_Cue]:
-        for number, block in enumerate(_BLOCK.finditer(text)):
+        for number, block in enumerate(self.blocks.finditer(text)):
             if not self.is_cue(block[0], not number):
                 continue
             head = _CUE.match(text, *block.span())
@@ -82,6 +85,8 @@ class Srt(TextDocument):
             elif "\n" in part:
                 is_new = _NEW_SPEAKER.match("".join(parts[index + 1 : index + 6]))
                 content.append(Code(Kind.BREAK if is_new else Kind.WRAP, "\n"))
+            elif part == "\\N":
+                content.append(Code(Kind.WRAP, part))
             elif tag := regex.match(r"<(/?)([A-Za-z]+)", part):
                 content.append(Code(Kind.CLOSE if tag[1] else Kind.OPEN, part, tag[2].lower()))
             else:
@@ -104,6 +109,8 @@ class Srt(TextDocument):
 
 class WebVtt(Srt):
     name = "WebVTT"
+    # A line of spaces may be part of a cue, as in YouTube's captions.
+    blocks = regex.compile(rf"{_HEAD}(?:(?:(?:[ \t]+\n)++(?!(?:.+\n)?.*-->|{_NO_CUE.pattern}))?{_MORE})*")
 
     def escape(self, text: str) -> str:
         return html.escape(text, quote=False)

@@ -5,6 +5,7 @@ from copy import deepcopy
 import regex
 
 from oodnas.data.languages import same_language, standard_code
+from oodnas.documents.icu import with_branches_apart
 from oodnas.documents.segments import Code, Document, Segment
 from oodnas.documents.xml import Element, content_of, fill, local_name, parse_xml, serialize
 from oodnas.errors import DataError
@@ -44,6 +45,7 @@ class Xliff(Document):
             holder.set(name, holder.get(name) or standard_code(self.languages[1], True).replace("_", "-"))
         for unit, gaps in self._gaps:
             if translated := {mid: one.translation for mid, one in gaps.items() if one.translation is not None}:
+                translated |= {mid: one.source for mid, one in gaps.items() if not one.has_text}  # such as a number
                 target = _target_of(unit)
                 for mid, translation in translated.items():
                     fill(_parts(target)[mid] if mid else target, translation)
@@ -71,7 +73,7 @@ class Xliff(Document):
         return {mid: self._segment(part) for mid, part in wanted.items()}
 
     def _segment(self, source: Element) -> Segment:
-        content = list(content_of(source, _code_of))
+        content = list(with_branches_apart(content_of(source, _code_of)))
         if _inherited(source, _SPACE) == "preserve":
             return self.segment(content)
         parts = (enumerate(_LINE_END.split(part)) if isinstance(part, str) else [(0, part)] for part in content)
