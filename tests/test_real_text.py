@@ -47,6 +47,7 @@ SPANS = [
     ),
     *("bbc.ca", "t.co/abc", "docs/readme.md", "main.c", r"C:\Program Files\My App\run.exe", "o'brien@example.com"),
     *("<code>git push</code>", "%<PRIu64>", "COVID-19", "50%", "€20", "-7°C", ".25", "10²", "1 000 000"),
+    *("~/.config/app", "Ctrl+Shift+S", ":smile:", "<?php echo $a->b; ?>"),
     *("4,817", "318.75", "12:30", "2026-12-26", "٣٩"),
 ]
 
@@ -170,6 +171,22 @@ def test_a_model_that_copies_gives_the_line_back(handler, line):
 def test_casing_and_no_break_spaces_do_not_change_what_the_model_reads(handler, line):
     assert sentences(handler, line)[0].ids == sentences(handler, "The dog sees the house.")[0].ids
     assert sentences(handler, line, protect=False)[0].ids != sentences(handler, line)[0].ids
+
+
+def test_a_curly_apostrophe_that_the_model_never_saw_is_read_as_a_straight_one(handler):
+    assert sentences(handler, "The man’s dog runs.")[0].ids == sentences(handler, "The man's dog runs.")[0].ids
+
+
+@pytest.mark.parametrize(
+    ("line", "wanted"),
+    [
+        ("The dog runs… Man sees the boat.", ["The dog runs…", "Man sees the boat."]),
+        ("The dog runs… near the boat.", ["The dog runs… near the boat."]),
+        ("**Dog:** The man runs.", ["Dog:", "The man runs."]),
+    ],
+)
+def test_an_ellipsis_or_a_label_may_end_a_sentence(handler, line, wanted):
+    assert [sentence.source for sentence in sentences(handler, line)] == wanted
 
 
 def test_training_pairs_get_the_slots_that_translating_uses(data, handler):

@@ -24,6 +24,7 @@ from oodnas.text.vocabularies import Vocabulary
 
 _RESERVED = regex.compile(f"[{HOLE}{ALL_SLOTS}\ud800-\udfff]")
 _INVISIBLE = regex.compile("[\u00ad\u200b\u2060\ufeff]")
+_CURLY_APOSTROPHE = regex.compile(r"(?<=\p{L})’(?=\p{L})")
 _ENDS_WITHOUT_A_SPACE = regex.compile(rf"[{UNSPACED}。！？」』）]$|\s$")
 # What comes before a sentence's first word, and its last word. An apostrophe may belong to either.
 _LEAD = regex.compile(rf"(?:{LIST_MARKER.pattern}|(?!['’]\p{{Ll}}|[_&]\p{{L}})[^\p{{L}}\d¿¡])*+")
@@ -110,6 +111,7 @@ class TextHandler:
         self.vocabulary = vocabulary
         self.max_tokens = max_tokens
         self.has_camel_case = standard_code(language) not in _CAPITALS_IN_WORDS
+        self.knows_curly_apostrophe = any("’" in piece for piece in vocabulary.text_pieces)
         self.scripts = UnseenScripts(vocabulary.text_pieces)
         self.truecaser = Truecaser(vocabulary.subwords)
         self.splitter = SentenceSplitter(language, vocabulary.subwords)
@@ -181,6 +183,8 @@ class TextHandler:
 
         ends = set(self.splitter.sentence_ends(line.view) if options.split else [len(line.text)])
         ends = _around_quotations(line, ends) | {mark.at + 1 for mark in line.marks if mark.kind is Kind.BREAK}
+        if options.split:  # a label, as in "**Note:** Dogs run."
+            ends |= {m.at for m in line.marks if m.kind is Kind.CLOSE and line.text[m.at - 1 : m.at + 1] == ": "}
         for start, end in pairwise([0, *sorted(ends)]):
             for part in parts_that_fit(line.text[start:end], fits, start):
                 first, last = _trimmed(line.view, start, start + len(part), options.protect)
@@ -213,6 +217,7 @@ class TextHandler:
     def _encoded(self, text: str, spans: list[Span], options: TextOptions, continues: bool = False) -> Sentence:
         if options.protect:
             text = regex.sub(r"\p{Zs}", " ", _INVISIBLE.sub("", text))
+            text = text if self.knows_curly_apostrophe else _CURLY_APOSTROPHE.sub("'", text)
         masked = MaskedSentence(text, spans)
         recased = self.truecaser.recase(masked.text, continues) if options.protect else Recased(masked.text)
         return Sentence(tuple(self.vocabulary.encode(recased.text, masked.fillings)), masked, recased)

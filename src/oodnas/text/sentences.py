@@ -17,6 +17,7 @@ _LAYOUT = re.compile(r"[\t\n\v\f\r\x1c-\x1e\x85\u2028\u2029]\s*")  # a tab or a 
 _SENTENCE_END = re.compile(r"(?<=[.!?…।።؟])\s+|(?<=[。！？])")
 _WEAKER_BREAKS = (re.compile(r"[,;:]\s+"), re.compile(r"\s+"))
 _FULL_STOP = regex.compile(r"(?<![\w.])(\w[\w.]{0,15}?)\.\s++(?=(\w\.|\w+))")  # with the words on both sides
+_ELLIPSIS = regex.compile(r"(?:…|\.\.\.)\s++(?=(\w+))")
 _ORDINALS_WITH_A_STOP = regex.compile("bs|cs|da|de|et|fi|fo|hr|hu|is|lv|nb|nn|no|pl|sk|sl|sr|tr")  # languages
 _ORDINAL = regex.compile(r"[1-9]\d{0,2}|[IVX]{1,5}")
 _LONGEST_ABBREVIATION = 6
@@ -46,6 +47,7 @@ class SentenceSplitter:
             ends |= {start + sentence["end_index"] for sentence in found}
             for stop in _FULL_STOP.finditer(text, start, end):
                 (ends.add if self._ends_sentence(stop[1], stop[2], stop.end() in ends) else ends.discard)(stop.end())
+            ends |= {dots.end() for dots in _ELLIPSIS.finditer(text, start, end) if self._begins_sentences(dots[1])}
             ends.add(end)
         return sorted(ends)
 

@@ -43,6 +43,7 @@ _CODE = (
     r"<(?P<element>code|kbd|pre|samp|tt|var|script|style)(?:\s[^<>]{0,1000}+)?>.{1,5000}?</(?P=element)>",
     r"(?<!`)(?P<ticks>`{1,3})(?!`).{1,500}?(?<!`)(?P=ticks)(?!`)_{0,2}",
     r"<[a-z]{2,10}:[^\s<>]{1,2000}+>|<[\w.+-]{1,64}+@[\w.-]{1,200}+>",
+    r"<\?(?:php|=).{1,500}?\?>|<%=.{1,500}?%>",
 )
 _CONVERSION = r"[-+#0_']{0,3}[\d*]{0,3}(?:\.[\d*]{1,3})?(?:hh?|ll?|[Ljzt])?[A-Za-z@]"
 _NAMED_PLACEHOLDER = (
@@ -62,6 +63,7 @@ _TAG = (
 )
 _SYMBOL = (
     r"(?=[\p{Extended_Pictographic}\p{Emoji_Modifier}\p{So}\p{Co}--°]|[#*\d]\ufe0f?\u20e3)\X",
+    r"(?<![\w:]):(?:[a-z][a-z\d_-]{1,40}+|[+-]1):(?![\w`])",  # an emoji by its name
     r"[\0-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\ud800-\udfff]",
     r"&(?:[A-Za-z]{2,30}|#\d{1,7}|#x[\dA-Fa-f]{1,6});|(?<!\\\S*)\\[nrt](?!\w*\\[^nrt])|\[(?:[\^!]\w{1,40}+|\d{1,3})\]",
 )
@@ -95,10 +97,11 @@ _TECHNICAL = regex.compile(
       [A-Za-z]:?\d | [A-Z]-\d | \d[Ee][-+]\d                    # MP3, host:80, COVID-19, 1e-3
     | ^(?!(?:\p{L}{1,2}\.)+\p{L}{0,2}$)                         # notes.odt, but not "e.g." or "runs.The"
       .*? (?:\w\.(?!\p{Lu}\p{Ll}|\p{Lu}$)\p{L} | \p{L}\.\d)
-    | ^\.\p{Ll} | \*[./] | [./]\* | \\ | ^[~.]*/\w | /.*/.*/ | ^\w+/\w.*/$          # files and their patterns
+    | ^\.\p{Ll} | \*[./] | [./]\* | \\ | ^[~.]*/\.?\w | /.*/.*/ | ^\w+/\w.*/$          # files and their patterns
     | ^--\p{Ll} | ^-(?:\p{Ll}{1,4}|\p{Lu})$                     # options
     | ^(?!\p{Lu}\p{Ll}*_\p{Ll}+$) .*? [^\W_]{2}_+[^\W_] | \w_\w+_\w | ^__\w      # snake_case, but not the menu's Sa_ve
     | \w(?:=|::|@|\^)\S | \(\) | \p{L}(?:\+\+|\#) | \p{Lu}&\p{Lu}
+    | ^(?i:ctrl|strg|alt|shift|cmd|win)\+\w                     # keys
     """,
     regex.VERBOSE,
 )
