@@ -8,10 +8,10 @@ import pytest
 
 from oodnas.corpora.checks import doubts_about
 from oodnas.corpora.sources import open_source
-from oodnas.data.tokenizer import tokenize
+from oodnas.data.tokenizer import Tokenizer, tokenize
 from oodnas.errors import DataError
 from oodnas.settings import Source
-from oodnas.text.sentences import sentence_ends
+from oodnas.text.sentences import SentenceSplitter
 from tests.support import run_toy, write_corpus
 
 NAMESPACES = 'xmlns:sdl="http://sdl.com/FileTypes/SdlXliff/1.0" xmlns:mq="MQXliff"'
@@ -198,6 +198,7 @@ def test_text_to_back_translate_must_be_in_the_target_language(tmp_path, lines, 
 @pytest.mark.parametrize(("code", "spellings"), [("de", ["deu", "deu_Latn", "German"]), ("fr", ["fra", "fr_FR", "FR"])])
 def test_every_spelling_of_a_code_gets_its_languages_rules(code, spellings):
     text = "Am 3. Mai kam bzw. ging Mme. Roux à l'école. Sie ging."
-    rules = {name: (sentence_ends(text, name), tokenize(text, name)) for name in (code, "en", *spellings)}
+    subwords, names = Tokenizer.train([("a", "b")], 300), (code, "en", *spellings)
+    rules = {name: (SentenceSplitter(name, subwords).sentence_ends(text), tokenize(text, name)) for name in names}
     assert [rules[name] for name in spellings] == [rules[code]] * 3
     assert rules[code] != rules["en"]

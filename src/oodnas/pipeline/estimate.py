@@ -29,12 +29,12 @@ from oodnas.storage.checkpoints import Checkpoints
 from oodnas.training.trainer import Learner
 from oodnas.translation.model_config import TranslatorConfig
 from oodnas.translation.torch_translator import Translator
-from oodnas.translation.translator import BaseTranslator
+from oodnas.translation.translator import BATCH_SIZE, BaseTranslator
 
 _SECONDS = 45  # for all the timed steps together
 _FIRST_FLOP = 2e11  # the most FLOPs in the first timed step on a CPU
 _MOST_STEPS = 40  # that are timed at one batch size
-_TRANSLATED = 32  # sentences that are timed
+_TRANSLATED = BATCH_SIZE  # lines that are timed
 _TRAINED_LENGTH = 0.6  # of a translation, relative to the limit at which an untrained model stops
 _STARTING_AND_REPORTING = 10  # seconds
 
