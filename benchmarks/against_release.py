@@ -35,14 +35,14 @@ def training(data: list[str]) -> list[Figure]:
 
 
 def batches(data: list[str]) -> list[Figure]:
-    """At the paper's batch size and vocabulary. The first epoch starts the workers, and the next three are timed."""
+    """At the paper's batch size and vocabulary. The workers begin with two epochs, so the six after those are timed."""
     settings = compose_settings([*data, "scale=paper", "out=unused"])
     recipe, prepared, figures = compose_settings([*data, "out=unused"]).recipe, prepare(settings.data), []
     rewrite, cpu = Rewriting.of(prepared, recipe.invented_words, recipe.slots), torch.device("cpu")
     for workers in (0, 2):
         stream = BatchStream(prepared.train, settings.train.batch_tokens, (0,), cpu, rewrite=rewrite, workers=workers)
-        ends = [time.perf_counter() for _ in stream_until(stream, 1)][-1:]
-        ends += [time.perf_counter() for _ in stream_until(stream, 4)]
+        ends = [time.perf_counter() for _ in stream_until(stream, 2)][-1:]
+        ends += [time.perf_counter() for _ in stream_until(stream, 8)]
         rate = (len(ends) - 1) / (ends[-1] - ends[0])
         figures.append(Figure(f"Batches a second, {workers} workers", rate, f"{len(ends) - 1} batches", at_least=100))
     return figures

@@ -10,7 +10,7 @@ from torch.nn import functional
 from torch.testing import assert_close
 
 from oodnas import cpu
-from oodnas.data import batching, pools
+from oodnas.data import batching
 from oodnas.data.batching import BatchStream
 from oodnas.data.pools import bucket_lengths
 from oodnas.data.token_store import Sentences, TokenPairs
@@ -147,11 +147,10 @@ def reverse_some(pairs, generator):
 @pytest.mark.parametrize("workers", [1, 2])
 def test_any_number_of_workers_gives_the_same_batches(monkeypatch, workers):
     monkeypatch.setattr(batching, "_POOL", 25)
-    monkeypatch.setattr(pools, "_CHUNK", 4)
     plain, ahead = (
         BatchStream(ragged_pairs(60), 200, (0,), CPU, rewrite=reverse_some, workers=n) for n in (0, workers)
     )
-    with ahead.rewriter.workers:
+    with ahead.workers.executor:
         while plain.state_dict()["epoch"] < 3:
             assert_close(next(ahead)[:3], next(plain)[:3])
             assert ahead.state_dict() == plain.state_dict()

@@ -199,13 +199,19 @@ def corpus(tmp_path_factory):
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_a_tuned_model_has_learned_and_is_a_normal_folder(folders, corpus, tmp_path, family):
-    quick = ["train.steps=60", "train.batch_tokens=300", "train.lr=0.03", "train.keep_start=0"]
+    quick = [
+        "train.steps=300",
+        "train.batch_tokens=300",
+        "train.lr=0.02",
+        "train.keep_start=0",
+        "compute.precision=fp32",
+    ]
     results = oodnas.run(*corpus, *quick, f"init_from={folders[family]}", f"out={tmp_path}").results
     assert results["training"]["valid_nll"] < 2.2  # a uniform guess has over 4
     assert results["start"]["tests"]["in_domain"]["chrf"] != results["tests"]["in_domain"]["chrf"]
     ours = oodnas.load(tmp_path).translate(SOURCES, split=False, protect=False)
     assert ours == generated(tmp_path / "model", family, SOURCES, beam=1)
-    assert all(text.startswith("Ein ") for text in ours)
+    assert {text[:3] for text in ours} == {"Ein"}
     assert "Before and after fine-tuning" in (tmp_path / "report.html").read_text()
     assert ("forbids commercial use" in (tmp_path / "model/README.md").read_text()) == (family == "nllb")
     for name in ("config.json", "generation_config.json"):

@@ -93,7 +93,8 @@ def _check_output(source: InputFile | None, target: Path | None, format_name: st
         raise StorageError(f"--output: {target} is a folder. Name a file.")
     if (suffix := target.suffix.lower()) in (".gz", ".bz2", ".xz", ".zst", ".zip"):
         raise SettingsError(f"--output: {target} would not be compressed. Name a plain file, or pipe the output.")
-    is_meant = flags.format or flags.json or (source and source.suffix == suffix)
+    is_one_column = format_name == "text" and suffix == ".tsv"
+    is_meant = flags.format or flags.json or is_one_column or (source and source.suffix == suffix)
     if not is_meant and format_of_suffix(suffix) not in (None, format_name):
         raise SettingsError(
             f"--output: {target} would hold {format_name}, as the input does. oodnas converts nothing, so give both "

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from oodnas import distributed
-from oodnas.data.pools import Pool, Rewrite, Rewriter, Seed, bucket_lengths, group_by_length
+from oodnas.data.pools import Cutter, Pool, Rewrite, Seed, Workers, bucket_lengths, cut_once, group_by_length
 from oodnas.data.token_store import Indices, TokenPairs
 from oodnas.tokens import PAD
 
@@ -54,7 +54,7 @@ class BatchStream:
     """Endless shuffled batches. The seed fixes the order, so a `Position` is all the state that resuming needs.
 
     `rows` restricts the stream to those pairs, and `rewrite` changes them afresh in every epoch. `bucketed` pads to a
-    few lengths. `workers` processes rewrite the next pool. For a GPU, a thread makes the next batch in pinned memory.
+    few lengths. `workers` processes rewrite the coming pools. For a GPU, a thread pins the next batch's memory.
     """
 
     def __init__(
@@ -81,7 +81,8 @@ class BatchStream:
         if workers is None:  # on a CPU, training takes every core
             spare = max(loky.cpu_count() // distributed.world_size() - 1, 1)
             workers = min(spare, _MOST_WORKERS) if device.type == "cuda" else 0
-        self.rewriter = Rewriter(pairs, rewrite, workers) if rewrite else None
+        self.cutter = Cutter(batch_tokens, bucketed, rewrite)
+        self.workers = Workers(self.cutter, workers) if rewrite and workers else None
         self._position = Position()
         self._coming: Future[tuple[Batch, Position]] | None = None
         self._orders: dict[int, Indices] = {}  # only the latest epoch's
@@ -98,13 +99,9 @@ class BatchStream:
 
     def _make(self, position: Position) -> tuple[Batch, Position]:
         """Return the batch at `position`, and the position after it."""
-        start = position._replace(batch=0)
-        more_pools = (position.pool + 1) * _POOL < len(self.pairs if self.rows is None else self.rows)
-        following = Position(position.epoch, position.pool + 1) if more_pools else Position(position.epoch + 1)
+        start, following = position._replace(batch=0), self._next_pool(position)
         if start not in self._pools:
-            self._pools = {start: self._cut(*self._rows_and_seed(start))}
-            if self.rewriter and self.rewriter.workers:
-                self.rewriter.prepare(*self._rows_and_seed(following))
+            self._pools = {start: self._cut(start)}
         pairs, groups = self._pools[start]
         if position.batch >= len(groups):  # it was stored by a release that rewrote the pool into more batches
             return self._make(following)
@@ -114,20 +111,25 @@ class BatchStream:
                 batch = batch._replace(source=batch.source.pin_memory(), target=batch.target.pin_memory())
         return batch, position._replace(batch=position.batch + 1) if position.batch + 1 < len(groups) else following
 
-    def _cut(self, rows: Indices, seed: Seed) -> Pool:
-        """Return the batches of `rows`, shuffled. Pairs are rewritten before batching, so batches stay within size."""
-        pairs = self.pairs
-        if self.rewriter:
-            pairs, rows = self.rewriter.rewritten(rows, seed), np.arange(len(rows))
-        groups = group_by_length(pairs, rows, self.batch_tokens, self.bucketed)
-        return pairs, [groups[place] for place in np.random.default_rng(seed).permutation(len(groups))]
+    def _next_pool(self, position: Position) -> Position:
+        has_more = (position.pool + 1) * _POOL < len(self.pairs if self.rows is None else self.rows)
+        return Position(position.epoch, position.pool + 1) if has_more else Position(position.epoch + 1)
 
-    def _rows_and_seed(self, start: Position) -> tuple[Indices, Seed]:
-        epoch, pool, _ = start
-        if epoch not in self._orders:
-            rng = np.random.default_rng([*self.seed, epoch])
-            self._orders = {epoch: rng.permutation(len(self.pairs) if self.rows is None else self.rows)}
-        return self._orders[epoch][pool * _POOL : (pool + 1) * _POOL], (*self.seed, epoch, pool + 1)
+    def _cut(self, start: Position) -> Pool:
+        if self.workers:
+            return self.workers.cut(self.pairs, self._pools_from(start))
+        rows, seed = next(self._pools_from(start))
+        return cut_once(self.cutter, self.pairs, rows.astype(np.int64).tobytes(), seed)
+
+    def _pools_from(self, start: Position) -> Iterator[tuple[Indices, Seed]]:
+        """Yield each pool's rows and seed."""
+        while True:
+            epoch, pool, _ = start
+            if epoch not in self._orders:
+                rng = np.random.default_rng([*self.seed, epoch])
+                self._orders = {epoch: rng.permutation(len(self.pairs) if self.rows is None else self.rows)}
+            yield self._orders[epoch][pool * _POOL : (pool + 1) * _POOL], (*self.seed, epoch, pool + 1)
+            start = self._next_pool(start)
 
     def state_dict(self) -> dict[str, int]:
         return self._position._asdict()

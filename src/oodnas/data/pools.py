@@ -1,7 +1,10 @@
 """Rewriting a pool of pairs, and cutting it into batches of similar length."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future
+from dataclasses import dataclass
 from functools import lru_cache
+from itertools import islice
 
 import numpy as np
 
@@ -12,8 +15,7 @@ Rewrite = Callable[[TokenPairs, np.random.Generator], TokenPairs]  # returns a n
 Pool = tuple[TokenPairs, list[Indices]]  # pairs, and the rows of each of their batches
 Seed = tuple[int, ...]
 
-_CHUNK = 2048  # pairs
-_adopted: list[Rewrite] = []  # in a worker process; it is sent once, because its lexicon is large
+_adopted: list["Cutter"] = []  # in a worker process; it is sent once, because its lexicon is large
 
 
 def bucket_lengths(lengths: Indices) -> Indices:
@@ -40,44 +42,47 @@ def group_by_length(pairs: TokenPairs, rows: Indices, batch_tokens: int, buckete
     return groups
 
 
-class Rewriter:
-    """Rewrites pools in chunks. Each chunk has its own seed, so any number of `workers` gives the same pairs.
+@dataclass(frozen=True)
+class Cutter:
+    """Makes a pool's batches, shuffled. Pairs are rewritten before batching, so that batches stay within size."""
 
-    Workers are processes, since threads would hold the GIL and stall the GPU. They can work on the next pool meanwhile.
-    """
+    batch_tokens: int
+    bucketed: bool
+    rewrite: Rewrite | None
 
-    def __init__(self, pairs: TokenPairs, rewrite: Rewrite, workers: int) -> None:
-        self.pairs = pairs
-        self.rewrite = rewrite
-        self.workers = worker_processes(workers, _adopt, rewrite) if workers else None
-        self._coming: dict[Seed, Iterator[TokenPairs]] = {}
-
-    def prepare(self, rows: Indices, seed: Seed) -> None:
-        """Have the workers start on the pool that will be needed next."""
-        assert self.workers
-        self._coming = {seed: self.workers.map(_rewrite_as_adopted, _chunks(self.pairs, rows, seed))}
-
-    def rewritten(self, rows: Indices, seed: Seed) -> TokenPairs:
-        if not self.workers:
-            return _rewritten(self.pairs, self.rewrite, rows.astype(np.int64).tobytes(), seed)
-        if seed not in self._coming:
-            self.prepare(rows, seed)
-        return TokenPairs.joined(list(self._coming.pop(seed)))
-
-
-def _chunks(pairs: TokenPairs, rows: Indices, seed: Seed) -> Iterator[tuple[TokenPairs, np.random.Generator]]:
-    for start in range(0, len(rows), _CHUNK):
-        yield pairs.take(rows[start : start + _CHUNK]), np.random.default_rng([*seed, start + 1])
+    def cut(self, pairs: TokenPairs, rows: Indices, seed: Seed) -> Pool:
+        rng = np.random.default_rng(seed)
+        if self.rewrite:
+            pairs, rows = self.rewrite(pairs.take(rows), rng), np.arange(len(rows))
+        groups = group_by_length(pairs, rows, self.batch_tokens, self.bucketed)
+        return pairs, [groups[place] for place in rng.permutation(len(groups))]
 
 
 @lru_cache(maxsize=2)  # halving's candidates and the final training all start with the same pools
-def _rewritten(pairs: TokenPairs, rewrite: Rewrite, rows: bytes, seed: Seed) -> TokenPairs:
-    return TokenPairs.joined([rewrite(*chunk) for chunk in _chunks(pairs, np.frombuffer(rows, np.int64), seed)])
+def cut_once(cutter: Cutter, pairs: TokenPairs, rows: bytes, seed: Seed) -> Pool:
+    return cutter.cut(pairs, np.frombuffer(rows, np.int64), seed)
 
 
-def _adopt(rewrite: Rewrite) -> None:
-    _adopted[:] = [rewrite]
+class Workers:
+    """Processes that each cut one of the coming pools. Threads would hold the GIL, and stall the GPU."""
+
+    def __init__(self, cutter: Cutter, count: int) -> None:
+        self.count = count
+        self.executor = worker_processes(count, _adopt, cutter)
+        self._coming: dict[Seed, Future[Pool]] = {}
+
+    def cut(self, pairs: TokenPairs, pools: Iterable[tuple[Indices, Seed]]) -> Pool:
+        """Return the first of `pools`, and leave every worker busy with a later one."""
+        self._coming = {
+            seed: self._coming.get(seed) or self.executor.submit(_cut_as_adopted, pairs.take(rows), seed)
+            for rows, seed in islice(pools, self.count + 1)
+        }
+        return next(iter(self._coming.values())).result()
 
 
-def _rewrite_as_adopted(chunk: tuple[TokenPairs, np.random.Generator]) -> TokenPairs:
-    return _adopted[0](*chunk)
+def _adopt(cutter: Cutter) -> None:
+    _adopted[:] = [cutter]
+
+
+def _cut_as_adopted(pairs: TokenPairs, seed: Seed) -> Pool:
+    return _adopted[0].cut(pairs, np.arange(len(pairs)), seed)

@@ -30,7 +30,7 @@ def softmax_loss(
     weights = token_weights(target.flatten(), embedding)
     per_token = [hidden.flatten(0, -2), target.flatten(), weights, *(part.flatten() for part in (copying or ())[:2])]
     if target.is_cpu:  # skip the padding; on a GPU, counting it would wait for the device
-        count = -(-int(weights.count_nonzero()) // _ROW_MULTIPLE) * _ROW_MULTIPLE
+        count = -(-int(weights.count_nonzero().numpy()) // _ROW_MULTIPLE) * _ROW_MULTIPLE
         real = (weights == 0).argsort(stable=True)[:count]
         per_token = [values.index_select(0, real) for values in per_token]
     operands = [embedding, *per_token, *(copying or ())[2:]]

@@ -48,13 +48,14 @@ class Rewriting:
         return cls(*_learned(data.train, data.tokenizer), data.settings.max_tokens, invented_words, slots)
 
     def __call__(self, pairs: TokenPairs, generator: np.random.Generator) -> TokenPairs:
-        rng, rows = random.Random(int(generator.integers(2**63))), np.arange(len(pairs))
-        changed = {}
-        for row, original in enumerate(pairs.decode(rows, self.tokenizer)):
-            pair = with_invented_words(original, self.lexicon, rng) if rng.random() < self.invented_words else original
-            pair = with_slots(pair, self.lexicon, rng) if rng.random() < self.slots else pair
-            if pair != original:
-                changed[row] = pair
+        rows, changed = np.arange(len(pairs)), {}
+        texts = pairs.decode(rows, self.tokenizer)
+        changes = [(with_invented_words, self.invented_words), *[(with_slots, self.slots)] * bool(self.slots)]
+        for change, share in changes:
+            rng = random.Random(int(generator.integers(2**63)))
+            for row in np.flatnonzero(generator.random(len(rows)) < share).tolist():
+                if (pair := change(texts[row], self.lexicon, rng)) != texts[row]:
+                    texts[row] = changed[row] = pair
         new, places = TokenPairs.encode(list(changed.values()), self.tokenizer), np.fromiter(changed, np.int64)
         own = np.arange(len(new))
         fit = own[np.maximum(new.source.lengths(own), new.target.lengths(own)) <= self.max_tokens]
