@@ -11,6 +11,7 @@ import torch
 import oodnas
 from oodnas.errors import OodnasError, SettingsError, StorageError
 from oodnas.phases.phase import Phase
+from oodnas.storage.run_folder import RunFolder
 from oodnas.text.handling import TextHandler, TextOptions
 from oodnas.text.vocabularies import SpelledVocabulary
 from oodnas.translation.pretrained.languages import choose_code
@@ -200,7 +201,7 @@ def corpus(tmp_path_factory):
 @pytest.mark.parametrize("family", FAMILIES)
 def test_a_tuned_model_has_learned_and_is_a_normal_folder(folders, corpus, tmp_path, family):
     quick = [
-        "train.steps=300",
+        "train.steps=200",
         "train.batch_tokens=300",
         "train.lr=0.02",
         "train.keep_start=0",
@@ -211,7 +212,9 @@ def test_a_tuned_model_has_learned_and_is_a_normal_folder(folders, corpus, tmp_p
     assert results["start"]["tests"]["in_domain"]["chrf"] != results["tests"]["in_domain"]["chrf"]
     ours = oodnas.load(tmp_path).translate(SOURCES, split=False, protect=False)
     assert ours == generated(tmp_path / "model", family, SOURCES, beam=1)
-    assert {text[:3] for text in ours} == {"Ein"}
+    assert all(text.startswith("Ein ") for text in ours)
+    scored = RunFolder(tmp_path).read_test("in_domain")
+    assert oodnas.load(tmp_path).translate([source for source, _ in scored[0]]) == scored[1]
     assert "Before and after fine-tuning" in (tmp_path / "report.html").read_text()
     assert ("forbids commercial use" in (tmp_path / "model/README.md").read_text()) == (family == "nllb")
     for name in ("config.json", "generation_config.json"):

@@ -21,7 +21,9 @@ class PretrainedSeq2Seq(Trainable):
     def __init__(self, network: Any, compute: ComputeSettings) -> None:
         super().__init__(network.config.d_model, compute)
         self.network = network
-        for module in (network.get_input_embeddings(), network.get_output_embeddings()):
+        # Marian's positions load as trainable weights, but are left out when it is saved.
+        positions = (module for name, module in network.named_modules() if name.endswith("embed_positions"))
+        for module in (network.get_input_embeddings(), network.get_output_embeddings(), *positions):
             module.requires_grad_(False)
         if compute.checkpointing:
             network.gradient_checkpointing_enable({"use_reentrant": False})
