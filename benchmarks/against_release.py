@@ -18,6 +18,7 @@ SEARCH = ["space=wide", "model=tiny", "search.batch_tokens=2048", "hypergradient
 def _beside_the_release(name: str, line: list[str], count: int, rounds: int, target: float) -> list[Figure]:
     with steppers((line, True), (line, False)) as takers:
         release, ours = in_turn(takers, count, rounds)
+    assert ours[0].parameters == release[0].parameters
     times = f"{median_seconds(ours):.3f} s and {median_seconds(release):.3f} s"
     memory = f"{ours[-1].memory / 1e9:.2f} GB and {release[-1].memory / 1e9:.2f} GB"
     return [

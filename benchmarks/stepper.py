@@ -26,14 +26,14 @@ def build(overrides: list[str], operations: list[str] | None, device_name: str):
     if os.environ.get("OODNAS_BENCHMARK_RELEASE"):  # its modules have other names
         from oodnas.composition import compose_settings
         from oodnas.data.prepare import prepare
-        from oodnas.pipeline.machine import settle_auto as settle
+        from oodnas.pipeline.settling import settle
     else:
         from oodnas.config.auto import settle
         from oodnas.config.request import compose_settings
         from oodnas.corpora.prepare import prepare
 
     device = torch.device(device_name)
-    settings = settle(compose_settings(overrides), device)
+    settings = settle(compose_settings(overrides), device, None)
     space = SearchSpace.from_settings(settings.space, settings.model.layers)
     candidates = space.candidates
     tune_allocator(lean=settings.compute.checkpointing)
@@ -97,6 +97,7 @@ def main() -> None:
                 "tokens": [count / int(line) for count in tokens],
                 "memory": torch.cuda.max_memory_allocated() if on_gpu else peak_memory(),
                 "launches": (fake.launches.total() - launched) / int(line) if fake else 0,
+                "parameters": learner.model.count_parameters(),
                 "vocab_size": len(learner.model.embedding),
             }
             print(json.dumps(answer), flush=True)

@@ -26,6 +26,7 @@ class Steps:
     tokens: list[float]  # of level I's source and target, without padding
     memory: int
     launches: float
+    parameters: int
     vocab_size: int
 
     @property

@@ -59,7 +59,7 @@ def test_bf16_without_its_instructions_gives_what_they_would(monkeypatch):
 @pytest.mark.parametrize(("in_bf16", "tolerance"), [(False, 1e-5), (True, 0.03)])
 @pytest.mark.parametrize("names", [["pointer"], ["softmax", "pointer"], list(OUTPUT_HEADS.shipped)])
 def test_the_chunked_loss_and_its_gradients_equal_the_plain_ones(monkeypatch, names, in_bf16, tolerance):
-    monkeypatch.setattr(softmax, "_CHUNK_LOGITS", {"cpu": 0})
+    monkeypatch.setattr(softmax, "_CHUNK_BYTES", {"cpu": 0})
     monkeypatch.setattr(softmax, "_FEWEST_ROWS", 8)
     monkeypatch.setattr(softmax, "_ROW_MULTIPLE", 4)
     torch.manual_seed(0)

@@ -10,8 +10,8 @@ from oodnas.model.fast import raw_product, summed_outer_products
 from oodnas.model.loss import Loss, token_weights
 from oodnas.model.precision import compute_dtype
 
-_CHUNK_LOGITS = {"cpu": 2**20, "cuda": 2**27}  # on a CPU, a chunk should stay in the cache
-_FEWEST_ROWS = 256  # of a chunk, or reading the table would cost more than multiplying by it
+_CHUNK_BYTES = {"cpu": 2**23, "cuda": 2**28}  # of logits; on a CPU, a chunk should stay in the cache
+_FEWEST_ROWS = 512  # of a chunk, or reading the table would cost more than multiplying by it
 _ROW_MULTIPLE = 32  # matrix libraries plan anew for each shape
 
 
@@ -61,7 +61,8 @@ class _ChunkedLoss(torch.autograd.Function):
         right_logits = (hidden * right).sum(1)
         log_totals, pulls = torch.empty_like(weights), weights * (1 - smoothing)  # pulls are towards the references
         hidden_grad, table_grad = torch.empty_like(hidden), None
-        size = max(_CHUNK_LOGITS[hidden.device.type] // len(table) // _ROW_MULTIPLE * _ROW_MULTIPLE, _FEWEST_ROWS)
+        fitting = _CHUNK_BYTES[hidden.device.type] // (len(table) * table.element_size())
+        size = max(fitting - fitting % _ROW_MULTIPLE, _FEWEST_ROWS)
         for start in range(0, len(hidden), size):
             rows = slice(start, start + size)
             logits = raw_product(inputs[rows], table)
