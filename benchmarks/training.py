@@ -3,6 +3,7 @@
 import re
 import statistics
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -29,11 +30,11 @@ def against_the_release() -> list[Figure]:
     return [Figure("Retraining, model=small, over the release", time_ratio(release, ours), times)]
 
 
-def against_joeynmt() -> list[Figure]:
-    settings = compose_settings(["data=demo", "experiment=paper", "out=unused", *TRANSFORMER])
+def against_joeynmt(data: Sequence[str] = ("data=demo",)) -> list[Figure]:
+    settings = compose_settings([*data, "experiment=paper", "out=unused", *TRANSFORMER])
     pairs = prepare(settings.data).train
     sides = [[ids[:-1] for ids in side.lists(np.arange(len(pairs)))] for side in (pairs.source, pairs.target)]
-    with stepper(*TRANSFORMER) as take:
+    with stepper(*data, *TRANSFORMER) as take:
         before = take(STEPS)
         sentences = round(before.tokens[1] * len(pairs) / len(pairs.target.tokens))
         theirs = _joeynmt_rate(sides, sentences, peers.joey_model(settings.model))

@@ -1,4 +1,4 @@
-"""Steps on a real corpus beside the release's, and the rate at which the recipe's batches are made."""
+"""Steps on a real corpus beside the release's and JoeyNMT's, and the rate at which the recipe's batches are made."""
 
 import argparse
 import time
@@ -7,6 +7,7 @@ import torch
 
 from benchmarks.measure import Figure, machine
 from benchmarks.steps import in_turn, median_seconds, steppers, time_ratio
+from benchmarks.training import against_joeynmt
 from oodnas.config.request import compose_settings
 from oodnas.corpora.prepare import prepare
 from oodnas.data.batching import BatchStream
@@ -55,7 +56,7 @@ def stream_until(stream: BatchStream, epoch: int):
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (search, training, batches)}
+    parts = {part.__name__: part for part in (search, training, batches, against_joeynmt)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", help="an English-German corpus, as in data.train")
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
