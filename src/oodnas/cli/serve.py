@@ -4,6 +4,7 @@ import os
 import socket
 from argparse import Namespace
 from importlib.util import find_spec
+from multiprocessing.pool import ThreadPool
 
 from oodnas.errors import SettingsError
 from oodnas.progress import log
@@ -29,7 +30,11 @@ def main(flags: Namespace) -> None:
             f"--host {flags.host} lets other machines in, so it needs an API key of at least {_SHORTEST_KEY} "
             "characters. Set OODNAS_API_KEY, or add --api-key KEY."
         )
-    models = Models([Served.load(name, flags.device, flags.src, flags.tgt) for name in flags.models])
+    # Loading starts OpenMP threads that last as long as their caller. Left idle, they would halve the server's speed.
+    with ThreadPool(1) as loader:
+        models = Models(
+            [loader.apply(Served.load, (name, flags.device, flags.src, flags.tgt)) for name in flags.models]
+        )
     app = create_app(models, key, {"beam": flags.beam})
     with _listening(flags.host, flags.port) as listener:
         host, port = listener.getsockname()[:2]
