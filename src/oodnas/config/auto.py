@@ -46,7 +46,7 @@ _SIZES = {
 }
 _FINE_TUNING_EPOCHS, _PRETRAINED_EPOCHS, _BYTES_PER_TARGET_TOKEN = 20, 2, 7
 _FINE_TUNING_LR = 2e-3
-_PRETRAINED_LR = {"t5": 3e-4, "marian": 5e-5, "m2m_100": 5e-5}  # T5's is measured; the others are transformers' default
+_PRETRAINED_LR = {"t5": 3e-4, "marian": 5e-5, "m2m_100": 5e-5}  # only T5's has been tried on real weights
 _ONLY_FOR_OUR_MODELS = (
     *("architecture", "data.moses", "data.vocabulary", "method.trains_on_shift", "decode.repeat_penalty"),
     *("recipe.slots", "recipe.invented_words"),
