@@ -126,6 +126,7 @@ ANDROID = """\
   <string name="d"><![CDATA[{Raw} <B>{tag}</B>]]></string>
   <plurals name="e"><item quantity="one">{Dog}</item></plurals>
   <string-array name="f"><item>{Cat}</item></string-array>
+  <item type="string" name="h">{Bird}</item>
   <color name="g">kept</color>
 </resources>
 """

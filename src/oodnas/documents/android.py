@@ -9,7 +9,8 @@ from oodnas.documents.segments import Code, Content, Document
 from oodnas.documents.xml import Element, content_of, fill, local_name, parse_xml, serialize
 from oodnas.text.spans import Kind
 
-_STRINGS = "(string | string-array/item | plurals/item)[not(ancestor-or-self::*[@translatable='false'])]"
+_ELEMENTS = "string | item[@type='string'] | string-array/item | plurals/item"  # a plain <array> holds any type
+_STRINGS = f"({_ELEMENTS})[not(ancestor-or-self::*[@translatable='false'])]"
 _SYNTAX = regex.compile(r'(?s)\\u[0-9A-Fa-f]{4}|\\.|"|[ \t\r\n]+')
 _ESCAPES = {"\\": "\\\\", "'": "\\'", '"': '\\"', "\n": "\\n", "\t": "\\t"}
 _REFERENCE = regex.compile(r"\s*[@?]")
