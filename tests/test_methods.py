@@ -103,8 +103,8 @@ def searching(*overrides):
 
 def test_the_supernet_trains_under_the_recipe_only_when_asked():
     plain, robust = (searching("recipe=robust", f"search.use_recipe={on}")[1] for on in (False, True))
-    assert plain.weights.batches.rewrite is robust.perturbation.batches.rewrite is None
-    assert robust.weights.batches.rewrite is not None
+    assert plain.weights.batches.cutter.rewrite is robust.perturbation.batches.cutter.rewrite is None
+    assert robust.weights.batches.cutter.rewrite is not None
     sizes = [dict(one.model.encoder.nodes())["encoder.0"].operations["ffn"].contract.weight for one in (plain, robust)]
     assert_close(sizes[1], 0.1 * sizes[0])
 

@@ -41,7 +41,7 @@ class PreparedData:
         """Yield the training pairs as the vocabulary saw them: after Moses, if that is used."""
         plain = Tokenizer(self.tokenizer.model)
         for rows in chunked(range(len(self.train))):
-            yield from self.train.decode(np.array(rows), plain)
+            yield from self.train.take(np.array(rows)).decode(plain)
 
     def key_of(self, text: str) -> int:
         """Return the hash by which cleaning decides that two texts are the same."""

@@ -73,8 +73,6 @@ class BatchStream:
         self.rows = rows
         self.batch_tokens = batch_tokens
         self.pass_tokens = pass_tokens
-        self.rewrite = rewrite
-        self.bucketed = bucketed
         self.seed = seed
         self.device = device
         self.prefetcher = ThreadPoolExecutor(1) if device.type == "cuda" else None
@@ -105,7 +103,7 @@ class BatchStream:
         pairs, groups = self._pools[start]
         if position.batch >= len(groups):  # it was stored by a release that rewrote the pool into more batches
             return self._make(following)
-        batch = make_batch(pairs, groups[position.batch], self.pass_tokens, self.bucketed)
+        batch = make_batch(pairs, groups[position.batch], self.pass_tokens, self.cutter.bucketed)
         if self.device.type == "cuda":
             with torch.cuda.device(self.device):
                 batch = batch._replace(source=batch.source.pin_memory(), target=batch.target.pin_memory())

@@ -94,7 +94,8 @@ class TokenPairs:
     def __len__(self) -> int:
         return len(self.source)
 
-    def decode(self, rows: Indices, tokenizer: Tokenizer) -> list[Pair]:
+    def decode(self, tokenizer: Tokenizer) -> list[Pair]:
+        rows = np.arange(len(self))
         sources, targets = (tokenizer.decode_all(side.lists(rows)) for side in (self.source, self.target))
         return list(zip(sources, targets, strict=True))
 

@@ -22,9 +22,9 @@ from oodnas.phases.forecast import Work
 from oodnas.pipeline.back_translation import given_reverse_model, usable_lines
 from oodnas.pipeline.data import RunData
 from oodnas.pipeline.distillation import teacher_of
-from oodnas.pipeline.monolingual import NamedModel
 from oodnas.pipeline.plan import Plan
 from oodnas.pipeline.scoring import scored_characters
+from oodnas.pipeline.side_by_side import start_model
 from oodnas.storage.checkpoints import Checkpoints
 from oodnas.training.trainer import Learner
 from oodnas.translation.model_config import TranslatorConfig
@@ -88,8 +88,7 @@ def _stand_in(plan: Plan, data: PreparedData, device: torch.device) -> tuple[Bas
     """Return a model like the one that the run will train, and that one's time relative to it."""
     settings = plan.settings
     if settings.init_from:
-        languages = (settings.data.src, settings.data.tgt) if settings.tunes_pretrained else None
-        start = NamedModel("init_from", settings.init_from, languages, device).translator
+        start = start_model(settings, device).translator
         return replace(start, config=start.config.decoding_with(settings.decode)), 1.0  # type: ignore[type-var]
     architecture = plan.strategy.known_architecture() or SHIPPED["transformer"]
     model = Seq2Seq(architecture.candidates(), settings.model, len(data.tokenizer)).to(device).eval()

@@ -5,7 +5,6 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
-import numpy as np
 import torch
 
 from oodnas.corpora.checks import likeness, trigrams
@@ -50,8 +49,8 @@ class MonolingualText:
 
     def check_language(self, data: PreparedData) -> None:
         """Refuse a text that is more like the training corpus's other side, or like neither."""
-        text, sample = trigrams(islice(read_lines(self.file), _SAMPLE)), data.train.sample(_SAMPLE)
-        pairs, size = sample.decode(np.arange(len(sample)), data.tokenizer), text.total()
+        text = trigrams(islice(read_lines(self.file), _SAMPLE))
+        pairs, size = data.train.sample(_SAMPLE).decode(data.tokenizer), text.total()
         own, other = (likeness(text, trigrams(pair[side] for pair in pairs)) for side in (self.side, 1 - self.side))
         if (other > 1.2 * own and size >= _ENOUGH_LETTERS / 20) or (size >= _ENOUGH_LETTERS and own < _LEAST_LIKENESS):
             is_swapped = other > max(own, _LEAST_LIKENESS)

@@ -3,9 +3,12 @@
 import time
 from typing import Any
 
+import torch
+
 from oodnas.phases.job import Job
 from oodnas.pipeline.distillation import teacher_of
 from oodnas.pipeline.monolingual import NamedModel
+from oodnas.settings import Settings
 from oodnas.translation.loading import public_name
 from oodnas.translation.scores import score
 from oodnas.translation.translator import BATCH_SIZE, BaseTranslator
@@ -21,11 +24,16 @@ def side_by_side(job: Job, ours: BaseTranslator) -> dict[str, Any]:
         }
         entries["teacher"] = _entry(job, teacher) | speeds
     if settings.init_from:
-        languages = (settings.data.src, settings.data.tgt) if settings.tunes_pretrained else None
-        start = NamedModel("init_from", settings.init_from, languages, job.device)
-        start.config = start.config.decoding_with(settings.decode)  # so that only the weights differ
-        entries["start"] = _entry(job, start)
+        entries["start"] = _entry(job, start_model(settings, job.device))
     return entries
+
+
+def start_model(settings: Settings, device: torch.device) -> NamedModel:
+    """Return the model of `init_from`."""
+    languages = (settings.data.src, settings.data.tgt) if settings.tunes_pretrained else None
+    start = NamedModel("init_from", str(settings.init_from), languages, device)
+    start.config = start.config.decoding_with(settings.decode)  # so that only the weights differ
+    return start
 
 
 def _entry(job: Job, model: NamedModel) -> dict[str, Any]:

@@ -6,7 +6,6 @@ Training on the entries gained nothing, and forcing every entry lowers BLEU. So 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
-import numpy as np
 import regex
 
 from oodnas.corpora.prepared import PreparedData
@@ -36,8 +35,7 @@ def read_word_list(settings: DataSettings, data: PreparedData) -> list[Pair]:
     entries = [(word, sense) for words, senses in rows for word in _senses(words) for sense in _senses(senses)]
     if not entries:
         raise DataError("data.dictionary has no entries. Write a word, a tab and its translation on each line.")
-    sample = data.train.sample(_SAMPLE)
-    words = _count_words(sample.decode(np.arange(len(sample)), data.tokenizer))
+    words = _count_words(data.train.sample(_SAMPLE).decode(data.tokenizer))
     if settings.check_languages:
         _check_direction(entries, words, settings)
     sources, targets = (_as_in_text([entry[side] for entry in entries], words[side]) for side in (0, 1))

@@ -49,7 +49,7 @@ class Rewriting:
 
     def __call__(self, pairs: TokenPairs, generator: np.random.Generator) -> TokenPairs:
         rows, changed = np.arange(len(pairs)), {}
-        texts = pairs.decode(rows, self.tokenizer)
+        texts = pairs.decode(self.tokenizer)
         changes = [(with_invented_words, self.invented_words), *[(with_slots, self.slots)] * bool(self.slots)]
         for change, share in changes:
             rng = random.Random(int(generator.integers(2**63)))
@@ -66,8 +66,8 @@ class Rewriting:
 @lru_cache(maxsize=1)  # every phase of a run has the same
 def _learned(pairs: TokenPairs, tokenizer: Tokenizer) -> tuple[Tokenizer, Lexicon]:
     """Return the tokeniser without Moses, which the pairs have been through, and the lexicon of `pairs`."""
-    plain, sample = Tokenizer(tokenizer.model), pairs.sample(_LEXICON_SAMPLE)
-    return plain, Lexicon(sample.decode(np.arange(len(sample)), plain))
+    plain = Tokenizer(tokenizer.model)
+    return plain, Lexicon(pairs.sample(_LEXICON_SAMPLE).decode(plain))
 
 
 def shifted_in_words(data: PreparedData, pairs: TokenPairs, share: float = 1.0) -> TokenPairs:
