@@ -15,7 +15,7 @@ def test_the_hubs_own_reader_finds_languages_scores_and_signatures(trained):
     card, scores = ModelCard.load(trained.model / "README.md"), trained.read_results()["tests"]["abroad"]
     assert (card.data.language, card.data.pipeline_tag) == (["xa", "xb"], "translation")
     (chrf,) = (one for one in card.data.eval_results if (one.dataset_name, one.metric_type) == ("abroad", "chrf"))
-    assert (chrf.metric_value, chrf.metric_args) == (round(scores["chrf"], 2), scores["chrf_signature"])
+    assert (chrf.metric_value, chrf.metric_args) == (scores["chrf"], scores["chrf_signature"])
     assert 'oodnas.load("MODEL")' in card.text
 
 

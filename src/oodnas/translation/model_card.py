@@ -107,7 +107,7 @@ def _metadata(title: str, config: TextConfig, evidence: Evidence) -> dict[str, A
             "task": {"type": "translation"},
             "dataset": {"name": name, "type": name},
             "metrics": [
-                {"type": key, "name": label, "value": round(scores[key], 2), "args": scores[f"{key}_signature"]}
+                {"type": key, "name": label, "value": scores[key], "args": scores[f"{key}_signature"]}
                 for key, label in _METRICS.items()
             ],
         }
