@@ -37,7 +37,7 @@ MESSAGES = {
 def filled(tmp_path, content, translate, language="de"):
     (tmp_path / "in.po").write_text(content)
     catalogue = read_document(InputFile(tmp_path / "in.po"), "po", ("en", language))
-    text = translate_document(catalogue, lambda texts: list(map(translate, texts))).decode()
+    text = translate_document(catalogue, lambda texts: list(map(translate, texts)), may_be_empty=True).decode()
     (tmp_path / "out.po").write_text(text)
     return text
 

@@ -217,15 +217,16 @@ def test_whatever_the_model_writes_stays_text(tmp_path_factory, name, junk):
     assert found.texts == [" ".join(f"{junk} z{SENTENCES[0]}".split())]
 
 
-def test_a_passage_whose_codes_are_lost_or_crossed_stays_as_it_was(translated, caplog):
+def test_a_passage_whose_codes_are_lost_or_crossed_stays_as_it_was(translated):
     page = "<p>A <b>dog</b> and <i>cat</i></p><p>Plain</p>"
 
     def reversed_words(lines):
         return [" ".join(re.split("(?=[\ufdd1-\ufdd7])", line)[::-1]).upper() for line in lines]
 
     for translate in (reversed_words, lambda lines: [re.sub("[^A-Za-z]", "", line).upper() for line in lines]):
-        assert translated("a.html", page, translate) == page.replace("Plain", "PLAIN")
-    assert "left untranslated, since their markup could not be kept: 1" in caplog.text
+        found = translated("a.html", f"\n{page}".encode(), translate)
+        assert found.decode() == "\n" + page.replace("Plain", "PLAIN")
+        assert (found.translated, found.untranslated) == (1, ['line 2: "A dog and cat"'])
 
 
 def test_the_items_of_a_menu_are_not_one_sentence(model, tmp_path):
@@ -300,7 +301,8 @@ def test_xliff_keeps_peoples_translations_and_marks_ours(translated, tmp_path):
     assert found.count('state="needs-review-translation"') == 3
     assert "</target><note>" in found
     assert 'target-language="de"' in found
-    assert translated("b.xlf", found, lambda lines: [1 / 0 for _ in lines]) == found
+    with pytest.raises(DataError, match="has nothing to translate"):
+        translated("b.xlf", found)
 
     found = translated("c.xlf", XLIFF_2)
     assert READERS["xliff"](found).texts == ["A DOG kept", "Katze"]
@@ -389,7 +391,7 @@ def test_a_model_keeps_any_nesting_of_inline_markup(model, tmp_path):
     (path := tmp_path / "a.html").write_text("".join(f"<p>{inline(3)}</p>" for _ in range(60)))
     document = read_document(InputFile(path), "html", model.languages)
     found = translate_document(document, lambda lines: model.translate(lines, beam=1))
-    assert document.left_untranslated == 0
+    assert found.untranslated == []
     assert sorted(re.findall(rb"<[^>]*>", found)) == sorted(re.findall(rb"<[^>]*>", path.read_bytes()))
 
 
@@ -422,6 +424,10 @@ LAUGHS = '<!DOCTYPE a [<!ENTITY a "aaaaaaaaaa">' + "".join(
         ("a.po", 'msgid "a"\nmsgid_plural "b"\nmsgstr ""\n', "one of the wrong kind"),
         ("a.po", 'msgid "a"\nmsgstr ""\n\n' * 2, "'a' occurs twice"),
         ("a.docx", zipped({"word/document.xml": f"<w:body {W}><w:altChunk/></w:body>"}), "has yet to import"),
+        ("a.docx", word_file(f"<w:p>{run('<w:drawing/>')}</w:p>"), "nothing to translate.*OCR"),
+        ("a.md", "```\ncode\n```\n", "nothing to translate"),
+        ("a.html", "<script>a</script><img src=a.png>", "nothing to translate"),
+        ("a.json", '{"a": 1}', "nothing to translate"),
         ("a.docx", zipped({"a": ""}), "has no word/document.xml"),
         ("a.docx", zipped({"word/document.xml": bytes(2**25)}), "expands to 32 MiB"),
     ],

@@ -29,10 +29,10 @@ def files(model, paths):
         read = READERS[kind := format_of_file(file)]
         document, again = (read_document(file, kind, model.languages) for _ in range(2))
         original, same = read(path.read_bytes()), read(translate_document(document, list))
-        translated = read(translate_document(again, model.translate))
+        translated = read(result := translate_document(again, model.translate))
         changed = sum(ours != theirs for ours, theirs in zip(original.texts, translated.texts, strict=False))
         checks = same == original, translated.structure == original.structure
-        rows.append([path.name, len(again.segments), changed, again.left_untranslated, *checks])
+        rows.append([path.name, len(again.segments), changed, len(result.untranslated), *checks])
     return text_table(rows, ["File", "Passages", "Texts changed", "Left", "Identity equal", "Structure kept"])
 
 

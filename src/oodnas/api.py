@@ -23,6 +23,7 @@ from oodnas.errors import DataError, OodnasError, SettingsError, StorageError, e
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
+    from oodnas.documents import TranslatedFile
     from oodnas.model.architecture import Architecture
     from oodnas.translation.torch_translator import Translator
     from oodnas.translation.translator import BaseTranslator, Options
@@ -125,19 +126,24 @@ def evaluate(
 
 def translate_file(
     translator: BaseTranslator | Location, path: Location, *, format: str | None = None, **options: Unpack[Options]
-) -> bytes:
+) -> TranslatedFile:
     """Return the translation of a document, as the content of a file of the same format.
 
+    Its `untranslated` lists the place of each passage that stays in the source language, and a warning is logged.
     The suffix chooses the format, unless `format` names it. The other arguments are those of `translate`.
     """
     model = load(translator) if isinstance(translator, str | PathLike) else translator
     with _isolated(needs_torch=False):
         from oodnas.data.formats.streams import InputFile
         from oodnas.documents import format_of_file, read_document, translate_document
+        from oodnas.progress import log
 
         file = InputFile(Path(path).expanduser())
         document = read_document(file, format_of_file(file, format), model.languages)
-        return translate_document(document, partial(model.translate, **{"split": True} | options | {"protect": True}))
+        result = translate_document(document, partial(model.translate, **{"split": True} | options | {"protect": True}))
+        if result.warning:
+            log.warning("%s: %s", file, result.warning)
+        return result
 
 
 def _checked_pairs(pairs: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:

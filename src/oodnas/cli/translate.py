@@ -73,7 +73,9 @@ def _translate_document(source: InputFile, target: Path | None, format_name: str
     content = translate_document(document, partial(translator.translate, **options | {"progress": "Translating"}))
     with _writing(target, flags.force, holds_more=format_name in ("po", "xliff")) as output:
         output.write(content)
-    log.info("Passages translated: %s", f"{len(document.segments):,}")
+    log.info("Passages translated: %s", f"{content.translated:,}")
+    if content.warning:
+        log.warning(content.warning)
 
 
 def _format_of(source: InputFile | None, asked: str | None) -> str:

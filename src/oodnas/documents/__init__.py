@@ -18,7 +18,6 @@ from oodnas.documents.segments import Document
 from oodnas.documents.subtitles import Srt, WebVtt
 from oodnas.documents.xliff import Xliff
 from oodnas.errors import DataError, SettingsError, suggest
-from oodnas.progress import log
 
 Translate = Callable[[list[str]], list[str]]
 
@@ -55,6 +54,7 @@ _UNSUPPORTED = [
         "Export its strings as XLIFF, JSON or a gettext catalogue.",
     ),
 ]
+FIRST_PLACES = 5  # of the untranslated passages, in a message
 _HEAD = 4096  # bytes by which a format is known
 _SIGNATURES = {
     "xliff": rb"(?s)(?:<(?:\?xml|!--).*?)?<xliff[\s>]",
@@ -112,14 +112,37 @@ def read_document(file: InputFile, format_name: str, languages: Languages) -> Do
     return FORMATS[format_name][0](file, languages)
 
 
-def translate_document(document: Document, translate: Translate) -> bytes:
+class TranslatedFile(bytes):
+    """A file's content, with how many passages were `translated`, and the place of each `untranslated` one.
+
+    Passages that are not prose, or are marked to be kept, are in neither.
+    """
+
+    translated: int
+    untranslated: list[str]
+
+    @property
+    def warning(self) -> str | None:
+        if not self.untranslated:
+            return (
+                None if self.translated else "Nothing was translated: all the text is marked to be kept, or not prose."
+            )
+        places = "; ".join(self.untranslated[:FIRST_PLACES]) + "; ..." * (len(self.untranslated) > FIRST_PLACES)
+        return f"Passages left untranslated, since their markup could not be kept: {len(self.untranslated)} ({places})"
+
+
+def translate_document(document: Document, translate: Translate, may_be_empty: bool = False) -> TranslatedFile:
     """Return the translated file. `translate` is called once, with each different segment as a line."""
+    if not (document.segments or document.untranslated or document.keeps_text or may_be_empty):
+        raise DataError(f"{document.file} has nothing to translate. {document.why_empty}")
     lines = [segment.as_line() for segment in document.segments]
     distinct = list(dict.fromkeys(lines))
     translations = dict(zip(distinct, translate(distinct), strict=True))
     for segment, line in zip(document.segments, lines, strict=True):
-        document.left_untranslated += not segment.take(translations[line])
-    content = document.render()
-    if document.left_untranslated:
-        log.warning("Passages left untranslated, since their markup could not be kept: %d", document.left_untranslated)
-    return content
+        if not segment.take(translations[line]):
+            document.untranslated.append(segment)
+    result = TranslatedFile(document.render())
+    left = dict.fromkeys(sorted(document.untranslated, key=lambda segment: segment.line or 0))
+    result.translated = sum(segment not in left for segment in document.segments)
+    result.untranslated = [segment.place for segment in left]
+    return result

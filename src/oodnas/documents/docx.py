@@ -58,6 +58,8 @@ class _Scope:
 
 
 class Docx(Document):
+    why_empty = "If its pages are scanned pictures, turn them into text with an OCR program first."
+
     def read(self) -> None:
         try:
             self._archive = zipfile.ZipFile(io.BytesIO(self.content))

@@ -101,7 +101,7 @@ class Catalogue(Document):
         for entry, own in self._gaps:
             texts = {keyword: one.restore(self._translation(one.masked)) for keyword, one in own.items()}
             if None in texts.values():  # a format directive was lost
-                self.left_untranslated += 1
+                self.untranslated.append(self._segments[next(iter(own.values())).masked])
             else:
                 _fill(entry, {keyword: str(text) for keyword, text in texts.items()})
         end = "\r\n" if self.content.partition(b"\n")[0].endswith(b"\r") else "\n"

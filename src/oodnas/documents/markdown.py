@@ -126,7 +126,7 @@ class Markdown(TextDocument):
                 continue
             lines = (token.content.replace("|", "\\|") if is_cell else token.content).rstrip("\n").split("\n")
             if not (places := _find_lines(whole, lines, max(done, starts[token.map[0]]), starts[token.map[1]])):
-                self.left_untranslated += 1
+                self.leave(token.content, whole.count("\n", 0, starts[0]) + token.map[0] + 1)
                 continue
             start, end = places[0][0], places[-1][1]
             margins = [whole[whole.rfind("\n", 0, place) + 1 : place] for place, _ in places[1:]]

@@ -16,6 +16,8 @@ from oodnas.text.spans import Kind
 
 MAX_SIZE = 2**28  # bytes
 _LINE_END = regex.compile(r"\r{0,2}\n")  # a file that was converted twice has two CRs
+_QUOTED = 40  # characters of a passage that name its place
+_TAKE_NO_ROOM = (Kind.OPEN, Kind.CLOSE, Kind.ANCHOR)
 
 
 @dataclass(eq=False)
@@ -36,14 +38,27 @@ class Segment:
 
     source: Content
     translation: Content | None = None
+    line: int | None = None  # where it begins in the file
 
     def __post_init__(self) -> None:
         self.source = balanced(self.source)
         self._sent = list(_with_items_apart(self.source))
 
     @property
+    def text(self) -> str:
+        """Its words, with a space for each code that parts them."""
+        parts = (part if isinstance(part, str) else " " * (part.kind not in _TAKE_NO_ROOM) for part in self.source)
+        return "".join(parts)
+
+    @property
     def has_text(self) -> bool:
-        return any(isinstance(part, str) and any(map(str.isalpha, part)) for part in self.source)
+        return any(map(str.isalpha, self.text))
+
+    @property
+    def place(self) -> str:
+        """How a person can find it: its line, if the format has lines, and its first words."""
+        words = " ".join(self.text.split())
+        return f"line {self.line}: " * bool(self.line) + f'"{words[:_QUOTED]}{"..." * (len(words) > _QUOTED)}"'
 
     def as_line(self) -> str:
         """Return the text for the translator, in which each code is its number between two signs."""
@@ -119,10 +134,13 @@ def _has_words(part: str | Code) -> bool:
 class Document:
     """A subclass reads its file and lists its `segments`. Once those are translated, `render` gives the new file."""
 
+    why_empty = "It holds no prose, or only what is translated already. Check the file, or --format."
+
     def __init__(self, file: InputFile, languages: Languages) -> None:
         self.file, self.languages = file, languages
         self.segments: list[Segment] = []
-        self.left_untranslated = 0  # segments whose markup could not be kept
+        self.untranslated: list[Segment] = []  # prose that stays in the source language. The user is told of it
+        self.keeps_text = False  # whether some text is meant to stay: it is marked so, or `is_prose` refused it
         with file.open(unzip=file.path.suffix.lower() == ".zip") as stream:
             self.content = stream.read(MAX_SIZE + 1)
         if len(self.content) > MAX_SIZE:
@@ -135,12 +153,23 @@ class Document:
     def render(self) -> bytes:
         raise NotImplementedError
 
-    def segment(self, content: Content) -> Segment:
-        """Return a new segment, which will be translated if it has any letters."""
-        segment = Segment(content)
-        if segment.has_text:
+    def is_prose(self, segment: Segment) -> bool:
+        """A format overrides this to keep a whole passage that is not language, such as a date pattern."""
+        return True
+
+    def segment(self, content: Content, line: int | None = None) -> Segment:
+        """Return a new segment, which will be translated if it has any letters and is prose."""
+        segment = Segment(content, line=line)
+        if segment.has_text and self.is_prose(segment):
             self.segments.append(segment)
+        elif segment.has_text:
+            self.keeps_text = True
         return segment
+
+    def leave(self, text: str, line: int | None = None) -> None:
+        """Count a passage of prose that stays in the source language."""
+        if (segment := Segment([text], line=line)).has_text:
+            self.untranslated.append(segment)
 
     def damaged(self, kind: str, reason: object, cure: str = "Correct it, or save it again.") -> DataError:
         return DataError(f"{self.file} is not valid {kind}: {str(reason)[:200].rstrip('.')}. {cure}")
@@ -176,6 +205,7 @@ class TextDocument(Document):
         return Passage(self.segment(content), write, list(original))
 
     def render(self) -> bytes:
+        _number_lines(self.pieces, 1)
         return self.encode(self.joined(self.pieces).replace("\n", self._line_end))
 
     def encode(self, text: str) -> bytes:
@@ -191,5 +221,17 @@ class TextDocument(Document):
     def _written(self, passage: Passage) -> str:
         translation = passage.segment.translation
         text = None if translation is None else passage.write(translation)
-        self.left_untranslated += translation is not None and text is None
+        if translation is not None and text is None:
+            self.untranslated.append(passage.segment)
         return self.joined(passage.original) if text is None else text
+
+
+def _number_lines(pieces: Iterable[Piece], line: int) -> int:
+    """Tell each passage its line, and return the line on which the pieces end."""
+    for piece in pieces:
+        if isinstance(piece, str):
+            line += piece.count("\n")
+        else:
+            piece.segment.line = line
+            line = _number_lines(piece.original, line)
+    return line

@@ -22,7 +22,7 @@ from oodnas.documents import FORMATS
 from oodnas.errors import OodnasError, explain
 from oodnas.server import limits
 from oodnas.server.batching import Batcher
-from oodnas.server.files import Downloads, safe_name, translate_file
+from oodnas.server.files import Downloads, safe_name, translate_file, untranslated
 from oodnas.server.guard import Guard
 from oodnas.server.limits import Refusal
 from oodnas.server.models import Models
@@ -65,14 +65,18 @@ class Service:
         if sum(map(len, asked.q)) > limits.MAX_CHARACTERS:
             raise Refusal(f"q: the texts have over {limits.MAX_CHARACTERS:,} characters together. Send them in parts.")
         model = self.models.find(asked.source, asked.target, " ".join(asked.q))
+        pages = []
         if asked.format == "html":
             async with self._taking_a_turn("html", limits.MAX_PAGES_AT_ONCE):
-                translate = partial(translate_file, self.batcher, model.translator, "q", format_name="html")
-                ranked = [[(await translate(_as_page(text))).decode("utf-8-sig")] for text in asked.q]
+                translate = partial(translate_file, self.batcher, model.translator, "q", may_be_empty=True)
+                pages = [await translate(_as_page(text), "html") for text in asked.q]
+            ranked = [[page.decode("utf-8-sig")] for page in pages]
         else:
             found = await self.batcher.translate(model.translator, asked.q, asked.alternatives + 1)
             ranked = [[one.text for one in best] for best in found]
         answer: dict[str, list[Any]] = {"translatedText": [texts[0] for texts in ranked]}
+        if any(page.untranslated for page in pages):
+            answer["untranslated"] = list(map(untranslated, pages))
         if asked.alternatives:
             answer["alternatives"] = [texts[1:] for texts in ranked]
         if asked.source == "auto":
@@ -92,7 +96,10 @@ class Service:
             translated = await translate_file(self.batcher, model.translator, name, content, format_name)
         token = self.downloads.add(name, model.about["target"]["code"], translated)
         asyncio.get_running_loop().call_later(limits.KEPT_SECONDS + 1, self.downloads.forget_old)
-        return JSONResponse({"translatedFileUrl": f"{request.base_url}download_file/{token}"})
+        url = f"{request.base_url}download_file/{token}"
+        return JSONResponse(
+            {"translatedFileUrl": url, "untranslated": untranslated(translated), "warning": translated.warning}
+        )
 
     async def download_file(self, request: Request) -> Response:
         file = self.downloads.get(request.path_params["token"])

@@ -4,13 +4,12 @@ import asyncio
 import re
 import secrets
 import time
-from collections.abc import Callable
 from pathlib import Path, PurePath
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from oodnas.data.formats.streams import InputFile
-from oodnas.documents import choose_format, read_document, translate_document
+from oodnas.documents import FIRST_PLACES, TranslatedFile, choose_format, read_document, translate_document
 from oodnas.errors import OodnasError
 from oodnas.server.batching import Batcher
 from oodnas.server.limits import KEPT_BYTES, KEPT_SECONDS, MAX_CHARACTERS, MAX_FILE_CHARACTERS, Refusal
@@ -24,8 +23,13 @@ class Download(NamedTuple):
 
 
 async def translate_file(
-    batcher: Batcher, translator: BaseTranslator, name: str, content: bytes, format_name: str | None = None
-) -> bytes:
+    batcher: Batcher,
+    translator: BaseTranslator,
+    name: str,
+    content: bytes,
+    format_name: str | None = None,
+    may_be_empty: bool = False,
+) -> TranslatedFile:
     """Parsing and writing run on another thread, which hands the segments to the event loop's batcher."""
     loop = asyncio.get_running_loop()
 
@@ -37,23 +41,21 @@ async def translate_file(
             )
         return asyncio.run_coroutine_threadsafe(batcher.translate_in_turns(translator, lines), loop).result()
 
-    return await asyncio.to_thread(_translated, name, content, format_name, translator, translate)
+    def translated() -> TranslatedFile:
+        with TemporaryDirectory() as folder:
+            (path := Path(folder, "upload")).write_bytes(content)
+            try:
+                chosen = choose_format(name, content, format_name)
+                document = read_document(InputFile(path), chosen, translator.languages)
+                return translate_document(document, translate, may_be_empty)
+            except OodnasError as error:
+                raise Refusal(str(error).replace(str(path), name)) from error
+
+    return await asyncio.to_thread(translated)
 
 
-def _translated(
-    name: str,
-    content: bytes,
-    asked: str | None,
-    translator: BaseTranslator,
-    translate: Callable[[list[str]], list[str]],
-) -> bytes:
-    with TemporaryDirectory() as folder:
-        (path := Path(folder, "upload")).write_bytes(content)
-        try:
-            document = read_document(InputFile(path), choose_format(name, content, asked), translator.languages)
-            return translate_document(document, translate)
-        except OodnasError as error:
-            raise Refusal(str(error).replace(str(path), name)) from error
+def untranslated(file: TranslatedFile) -> dict[str, object]:
+    return {"count": len(file.untranslated), "places": file.untranslated[:FIRST_PLACES]}
 
 
 def safe_name(name: str | None) -> str:

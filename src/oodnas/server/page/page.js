@@ -102,10 +102,10 @@ async function translateFile(file) {
   status.textContent = `Translating ${file.name}…`;
   try {
     if (file.size > server.limits.file) throw new Error(`${file.name} is over ${server.limits.file >> 20} MB. Split it.`);
-    const { translatedFileUrl } = await post("translate_file", form);
+    const { translatedFileUrl, warning } = await post("translate_file", form);
     const link = element("a", `Download the translation of ${file.name}`);
     Object.assign(link, { href: `download_file/${translatedFileUrl.split("/").pop()}`, download: "" });
-    status.replaceChildren(link);
+    status.replaceChildren(link, ...(warning ? [element("br", ""), element("strong", warning)] : []));
     link.click();
   } catch (error) {
     status.textContent = error.message;
