@@ -14,6 +14,7 @@ from torch import Tensor, nn
 
 from oodnas.data.tokenizer import FILE_NAME
 from oodnas.errors import SettingsError, require
+from oodnas.interrupts import deferring_signals
 from oodnas.model import fast
 from oodnas.model.operations.base import Context, OperationState
 from oodnas.model.seq2seq import DecoderState, Seq2Seq
@@ -134,12 +135,14 @@ def _graph(
     module: nn.Module, example: tuple[Any, ...], sizes: list[Any], inputs: list[str], outputs: list[str]
 ) -> bytes:
     try:
-        with _quietly():
+        with deferring_signals() as stops, _quietly():  # torch reports an interrupt as a failure to trace
             names: dict[str, Any] = {"input_names": inputs, "output_names": outputs, "opset_version": _OPSET}
             program = torch.onnx.export(
                 module.eval(), example, dynamo=True, dynamic_shapes=sizes, verbose=False, **names
             )
     except torch.onnx.OnnxExporterError as error:
+        if stops:
+            raise stops[0] from None
         cause = str(error.__cause__ or error).partition("\n")[0]
         raise SettingsError(f"torch cannot trace this model ({cause}). {_CURE}") from error
     assert program is not None
