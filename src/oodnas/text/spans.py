@@ -9,6 +9,8 @@ from enum import Enum
 
 import regex
 
+from oodnas.text import placeholders
+
 
 class Kind(Enum):
     # The model reads a slot in place of each of these.
@@ -45,15 +47,6 @@ _CODE = (
     r"<[a-z]{2,10}:[^\s<>]{1,2000}+>|<[\w.+-]{1,64}+@[\w.-]{1,200}+>",
     r"<\?(?:php|=).{1,500}?\?>|<%=.{1,500}?%>",
 )
-_CONVERSION = r"[-+#0_']{0,3}[\d*]{0,3}(?:\.[\d*]{1,3})?(?:hh?|ll?|[Ljzt])?[A-Za-z@]"
-_NAMED_PLACEHOLDER = (
-    r"%[A-Z][A-Z_\d]{1,60}+%|%(?:\d\$)?#@\w{1,60}+@",
-    rf"%(?:\([^()\s]{{1,80}}\)|<\w{{1,80}}>|\d{{1,2}}\$){_CONVERSION}",
-    r"[$%#]?\{(?:[^{}\n]|\{[^{}\n]{0,200}+\}){1,200}+\}",
-    r"\$\w*+\([^()\n]{1,200}+\)|\$[A-Za-z_]\w*+\$?",
-    r"\[\[[^\[\]\n]{1,200}+\]\]|(?<!\])\[(?:[a-z_][a-z_\d.:-]{1,60}+|[A-Z_]{2,60}+)\](?![(\[])",
-)
-_ANONYMOUS_PLACEHOLDER = (rf"(?<!\d)%{_CONVERSION}", r"%[sd](?!\p{L})", r"%\d{0,3}<PRI\w{1,12}>", r"\{\}")
 _LINK_TARGET = r"""\((?:[^\s()]|\([^\s()]*+\)){1,1000}+(?: +(?:"[^"]*+"|'[^']*+'))?\)|\[[^\[\]\n]{0,200}+\]"""
 _TAG = (
     r"""</?(?:[A-Za-z][\w:.-]*+(?:\s(?:"[^"]{0,1000}+"|'[^']{0,1000}+'|[^<>]){0,1000}+)?|\d{1,3})/?>""",
@@ -72,13 +65,14 @@ _SYNTAX = {
     "code": (_CODE, Kind.NOUN, False),
     "tag": (_TAG, Kind.MARK, True),
     "symbol": (_SYMBOL, Kind.MARK, False),
-    "named": (_NAMED_PLACEHOLDER, Kind.NOUN, False),
-    "anonymous": (_ANONYMOUS_PLACEHOLDER, Kind.NOUN, True),
-    "other": ((r"%%|%\d{1,2}(?!\d)", *_ADDRESS), Kind.NOUN, False),
+    "named": ((placeholders.NAMED,), Kind.NOUN, False),
+    "anonymous": ((placeholders.ANONYMOUS,), Kind.NOUN, True),
+    "other": (("%%", *_ADDRESS), Kind.NOUN, False),
 }
 _ANY_SYNTAX = regex.compile(
     "|".join(f"(?P<{name}>{'|'.join(patterns)})" for name, (patterns, *_) in _SYNTAX.items()), regex.VERSION1
 )
+_PREVIOUS_ARGUMENT = regex.compile(placeholders.PREVIOUS_ARGUMENT)
 # Each of those holds one of these signs. Most sentences have none, which is much faster to find out.
 _SIGN_OF_SYNTAX = regex.compile(
     r"[<`%${\[\]@#&\\\u20e3\p{C}\p{So}\p{Extended_Pictographic}\p{Emoji_Modifier}]|:\S|[wW]\."
@@ -92,6 +86,11 @@ _ENDS_OF_A_TOKEN = regex.compile(
     r"^(?:\.{3,}|\*+(?![./]))|(?:(?<=[A-Z\d])(?:-\p{L}\p{Ll}{3,})++)?(?:[-.:?]|(?<![./])\*)*$"
 )
 _EMPHASIS_BEGINS = regex.compile(r"(?<![^\s(\"“])\*+\p{L}")
+# A hyphen that begins a sentence is a dash, not an option, if a word follows it: "-A dog runs." and "-no, thanks".
+_DASH = regex.compile(
+    r"(?<=^[^\p{L}\d]{0,40}|\n|[\p{Sentence_Terminal}…][\"”»)]?\s{1,9})"
+    r"-(?![B-DF-HJ-NP-TV-XZ]\b|[a-z]\b|[b-df-hj-np-tv-xz]+\b)\p{L}++(?=['’]\p{L}|,? [^ -]|[.!?…]|\s*$)"
+)
 _TECHNICAL = regex.compile(
     r"""
       [A-Za-z]:?\d | [A-Z]-\d | \d[Ee][-+]\d                    # MP3, host:80, COVID-19, 1e-3
@@ -142,9 +141,12 @@ def blanked(text: str, spans: Iterable[Span], filler: str = "\n") -> str:
 
 
 def _with_syntax(text: str) -> Iterator[Span]:
-    for found in _ANY_SYNTAX.finditer(text) if _SIGN_OF_SYNTAX.search(text) else ():
+    if not _SIGN_OF_SYNTAX.search(text):
+        return
+    none_may_move = bool(_PREVIOUS_ARGUMENT.search(text))
+    for found in _ANY_SYNTAX.finditer(text):
         _, kind, keeps_order = next(entry for name, entry in _SYNTAX.items() if found[name] is not None)
-        yield Span(*found.span(), found[0], kind, keeps_order)
+        yield Span(*found.span(), found[0], kind, keeps_order or (none_may_move and found["named"] is not None))
 
 
 def _technical_tokens(text: str) -> list[Span]:
@@ -156,6 +158,8 @@ def _technical_tokens(text: str) -> list[Span]:
             continue
         token = found[0].rstrip("*") if emphasis and emphasis.start() <= found.start() else found[0]  # as in *Stop.*
         token = _ENDS_OF_A_TOKEN.sub("", token) if len(token) < _LONGEST_WORD else token
+        if token[1:].isalpha() and _DASH.match(text, found.start()):
+            continue
         if len(token) >= _LONGEST_WORD or _TECHNICAL.search(token):
             start = found.start() + found[0].index(token)
             end = start + len(token)

@@ -5,12 +5,13 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+import regex
+
 from oodnas.data.text import Pair
+from oodnas.text.placeholders import PLACEHOLDER
 
 _LOOP = re.compile(r"(.{2,80}?)\1\1")
-_PLACEHOLDER = re.compile(
-    r"%(?:\(\w+\)|\d+\$)?[-+#0]?\d*(?:\.\d+)?l{0,2}[sdiufxgr]|%\d+|\$?\{\{?\s*[\w.]*\s*\}\}?|#[A-Z_]+#|</?\w+/?>"
-)
+_PLACEHOLDER = regex.compile(rf"{PLACEHOLDER.pattern}|</?\w+/?>")  # or a tag
 _NUMBER = re.compile(r"\d+(?:[.,:]\d+|[ \u00a0\u202f]\d{3}(?!\d))*")
 
 _RATES = {  # by key of a test's scores: the percentage that is too much, and what it means
