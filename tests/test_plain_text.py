@@ -3,6 +3,7 @@
 import random
 import re
 from collections import Counter
+from itertools import accumulate, count
 
 import pytest
 from hypothesis import given
@@ -11,7 +12,10 @@ from hypothesis import strategies as st
 from oodnas.data.tokenizer import Tokenizer
 from oodnas.text.glossary import Glossary
 from oodnas.text.handling import Sentence, TextHandler, TextOptions, put_together
+from oodnas.text.layout import CODE_END, CODE_SIGNS
+from oodnas.text.sentences import SentenceSplitter
 from oodnas.text.slots import SLOT
+from oodnas.text.spans import Kind
 from oodnas.text.vocabularies import SlotVocabulary
 
 WORDS = {"the": "der", "a": "ein", "dog": "Hund", "cat": "Katze", "man": "Mann", "runs": "rennt", "sleeps": "schläft"}
@@ -76,9 +80,17 @@ def test_every_sentence_inside_quotes_or_brackets_is_translated(translate, befor
     [
         ("A man sees approx. 5 kg of grass.", "en", 1),
         ("A man runs. 5 dogs sleep.", "en", 2),
+        ("A man holds a gourd. 4 children run.", "en", 2),
+        ("A man sees Obi. 4 men run.", "en", 2),
+        ("A man eats a fig. 4 children run.", "en", 2),
+        ("A man is ill. $4 buys a cure.", "en", 2),
+        ("a man holds a gourd. a dog runs.", "en", 2),
+        ("A man sees fig. 4 of vol. 2, pp. 3 and eq. 5, max. 2 times.", "en", 1),
+        ("Er zahlt ca. 5 Euro für Nr. 4 inkl. 2 Hunde.", "de", 1),
         ("A man is at Acme Inc. A dog runs.", "en", 2),
         ("A man sees dogs, cats etc. The dog runs.", "en", 2),
         ("Dr. Green sees Mrs. J. R. Smith, e.g. on Jan. 5.", "en", 1),
+        ("It sees: • a dog • a cat", "en", 3),
         ("It is plan B. The dog runs.", "en", 2),
         ('"Stop!" he said. A dog runs.', "en", 2),
         ("Er lebte im 19. Jahrhundert und starb am 3. Mai.", "de", 1),
@@ -90,6 +102,48 @@ def test_every_sentence_inside_quotes_or_brackets_is_translated(translate, befor
 )
 def test_a_full_stop_ends_a_sentence_only_where_it_should(sentences, line, language, count):
     assert len(sentences(line, language)) == count
+
+
+@pytest.mark.parametrize(
+    ("language", "parts"),
+    [
+        ("am", ["ሰው መጣ፡፡ ", "ውሻ፡ ሄደ፡፡", "ማን ነው፧ ", "እኔ፣ ነኝ።"]),
+        ("ti", ["ሰብ መጺኡ። ", "ከልቢ ከይዱ።"]),
+        ("km", ["ខ្ញុំទិញត្រី សាច់។ល។ នៅផ្សារ។ ", "គាត់ដេក៕"]),
+        ("bo", ["ཁྱི་རྒྱུག་གི་འདུག། །", "ང་འགྲོ་གི་ཡིན། ", "ཁོ་ཡོང་།"]),
+        ("my", ["ကလေး၏ ခွေး၊ ကြောင် ပြေးသည်။ ", "သူ အိပ်သည်။"]),
+        ("hy", ["Ի՜նչ լավ է։ ", "Շունը վազում է։"]),
+        ("ur", ["کتا بھاگا۔ ", "بلی سوئی۔"]),
+        ("sat", ["ᱥᱮᱛᱟ ᱫᱟᱹᱲ᱾ ", "ᱯᱩᱥᱤ ᱜᱤᱛᱤᱡ᱾"]),
+        ("mni", ["ꯍꯨꯏ ꯆꯦꯜꯂꯤ꯫ ", "ꯍꯧꯗꯣꯡ ꯇꯨꯝꯃꯤ꯫"]),
+    ],
+)
+def test_each_scripts_own_stops_end_its_sentences(vocabulary, language, parts):
+    ends = SentenceSplitter(language, vocabulary.subwords).sentence_ends("".join(parts))
+    assert ends == list(accumulate(map(len, parts)))
+
+
+@pytest.mark.parametrize("stop", ["፡፡", "::", "།", "། །", "។"])
+def test_another_scripts_stop_becomes_the_targets(stop):
+    vocabulary = SlotVocabulary(Tokenizer.train([("ሰው መጣ", "a man came")] * 9, 280), True)
+    handler, options = TextHandler(vocabulary, "am", 256), TextOptions()
+    parts = handler.take_apart(f"ሰው መጣ{stop} ሰው መጣ{stop}", options)
+    ids = vocabulary.encode("a man came.")[:-1]
+    written = (handler.write(part, ids, options) for part in parts if isinstance(part, Sentence))
+    assert put_together(parts, written) == "a man came. a man came."
+
+
+@pytest.mark.parametrize(
+    ("line", "plain"),
+    [("A ﬁsh ﬂies oﬀ.", "A fish flies off."), ("Ĳs is ſweet", "IJs is sweet"), ("A ｄｏｇ 𝐫𝐮𝐧𝐬.", "A dog runs.")],
+)
+def test_a_ligature_reads_as_its_letters(sentences, line, plain):
+    assert sentences(line) == [plain]
+
+
+def test_a_ligature_matches_a_term_and_stays_in_code(translate):
+    found = translate("A ﬁsh sees `ﬁ` and ﺳﻼﻡ", glossary=Glossary({"fish": "Fisch"}))
+    assert found == "ein Fisch sieht `ﬁ` und ﺳﻼﻡ"
 
 
 @pytest.mark.parametrize(
@@ -109,11 +163,15 @@ def test_a_full_stop_ends_a_sentence_only_where_it_should(sentences, line, langu
         "2.1) ",
         "- [ ] ",
         "- [x] ",
+        "1. [X] ",
+        "(2) ",
+        "-",
         "A. ",
         "—",
     ],
 )
-def test_a_list_marker_stays(translate, marker):
+def test_a_list_marker_stays(translate, sentences, marker):
+    assert sentences(f"{marker}A dog runs.") == ["A dog runs."]
     assert translate(f"  {marker}A dog runs.") == f"  {marker}ein Hund rennt."
 
 
@@ -136,6 +194,8 @@ def test_the_models_own_mark_stays_if_it_means_the_same(translate):
         *("550e8400-e29b-41d4-a716-446655440000", "a1b2c3d", "0x1F", "v2.10.3", "1.5e-3", "@anna.berg", "#dog-days"),
         *("@anna@example.org", "30 €", "30\u00a0€", "US$5", "CHF 1'250.50", "20 °C", "45 %", "5 km/h", "6'2\""),
         *("$t(common.ball)", "%#@balls@", "[[name]]", "[_1]", "'%s'", "``make all``", "<https://example.org/map>"),
+        *("photos/summer/beach", "photos/2024", "src/main", "H₂O", "H~2~O", "5 m²", "#12"),
+        *(r"\$x", r"\@bob", r"\#12", r"\{name\}", "&#123;&#123;"),
         *('<code class="sh">make the <b>dog</b> run</code>', "`the map <https://example.org>`_"),
     ],
 )
@@ -170,6 +230,42 @@ def test_a_capital_inside_a_word_is_ordinary_in_zulu(vocabulary):
 def test_markup_follows_its_words(translate, before, after):
     line = f"A {before}black dog{after} runs on the grass."
     assert translate(line, backwards) == f"Gras der auf rennt {before}Hund schwarz{after} ein."
+
+
+FORMULAS = [
+    *("H<sub>2</sub>O", "CO<sub>2</sub>", "C<sub>6</sub>H<sub>12</sub>O<sub>6</sub>", "Ca(OH)<sub>2</sub>"),
+    *("10<sup>6</sup>", "1.5×10<sup>-3</sup>", "5 m<sup>2</sup>", "E=mc<sup>2</sup>", "Na<sup>+</sup>"),
+    *("<sup>14</sup>C", "x<sub>i</sub>", "V<sub>max</sub>", "H<i><sub>2</sub></i>O"),
+]
+
+
+def as_codes(line):
+    """The line as a document sends it."""
+    numbers = count()
+    sign = {"": CODE_SIGNS[Kind.OPEN], "/": CODE_SIGNS[Kind.CLOSE]}
+    return re.sub(r"<(/?)\w+>", lambda tag: f"{sign[tag[1]]}{next(numbers)}{CODE_END}", line)
+
+
+@pytest.mark.parametrize("written", [str, as_codes])
+@pytest.mark.parametrize("formula", FORMULAS)
+def test_a_formula_stays_whole(translate, formula, written):
+    assert translate(written(f"A man sees {formula} on grass."), backwards) == written(
+        f"Gras auf {formula} sieht Mann ein."
+    )
+
+
+@pytest.mark.parametrize(
+    ("line", "wanted"),
+    [
+        ("A dog<sup>1</sup> runs.", "ein Hund<sup>1</sup> rennt."),
+        ("<b>A man sees H</b><sub>2</sub><b>O on grass.</b>", "<b>ein Mann sieht H</b><sub>2</sub><b>O auf Gras.</b>"),
+        ("A <b>d</b>og runs.", "ein <b>Hund</b> rennt."),
+        ("A d<b>og</b> runs.", "ein <b>Hund</b> rennt."),
+        (r"A man sees \*a black dog\* on grass.", r"ein Mann sieht \*ein schwarz Hund\* auf Gras."),
+    ],
+)
+def test_a_word_with_marks_on_it_is_still_translated(translate, line, wanted):
+    assert translate(line) == wanted
 
 
 def test_brackets_that_the_model_has_kept_stay_where_it_put_them(translate):

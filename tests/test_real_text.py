@@ -145,6 +145,15 @@ def test_sentences_are_translated_alone_and_keep_their_spacing(babbler):
     assert babbler.translate(["The dog runs. The dog runs."], split=False) != [f"{one} {one}"]
 
 
+@pytest.mark.parametrize("options", [{}, {"split": False}, {"split": False, "protect": False}])
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\n\n"])
+def test_typed_lines_are_translated_as_the_lines_of_a_file_are(babbler, end, options):
+    lines = ["The small green boat sees the man near the river", 'the dog "runs', 'with the man".']
+    (together,), *alone = babbler.translate_n_best([end.join(lines) + end, *lines], 1, **options)
+    assert together.text == "".join(best.text + end for (best,) in alone)
+    assert together.score == pytest.approx(sum(best.score for (best,) in alone), abs=1e-3)
+
+
 @pytest.mark.parametrize(
     "line",
     [

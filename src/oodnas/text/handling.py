@@ -14,8 +14,17 @@ from oodnas.data.languages import standard_code
 from oodnas.data.text import UNSPACED
 from oodnas.text.casing import Recased, Truecaser
 from oodnas.text.dictionary import Dictionary
+from oodnas.text.formulas import with_formulas
 from oodnas.text.glossary import Glossary
-from oodnas.text.layout import BRACKETS, LIST_MARKER, QUOTES, find_codes, with_layout, with_whole_words
+from oodnas.text.layout import (
+    BRACKETS,
+    LIST_MARKER,
+    QUOTES,
+    find_codes,
+    with_layout,
+    with_plain_letters,
+    with_whole_words,
+)
 from oodnas.text.projection import Mark, Pair, Projection, nest, phrase_of
 from oodnas.text.sentences import ENDING, SentenceSplitter, ending_for_the_model, parts_that_fit, with_ending
 from oodnas.text.slots import ALL_SLOTS, HOLE, SLOT, SLOTS, MaskedSentence, have_slots
@@ -117,7 +126,7 @@ class TextHandler:
         self.splitter = SentenceSplitter(language, vocabulary.subwords)
 
     def take_apart(self, text: str, options: TextOptions) -> list[Part]:
-        text = with_whole_words(text) if options.protect else text
+        text = with_plain_letters(with_whole_words(text), self._protected) if options.protect else text
         line = _Line(text, self._spans(text, options))
         parts: list[Part] = []
         done = marks_done = 0
@@ -169,7 +178,7 @@ class TextHandler:
         names = (Span(*name.span(), name[0], Kind.NOUN) for name in CAMEL_CASE.finditer(rest) if self.has_camel_case)
         words = options.dictionary.find(rest) if options.dictionary else []
         spans = with_layout(line, without_overlaps(codes, whole_terms, found, names, words, self.scripts.find(rest)))
-        runs = groupby(spans, key=lambda span: span.kind in SLOTS)
+        runs = groupby(with_formulas(line, spans, self.splitter.ranks), key=lambda span: span.kind in SLOTS)
         return [span for has_slots, run in runs for span in (joined(run, line) if has_slots else run)]
 
     def _sentence_bounds(self, line: _Line, options: TextOptions) -> Iterator[tuple[int, int]]:

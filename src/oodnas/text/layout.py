@@ -5,7 +5,8 @@ and quotes.
 """
 
 import html
-from collections.abc import Iterator
+import unicodedata
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -24,6 +25,7 @@ _KIND_OF_SIGN = {sign: kind for kind, sign in CODE_SIGNS.items()}
 BRACKETS = {"(": ")", "[": "]", "（": "）", "【": "】"}
 QUOTES = '"“”„«»「」『』'
 LIST_MARKER = regex.compile(r"(?:\(?(?:[1-9]\d{0,2}(?:\.\d{1,3})*|[a-z]|[ivx]{1,5})[.)]|\(?[A-Z]\)|\[[ xX]\])(?=\s+\S)")
+_FIRST_BRACKET = regex.compile(r"[(\[](?<=(?:^|\n|\p{Sentence_Terminal}\s)\P{L}{1,20})")  # before a sentence's words
 _TAG_NAME = regex.compile(r"[<\[](/?)([\w:.-]+)")
 _BLOCKS = regex.compile(
     r"(?i)p|div|br|hr|li|[uod]l|d[dt]|t[dhr]|table|t(head|body|foot)|caption|h[1-6]|title|head|body|html|option|"
@@ -33,6 +35,12 @@ _DIVIDERS = ("|", ";;", "\\n", "\\t", "\\r")
 _PUNCTUATION = regex.compile(r"""[()\[\]（）【】"“”„«»「」『』'‘’]|\*{1,3}|_{1,2}|~~""")
 _ENTITY_IN_A_WORD = regex.compile(r"(?<=\p{L})&#?\w{2,8};|&#?\w{2,8};(?=\p{L})")
 _PART_OF_A_WORD = regex.compile(r"[\p{L}\p{M}'’\u00ad\u2010\u2011-]")
+# Other forms of letters: ligatures, Arabic letters in a fixed shape, and wide or mathematical letters.
+_LETTER_FORM = r"[ĲĳſǄ-ǌǱ-ǳ\ufb00-\ufb4f\ufb50-\ufdc7\ufe70-\ufefcＡ-Ｚａ-ｚ]"
+_IN_A_FONT = r"[\U0001d400-\U0001d6a3]"
+_TYPED_STOP = r"::(?<=\p{Ethiopic} ?::)"  # for the Ethiopic full stop
+_HAS_OTHER_FORMS = regex.compile(f"{_LETTER_FORM}|{_IN_A_FONT}{{3}}|{_TYPED_STOP}")
+_OTHER_FORM = regex.compile(f"{_LETTER_FORM}|{_IN_A_FONT}|{_TYPED_STOP}")
 _LINE_END = regex.compile(r"(?<=[^\s.!?…:;。！？])[ ]*+\r?\n[ ]*+(?=[\"“(]?[\p{L}\d])")
 _SENTENCE_END = regex.compile(r"[\p{Sentence_Terminal}:…]")
 _FULL_LINE = 40  # characters. A shorter line was seldom broken for lack of room
@@ -53,6 +61,25 @@ def find_codes(line: str) -> list[Span]:
     return [Span(*found.span(), found[0], _KIND_OF_SIGN[found[1]]) for found in CODE.finditer(line)]
 
 
+def typed_lines(text: str) -> list[str]:
+    """Return the text's lines, with the line ends between them. A document's segment, which has codes, stays whole."""
+    return regex.split(r"((?<!\r)\r*+\n[\r\n]*)", text) if "\n" in text and not CODE.search(text) else [text]
+
+
+def with_plain_letters(line: str, protected: Callable[[str], list[Span]]) -> str:
+    """Write ligatures such as `ﬁ`, and other forms of letters, in the usual way. `protected` finds what must stay."""
+    if line.isascii() or not _HAS_OTHER_FORMS.search(line):
+        return line
+    rest = blanked(line, protected(line))
+
+    def plain(form: regex.Match[str]) -> str:
+        if not _OTHER_FORM.match(rest, form.start()):
+            return form[0]
+        return "።" if form[0] == "::" else unicodedata.normalize("NFKC", form[0])
+
+    return _OTHER_FORM.sub(plain, line)
+
+
 def with_whole_words(line: str) -> str:
     """Write out the entities that are part of a word, as in `caf&eacute;` and `isn&rsquo;t`."""
 
@@ -66,7 +93,7 @@ def with_whole_words(line: str) -> str:
 def with_layout(line: str, spans: list[Span]) -> list[Span]:
     """Return `spans` and the line's own layout, in order. Every OPEN has its CLOSE, and the pairs are nested."""
     spans = [replace(span, kind=Kind.BREAK) if _is_break(span) else span for span in spans]
-    ends = sorted([*_marked_ends(spans), *_punctuation_ends(blanked(line, spans, "0"))], key=lambda end: end.span.start)
+    ends = sorted([*_marked_ends(spans), *_punctuation_ends(line, spans)], key=lambda end: end.span.start)
     kinds: dict[Span, Kind] = {}
     stack: list[_End] = []
     for end in ends:
@@ -100,8 +127,11 @@ def _marked_ends(spans: list[Span]) -> Iterator[_End]:
                 yield _End(span, "link", span.text[0] != "]", span.text[0] == "]", 1)
 
 
-def _punctuation_ends(rest: str) -> Iterator[_End]:
-    """`rest` is the line without its spans."""
+def _punctuation_ends(line: str, spans: list[Span]) -> Iterator[_End]:
+    """The brackets of a list marker, such as `(a)` or `[x]`, are no pair."""
+    rest = blanked(line, spans, "0")
+    markers = (LIST_MARKER.match(line, bracket.start()) for bracket in _FIRST_BRACKET.finditer(rest))
+    rest = blanked(rest, [Span(*marker.span(), "", Kind.MARK) for marker in markers if marker], " ")
     for found in _PUNCTUATION.finditer(rest):
         mark, before, after = (
             found[0],

@@ -14,22 +14,34 @@ from oodnas.data.text import UNSPACED
 from oodnas.data.tokenizer import Subwords
 
 _LAYOUT = re.compile(r"[\t\n\v\f\r\x1c-\x1e\x85\u2028\u2029]\s*")  # a tab or a line break ends a sentence
-_SENTENCE_END = re.compile(r"(?<=[.!?…।።؟])\s+|(?<=[。！？])")
+# Outside ASCII, a sentence ends at what Unicode's sentence-break property calls a terminal. Unicode lacks the Tibetan
+# shad and the Ethiopic stop that is typed as two word spaces, and it includes the Burmese comma.
+_STOP = r"(?:(?![!?၊])\p{Sentence_Break=STerm}|་?[།-༒]|፡፡)"
+_OTHER_END = regex.compile(
+    rf"(?:។ល។(*SKIP)(*FAIL))|(?:{_STOP}[.!?\p{{Pe}}\p{{Pf}}]*+\s*+)++(?![,，、])"
+)  # ។ល។ is "etc."
+_NO_END = regex.compile(r"(?!\p{Common})\p{Po}")  # sentencex takes some of these for ends, such as the Burmese ၏
+_SENTENCE_END = regex.compile(rf"(?<=[.!?…])\s+|{_OTHER_END.pattern}")
 _WEAKER_BREAKS = (re.compile(r"[,;:]\s+"), re.compile(r"\s+"))
 _FULL_STOP = regex.compile(r"(?<![\w.])(\w[\w.]{0,15}?)\.\s++(?=(\w\.|\w+))")  # with the words on both sides
 _ELLIPSIS = regex.compile(r"(?:…|\.\.\.)\s++(?=(\w+))")
 _ORDINALS_WITH_A_STOP = regex.compile("bs|cs|da|de|et|fi|fo|hr|hu|is|lv|nb|nn|no|pl|sk|sl|sr|tr")  # languages
 _ORDINAL = regex.compile(r"[1-9]\d{0,2}|[IVX]{1,5}")
 _LONGEST_ABBREVIATION = 6
+# Words without a vowel are abbreviations. So are these, before a quantity.
+_ABBREVIATION = regex.compile(
+    r"(?i)[b-df-hj-np-tv-xz]+|[бвгджзйклмнпрстфхцчшщ]+|appro?x?|ca|max|min|est|avg|(?:in|ex)[ck]l"
+)
+_NUMBER_AND_WORD = regex.compile(r"\d++ ++(\p{L}++)")
 
-ENDING = regex.compile(r"(?: *[\p{Sentence_Terminal}…:;,：；，،؛])+")
+ENDING = regex.compile(rf"(?: *(?:[\p{{Sentence_Terminal}}…:;,：；，،؛]|{_STOP}))+")
 _FINAL_ENDING = regex.compile(rf"(?r){ENDING.pattern}(?=[\"“”«»)\]]*$)")
-_IN_ASCII = str.maketrans("。؟،؛", ".?,;", " ")
+_IN_ASCII = str.maketrans("。؟፧،၊؛", ".??,,;", " ")
 _FULL_WIDTH = str.maketrans("?!:;,", "？！：；，")
 
 
 class SentenceSplitter:
-    """sentencex finds the sentences. At a full stop after what may be an abbreviation, the vocabulary decides.
+    """sentencex judges ASCII's marks. At a full stop after what may be an abbreviation, the vocabulary decides.
 
     Its most frequent pieces tell which words begin sentences in any language: "The" does, and "Jahrhundert" does not.
     """
@@ -42,26 +54,43 @@ class SentenceSplitter:
     def sentence_ends(self, text: str) -> list[int]:
         """Return where each sentence ends, with the spaces after it."""
         ends = {len(text)}
+        if not text.isascii():
+            ends |= {found.end() for found in _OTHER_END.finditer(text)}
+            text = _NO_END.sub(",", text)
         for start, end in pairwise([0, *(found.end() for found in _LAYOUT.finditer(text)), len(text)]):
             found = sentencex.get_sentence_boundaries(self.language, text[start:end])
             ends |= {start + sentence["end_index"] for sentence in found}
+            is_cased = not text[start:end].islower()
             for stop in _FULL_STOP.finditer(text, start, end):
-                (ends.add if self._ends_sentence(stop[1], stop[2], stop.end() in ends) else ends.discard)(stop.end())
+                (ends.add if self._ends_sentence(stop, stop.end() in ends, is_cased) else ends.discard)(stop.end())
             ends |= {dots.end() for dots in _ELLIPSIS.finditer(text, start, end) if self._begins_sentences(dots[1])}
             ends.add(end)
         return sorted(ends)
 
-    def _ends_sentence(self, word: str, following: str, found: bool) -> bool:
+    def _ends_sentence(self, stop: regex.Match[str], found: bool, is_cased: bool) -> bool:
         """Judge the full stop between two words. `found` is what sentencex made of it."""
+        word, following = stop.groups()
         is_ordinal = _ORDINALS_WITH_A_STOP.fullmatch(self.language) and _ORDINAL.fullmatch(word)
         if is_ordinal or (len(word) == 1 and word.lower() != word.upper()):
             return self._begins_sentences(following)
         if word in _never_final(self.language):
             return word.isalpha() and word.islower() and self._begins_sentences(following)  # "etc." may be, not "Dr."
+        if following[0].isdigit():
+            return not _ABBREVIATION.fullmatch(word) and self._ends_before_a_number(stop, found)
         if not found:
             return self._begins_sentences(following)
+        if not is_cased:
+            return not _ABBREVIATION.fullmatch(word)
         is_abbreviation = word.isalpha() and len(word) <= _LONGEST_ABBREVIATION and word not in self.ranks
-        return not (is_abbreviation and (following[0].islower() or following[0].isdigit()))
+        return not (is_abbreviation and following[0].islower())
+
+    def _ends_before_a_number(self, stop: regex.Match[str], found: bool) -> bool:
+        """In doubt, cut: a wrong cut loses no words, but a model may drop a second sentence."""
+        words = _NUMBER_AND_WORD.match(stop.string, stop.end())
+        if found:
+            return bool(words) or stop[1] in self.ranks or not stop[1].isalpha()
+        # sentencex's abbreviations include plain words. Compare "fig. 4 of the book" and "a fig. 4 children run".
+        return stop[1].isalpha() and stop[1].islower() and words is not None and len(words[1]) > 3
 
     def _begins_sentences(self, word: str) -> bool:
         """Return whether the word has a capital here, but is a common one that is usually written without."""
@@ -79,7 +108,7 @@ def _never_final(language: str) -> frozenset[str]:
 
 def _plain(ending: str) -> str:
     """Return the ending in ASCII, with a full stop for that of any script."""
-    return regex.sub(r"[^.?!:;,]", ".", unicodedata.normalize("NFKC", ending).translate(_IN_ASCII))
+    return regex.sub(r"[^.?!:;,]+", ".", unicodedata.normalize("NFKC", ending).translate(_IN_ASCII))
 
 
 def ending_for_the_model(ending: str) -> str:

@@ -57,6 +57,7 @@ _TAG = (
 _SYMBOL = (
     r"(?=[\p{Extended_Pictographic}\p{Emoji_Modifier}\p{So}\p{Co}--°]|[#*\d]\ufe0f?\u20e3)\X",
     r"(?<![\w:]):(?:[a-z][a-z\d_-]{1,40}+|[+-]1):(?![\w`])",  # an emoji by its name
+    r"""(?<!\S)\\[*_`\[\]()<>|~"']|\\[*_`\[\]()<>|~"'!](?![\w\\]|\.\w)""",  # an escaped sign at either end of a word
     r"[\0-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\ud800-\udfff]",
     r"&(?:[A-Za-z]{2,30}|#\d{1,7}|#x[\dA-Fa-f]{1,6});|(?<!\\\S*)\\[nrt](?!\w*\\[^nrt])|\[(?:[\^!]\w{1,40}+|\d{1,3})\]",
 )
@@ -67,7 +68,7 @@ _SYNTAX = {
     "symbol": (_SYMBOL, Kind.MARK, False),
     "named": ((placeholders.NAMED,), Kind.NOUN, False),
     "anonymous": ((placeholders.ANONYMOUS,), Kind.NOUN, True),
-    "other": (("%%", *_ADDRESS), Kind.NOUN, False),
+    "other": ((r"%%|(?<![\w\\])\\[#@$%&]\w*+", *_ADDRESS), Kind.NOUN, False),
 }
 _ANY_SYNTAX = regex.compile(
     "|".join(f"(?P<{name}>{'|'.join(patterns)})" for name, (patterns, *_) in _SYNTAX.items()), regex.VERSION1
@@ -81,7 +82,7 @@ _SIGN_OF_SYNTAX = regex.compile(
 # Any other token is technical if it has one of these signs, which words lack.
 _LONGEST_WORD = 120  # characters
 _PLAIN_WORDS = r"(?:[A-Za-z]++ )++(*SKIP)(*FAIL)"  # they are passed over in one go
-_TOKEN = regex.compile(_PLAIN_WORDS + r"|(?:[-\p{Latin}\p{Cyrillic}\p{Greek}\p{M}\d_.:?/\\@#$&*+=~^]|\(\))++")
+_TOKEN = regex.compile(_PLAIN_WORDS + r"|(?:[-\p{Latin}\p{Cyrillic}\p{Greek}\p{M}\d₀-₉_.:?/\\@#$&*+=~^]|\(\))++")
 _ENDS_OF_A_TOKEN = regex.compile(
     r"^(?:\.{3,}|\*+(?![./]))|(?:(?<=[A-Z\d])(?:-\p{L}\p{Ll}{3,})++)?(?:[-.:?]|(?<![./])\*)*$"
 )
@@ -96,7 +97,9 @@ _TECHNICAL = regex.compile(
       [A-Za-z]:?\d | [A-Z]-\d | \d[Ee][-+]\d                    # MP3, host:80, COVID-19, 1e-3
     | ^(?!(?:\p{L}{1,2}\.)+\p{L}{0,2}$)                         # notes.odt, but not "e.g." or "runs.The"
       .*? (?:\w\.(?!\p{Lu}\p{Ll}|\p{Lu}$)\p{L} | \p{L}\.\d)
-    | ^\.\p{Ll} | \*[./] | [./]\* | \\ | ^[~.]*/\.?\w | /.*/.*/ | ^\w+/\w.*/$          # files and their patterns
+    | ^\.\p{Ll} | \*[./] | [./]\* | \\ | ^[~.]*/\.?\w                                 # files and their patterns
+    | \w/.*/ | \p{L}{3}/\d | ^[b-df-hj-np-tv-xz]{3,}/\w         # photos/2024 and src/main, but not and/or
+    | \p{L}(?:[₀-₉]|~\d+~)                                      # H₂O, H~2~O
     | ^--\p{Ll} | ^-(?:\p{Ll}{1,4}|\p{Lu})$                     # options
     | ^(?!\p{Lu}\p{Ll}*_\p{Ll}+$) .*? [^\W_]{2}_+[^\W_] | \w_\w+_\w | ^__\w      # snake_case, but not the menu's Sa_ve
     | \w(?:=|::|@|\^)\S | \(\) | \p{L}(?:\+\+|\#) | \p{Lu}&\p{Lu}
@@ -111,9 +114,12 @@ _DIGITS = (
     r"\d{1,3}(?: \d{3,4}(?!\d))++(?:[.,]\d++)?|\d['′]\d\d?[\"″]|"
     r"[\d\p{No}]++(?:[-–.,:/]\d++|[\u00a0\u202f'’]\d{3}(?!\d))*+"
 )
-_SIGN = rf"(?:(?<![\w.)-])[-+−±])?(?:\b{_CURRENCY}\p{{Zs}}?|(?:\b[A-Z]{{1,3}})?\p{{Sc}}\p{{Zs}}?)?(?:(?<![\w.])\.)?"
-_UNIT = rf"\p{{Zs}}?(?:\p{{Sc}}(?!\d)|[%‰]|°[CF]?(?!\p{{L}})|{_CURRENCY}\b|[a-zA-Z]{{1,4}}/[a-zA-Z]{{1,3}}\b[²³]?)"
-_NUMBER = regex.compile(rf"(?=[-+−±.A-Z\p{{Sc}}\d\p{{No}}]){_SIGN}(?:{_DIGITS})(?:{_UNIT})?")
+_SIGN = rf"(?:(?<![\w.)-])[-+−±#])?(?:\b{_CURRENCY}\p{{Zs}}?|(?:\b[A-Z]{{1,3}})?\p{{Sc}}\p{{Zs}}?)?(?:(?<![\w.])\.)?"
+_UNIT = (
+    rf"\p{{Zs}}?(?:\p{{Sc}}(?!\d)|[%‰]|°[CF]?(?!\p{{L}})|{_CURRENCY}\b"
+    r"|[a-zA-Z]{1,4}/[a-zA-Z]{1,3}\b[²³]?|[a-zµ]{1,2}[²³])"
+)
+_NUMBER = regex.compile(rf"(?=[-+−±#.A-Z\p{{Sc}}\d\p{{No}}]){_SIGN}(?:{_DIGITS})(?:{_UNIT})?")
 _LONE_SYMBOL = regex.compile(r"(?<![^\s(\[])[\p{Sm}*^/\\]++(?![^\s)\]])|;;")
 
 _JOINING = regex.compile(r"[^\p{L}\s]*")

@@ -23,6 +23,7 @@ from oodnas.settings import DecodeSettings
 from oodnas.text.dictionary import Dictionary
 from oodnas.text.glossary import Glossary
 from oodnas.text.handling import Sentence, TextHandler, TextOptions, put_together
+from oodnas.text.layout import typed_lines
 from oodnas.text.sentences import parts_that_fit
 from oodnas.text.slots import MaskedSentence
 from oodnas.text.vocabularies import SlotVocabulary, Vocabulary
@@ -83,7 +84,10 @@ class BaseTranslator:
         raise NotImplementedError
 
     def translate(self, lines: Iterable[str], **options: Unpack[Options]) -> list[str]:
-        """Return one translation for each line, in order. `Options` lists the keyword arguments."""
+        """Return one translation for each line, in order. `Options` lists the keyword arguments.
+
+        A text with line breaks in it is translated a line at a time, as a file is.
+        """
         return [best[0].text for best in self.translate_n_best(lines, 1, **options)]
 
     def translate_n_best(self, lines: Iterable[str], n: int, **options: Unpack[Options]) -> list[list[Translation]]:
@@ -96,7 +100,10 @@ class BaseTranslator:
         if not 1 <= n <= MAX_BEAM:
             raise SettingsError(f"The number of translations ({n}) must be from 1 to {MAX_BEAM}.")
         beam = Beam(max(decode.beam, n), decode.length_penalty, decode.repeat_penalty, n)
-        return self._as_it_is(lines, beam, options) if text is None else self._as_real_text(lines, beam, text, options)
+        texts = list(map(typed_lines, lines))
+        lines = [line for parts in texts for line in parts[::2]]
+        found = iter(self._as_real_text(lines, beam, text, options) if text else self._as_it_is(lines, beam, options))
+        return [_with_line_ends([next(found) for _ in parts[::2]], parts[1::2], n) for parts in texts]
 
     def bits_per_character(self, pairs: Sequence[Pair]) -> float | None:
         """Return how surprised the model is by the references, or None if its engine cannot tell."""
@@ -144,9 +151,8 @@ class BaseTranslator:
         ]
 
     def _as_real_text(
-        self, lines: Iterable[str], beam: Beam, text: TextOptions, options: Options
+        self, lines: list[str], beam: Beam, text: TextOptions, options: Options
     ) -> list[list[Translation]]:
-        lines = list(lines)
         if text.glossary:
             text.glossary.check_direction(lines)
         parts = [self._handler.take_apart(line, text) for line in lines]
@@ -202,6 +208,11 @@ class BeamTranslator(BaseTranslator):
     def search_batch(self, sources: list[Sequence[int]], masked: list[MaskedSentence] | None, beam: Beam) -> Found:
         source = Sentences.from_lists(sources).padded(np.arange(len(sources)))
         return beam.search(self.start(source), source, None, Constraints(self._rules, masked) if masked else None)
+
+
+def _with_line_ends(lines: list[list[Translation]], ends: list[str], count: int) -> list[Translation]:
+    ranked = _combined(lines, count)
+    return [Translation("".join(map(str.__add__, texts, [*ends, ""])), score) for score, texts in ranked]
 
 
 def _combined(sentences: list[list[Translation]], count: int) -> list[tuple[float, tuple[str, ...]]]:
