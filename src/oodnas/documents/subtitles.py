@@ -1,38 +1,30 @@
-"""SRT and WebVTT. Only the cues' text is replaced, and a sentence that spans cues is translated whole.
+"""SRT and WebVTT. Only the cues' words are replaced, and a sentence that spans cues is translated whole.
 
 Subtitle libraries would write the file anew, without WebVTT's notes, regions and cue settings.
 """
 
 import html
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import pairwise
 
 import regex
 
+from oodnas.data.languages import same_language, standard_code
+from oodnas.documents.cues import TAG, Cue, Phrase, find_phrases, find_repeats, passages, view_of
 from oodnas.documents.segments import Code, Content, TextDocument
 from oodnas.text.spans import Kind
 
-_TIME = r"(?:(\d+):)?(\d\d?):(\d\d?)[,.](\d{1,3})"
-_CUE = regex.compile(rf"(?:.*\n)?[ \t]*{_TIME}[ \t]*-->[ \t]*{_TIME}(?:[ \t].*)?(?:\n|$)(?:[ \t]+\n)*")
-_LINE, _TIMES = r"[ \t]*\S.*(?:\n|$)", rf"[ \t]*{_TIME}[ \t]*-->"
+_TIME = r"(?:(\d+):)?(\d\d?):(\d\d?)(?:[,.:](\d+))?"
+_CUE = regex.compile(rf"(?:.*\n)??[ \t]*{_TIME}[ \t]*-->[ \t]*{_TIME}(?:[ \t].*)?(?:\n|$)")
+_LINE, _TIMES = r"[ \t]*+\S.*(?:\n|$)", rf"[ \t]*{_TIME}[ \t]*-->"
 _HEAD = rf"(?m)^{_LINE}(?:(?={_TIMES}){_LINE})?"
 _MORE = rf"(?!(?:\d+[ \t]*\n)?{_TIMES}){_LINE}"  # the next cue ends a block, even with no empty line before it
 _NO_CUE = regex.compile(r"(?:WEBVTT|NOTE|STYLE|REGION)(?!\S)")
-_TAG = r"</?[A-Za-z\d][^<>\n]*+>|\{(?:\\|[yY]:)[^{}\n]*+\}"
-_STYLED = regex.compile(rf"(?s)((?:{_TAG})*+)(.*?)((?:{_TAG})*+\s*)")
-_INSIDE = regex.compile(rf"({_TAG}|[ \t]*\n[ \t]*|\\N)")
-_NEW_SPEAKER = regex.compile(rf"(?:(?!<v\b){_TAG})*+(?:[-–—]|>>|&gt;|<v\b|[\p{{Lu}} ]{{2,}}:)")
-_LONGEST_PAUSE, _MOST_CUES = 2.0, 6  # seconds between the cues of one sentence; the cues that one may span
-
-
-@dataclass(frozen=True)
-class _Cue:
-    start: int  # of its text in the file, inside any styling of the whole cue
-    end: int
-    text: str
-    styling: str
-    times: tuple[float, float]
+_BROKEN_TIMES = regex.compile(r"(?m)\d:\d\S{0,9}[ \t]*+[-–—]+ ?>|-->[ \t]*+\d+:|^[ \t]*\d+:\d\d:\d\d[,.]\d")
+_NUMBER = regex.compile(r"[ \t]*\d+[ \t]*(?:\n|$)")
+_IN_A_LANGUAGE = regex.compile(r"<lang(?:\.[^\s<>]+)? ([^\s<>]+)>[^<\n]*+(?:<(?!/?lang)[^<\n]*+)*+</lang>")
+_LANGUAGE_LABEL = regex.compile(r"(?:\AWEBVTT.*(?:\n.+)*?\nLanguage: *|<lang(?:\.[^\s<>]+)? )\K[\w-]+")
+_CODES = regex.compile(rf"{_IN_A_LANGUAGE.pattern}|{TAG.pattern}")
 
 
 class Srt(TextDocument):
@@ -40,16 +32,35 @@ class Srt(TextDocument):
     blocks = regex.compile(rf"{_HEAD}(?:{_MORE})*")
 
     def read(self) -> None:
-        text, done = self.text().replace("\r", "\n"), 0
-        self.pieces = []
-        for cues in _sentences(list(self._cues(text))):
-            content = self._content(cues[0].text)
-            for previous, cue in pairwise(cues):
-                content += [Code(Kind.WRAP, text[previous.end : cue.start], "cue"), *self._content(cue.text)]
-            start, end = cues[0].start, cues[-1].end
-            self.pieces += [text[done:start], self.passage(content, self._write, text[start:end])]
-            done = end
-        self.pieces.append(text[done:])
+        self._text = text = self.text().replace("\r", "\n")
+        view = view_of(_IN_A_LANGUAGE.sub(lambda one: "x" * len(one[0]) if self._is_foreign(one) else one[0], text))
+        cues = self._cues(text)
+        for cue in cues:
+            find_phrases(cue, text, view)
+        find_repeats(cues, text)
+        self._phrases = [phrase for cue in cues for phrase in cue.phrases]
+        self._passages = {self.segment(list(self._content(own)), self._line_of(own[0])): own for own in passages(cues)}
+        self.segments.sort(key=lambda segment: self._passages[segment][0].start)
+        self._count_doubtful_names(cues)
+
+    def render(self) -> bytes:
+        originals = {phrase.repeats for phrase in self._phrases}
+        translated: dict[Phrase, Content] = {}
+        for segment, phrases in self._passages.items():
+            if segment.translation is not None:
+                translated |= zip(phrases, _shared_out(segment.translation, phrases, originals), strict=True)
+        parts, done = [], 0
+        for phrase in self._phrases:
+            if (content := translated.get(original := phrase.repeats or phrase)) is None:
+                continue
+            if self._source(phrase) != self._source(original):  # a repeat without the timestamps
+                content = [part for part in content if isinstance(part, str)]
+            before, words = self._text[done : phrase.start], self.written(content, self.escape).strip()
+            if words or phrase is phrase.cue.phrases[0] or before.strip():
+                parts += [before, words or "…"]  # an empty line would end the cue
+            done = phrase.end
+        self.pieces = [_LANGUAGE_LABEL.sub(self._relabelled, "".join([*parts, self._text[done:]]))]
+        return super().render()
 
     def escape(self, text: str) -> str:
         return text
@@ -60,51 +71,66 @@ class Srt(TextDocument):
     def is_cue(self, block: str, is_first: bool) -> bool:
         return True
 
-    def _cues(self, text: str) -> Iterator[_Cue]:
+    def _cues(self, text: str) -> list[Cue]:
+        """A block without times is the rest of the cue before it, unless it looks like a cue itself."""
+        cues: list[Cue] = []
+        line, counted, is_in_a_cue = 1, 0, False
         for number, block in enumerate(self.blocks.finditer(text)):
+            line, counted = line + text.count("\n", counted, block.start()), block.start()
+            if _NUMBER.fullmatch(block[0]):  # a cue's number, with an empty line after it
+                continue
             if not self.is_cue(block[0], not number):
+                is_in_a_cue = False
                 continue
             head = _CUE.match(text, *block.span())
-            if not head or "-->" in text[head.end() : block.end()]:
-                line = text.count("\n", 0, block.start()) + 1
+            may_be_text = head or (is_in_a_cue and not _NUMBER.match(block[0]))
+            if not may_be_text or _BROKEN_TIMES.search(text, head.end() if head else block.start(), block.end()):
                 reason = f"line {line} begins no cue with times like 00:01:02,500 --> 00:01:04,000"
                 raise self.damaged(self.name, reason, "Correct the times, and put one empty line between cues.")
-            styled = _STYLED.fullmatch(text, head.end(), block.end())
-            assert styled
-            times = _seconds(*head.groups()[:4]), _seconds(*head.groups()[4:])
-            has_own_tags = regex.search(_TAG, styled[2])  # which may be the partners of those at its ends
-            start, end = (head.end(), head.end() + len(styled[0].rstrip())) if has_own_tags else styled.span(2)
-            yield _Cue(start, end, text[start:end], "" if has_own_tags else styled[1], times)
+            if head:
+                times = _seconds(*head.groups()[:4]), _seconds(*head.groups()[4:])
+                cues.append(Cue(head.end(), block.end(), line + head[0].count("\n"), times))
+            cues[-1].end, is_in_a_cue = block.end(), True
+        return cues
 
-    def _content(self, text: str) -> Content:
-        content: Content = []
-        parts = _INSIDE.split(text)
-        for index, part in enumerate(parts):
-            if not index % 2:
-                content.append(self.unescape(part))
-            elif "\n" in part:
-                is_new = _NEW_SPEAKER.match("".join(parts[index + 1 : index + 6]))
-                content.append(Code(Kind.BREAK if is_new else Kind.WRAP, "\n"))
-            elif part == "\\N":
-                content.append(Code(Kind.WRAP, part))
-            elif tag := regex.match(r"<(/?)([A-Za-z]+)", part):
-                content.append(Code(Kind.CLOSE if tag[1] else Kind.OPEN, part, tag[2].lower()))
-            else:
-                content.append(Code(Kind.ANCHOR, part))
-        return content
+    def _count_doubtful_names(self, cues: list[Cue]) -> None:
+        """`Anna:` could as well be `Listen:`, unless it recurs, or has capitals where the cue's words have none."""
+        counts = Counter(name for cue in cues for name in cue.names)
+        for cue in cues:
+            is_capitals = bool(cue.names) and " ".join(phrase.words for phrase in cue.phrases).isupper()
+            for name in cue.names:
+                if counts[name] == 1 and (is_capitals or not name.isupper()):
+                    self.leave(f"{name}:", cue.line)
 
-    def _write(self, content: Content) -> str:
-        """An empty line would end its cue. A cue for which no word is left shows an ellipsis."""
-        cues: list[Content] = [[]]
-        between = []
-        for part in content:
-            if isinstance(part, Code) and part.name == "cue":
-                cues.append([])
-                between.append(part.value)
-            else:
-                cues[-1].append(part)
-        texts = (regex.sub(r"\n\s*\n", "\n", self.written(cue, self.escape)).strip() or "…" for cue in cues)
-        return "".join(text + following for text, following in zip(texts, [*between, ""], strict=True))
+    def _source(self, phrase: Phrase) -> str:
+        return self._text[phrase.start : phrase.end]
+
+    def _line_of(self, phrase: Phrase) -> int:
+        return phrase.cue.line + self._text.count("\n", phrase.cue.start, phrase.start)
+
+    def _is_foreign(self, found: regex.Match[str]) -> bool:
+        return bool(found[1]) and not same_language(found[1], self.languages[0])
+
+    def _relabelled(self, label: regex.Match[str]) -> str:
+        is_translated = same_language(label[0], self.languages[0]) and not same_language(*self.languages)
+        return standard_code(self.languages[1], True).replace("_", "-") if is_translated else label[0]
+
+    def _content(self, phrases: list[Phrase]) -> Iterator[str | Code]:
+        """Among timestamps, every tag is an anchor, since YouTube puts a pair around each word."""
+        for phrase in phrases:
+            yield from [Code(Kind.WRAP)] * (phrase is not phrases[0])
+            text, done = self._source(phrase), 0
+            while found := _CODES.search(text, done):
+                is_kept = self._is_foreign(found)
+                whole = found if is_kept else TAG.match(text, found.start())
+                assert whole
+                yield self.unescape(text[done : found.start()])
+                done, self.keeps_text = whole.end(), self.keeps_text or is_kept
+                if is_kept or phrase.is_timed or not (tag := regex.match(r"<(/?)([A-Za-z]+)", whole[0])):
+                    yield Code(Kind.NOUN if is_kept else Kind.ANCHOR, whole[0])
+                else:
+                    yield Code(Kind.CLOSE if tag[1] else Kind.OPEN, whole[0], tag[2].lower())
+            yield self.unescape(text[done:])
 
 
 class WebVtt(Srt):
@@ -124,25 +150,22 @@ class WebVtt(Srt):
         return not _NO_CUE.match(block)
 
 
-def _seconds(hours: str | None, minutes: str, seconds: str, fraction: str) -> float:
-    return 3600 * float(hours or 0) + 60 * int(minutes) + float(f"{seconds}.{fraction}")
+def _seconds(hours: str | None, minutes: str, seconds: str, fraction: str | None) -> float:
+    return 3600 * float(hours or 0) + 60 * int(minutes) + float(f"{seconds}.{fraction or 0}")
 
 
-def _sentences(cues: list[_Cue]) -> Iterator[list[_Cue]]:
-    """Group the cues that a sentence runs through."""
-    group: list[_Cue] = []
-    for cue in cues:
-        if group and (len(group) == _MOST_CUES or not _goes_on(group[-1], cue)):
-            yield group
-            group = []
-        group.append(cue)
-    yield from [group] if group else []
-
-
-def _goes_on(first: _Cue, second: _Cue) -> bool:
-    if regex.search(_TAG, first.text + second.text) or second.times[0] - first.times[1] > _LONGEST_PAUSE:
-        return False
-    if _NEW_SPEAKER.match(second.text) or ("<v" in second.styling and second.styling != first.styling):
-        return False
-    is_unfinished = bool(regex.search(r"(?r)[\p{L}\p{M}\d,，、]$", first.text))
-    return is_unfinished and (first.text.endswith(",") or bool(regex.match(r"[\p{Ll}\p{Lo}\d]|I\b", second.text)))
+def _shared_out(translation: Content, phrases: list[Phrase], repeated: set[Phrase | None]) -> list[Content]:
+    """Cut a translation into its phrases. Styling is closed at the end of a cue, and opened again in the next."""
+    shares: list[Content] = [[]]
+    opened: list[Code] = []
+    for part in translation:
+        if isinstance(part, Code) and part.kind is Kind.WRAP:
+            first, second = phrases[len(shares) - 1 : len(shares) + 1]
+            cut = opened if first.cue is not second.cue or {first, second} & repeated else []
+            shares[-1] += [Code(Kind.CLOSE, f"</{code.name}>") for code in reversed(cut)]
+            shares.append(list(cut))
+            continue
+        shares[-1].append(part)
+        if isinstance(part, Code) and part.kind in (Kind.OPEN, Kind.CLOSE):
+            opened = [*opened, part] if part.kind is Kind.OPEN else opened[:-1]
+    return shares
