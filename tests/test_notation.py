@@ -16,7 +16,7 @@ WORDS += [
     "Sat",
     "Ms",
     "Me",
-    "A dog",
+    "A %s",
     "sign-in",
     "Mamma",
     "I'm",

@@ -5,40 +5,61 @@ from collections.abc import Iterator
 import regex
 from lxml import etree
 
-from oodnas.documents.segments import Code, Content, Document
+from oodnas.data.languages import same_language, standard_code
+from oodnas.documents.messages import Message, Resources
+from oodnas.documents.segments import Code, Content
 from oodnas.documents.xml import Element, content_of, fill, local_name, parse_xml, serialize
 from oodnas.text.spans import Kind
 
-_ELEMENTS = "string | item[@type='string'] | string-array/item | plurals/item"  # a plain <array> holds any type
-_STRINGS = f"({_ELEMENTS})[not(ancestor-or-self::*[@translatable='false'])]"
+_IS_MARKED = "ancestor-or-self::*[@translatable='false' or @translate='false']"
 _SYNTAX = regex.compile(r'(?s)\\u[0-9A-Fa-f]{4}|\\.|"|[ \t\r\n]+')
 _ESCAPES = {"\\": "\\\\", "'": "\\'", '"': '\\"', "\n": "\\n", "\t": "\\t"}
 _REFERENCE = regex.compile(r"\s*[@?]")
+# What Android reads as a truth value, a colour, a number or a dimension in a plain <array>.
+_NO_STRING = regex.compile(
+    r"(?i)\s*(?:true|false|#[\da-f]+|0x[\da-f]+|[-+]?[\d.]+(?:e-?\d+|di?p|sp|p[xt]|in|mm|%p?)?)\s*"
+)
+_LOCALE = "{http://schemas.android.com/tools}locale"
 
 
-class AndroidStrings(Document):
+class AndroidStrings(Resources):
     def read(self) -> None:
         self._tree = parse_xml(self, self.content, "XML")
         if self._tree.getroot().tag != "resources":
             raise self.damaged("as Android strings", "its root is not <resources>", "Check the file, or --format.")
-        strings = (one for one in self._tree.getroot().xpath(_STRINGS) if not _REFERENCE.match(one.text or ""))
-        self._strings = {one: self.segment(list(_unescaped(content_of(one, _code_of)))) for one in strings}
+        self._messages = {}
+        for element in filter(_is_string, self._tree.getroot().iter("string", "item")):
+            if element.xpath(_IS_MARKED):
+                self.keeps_text = True
+            else:
+                content = list(_unescaped(content_of(element, self._code_of)))
+                self._messages[element] = Message(self, content, element.sourceline)
 
     def render(self) -> bytes:
-        for element, segment in self._strings.items():
-            if segment.translation is not None:
+        for element, message in self._messages.items():
+            if (translation := message.translation()) is not None:
                 is_cdata = not len(element) and b"<![CDATA[" in etree.tostring(element, with_tail=False)
-                fill(element, _escaped(segment.translation))
+                fill(element, _escaped(translation))
                 if is_cdata and "]]>" not in element.text:
                     element.text = etree.CDATA(element.text)
+        if same_language(self._tree.getroot().get(_LOCALE, ""), self.languages[0]):
+            self._tree.getroot().set(_LOCALE, standard_code(self.languages[1]))
         return serialize(self._tree)
 
+    def _code_of(self, element: Element) -> Code | None:
+        """`<xliff:g>` marks what must not be translated."""
+        if local_name(element) == "g" or self.is_kept(dict(element.attrib)):
+            self.keeps_text = True
+            return Code(Kind.NOUN, element)
+        return Code(Kind.BREAK, element) if element.tag == "br" else None
 
-def _code_of(element: Element) -> Code | None:
-    """`<xliff:g>` marks what must not be translated."""
-    if local_name(element) == "g":
-        return Code(Kind.NOUN, element)
-    return Code(Kind.BREAK, element) if element.tag == "br" else None
+
+def _is_string(element: Element) -> bool:
+    parent, text = element.getparent().tag, element.text or ""
+    if parent == "array":
+        return not (_REFERENCE.match(text) or _NO_STRING.fullmatch(text))
+    is_named = parent == "resources" and "string" in (element.tag, element.get("type"))
+    return (is_named or parent in ("string-array", "plurals")) and not _REFERENCE.match(text)
 
 
 def _unescaped(content: Iterator[str | Code]) -> Iterator[str | Code]:

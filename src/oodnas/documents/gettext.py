@@ -11,10 +11,10 @@ from oodnas.data.formats.gettext import PluralForms, catalogue_lines, invalid_ca
 from oodnas.data.formats.streams import InputFile
 from oodnas.data.languages import same_language, standard_code
 from oodnas.documents.format_strings import FormatString
-from oodnas.documents.segments import Document
+from oodnas.documents.messages import Message, Resources
 from oodnas.errors import DataError
 from oodnas.progress import log
-from oodnas.text.spans import Kind, find_spans
+from oodnas.text.placeholders import PLACEHOLDER
 
 _RARE_ESCAPE = re.compile(r'(?<!\\)(?:\\\\)*\\[^\\"ntrvbf]')  # which polib would read as other text
 _WELL_QUOTED = re.compile(r'\s*(?:#.*|(?:msg[\w\[\]]+\s*)?"(?:[^"\\]|\\.)*")?\s*')
@@ -32,6 +32,7 @@ class Entry:
 
     comments: list[str] = field(default_factory=list)
     fields: dict[str, list[str]] = field(default_factory=dict)  # the lines of each, by keyword
+    line: int | None = None  # of its first field
 
     def text(self, keyword: str) -> str:
         parts = (_KEYWORD.fullmatch(line) for line in self.fields.get(keyword, ()))
@@ -78,7 +79,7 @@ class Entry:
         return [place for place in range(start, len(lines)) if lines[place].startswith(mark)]
 
 
-class Catalogue(Document):
+class Catalogue(Resources):
     """Each message without a translation gets one, which is marked fuzzy."""
 
     def read(self) -> None:
@@ -95,20 +96,28 @@ class Catalogue(Document):
             for keyword in entry.translations[forms.count :] if "msgid_plural" in entry.fields else ():
                 del entry.fields[keyword]
         self._gaps = [(entry, own) for entry in entries if (own := dict(_gaps(entry, forms)))]
-        self._segments = {one.masked: self.segment([one.masked]) for _, own in self._gaps for one in own.values()}
+        self._messages = {
+            one: Message(self, [one.masked], entry.line, one.is_icu)
+            for entry, own in self._gaps
+            for one in dict.fromkeys(own.values())
+        }
 
     def render(self) -> bytes:
         for entry, own in self._gaps:
-            texts = {keyword: one.restore(self._translation(one.masked)) for keyword, one in own.items()}
+            texts = {keyword: self._translation(one) for keyword, one in own.items()}
             if None in texts.values():  # a format directive was lost
-                self.untranslated.append(self._segments[next(iter(own.values())).masked])
+                self.untranslated += [self._messages[one].segment for one in own.values()]
             else:
                 _fill(entry, {keyword: str(text) for keyword, text in texts.items()})
         end = "\r\n" if self.content.partition(b"\n")[0].endswith(b"\r") else "\n"
         return "".join(line + end for entry in self._entries for line in entry.lines()).encode()
 
-    def _translation(self, message: str) -> str:
-        return "".join(map(str, self._segments[message].translation or [message]))
+    def _translation(self, source: FormatString) -> str | None:
+        """What is not prose is copied."""
+        message = self._messages[source]
+        if not message.is_prose:
+            return source.message
+        return None if (content := message.translation()) is None else source.restore("".join(map(str, content)))
 
 
 def _read(file: InputFile) -> list[str]:
@@ -203,7 +212,7 @@ def _gaps(entry: Entry, forms: PluralForms) -> Iterator[tuple[str, FormatString]
 
 
 def _placeholders(message: FormatString) -> list[str]:
-    return sorted(span.text for span in find_spans(message.message) if span.kind is Kind.NOUN)
+    return sorted(PLACEHOLDER.findall(message.message))
 
 
 def _fill(entry: Entry, texts: dict[str, str]) -> None:
@@ -217,13 +226,14 @@ def _fill(entry: Entry, texts: dict[str, str]) -> None:
 def split_entries(lines: list[str]) -> list[Entry]:
     """The last entry has no fields, and holds what follows the last message."""
     entries, loose, keyword = [Entry()], [], ""
-    for line in lines:
+    for number, line in enumerate(lines, 1):
         if not (found := _KEYWORD.fullmatch(line)):
             loose.append(line)
             continue
         if found[1] in ("msgctxt", "msgid") and entries[-1].translations:
             entries.append(Entry())
         entry = entries[-1]
+        entry.line = entry.line or number
         (entry.fields[keyword] if entry.fields else entry.comments).extend(loose)
         keyword, loose = found[1] or keyword, []
         entry.fields.setdefault(keyword, []).append(line)

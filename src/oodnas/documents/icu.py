@@ -1,4 +1,4 @@
-"""ICU messages, as JSON resources and Angular's XLIFF hold them."""
+"""ICU messages, as JSON resources, Android, gettext and Angular's XLIFF hold them."""
 
 from collections.abc import Iterable, Iterator
 
@@ -8,17 +8,29 @@ from oodnas.documents.segments import Code
 from oodnas.text.spans import Kind
 
 _BRANCH = r"\s*+(?:offset:\s*+\d+\s*+)?=?[\w.-]++\s*+\{"
-_CHOICE = regex.compile(rf"(?P<opens>\{{\s*+[\w.]++\s*+,\s*+(?:plural|select|selectordinal)\s*+,{_BRANCH})")
-_IN_A_CHOICE = regex.compile(rf"{_CHOICE.pattern}|(?P<noun>#|\{{[^{{}}]*+\}})|\}}{_BRANCH}|(?P<closes>\}}\s*+\}})")
+_LIMIT = r"\s*+-?[\d.∞]++\s*+[#<≤]"  # of a branch in Java's older form, as in {0,choice,0#no dogs|1#a dog}
+_KINDS = rf"(?P<opens>(?:plural|select|selectordinal)\s*+,{_BRANCH})|(?P<java>choice\s*+,{_LIMIT})"
+_OPENS = rf"\{{\s*+[\w.]++\s*+,\s*+(?:{_KINDS})"
+CHOICE = regex.compile(_OPENS)
+_ARGUMENT = r"\{[^{}]*+\}"
+# What to look for next, by the kind of choice that the text is in.
+_INSIDE = {
+    "opens": regex.compile(rf"{_OPENS}|(?P<noun>#|{_ARGUMENT})|\}}{_BRANCH}|(?P<closes>\}}\s*+\}})"),
+    "java": regex.compile(rf"{_OPENS}|(?P<noun>{_ARGUMENT})|\|{_LIMIT}|(?P<closes>\}})"),
+}
 
 
 def with_branches_apart(content: Iterable[str | Code]) -> Iterator[str | Code]:
     """Each branch of a choice, as in `{n, plural, one {# dog} other {# dogs}}`, is translated by itself."""
-    depth = 0
+    patterns = [CHOICE]
     for part in content:
         done = 0
-        while isinstance(part, str) and (found := (_IN_A_CHOICE if depth else _CHOICE).search(part, done)):
+        while isinstance(part, str) and (found := patterns[-1].search(part, done)):
             yield part[done : found.start()]
             yield Code(Kind.NOUN if found.lastgroup == "noun" else Kind.BREAK, found[0])
-            done, depth = found.end(), depth + (found.lastgroup == "opens") - (found.lastgroup == "closes")
+            done = found.end()
+            if found.lastgroup in _INSIDE:
+                patterns.append(_INSIDE[found.lastgroup])
+            elif found.lastgroup == "closes":
+                patterns.pop()
         yield part[done:] if isinstance(part, str) else part

@@ -6,53 +6,70 @@ from typing import Any
 
 import regex
 
-from oodnas.documents.icu import with_branches_apart
-from oodnas.documents.segments import Content, TextDocument
+from oodnas.data.languages import same_language, standard_code
+from oodnas.documents.messages import ICU_SIGN, Message, Resources
+from oodnas.documents.segments import TextDocument
 
 _STRING = regex.compile(r'("(?:[^"\\]++|\\.)*+")(\s*+:)?')  # with a colon, it is a key
-_MESSAGE_KEYS = ("message", "defaultMessage")
+_MESSAGE_KEYS = {"message", "defaultMessage"}
+_NOTE_KEYS = {"description", "placeholders", "meaning", "comment", "context", "example", "id", "hash"}
+_METADATA_KEY = regex.compile(r"@@?[\w.$-]*|\$(?:schema|id|ref|comment|type|anchor)|_+comments?_*|_.+\.comment|//.*")
 
 
 class _Object(list[tuple[str, Any]]):
     """An object's members in the file's order, with any repeated keys."""
 
 
-class Json(TextDocument):
+class Json(Resources, TextDocument):
     def read(self) -> None:
-        text, done = self.text(), 0
+        self._text = text = self.text()
         try:
             root = json.loads(text, object_pairs_hook=_Object, parse_int=bool)
-            wanted = list(_are_messages(root, _describes_its_messages(root)))
+            strings = list(_strings(root, "", True, _describes_its_messages(root)))
         except (ValueError, RecursionError) as error:
             raise self.damaged("JSON", error, "Correct it. Comments and trailing commas are not JSON.") from error
-        self.pieces = []
-        for found, is_message in zip((one for one in _STRING.finditer(text) if not one[2]), wanted, strict=True):
+        is_icu = any(is_message and ICU_SIGN.search(value) for _, value, is_message in strings)
+        self._values: list[tuple[regex.Match[str], Message | str]] = []
+        line, counted = 1, 0
+        places = (found for found in _STRING.finditer(text) if not found[2])
+        for found, (key, value, is_message) in zip(places, strings, strict=True):
+            line, counted = line + text.count("\n", counted, found.start()), found.start()
             if is_message:
-                self.pieces += [
-                    text[done : found.start()],
-                    self.passage(list(with_branches_apart([json.loads(found[1])])), self._write, found[1]),
-                ]
-                done = found.end()
-        self.pieces.append(text[done:])
+                self._values.append((found, Message(self, [value], line, is_icu)))
+            elif key == "@@locale" and same_language(value, self.languages[0]) and not same_language(*self.languages):
+                self._values.append((found, standard_code(self.languages[1], True)))
 
-    def _write(self, content: Content) -> str:
-        return json.dumps(self.written(content), ensure_ascii=False)
+    def render(self) -> bytes:
+        self.pieces, done = [], 0
+        for found, value in self._values:
+            if (content := [value] if isinstance(value, str) else value.translation()) is not None:
+                self.pieces += [self._text[done : found.start()], json.dumps(self.written(content), ensure_ascii=False)]
+                done = found.end()
+        self.pieces.append(self._text[done:])
+        return super().render()
+
+
+def _keys(value: Any) -> set[str]:
+    return {key for key, _ in value} if isinstance(value, _Object) else set()
 
 
 def _describes_its_messages(root: Any) -> bool:
-    """Return whether each entry holds a message beside notes for translators, as a browser extension's does."""
-    entries = (
-        [dict(value) if isinstance(value, _Object) else {} for _, value in root] if isinstance(root, _Object) else []
-    )
-    notes = {"description", "placeholders", "meaning", *_MESSAGE_KEYS}
-    return bool(entries) and all(entry.keys() & set(_MESSAGE_KEYS) and entry.keys() <= notes for entry in entries)
+    """Return whether most entries hold a message beside notes for translators, as a browser extension's do."""
+    members = root if isinstance(root, _Object) else []
+    entries = [_keys(value) for key, value in members if not _METADATA_KEY.fullmatch(key)]
+    described = [keys for keys in entries if keys & _MESSAGE_KEYS and keys <= _MESSAGE_KEYS | _NOTE_KEYS]
+    return 2 * len(described) > len(entries)
 
 
-def _are_messages(value: Any, has_notes: bool, is_wanted: bool = True, depth: int = 0) -> Iterator[bool]:
-    """Say of each string value, in order, whether it is for people to read. Keys such as `@meta` hold metadata."""
+def _strings(value: Any, key: str, is_message: bool, has_notes: bool) -> Iterator[tuple[str, str, bool]]:
+    """Yield each string value in order, with its key, and whether it is for the program's users to read."""
     if isinstance(value, str):
-        yield is_wanted
+        yield key, value, is_message
     elif isinstance(value, list):
-        for key, item in value if isinstance(value, _Object) else (("", item) for item in value):
-            is_note = key.startswith(("@", "$")) or (has_notes and depth == 1 and key not in _MESSAGE_KEYS)
-            yield from _are_messages(item, has_notes, is_wanted and not is_note, depth + 1)
+        keys = _keys(value)
+        notes = _NOTE_KEYS if "message" in keys and (has_notes or "placeholders" in keys) else set()
+        notes = keys - {"defaultMessage"} if "defaultMessage" in keys and keys & _NOTE_KEYS else notes
+        for own, item in value if isinstance(value, _Object) else (("", item) for item in value):
+            describes_a_key = own.startswith("@") and own[1:] in keys
+            is_note = describes_a_key or _METADATA_KEY.fullmatch(own) or own in notes
+            yield from _strings(item, own, is_message and not is_note, has_notes)

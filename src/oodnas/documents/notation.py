@@ -17,7 +17,7 @@ _SYMBOL = (
     rf"[nµμmcdhkMGT]?(?:{_PREFIXED})|[nµμmcdk]?m|[nµμm]?s|[kKMGTP]i?(?:B|b|bit)|[kKMG]?[bB]ps|[°º] ?[CFK]?|[BKh]|min|"
     "dB[Am]?|mbar|mmHg|inHg|psi|atm|Nm|lm|lx|cd|rad|mph|kph|mpg|rpm|bpm|fps|pp[mbi]|dpi|px|pt|dp|sp|lbs?|oz|ft|yd|mi|kn"
 )
-_UNIT = regex.compile(rf"(?<![\p{{L}}'’])(?!N/A)(?:{_SYMBOL})(?![\p{{L}}'’])")
+_UNIT = regex.compile(rf"(?<![\p{{L}}'’])(?!N/A|^A\b)(?:{_SYMBOL})(?![\p{{L}}'’])")
 _LANGUAGE_TAG = regex.compile(r"[a-z]{2,3}(?:[-_](?:Latn|Cyrl|Arab|Han[st]|r?[A-Z]{2}))+")
 _WORD = regex.compile(r"\p{L}+")
 _LONGEST = 200  # characters
