@@ -256,7 +256,8 @@ def test_a_sentence_that_spans_cues_is_one_segment(translated):
     )
     assert [re.sub("[^A-Za-z.-]+", " ", line) for line in seen] == [
         "A man in a red shirt rides a bike.",
-        "- Yes - No",
+        "Yes",
+        "No",
         "and late",
     ]
 
@@ -264,10 +265,10 @@ def test_a_sentence_that_spans_cues_is_one_segment(translated):
 def test_a_cue_is_never_left_empty(model, tmp_path, monkeypatch):
     monkeypatch.setattr("oodnas.text.vocabularies.SlotVocabulary.decode", lambda *_: "Ja")
     film = "".join(
-        f"{n}\n00:00:0{n},000 --> 00:00:0{n},900\n{word}\n\n" for n, word in enumerate(["kika", "mebe\ngali", "baba"])
+        f"{n}\n00:00:0{n},000 --> 00:00:0{n},900\n{word}\n\n" for n, word in enumerate(["kika", "mebe\ngali", "baba."])
     )
     (path := tmp_path / "a.srt").write_text(film)
-    assert READERS["srt"](oodnas.translate_file(model, path)).texts == ["Ja", "…", "…"]
+    assert READERS["srt"](oodnas.translate_file(model, path)).texts == ["Ja.", "…", "…"]
 
 
 def test_wrapped_paragraphs_are_translated_whole(translated):
