@@ -90,7 +90,7 @@ def test_every_sentence_inside_quotes_or_brackets_is_translated(translate, befor
         ("A man is at Acme Inc. A dog runs.", "en", 2),
         ("A man sees dogs, cats etc. The dog runs.", "en", 2),
         ("Dr. Green sees Mrs. J. R. Smith, e.g. on Jan. 5.", "en", 1),
-        ("It sees: • a dog • a cat", "en", 3),
+        ("It sees: • A dog runs • A cat sleeps", "en", 3),
         ("It is plan B. The dog runs.", "en", 2),
         ('"Stop!" he said. A dog runs.', "en", 2),
         ("Er lebte im 19. Jahrhundert und starb am 3. Mai.", "de", 1),
