@@ -17,7 +17,9 @@ from oodnas.errors import SettingsError
 from oodnas.model.architecture import SHIPPED, Architecture
 from oodnas.report.answers import answer_questions
 from oodnas.report.comparison import compare, t_test
+from oodnas.report.contents import choice_table
 from oodnas.report.study import label_systems, read_study
+from oodnas.report.terminal import run_summary, sweep_summary
 from oodnas.storage.files import write_json
 from oodnas.storage.run_folder import RunFolder
 from oodnas.storage.sweep import JobRecord, add_jobs
@@ -355,3 +357,39 @@ def test_a_fault_that_every_system_has_is_one_warning(add_run, tmp_path, capsys)
 )
 def test_systems_are_labelled_by_what_was_typed(searched, commands, labels):
     assert label_systems([(searched.read_config() | {"command": line.split()}, {}) for line in commands]) == labels
+
+
+def test_scores_on_different_validation_text_get_columns_of_their_own(add_run, tmp_path, capsys):
+    folders = add_run("transformer"), add_run("ood", fingerprints={"valid": "other text"})
+    table = choice_table(compare(read_study([tmp_path]))[0])
+    assert table.headers == ["System", "Validation", "Validation #2"]
+    assert [[cell == "-" for cell in row[1:]] for row in table.rows] == [[False, True], [True, False]]
+    assert "Validation #2,validation_chrf" in report(capsys, tmp_path, "--format", "csv")
+    jobs = [JobRecord(n, folder.path, {"data": str(n)}, None) for n, folder in enumerate(folders)]
+    assert "valid chrF++ #2" in sweep_summary(jobs)
+
+
+def test_a_tiny_test_gets_no_lead_and_no_verdict(add_run, tmp_path, capsys):
+    for seed in range(2):
+        add_run("transformer", seed, 0, PAIRS[:3]), add_run("ood", seed, 2 + seed, PAIRS[:3])
+    output = report(capsys, tmp_path)
+    assert not re.search(r"ood (leads|trails|ties)|better on", output)
+    assert re.search(r"Too few pairs to compare models.*abroad \(3\)", output)
+    assert "have no test in common with at least 30 pairs" in output
+
+
+def test_fine_tuning_shows_a_change_only_on_enough_pairs(add_run):
+    folder = add_run("transformer", right=30)
+    results = folder.read_results()
+    before = {name: test | {"chrf": test["chrf"] - 2.3} for name, test in results["tests"].items()}
+    write_json(folder.results, results | {"start": {"name": "old", "parameters": 1, "tests": before}})
+    assert re.search(r"change +too few pairs +\+2\.3", run_summary(folder))
+
+
+def test_no_lambda_is_chosen_on_a_few_pairs(add_run):
+    jobs = []
+    for value in (1, 2):
+        results = (folder := add_run("ood", lambda_mmd=value)).read_results()
+        write_json(folder.results, results | {"validation": results["validation"] | {"chrf": 10 * value}})
+        jobs.append(JobRecord(value, folder.path, {"lambda_mmd": str(value)}, None))
+    assert sweep_summary(jobs).endswith("No lambda_mmd is best: 8 validation pairs are too few to tell.")

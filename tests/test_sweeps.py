@@ -51,8 +51,8 @@ def test_lambda_is_chosen_on_validation_scores_averaged_over_seeds(tmp_path):
     for trade_off, seed, valid, test in (("1", "0", 50, 99), ("1", "1", 10, 99), ("2", "0", 40, 1), ("2", "1", 40, 1)):
         folder = tmp_path / f"{trade_off}-{seed}"
         folder.mkdir()
-        tests = {"chat": {"bleu": test, "chrf": test}}
-        results = {"format": 1, "parameters": 1, "validation": {"chrf": valid}, "tests": tests}
+        tests = {"chat": {"bleu": test, "chrf": test, "fingerprint": "same"}}
+        results = {"format": 1, "parameters": 1, "validation": {"chrf": valid, "pairs": 100}, "tests": tests}
         (folder / "results.json").write_text(json.dumps(results))
         jobs.append(JobRecord(len(jobs), folder, {"lambda_mmd": trade_off, "seed": seed}, None))
     assert sweep_summary(jobs).endswith("Best on validation data: lambda_mmd=2 (chrF++ 40.0)")

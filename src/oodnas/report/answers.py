@@ -6,6 +6,7 @@ from statistics import mean
 from oodnas.phases.halving import ranking
 from oodnas.report.comparison import LEVEL, TIE, t_test, training_differences
 from oodnas.report.study import Run, System
+from oodnas.report.tables import FEWEST_PAIRS
 from oodnas.settings.keys import is_under
 
 _OF_LEVEL_TWO = ("method.name", "method.shift", "method.judge_on")
@@ -109,7 +110,8 @@ def _scores(systems: list[System]) -> tuple[str, list[list[float]]]:
     """Return "out of domain" or "in domain", and each system's mean chrF++ per seed on those shared tests."""
     runs = [run for system in systems for run in system.runs]
     tests = [{(name, test["fingerprint"]) for name, test in run.results.get("tests", {}).items()} for run in runs]
-    if not (names := sorted(name for name, _ in set.intersection(*tests))):
+    shared = sorted(name for name, _ in set.intersection(*tests))
+    if not (names := [name for name in shared if runs[0].results["tests"][name]["pairs"] >= FEWEST_PAIRS]):
         return "", []
     abroad = [name for name in names if not runs[0].results["tests"][name]["in_domain"]]
 
@@ -123,7 +125,7 @@ def _verdict(system: System, control: System, answered: bool = True) -> str:
     """Say how far `system` leads. With `answered`, begin with the answer to whether it is better."""
     where, scores = _scores([system, control])
     if not scores:
-        return f"{system.label} and {control.label} have no test in common." if system.runs[0].results else ""
+        return _untestable([system, control])
     lead, p = mean(scores[0]) - mean(scores[1]), t_test(*scores)
     figures = f"{mean(scores[0]):.1f} against {mean(scores[1]):.1f} chrF++ {where}"
     if abs(lead) < TIE:
@@ -142,7 +144,7 @@ def _verdict(system: System, control: System, answered: bool = True) -> str:
 def _range(systems: list[System]) -> str:
     where, scores = _scores(systems)
     if not scores:
-        return ""
+        return _untestable(systems)
     low, high = (extreme(scores, key=mean) for extreme in (min, max))
     if mean(high) - mean(low) < TIE:
         return f"They score the same, {mean(high):.1f} chrF++ {where}."
@@ -150,6 +152,11 @@ def _range(systems: list[System]) -> str:
     if (p := t_test(high, low)) is None:
         return f"{span}. Without more seeds, that may be luck."
     return f"{span}, which is {'beyond' if p < LEVEL else 'within'} the noise of the seeds (p = {p:.2g})."
+
+
+def _untestable(systems: list[System]) -> str:
+    names = _listed([system.label for system in systems])
+    return f"{names} have no test in common with at least {FEWEST_PAIRS} pairs." if systems[0].runs[0].results else ""
 
 
 def _listed(names: list[str]) -> str:

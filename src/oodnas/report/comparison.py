@@ -15,6 +15,7 @@ from sacrebleu.metrics.chrf import CHRF
 from oodnas.data.text import Pair
 from oodnas.errors import SettingsError
 from oodnas.report.study import Run, Study, System
+from oodnas.report.tables import FEWEST_PAIRS, SetLabels
 from oodnas.settings.keys import is_under
 from oodnas.translation.scores import bleu_for
 
@@ -87,16 +88,17 @@ class Comparison:
         self.languages = languages
         self.baseline = min(systems, key=lambda system: (system.label != baseline, *_baseline_rank(system)))
         self.systems = [self.baseline, *(system for system in systems if system is not self.baseline)]
-        self.tests: list[Test] = []
+        labels, tests = SetLabels(), {}
         for run in (run for system in self.systems for run in system.runs):
             for name, facts in run.results["tests"].items():
-                namesakes = [test for test in self.tests if test.name == name]
-                if all(test.facts["fingerprint"] != facts["fingerprint"] for test in namesakes):
-                    self.tests.append(Test(f"{name} #{len(namesakes) + 1}" if namesakes else name, name, facts))
+                if (label := labels[name, facts["fingerprint"]]) not in tests:
+                    tests[label] = Test(label, name, facts)
+        self.tests = list(tests.values())
 
     @cached_property
     def differences(self) -> list[Difference]:
-        return [found for metric in TESTED_METRICS for test in self.tests for found in self._differences(test, metric)]
+        tests = [test for test in self.tests if test.facts["pairs"] >= FEWEST_PAIRS]
+        return [found for metric in TESTED_METRICS for test in tests for found in self._differences(test, metric)]
 
     def _differences(self, test: Test, metric: str) -> list[Difference]:
         rivals = [system for system in self.systems[1:] if test.entries(system)]

@@ -1,15 +1,20 @@
 """A report's tables, as plain text cells that every format then escapes in its own way."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import product
 from statistics import mean, stdev
+from typing import Any
 
 from oodnas.model.architecture import Architecture
 from oodnas.report.comparison import LEVEL, Comparison
 from oodnas.report.searches import halving_tables, search_tables
 from oodnas.report.side_by_side import side_by_side
 from oodnas.report.study import Run, Study, System
-from oodnas.report.tables import Table
+from oodnas.report.tables import SetLabels, Table, choice_fingerprint, too_few_note
+
+BySystem = dict[str, list[dict[str, Any]]]  # each seed's scores on one set
 
 # By key in results.json: the name, and the decimals to show.
 METRICS = {
@@ -83,6 +88,8 @@ def _score_note(comparison: Comparison) -> str:
         notes.append("One seed gives no deviation and no t-test: both need at least two. Sweep with -m seed=0,1,2.")
     if any(test.label != test.name for test in comparison.tests):
         notes.append("Tests of one name with different text are numbered, and never averaged.")
+    if note := too_few_note((test.label, test.facts["pairs"]) for test in comparison.tests):
+        notes.append(note)
     for test in comparison.tests:
         if overlap := max(entry.get("overlap") or 0 for system in comparison.systems for entry in test.entries(system)):
             notes.append(f"Up to {overlap:,} sources of {test.label} were trained on, which flatters its scores.")
@@ -118,15 +125,27 @@ def significance_tables(comparison: Comparison) -> list[Table]:
     return [Table(f"Against {comparison.baseline.label}", headers, rows, note)] if rows else []
 
 
-def choice_scores(system: System, name: str) -> list[float]:
-    return [run.results[name]["chrf"] for run in system.runs if name in run.results]
+def choice_sets(comparison: Comparison) -> dict[tuple[str, str], BySystem]:
+    """Return the results for making choices by each set's key in results.json and its label."""
+    labels, sets = SetLabels(), defaultdict[tuple[str, str], BySystem](dict)
+    for (name, title), system in product(FOR_CHOICES.items(), comparison.systems):
+        for run in (run for run in system.runs if name in run.results):
+            label = labels[title, choice_fingerprint(run.config, name)]
+            sets[name, label].setdefault(system.label, []).append(run.results[name])
+    return sets
 
 
 def choice_table(comparison: Comparison) -> Table:
-    names = [name for name in FOR_CHOICES if any(choice_scores(system, name) for system in comparison.systems)]
-    rows = [[system.label, *(spread(choice_scores(system, n), 1) for n in names)] for system in comparison.systems]
-    note = "Choose settings by these, and never by the tests."
-    return Table("chrF++ for making choices", ["System", *map(FOR_CHOICES.__getitem__, names)], rows, note)
+    sets = {label: entries for (_, label), entries in choice_sets(comparison).items()}
+    rows = [
+        [system.label, *(spread([one["chrf"] for one in own.get(system.label, ())], 1) for own in sets.values())]
+        for system in comparison.systems
+    ]
+    notes = ["Choose settings by these, and never by the tests."]
+    if sets.keys() - FOR_CHOICES.values():
+        notes.append("Each column is on different text, so compare only within a column.")
+    notes.append(too_few_note((label, next(iter(own.values()))[0]["pairs"]) for label, own in sets.items()))
+    return Table("chrF++ for making choices", ["System", *sets], rows, " ".join(notes).strip())
 
 
 def cost_table(comparison: Comparison) -> Table:

@@ -13,11 +13,10 @@ from oodnas.report.answers import answer_questions
 from oodnas.report.comparison import Comparison
 from oodnas.report.contents import (
     COSTS,
-    FOR_CHOICES,
     METRICS,
     all_tables,
     architecture_table,
-    choice_scores,
+    choice_sets,
     choosing_tables,
     costs,
     left_out_tables,
@@ -95,9 +94,9 @@ def _records(study: Study, comparisons: list[Comparison]) -> Iterator[dict[str, 
                         yield record
             yield from (own | {"metric": name} | summary(v) for name in COSTS if (v := costs(system, name)))
             yield from (own | record for record in _search_records(system))
-            for name in FOR_CHOICES:
-                if values := choice_scores(system, name):
-                    yield own | {"metric": f"{name}_chrf"} | summary(values)
+            for (name, label), entries in choice_sets(comparison).items():
+                if values := [entry["chrf"] for entry in entries.get(system.label, ())]:
+                    yield own | {"test": label, "metric": f"{name}_chrf"} | summary(values)
         for sample in comparison.samples():
             place = {"languages": comparison.languages, "test": sample.test.label, "line": sample.line}
             for who, text in (("source", sample.pair[0]), ("reference", sample.pair[1]), *sample.translations.items()):

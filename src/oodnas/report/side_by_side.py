@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from oodnas.report.tables import Table
+from oodnas.report.tables import FEWEST_PAIRS, Table
 
 _NOTE = "Speed is on one batch of validation text, with each model's own beam. The teacher may have seen the tests."
 
@@ -15,8 +15,11 @@ def side_by_side(results: dict[str, Any]) -> Iterator[Table]:
         size = f"{model['parameters']:,}" if model["parameters"] else "-"
         return [label, *(f"{model['tests'][name]['chrf']:.1f}" for name in tests), size, *others]
 
+    def change(before: dict[str, Any], after: dict[str, Any]) -> str:
+        return f"{after['chrf'] - before['chrf']:+.1f}" if after["pairs"] >= FEWEST_PAIRS else "too few pairs"
+
     if start := results.get("start"):
-        changes = [f"{results['tests'][name]['chrf'] - start['tests'][name]['chrf']:+.1f}" for name in tests]
+        changes = [change(start["tests"][name], results["tests"][name]) for name in tests]
         rows = [row(f"before ({start['name']})", start), row("after", results), ["change", *changes, ""]]
         yield Table("Before and after fine-tuning", ["chrF++", *tests, "Parameters"], rows)
     if teacher := results.get("teacher"):

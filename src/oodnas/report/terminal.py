@@ -5,7 +5,7 @@ from statistics import mean
 from typing import Any
 
 from oodnas.report.side_by_side import side_by_side
-from oodnas.report.tables import text_table
+from oodnas.report.tables import FEWEST_PAIRS, SetLabels, choice_fingerprint, text_table, too_few_note
 from oodnas.settings.unused import why_unused
 from oodnas.storage.run_folder import RunFolder
 from oodnas.storage.sweep import JobRecord
@@ -24,11 +24,12 @@ def run_summary(folder: RunFolder) -> str:
             for name, test in results["tests"].items()
             if test.get("overlap")
         ]
-        table = score_table(results["tests"] | held_out)
+        table = score_table(sets := results["tests"] | held_out)
+        too_few = too_few_note((name, test["pairs"]) for name, test in sets.items())
         warnings = [f"Warning: {warning}" for warning in usability_warnings(results)]
         others = [f"\n{text_table(one.rows, one.headers)}" for one in side_by_side(results)]
         places = ["", f"The report is {folder.report}", whereabouts]
-        return "\n".join([table, *overlaps, *warnings, *others, *_choice(results), *places])
+        return "\n".join([table, *filter(None, [too_few]), *overlaps, *warnings, *others, *_choice(results), *places])
     if folder.model.is_dir():
         return f"The model is in {folder.model}"
     if folder.architecture.is_file():
@@ -37,11 +38,14 @@ def run_summary(folder: RunFolder) -> str:
 
 
 def sweep_summary(jobs: list[JobRecord]) -> str:
-    rows = [_row(job) for job in jobs]
+    labels = SetLabels()
+    rows = [_row(job, labels) for job in jobs]
     columns = list(dict.fromkeys(column for row in rows for column in row))
     lines = [text_table([[row.get(column) for column in columns] for row in rows], columns)]
-    if any("valid chrF++" in row for row in rows):
+    if labels:
         lines.append("Tests show BLEU / chrF++.")
+    if any(label != name for (name, _), label in labels.items()):
+        lines.append("Numbered columns are on different text, so compare only within a column.")
     lines += _lambda_choices(jobs)
     if failed := [job for job in jobs if job.error]:
         lines += ["", f"{len(failed)} of {len(jobs)} jobs failed. The same command tries them again."]
@@ -82,7 +86,7 @@ def _spell(values: dict[str, str]) -> str:
     return " ".join(f"{key}={value}" for key, value in values.items())
 
 
-def _row(job: JobRecord) -> dict[str, Any]:
+def _row(job: JobRecord, labels: SetLabels) -> dict[str, Any]:
     row: dict[str, Any] = dict(job.varied)
     if job.error:
         return row | {"status": "failed"}
@@ -94,22 +98,26 @@ def _row(job: JobRecord) -> dict[str, Any]:
         if search["shift"]:
             row |= {"MMD": f"{search['shift']['mmd']:.3f}", "NLL gap": f"{search['shift']['nll_gap']:+.3f}"}
     if results:
-        row |= {"parameters": f"{results['parameters']:,}", "valid chrF++": f"{results['validation']['chrf']:.1f}"}
-        if "stand_in" in results:
-            row["pseudo out-of-domain chrF++"] = f"{results['stand_in']['chrf']:.1f}"
-        row |= {f"test {name}": f"{test['bleu']:.1f} / {test['chrf']:.1f}" for name, test in results["tests"].items()}
+        row["parameters"], config = f"{results['parameters']:,}", folder.read_config() or {}
+        for name, title in (("validation", "valid chrF++"), ("stand_in", "pseudo out-of-domain chrF++")):
+            if name in results:
+                row[labels[title, choice_fingerprint(config, name)]] = f"{results[name]['chrf']:.1f}"
+        for name, test in results["tests"].items():
+            row[labels[f"test {name}", test["fingerprint"]]] = f"{test['bleu']:.1f} / {test['chrf']:.1f}"
     return row
 
 
 def _lambda_choices(jobs: list[JobRecord]) -> list[str]:
     """Name the lambda with the best mean validation chrF++, for each combination of the other swept keys."""
     scores: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    sizes = {}
     for job in jobs:
         if _LAMBDA in job.varied and not job.error and (results := RunFolder(job.folder).read_results()):
             if (config := RunFolder(job.folder).read_config()) and why_unused(_LAMBDA, config):
                 continue
             others = {key: value for key, value in job.varied.items() if key not in (_LAMBDA, "seed")}
             scores[_spell(others)][job.varied[_LAMBDA]].append(results["validation"]["chrf"])
+            sizes[_spell(others)] = results["validation"]["pairs"]
     lines = []
     for setting, by_lambda in scores.items():
         if len(by_lambda) < 2:
@@ -118,7 +126,9 @@ def _lambda_choices(jobs: list[JobRecord]) -> list[str]:
         best = [value for value, chrf in means.items() if chrf == max(means.values())]
         where, score = f" for {setting}" if setting else "", f"chrF++ {means[best[0]]:.1f}"
         tie = f", tied with {', '.join(best[1:])}" if best[1:] else ""
-        if len(best) == len(means):
+        if sizes[setting] < FEWEST_PAIRS:
+            lines.append(f"No {_LAMBDA} is best{where}: {sizes[setting]} validation pairs are too few to tell.")
+        elif len(best) == len(means):
             lines.append(f"No {_LAMBDA} is best{where}: all score {score} on validation data.")
         else:
             lines.append(f"Best on validation data{where}: {_LAMBDA}={best[0]} ({score}{tie})")

@@ -6,7 +6,7 @@ from collections import defaultdict
 from sacrebleu.metrics.chrf import CHRF
 
 from oodnas.report.comparison import Comparison
-from oodnas.report.tables import Table
+from oodnas.report.tables import Table, choice_fingerprint
 from oodnas.translation.usability import GO_ON, find_faults, usability_warnings
 
 _WORST_SHOWN = 3  # of each test
@@ -39,8 +39,10 @@ def warnings(comparison: Comparison) -> list[str]:
 
 
 def worst_tables(comparison: Comparison) -> list[Table]:
-    """Show the worst translations of the system with the best validation score, which a user would ship."""
-    system = max(comparison.systems, key=lambda system: system.runs[0].results["validation"]["chrf"])
+    """Show the worst translations of the system that is best on the baseline's validation set."""
+    texts = [choice_fingerprint(system.runs[0].config, "validation") for system in comparison.systems]
+    rivals = [system for system, text in zip(comparison.systems, texts, strict=True) if text == texts[0]]
+    system = max(rivals, key=lambda system: system.runs[0].results["validation"]["chrf"])
     metric, tables = CHRF(word_order=2), []
     for test in (test for test in comparison.tests if test.runs(system)):
         pairs, translations = test.runs(system)[0].folder.read_test(test.name)
