@@ -17,6 +17,8 @@ from oodnas.settings.keys import LOCATION_KEYS, is_under, override_key
 HYDRA_ERRORS = (HydraException, OmegaConfBaseException, yaml.YAMLError)
 
 _PATH_KEYS = ("out", "plugins", "select.also", *LOCATION_KEYS)
+# By group: the key that names a part that a plugin has registered.
+_PLUGIN_KEYS = {"method": "method.strategy"} | {name: f"{name}.name" for name in ("kernel", "hypergradient", "select")}
 _ASSIGNMENT = re.compile(r"([+~]{0,2}[\w./@-]+)=(.*)", re.DOTALL)
 # Inside brackets or braces: something quoted, a dict's key, or a bare value.
 _INNER = re.compile(r"""("[^"]*"|'[^']*'|(?<=[{,])\s*[\w@-]{2,}:(?![\\/]{2}))|([^\[\]{},]+(?:\{lang\}[^\[\]{},]*)*)""")
@@ -71,7 +73,9 @@ def plain_error(error: BaseException, known_keys: Iterable[str]) -> SettingsErro
     text = str(error) or str(error.__cause__)
     if isinstance(error, MissingConfigException) and error.missing_cfg_file:
         group, _, option = error.missing_cfg_file.rpartition("/")
-        return SettingsError(f"{group}: there is no preset '{group}/{option}'. {suggest(option, error.options or [])}")
+        hints = [suggest(option, error.options or [])]
+        hints += [f"For a plugin's, write {_PLUGIN_KEYS[group]}={option}."] if group in _PLUGIN_KEYS else []
+        return SettingsError(f"{group}: there is no preset '{group}/{option}'. {' '.join(hints)}")
     if isinstance(error, OverrideParseException):
         return SettingsError(
             f"{error.override} is not an override. Write KEY=VALUE, with a key of ASCII letters, and close any quote."
