@@ -67,7 +67,14 @@ class Survey:
         self.dropped[rule] += int((self.kept & mask).sum())
         self.kept &= ~mask
 
-    def clean(self, rules: CleanSettings) -> None:
+    def leading(self, count: int | None) -> Mask:
+        """Return a mask of the kept pairs of the first `count` corpora, or of all."""
+        kept = self.kept.copy()
+        kept[sum(self.sizes[:count]) :] = False
+        return kept
+
+    def clean(self, rules: CleanSettings, to_split: int | None = None) -> None:
+        """The first `to_split` corpora are cleaned as if they were alone, so that others do not change their splits."""
         self.drop("empty", self.facts["fault"] == _EMPTY)
         self.drop("length", self.facts["fault"] == _LONG)
         if rules.copies:
@@ -75,7 +82,10 @@ class Survey:
         if rules.max_ratio and len(self):
             # Scripts differ in how many characters they need, so the ratio is judged against the usual one.
             log_ratios = self.facts["log_ratio"].astype(np.float32)
-            self.drop("ratio", abs(log_ratios - np.median(log_ratios[self.kept])) > math.log(rules.max_ratio))
+            deviations = log_ratios - np.median(log_ratios[self.kept])
+            if (first := self.leading(to_split)).any():
+                deviations[first] = log_ratios[first] - np.median(log_ratios[first])
+            self.drop("ratio", abs(deviations) > math.log(rules.max_ratio))
         if rules.duplicates:
             self.drop("duplicates", ~first_occurrences(self.facts["pair"]))
 

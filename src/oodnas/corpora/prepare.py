@@ -36,7 +36,7 @@ from oodnas.storage.files import (
     write_json,
 )
 
-FORMAT = 4  # part of the cache key: raise it whenever the same input would be prepared differently
+FORMAT = 5  # part of the cache key: raise it whenever the same input would be prepared differently
 TRAIN, VALID, OOD_VALID, PSEUDO_OOD = ":train", ":valid", ":ood_valid", ":pseudo_ood"  # no test can have these names
 
 _KEYS = {TRAIN: "train", VALID: "valid", OOD_VALID: "ood_valid", IN_DOMAIN: "test"}
@@ -158,7 +158,7 @@ def _build(folder: Path, settings: DataSettings, training: list[Corpus], evaluat
         sets[VALID] = _apart_from_the_tests(sets)
     with TemporaryFile(dir=folder) as spool:
         survey = Survey(training, settings.max_tokens, spool)
-        survey.clean(settings.clean)
+        survey.clean(settings.clean, _corpora_to_split(settings))
         if settings.check_languages:
             _require_one_direction(
                 sets, list(read_spool(spool, lowest(survey.sources(), survey.kept, _LANGUAGE_SAMPLE)))
@@ -171,8 +171,13 @@ def _build(folder: Path, settings: DataSettings, training: list[Corpus], evaluat
         if settings.max_pairs and len(survey) > settings.max_pairs:
             survey.drop("max_pairs", ~choose_subset(survey, training, settings.max_pairs, settings.subset_seed))
         _require_pairs(len(survey), survey, training)
+        if not (sets[VALID] and sets[IN_DOMAIN]):
+            raise DataError(
+                f"data.train: {training[0].label} has too few usable pairs to split validation and test sets from. "
+                "Name a larger corpus first, or give data.valid and data.test."
+            )
         if settings.pseudo_ood:
-            sets[PSEUDO_OOD] = _hold_out_pseudo_ood(survey, spool, folded)
+            sets[PSEUDO_OOD] = _hold_out_pseudo_ood(survey, spool, settings)
         for name, texts in sources.items():
             overlap[name]["left"] = survey.count_shared(hashes_of(texts))
         np.save(folder / _SOURCES, np.unique(survey.sources()[survey.kept]))
@@ -218,13 +223,18 @@ def _apart_from_the_tests(sets: dict[str, list[Pair]]) -> list[Pair]:
     return list(compress(sets[VALID], kept))
 
 
+def _corpora_to_split(settings: DataSettings) -> int | None:
+    return 1 if settings.held_out_from == "first" else None
+
+
 def _hold_out(survey: Survey, spool: IO[bytes], names: list[str], settings: DataSettings) -> dict[str, list[Pair]]:
     """Hold out sets from the training pairs. They are chosen by hash, so every seed and method gets the same ones."""
-    size = max(1, min(settings.held_out, int(_HELD_OUT_SHARE * len(survey))))
+    to_split = _corpora_to_split(settings)
+    size = max(1, min(settings.held_out, int(_HELD_OUT_SHARE * survey.leading(to_split).sum())))
     sets, folded = {}, settings.clean.near_copies
     for name in names:
         sources = survey.sources(folded)
-        candidates = np.flatnonzero(lowest(survey.sources(folded=False), survey.kept, size))
+        candidates = np.flatnonzero(lowest(survey.sources(folded=False), survey.leading(to_split), size))
         chosen = np.zeros_like(survey.kept)
         chosen[candidates[first_occurrences(sources[candidates])]] = True
         sets[name] = list(read_spool(spool, chosen))
@@ -233,17 +243,17 @@ def _hold_out(survey: Survey, spool: IO[bytes], names: list[str], settings: Data
     return sets
 
 
-def _hold_out_pseudo_ood(survey: Survey, spool: IO[bytes], folded: bool) -> list[Pair]:
+def _hold_out_pseudo_ood(survey: Survey, spool: IO[bytes], settings: DataSettings) -> list[Pair]:
     """Hold out the pseudo out-of-domain split. The vocabulary is learned later, so the split's words are unseen."""
     from oodnas.corpora.pseudo_ood import find_pseudo_ood  # scikit-learn is slow to import
 
     log.info("Clustering the corpus for a pseudo out-of-domain split; what remains gets a vocabulary of its own")
-    hashes = survey.facts["pair"]
-    sample = [source for source, _ in read_spool(spool, lowest(hashes, survey.kept, _PSEUDO_OOD_SAMPLE))]
+    hashes, among = survey.facts["pair"], survey.leading(_corpora_to_split(settings))
+    sample = [source for source, _ in read_spool(spool, lowest(hashes, among, _PSEUDO_OOD_SAMPLE))]
     distant = np.zeros_like(survey.kept)
-    distant[survey.kept] = find_pseudo_ood(sample, (source for source, _ in read_spool(spool, survey.kept)))
+    distant[among] = find_pseudo_ood(sample, (source for source, _ in read_spool(spool, among)))
     survey.drop("stand_in", distant)
-    if folded:
+    if settings.clean.near_copies:
         survey.drop("overlap", survey.sources_among(survey.sources()[distant]))
     return sorted(read_spool(spool, lowest(hashes, distant, _PSEUDO_OOD_SAMPLE)), key=lambda pair: text_hash(pair[0]))
 

@@ -142,6 +142,7 @@ class DataSettings(Section):
     tests: dict[FileName, Source]
     ood_valid: Source | None
     held_out: Count
+    held_out_from: Literal["first", "all"] = "first"
     pseudo_ood: bool
     max_pairs: Count | None
     subset_seed: Natural
