@@ -7,7 +7,8 @@ import pytest
 import oodnas
 from oodnas.corpora.prepare import prepare
 from oodnas.errors import OodnasError
-from oodnas.pipeline.word_list import dictionary_for, read_word_list
+from oodnas.pipeline.word_entries import read_word_list
+from oodnas.pipeline.word_list import dictionary_for
 from oodnas.text.dictionary import Dictionary
 from tests.support import cli, run_toy, small_settings, write_corpus
 

@@ -4,6 +4,7 @@ import gc
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
+from itertools import filterfalse
 
 import torch
 
@@ -13,6 +14,7 @@ from oodnas.data.text import Pair
 from oodnas.model.architecture import Architecture
 from oodnas.phases.job import Job
 from oodnas.phases.retraining import Retraining
+from oodnas.pipeline.held_out import HeldOut
 from oodnas.pipeline.monolingual import MonolingualText, NamedModel, stored_translations
 from oodnas.progress import log
 from oodnas.settings import Settings
@@ -25,10 +27,13 @@ _PART = 2000  # lines that are translated and stored at a time
 
 def with_back_translations(job: Job, architecture: Architecture | None) -> Job:
     """Return the job with back-translated pairs added to its training data. Stored parts are not translated again."""
-    usable, held_out = usable_lines(job.settings, job.data)
-    added = job.data.encode(_pairs(job, usable, cache(partial(_reverse_model, job, architecture))))
+    held_out = HeldOut(job.data)
+    usable, left_out = usable_lines(job.settings, job.data)
+    pairs = _pairs(job, usable, cache(partial(_reverse_model, job, architecture)))
+    kept = [pair for pair in pairs if not held_out.is_in(pair[0])]
+    added, left_out = job.data.encode(kept), left_out + len(pairs) - len(kept)
     gc.collect()
-    log.info("Back-translation adds %s pairs. %d lines are left out as held-out text.", f"{len(added):,}", held_out)
+    log.info("Back-translation adds %s pairs. %d lines are left out as held-out text.", f"{len(added):,}", left_out)
     extend = partial(PreparedData.with_corpus, pairs=added, weight=job.settings.back_translation.weight)
     return replace(job, data=job.data.derived(extend))
 
@@ -43,10 +48,9 @@ def given_reverse_model(settings: Settings, device: torch.device) -> NamedModel 
 
 
 def usable_lines(settings: Settings, data: PreparedData) -> tuple[list[str], int]:
-    """Return the text's distinct lines except validation and test references, and how many of those were dropped."""
-    sets = (data.valid, data.pseudo_ood, *data.tests.values())
-    held_out, lines = {data.key_of(target) for pairs in sets for _, target in pairs}, target_text(settings).lines()
-    usable = [line for line in lines if data.key_of(line) not in held_out]
+    """Return the text's distinct lines except those with a held-out sentence, and how many of those were dropped."""
+    lines = target_text(settings).lines()
+    usable = list(filterfalse(HeldOut(data).is_in, lines))
     return usable, len(lines) - len(usable)
 
 

@@ -1,5 +1,6 @@
 """Loading a run's data: the prepared corpora, and the fingerprints that detect changed data on resuming."""
 
+import re
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -17,9 +18,12 @@ from oodnas.pipeline.back_translation import given_reverse_model, target_text
 from oodnas.pipeline.distillation import source_text, teacher_of, text_parts
 from oodnas.pipeline.plan import Plan
 from oodnas.pipeline.seen import Seen
-from oodnas.pipeline.word_list import read_word_list
+from oodnas.pipeline.word_entries import read_word_list
+from oodnas.plugins import code_fingerprints
 from oodnas.progress import log
+from oodnas.search.result import resolve_architecture
 from oodnas.settings import DataSettings
+from oodnas.settings.keys import FREE_KEYS, LOCATION_KEYS, flatten, is_under
 from oodnas.storage.files import fingerprint
 from oodnas.storage.run_folder import RunFolder, as_tsv
 from oodnas.translation.loading import named_model, weights_digest
@@ -52,6 +56,7 @@ def load_data(plan: Plan, folder: RunFolder, device: torch.device) -> RunData:
     known = plan.strategy.known_architecture()
     fingerprints = main.fingerprints | {"architecture": known.fingerprint() if known else "searched"}
     fingerprints |= {text.key: text.digest() for text in texts} | {model.key: model.digest for model in models}
+    fingerprints |= code_fingerprints(_names_in(plan))
     if settings.init_from:
         fingerprints["init_from"] = weights_digest(named_model(settings.init_from, "init_from"))
     if plan.uses_pseudo_ood:
@@ -70,10 +75,20 @@ def load_data(plan: Plan, folder: RunFolder, device: torch.device) -> RunData:
     for text in texts if settings.data.check_languages else ():
         text.check_language(main)
     if word_list := read_word_list(settings.data, main) if settings.data.dictionary else []:
-        fingerprints["data.dictionary"] = fingerprint(word_list)
+        fingerprints["data.dictionary.entries"] = fingerprint(word_list)
     parts = text_parts(settings, main, pseudo_ood) if settings.distillation.text else []
     seen = Seen.of_run(settings, main, parts)
     return RunData(seen.counted_in(with_added_tests(main, added)), pseudo_ood, fingerprints, seen, parts, word_list)
+
+
+def _names_in(plan: Plan) -> set[str]:
+    """Return the words of the run's settings and given architectures. They include the names of its parts."""
+    settings = plan.settings
+    tree = flatten(settings.model_dump(mode="json"))
+    values = [value for key, value in tree.items() if not is_under(key, (*FREE_KEYS, *LOCATION_KEYS, "data"))]
+    given = [resolve_architecture(name, settings.model.layers, "select.also") for name in settings.select.also]
+    values += [one.candidates() for one in (*given, plan.strategy.known_architecture()) if one]
+    return set(re.findall(r"[\w-]+", repr(values)))
 
 
 def _added_tests(data: DataSettings, folder: RunFolder, stored: dict[str, Any]) -> dict[str, Corpus]:

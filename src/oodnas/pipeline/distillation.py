@@ -4,10 +4,9 @@ The pairs are added once the data has been split, so none can enter a validation
 """
 
 import gc
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import chain, islice, pairwise
+from itertools import chain, filterfalse, islice
 
 import torch
 
@@ -19,11 +18,11 @@ from oodnas.data.text import Pair
 from oodnas.data.tokenizer import Tokenizer, tokenize_pairs
 from oodnas.errors import DataError
 from oodnas.phases.job import Job
+from oodnas.pipeline.held_out import HeldOut
 from oodnas.pipeline.monolingual import MonolingualText, NamedModel, stored_translations
 from oodnas.progress import log, progress_bar
 from oodnas.settings import Settings
 from oodnas.storage.files import write_bytes
-from oodnas.text.sentences import SentenceSplitter
 from oodnas.translation.usability import loops
 
 _PART = 256  # sentences that are translated and stored at a time
@@ -38,24 +37,22 @@ def teacher_of(settings: Settings, device: torch.device) -> NamedModel | None:
     return NamedModel("distillation.teacher", name, languages, device) if name else None
 
 
-def text_parts(settings: Settings, *prepared: PreparedData | None) -> list[list[str]]:
+def text_parts(settings: Settings, main: PreparedData, other: PreparedData | None) -> list[list[str]]:
     """Return the text's distinct sentences, except those of held-out sets, in parts of similar length.
 
     The parts are cut first, so runs with other tests share most of their cached translations.
     """
-    main, *_ = datas = list(filter(None, prepared))
-    splitter = SentenceSplitter(settings.data.src, main.tokenizer)
-
-    def sentences(line: str) -> Iterator[str]:
-        return filter(None, (line[start:end].strip() for start, end in pairwise([0, *splitter.sentence_ends(line)])))
-
-    sets = (pairs for data in datas for pairs in (data.valid, data.ood_valid, data.pseudo_ood, *data.tests.values()))
-    sources = {source for pairs in sets for source, _ in pairs}
-    held_out = set(map(folded_hash, chain(sources, *map(sentences, sources))))
-    lines = source_text(settings).lines()
-    held_out |= {folded_hash(one) for line in lines if folded_hash(line) in held_out for one in sentences(line)}
-    distinct = sorted(dict.fromkeys(chain.from_iterable(map(sentences, lines))), key=len)
-    parts = [[one for one in part if folded_hash(one) not in held_out] for part in chunked(distinct, _PART)]
+    held_out, lines = HeldOut(main, other), source_text(settings).lines()
+    sentences = [list(held_out.sentences.of_line(line, 0)) for line in lines]
+    # The splitter may have cut through a held-out sentence. No part of such a line is used.
+    cut = {
+        one
+        for line, own in zip(lines, sentences, strict=True)
+        if held_out.is_in(line) and not any(map(held_out.is_in, own))
+        for one in own
+    }
+    distinct = sorted(dict.fromkeys(chain(*sentences)), key=len)
+    parts = [[one for one in filterfalse(held_out.is_in, part) if one not in cut] for part in chunked(distinct, _PART)]
     if not any(parts):
         raise DataError("distillation.text: all its sentences are in the validation or test sets. Give other text.")
     return list(filter(None, parts))
@@ -65,10 +62,11 @@ def with_teachers_pairs(job: Job, parts: list[list[str]]) -> Job:
     """Return the job with the teacher's translations of `parts` added to its training data."""
     pairs = _translated(job, parts)
     gc.collect()  # frees the teacher
-    if not (kept := list(filter(_is_sound, pairs))):
+    held_out = HeldOut(job.data, job.pseudo_ood_data)
+    if not (kept := [pair for pair in pairs if _is_sound(pair) and not held_out.is_in(pair[1])]):
         raise DataError("distillation.teacher: every translation is empty, loops or is a copy. Give another teacher.")
     left_out = f"{len(pairs) - len(kept):,}"
-    log.info("Distillation adds %s pairs. %s were empty, looped or copied the source.", f"{len(kept):,}", left_out)
+    log.info("Distillation adds %s pairs. %s were empty, loops, copies or held-out text.", f"{len(kept):,}", left_out)
     main = _extended(job, job.data, kept)
     other = (
         main if job.pseudo_ood_data is job.data else job.pseudo_ood_data and _extended(job, job.pseudo_ood_data, kept)

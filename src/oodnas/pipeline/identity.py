@@ -10,11 +10,13 @@ from oodnas import __version__
 from oodnas.errors import OtherRunError, StorageError
 from oodnas.settings import Settings
 from oodnas.settings.keys import FREE_KEYS, LOCATION_KEYS, flatten, is_under, override_key, with_values
+from oodnas.storage.migrations import UNRECORDED
 from oodnas.storage.run_folder import RunFolder
 
 Changes = dict[str, tuple[Any, Any]]  # by key: the stored value, and the new one
 
-_CHECKS = ("data.check_languages", "data.clean.near_copies")  # any effect of these shows in the fingerprints
+# Any effect of these shows in the fingerprints.
+_CHECKS = ("data.check_languages", "data.clean.near_copies", "data.held_out_from")
 
 
 def changed_settings(stored: dict[str, Any], settings: Settings) -> Changes:
@@ -60,9 +62,17 @@ def check_data(folder: RunFolder, fingerprints: dict[str, str]) -> None:
     if stored := folder.read_binding_config():
         old, new = stored["fingerprints"], fingerprints
         values = {key: (old.get(key), new.get(key)) for key in sorted(old.keys() | new.keys())}
-        changes = {key: pair for key, pair in values.items() if pair[0] != pair[1]}
+        changes = {key: pair for key, pair in values.items() if not _is_unchanged(key, *pair)}
+        edited = {key: pair for key, pair in changes.items() if is_under(key, ["plugins"])}
+        _refuse(folder, "plugin code", edited, ["The file that registers it has been edited since the run began."])
         reason = "A run's first tests were cleaned out of its training text, so they stay. Add others under new names."
         _refuse(folder, "data", changes, [reason] if any(is_under(key, ["tests"]) for key in changes) else [])
+
+
+def _is_unchanged(key: str, old: str | None, new: str | None) -> bool:
+    if is_under(key, ["plugins"]) and None in (old, new):  # the settings say which are used; earlier runs have no hash
+        return True
+    return old == new or (old == UNRECORDED and new is not None)
 
 
 def _refuse(folder: RunFolder, what: str, changes: Changes, reasons: Iterable[str]) -> None:

@@ -11,6 +11,7 @@ from oodnas.storage.files import fingerprint
 
 Content = dict[str, Any]
 
+UNRECORDED = "unrecorded"  # a fingerprint that matches any other
 RENAMED_KEYS = {"data.stand_in": "data.pseudo_ood", "method.architecture": "method.strategy"}
 _RENAMED_VALUES = {"method.strategy": ("search", "differentiable"), "method.judge_on": ("stand_in", "pseudo_ood")}
 _REMOVED_KEYS = (
@@ -60,6 +61,9 @@ def upgrade_config(stored: Content, searched: Iterable[str] = ()) -> Content:
     _use_current_names(config)
     config |= {section: implied | config.get(section, {}) for section, implied in _IMPLIED.items()}
     config["data"]["clean"] = {"near_copies": False} | config["data"].get("clean", {})
+    config["data"].setdefault("held_out_from", "all" if config["data"].get("train", ())[1:] else "first")
+    if config.get("fingerprints", {}).pop("data.dictionary", None):  # it depended on how lists were read then
+        config["fingerprints"]["data.dictionary.entries"] = UNRECORDED
     if stored["format"] <= 2:
         _unify_search(config)
     if stored["format"] == 1:
