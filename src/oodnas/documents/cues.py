@@ -49,7 +49,6 @@ _MOST_REPEATED = 8  # phrases that stay on the screen from one cue to the next
 class Cue:
     start: int  # of its text in the file
     end: int
-    line: int
     times: tuple[float, float]
     phrases: list[Phrase] = field(default_factory=list)
     names: list[str] = field(default_factory=list)  # of its speakers

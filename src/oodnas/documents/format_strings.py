@@ -79,12 +79,12 @@ class FormatString:
 
     def restore(self, translation: str) -> str | None:
         """Return the translation as a format string, or None unless it has exactly the message's directives."""
-        hidden, moving = iter(self._hidden), list(filter(self._may_move, self.directives))
+        hidden, moving = iter(self._hidden), set(filter(self._may_move, self.directives))
 
         def unmask(found: regex.Match[str]) -> str:
             return next(hidden) if found[0] in _STAND_INS else found[0] if found[0] in moving else found[0] * 2
 
-        pattern = self._pattern([*map(regex.escape, moving), *self._stand_ins])
+        pattern = self._pattern([*map(regex.escape, sorted(moving)), *self._stand_ins])
         if [one for one in pattern.findall(translation) if one in _STAND_INS] != list(map(_stand_in, self._hidden)):
             return None
         text = pattern.sub(unmask, translation)

@@ -60,6 +60,7 @@ class Message:
         texts = "\n".join(part for part in content if isinstance(part, str))
         self._is_icu, self._has_doubles = is_icu or bool(ICU_SIGN.search(texts)), "''" in texts
         self._is_java = any(found["java"] for found in CHOICE.finditer(texts))
+        self._needs_no_escape = bool(_BEFORE_AN_ARGUMENT.search(texts))  # as the source shows
         parts = _each_text(content, self._with_kept_elements)
         parts = with_branches_apart(_each_text(parts, _unquoted) if self._is_icu else parts)
         self.segment = document.segment(list(parts if CHOICE.search(texts) else _each_text(parts, _forms)), line)
@@ -84,8 +85,7 @@ class Message:
         if self._is_java:  # which reads a branch twice if it has an argument
             return part.replace("'", "’")
         if not self._is_icu:
-            is_new = not _BEFORE_AN_ARGUMENT.search(self.segment.text)
-            return _BEFORE_AN_ARGUMENT.sub("’", part) if is_new else part
+            return part if self._needs_no_escape else _BEFORE_AN_ARGUMENT.sub("’", part)
         if index and part.startswith("'") and getattr(content[index - 1], "name", "") == "quoted":
             part = f"’{part[1:]}"
         if self._has_doubles:

@@ -4,6 +4,7 @@ Subtitle libraries would write the file anew, without WebVTT's notes, regions an
 """
 
 import html
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator
 
@@ -34,12 +35,13 @@ class Srt(TextDocument):
     def read(self) -> None:
         self._text = text = self.text().replace("\r", "\n")
         view = view_of(_IN_A_LANGUAGE.sub(lambda one: "x" * len(one[0]) if self._is_foreign(one) else one[0], text))
+        self._line_starts = [found.start() for found in regex.finditer("(?m)^", text)]
         cues = self._cues(text)
         for cue in cues:
             find_phrases(cue, text, view)
         find_repeats(cues, text)
         self._phrases = [phrase for cue in cues for phrase in cue.phrases]
-        self._passages = {self.segment(list(self._content(own)), self._line_of(own[0])): own for own in passages(cues)}
+        self._passages = {self.segment(list(self._content(own)), self._line(own[0].start)): own for own in passages(cues)}
         self.segments.sort(key=lambda segment: self._passages[segment][0].start)
         self._count_doubtful_names(cues)
 
@@ -74,9 +76,8 @@ class Srt(TextDocument):
     def _cues(self, text: str) -> list[Cue]:
         """A block without times is the rest of the cue before it, unless it looks like a cue itself."""
         cues: list[Cue] = []
-        line, counted, is_in_a_cue = 1, 0, False
+        is_in_a_cue = False
         for number, block in enumerate(self.blocks.finditer(text)):
-            line, counted = line + text.count("\n", counted, block.start()), block.start()
             if _NUMBER.fullmatch(block[0]):  # a cue's number, with an empty line after it
                 continue
             if not self.is_cue(block[0], not number):
@@ -85,11 +86,11 @@ class Srt(TextDocument):
             head = _CUE.match(text, *block.span())
             may_be_text = head or (is_in_a_cue and not _NUMBER.match(block[0]))
             if not may_be_text or _BROKEN_TIMES.search(text, head.end() if head else block.start(), block.end()):
-                reason = f"line {line} begins no cue with times like 00:01:02,500 --> 00:01:04,000"
+                reason = f"line {self._line(block.start())} begins no cue with times like 00:01:02,500 --> 00:01:04,000"
                 raise self.damaged(self.name, reason, "Correct the times, and put one empty line between cues.")
             if head:
                 times = _seconds(*head.groups()[:4]), _seconds(*head.groups()[4:])
-                cues.append(Cue(head.end(), block.end(), line + head[0].count("\n"), times))
+                cues.append(Cue(head.end(), block.end(), times))
             cues[-1].end, is_in_a_cue = block.end(), True
         return cues
 
@@ -100,13 +101,13 @@ class Srt(TextDocument):
             is_capitals = bool(cue.names) and " ".join(phrase.words for phrase in cue.phrases).isupper()
             for name in cue.names:
                 if counts[name] == 1 and (is_capitals or not name.isupper()):
-                    self.leave(f"{name}:", cue.line)
+                    self.leave(f"{name}:", self._line(cue.start))
 
     def _source(self, phrase: Phrase) -> str:
         return self._text[phrase.start : phrase.end]
 
-    def _line_of(self, phrase: Phrase) -> int:
-        return phrase.cue.line + self._text.count("\n", phrase.cue.start, phrase.start)
+    def _line(self, place: int) -> int:
+        return bisect_right(self._line_starts, place)
 
     def _is_foreign(self, found: regex.Match[str]) -> bool:
         return bool(found[1]) and not same_language(found[1], self.languages[0])
