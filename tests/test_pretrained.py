@@ -4,18 +4,20 @@ import json
 import os
 import pickle
 import shutil
+from contextlib import nullcontext
 
 import pytest
 import torch
 
 import oodnas
 from oodnas.errors import OodnasError, SettingsError, StorageError
+from oodnas.model.pretrained import PretrainedSeq2Seq
 from oodnas.phases.phase import Phase
 from oodnas.storage.run_folder import RunFolder
 from oodnas.text.handling import TextHandler, TextOptions
 from oodnas.text.vocabularies import SpelledVocabulary
 from oodnas.translation.pretrained.languages import choose_code
-from tests.support import cli, write_corpus
+from tests.support import cli, small_settings, write_corpus
 
 transformers = pytest.importorskip("transformers")
 from tests.tiny_pretrained import FAMILIES, build, sentence_pairs  # noqa: E402
@@ -24,6 +26,7 @@ SOURCES = [source for source, _ in sentence_pairs(5, seed=1)]
 # By family: the source's prefix, the tokeniser's options, and the forced first token.
 BY_HAND = {
     "t5": ("translate English to German: ", {}, None),
+    "madlad": ("<2de> ", {}, None),
     "marian": ("", {}, None),
     "marian_to_many": (">>deu<< ", {}, None),
     "m2m_100": ("", {"src_lang": "en"}, "__de__"),
@@ -123,6 +126,9 @@ def test_a_number_is_found_again_in_the_targets_spelling(folders):
         "ne": "npi_Deva",
         "mg": "plt_Latn",
         "ks_Deva": "kas_Deva",
+        "ps": "pbt_Arab",
+        "ff": "fuv_Latn",
+        "qu": "quy_Latn",
     }.items(),
 )
 def test_an_ordinary_code_finds_nllbs(wanted, code):
@@ -136,6 +142,7 @@ def test_an_ordinary_code_finds_nllbs(wanted, code):
         ("m2m_100", {"src": "rw", "tgt": "en"}, "translates from no language 'rw'. The nearest"),
         ("t5", {"src": "en", "tgt": "ig"}, r"The nearest that it has: .*de \(German\)"),
         ("marian", {"src": "de", "tgt": "en"}, r"no language 'de'.*en \(English\)"),
+        ("madlad", {"src": "en", "tgt": "ig"}, "translates into no language 'ig'"),
         ("marian_to_many", {}, "Choose with --src and --tgt"),
         ("t5", {}, "Choose with --src and --tgt"),
     ],
@@ -143,6 +150,36 @@ def test_an_ordinary_code_finds_nllbs(wanted, code):
 def test_a_language_that_the_model_lacks_is_refused(folders, family, languages, message):
     with pytest.raises(SettingsError, match=message):
         oodnas.load(folders[family], **languages)
+
+
+@pytest.mark.parametrize(
+    ("wanted", "codes", "code"),
+    [
+        ("pt-BR", "por pob", "pob"),
+        ("pt", "pob por", "por"),
+        ("pt-PT", "pob por", "por"),
+        ("pt-BR", "pt pt_br pt_PT", "pt_br"),
+        ("hr", "sh sl", "sh"),
+        ("bs", "hbs slv", "hbs"),
+        ("hr", "hbs hrv", "hrv"),
+        ("fuv", "ff ha", "ff"),
+        ("ms", "id", None),
+        ("ckb", "ku", None),
+        ("ary", "ar", None),
+        ("nn", "no", None),
+    ],
+)
+def test_a_code_finds_its_variety_and_no_other_language(wanted, codes, code):
+    with nullcontext() if code else pytest.raises(SettingsError, match="no language"):
+        assert choose_code(wanted, codes.split(), "") == code
+
+
+@pytest.mark.parametrize(
+    ("label", "source"), [("ROMANCE", "fr"), ("NORWAY", "nn"), ("ZH", "yue"), ("cpp", "kea"), ("sh", "hr")]
+)
+def test_a_marian_model_of_a_group_takes_its_members(folders, tmp_path, label, source):
+    edit(shutil.copytree(folders["marian"], tmp_path / "model") / "tokenizer_config.json", source_lang=label)
+    assert oodnas.load(tmp_path / "model", src=source).languages == (source, "de")
 
 
 def test_one_of_ours_refuses_other_languages(trained):
@@ -220,6 +257,29 @@ def test_a_tuned_model_has_learned_and_is_a_normal_folder(folders, corpus, tmp_p
     for name in ("config.json", "generation_config.json"):
         before, after = (json.loads((folder / name).read_text()) for folder in (folders[family], tmp_path / "model"))
         assert after.items() >= {key: value for key, value in before.items() if key[0] != "_"}.items()
+
+
+def embeddings(folder):
+    return transformers.AutoModelForSeq2SeqLM.from_pretrained(folder).get_input_embeddings().weight.detach()
+
+
+@pytest.mark.parametrize("freezes", [True, False])
+def test_the_embeddings_are_trained_only_on_request(folders, corpus, tmp_path, freezes):
+    line = [f"init_from={folders['marian']}", "train.steps=2", f"train.freeze_unseen={freezes}", f"out={tmp_path}"]
+    oodnas.run(*corpus, *line)
+    assert torch.equal(embeddings(tmp_path / "model"), embeddings(folders["marian"])) == freezes
+
+
+def test_a_checkpoint_without_embeddings_is_resumed_without_them(folders):
+    def model(trained_tokens):
+        network = transformers.AutoModelForSeq2SeqLM.from_pretrained(folders["t5"])
+        return PretrainedSeq2Seq(network, small_settings().compute, trained_tokens)
+
+    stored, resumed = model(()).state_dict(), model(None)
+    resumed.load_state_dict(stored)
+    resumed(torch.tensor([[5, 6]]), torch.tensor([[7, 8]])).smoothed.backward()
+    assert resumed.state_dict().keys() == stored.keys()
+    assert not resumed.network.get_input_embeddings().weight.grad.any()
 
 
 def test_an_interrupted_tuning_ends_as_an_unbroken_one_and_keeps_the_licence(folders, corpus, tmp_path, monkeypatch):

@@ -10,7 +10,7 @@ import transformers
 
 WORDS = {"the": "der", "a": "ein", "dog": "Hund", "cat": "Katze", "man": "Mann", "runs": "rennt", "sees": "sieht"}
 WORDS |= {"black": "schwarz", "green": "grün", "grass": "Gras", "on": "auf", "in": "im", "and": "und", "big": "groß"}
-FAMILIES = ("t5", "marian", "marian_to_many", "m2m_100", "nllb")
+FAMILIES = ("t5", "madlad", "marian", "marian_to_many", "m2m_100", "nllb")
 
 _SIZES = {"d_model": 32, "max_position_embeddings": 128, "init_std": 0.3}
 for _side in ("encoder", "decoder"):
@@ -34,7 +34,9 @@ def build(family, folder):
     learned = sentencepiece.SentencePieceProcessor(model_file=str(path))
     pieces = {learned.id_to_piece(n): learned.get_score(n) for n in range(3, len(learned))}
     torch.manual_seed(0)
-    for part in {"t5": _t5, "m2m_100": _m2m, "nllb": _m2m}.get(family, _marian)(family, str(path), pieces):
+    for part in {"t5": _t5, "madlad": _t5, "m2m_100": _m2m, "nllb": _m2m}.get(family, _marian)(
+        family, str(path), pieces
+    ):
         part.save_pretrained(folder)
     return folder
 
@@ -46,10 +48,11 @@ def _vocabulary(path, tokens):
 
 
 def _t5(family, path, pieces):
+    pieces |= dict.fromkeys(["<2de>", "<2ha>", "<2zh_Hant>", "<2translate>"] * (family == "madlad"), 0)
     tokenizer = transformers.T5Tokenizer([("<pad>", 0), ("</s>", 0), ("<unk>", 0), *pieces.items()], extra_ids=0)
     sizes = {"d_model": 32, "d_kv": 8, "d_ff": 48, "num_layers": 1, "num_heads": 2, "initializer_factor": 1.5}
     config = transformers.T5Config(vocab_size=len(tokenizer), decoder_start_token_id=0, **sizes)
-    config.task_specific_params = {"translation_en_to_de": {}, "translation_en_to_fr": {}}
+    config.task_specific_params = {"translation_en_to_de": {}, "translation_en_to_fr": {}} if family == "t5" else {}
     model = transformers.T5ForConditionalGeneration(config)
     model.get_input_embeddings().weight.detach()[0] *= 0.1  # or it would only repeat its start token
     return tokenizer, model

@@ -1,8 +1,9 @@
 """A transformers network, as a `Trainer` trains it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+import torch
 from torch import Tensor
 from torch.nn import functional
 
@@ -16,15 +17,23 @@ OFFSET = 1  # added to its token ids in our batches, since 0 is our padding and 
 
 
 class PretrainedSeq2Seq(Trainable):
-    """The embeddings stay fixed. They can be a third of the weights, and a few pairs hold few of their tokens."""
+    def __init__(self, network: Any, compute: ComputeSettings, trained_tokens: Sequence[int] | None = ()) -> None:
+        """Only the embeddings of `trained_tokens` are trained, or all if it is None.
 
-    def __init__(self, network: Any, compute: ComputeSettings) -> None:
+        Embeddings can be a third of the weights, and a few pairs hold few of their tokens.
+        """
         super().__init__(network.config.d_model, compute)
         self.network = network
-        # Marian's positions load as trainable weights, but are left out when it is saved.
-        positions = (module for name, module in network.named_modules() if name.endswith("embed_positions"))
-        for module in (network.get_input_embeddings(), network.get_output_embeddings(), *positions):
-            module.requires_grad_(False)
+        for name, module in network.named_modules():
+            if name.endswith("embed_positions"):  # Marian's load as trainable weights, but are not saved
+                module.requires_grad_(False)
+        self._not_stored: set[str] = set()
+        for table in {network.get_input_embeddings().weight, network.get_output_embeddings().weight}:
+            if trained_tokens:
+                mask = torch.isin(torch.arange(len(table)), torch.tensor(trained_tokens))[:, None]
+                table.register_hook(lambda gradient, mask=mask: gradient * mask.to(gradient.device))
+            elif trained_tokens is not None:
+                table.requires_grad_(False)
         if compute.checkpointing:
             network.gradient_checkpointing_enable({"use_reentrant": False})
 
@@ -39,8 +48,12 @@ class PretrainedSeq2Seq(Trainable):
 
     def state_dict(self) -> dict[str, Tensor]:  # type: ignore[override]
         """Return only the weights that are trained."""
-        return {name: weight.detach() for name, weight in self.named_parameters() if weight.requires_grad}
+        trained = {name: weight.detach() for name, weight in self.named_parameters() if weight.requires_grad}
+        return {name: weight for name, weight in trained.items() if name not in self._not_stored}
 
     def load_state_dict(self, state: Mapping[str, Tensor]) -> None:  # type: ignore[override]
+        for name in self.state_dict().keys() - state.keys():  # a run that began with fixed embeddings keeps them so
+            self.get_parameter(name).register_hook(torch.zeros_like)
+            self._not_stored.add(name)
         for name, weight in self.state_dict().items():
             weight.copy_(state[name])

@@ -33,7 +33,7 @@ class PretrainedBlueprint(TrainingBlueprint):
     @cached_property
     def start(self) -> PretrainedFolder:
         name = str(self.settings.init_from)
-        return PretrainedFolder(locate(name), public_name(name))
+        return PretrainedFolder(locate(name), public_name(name), adds_languages=True)
 
     @cached_property
     def text(self) -> tuple[PretrainedTokenizer, TextConfig]:
@@ -57,11 +57,15 @@ class PretrainedBlueprint(TrainingBlueprint):
     def build(self, data: PreparedData, device: torch.device) -> Learner:
         set_seed(self.settings.seed, device)
         rate = self.settings.model.dropout
-        network = self.start.open_model(dropout=rate, dropout_rate=rate, **dict.fromkeys(_NO_OTHER_DROPOUT, 0.0))
         pairs = self.encode(data, data.training_text())
         self._check_coverage(pairs)
-        batches = self.batches(pairs, device, (self.settings.seed,), data.epoch_rows())
-        return Trainer(PretrainedSeq2Seq(network, self.settings.compute).train().to(device), batches, self.schedule)
+        assert self.start.languages
+        if lacking := self.start.languages.lacking:
+            log.warning("%s lacks %s, and must learn it from your pairs alone.", self.start.name, " and ".join(lacking))
+        network = self.start.open_model(dropout=rate, dropout_rate=rate, **dict.fromkeys(_NO_OTHER_DROPOUT, 0.0))
+        trained_tokens = list(self.start.languages.added) if self.settings.train.freeze_unseen else None
+        model = PretrainedSeq2Seq(network.to(device), self.settings.compute, trained_tokens).train()
+        return Trainer(model, self.batches(pairs, device, (self.settings.seed,), data.epoch_rows()), self.schedule)
 
     def _check_coverage(self, pairs: TokenPairs) -> None:
         share = (pairs.target.tokens == self.text[0].original.unk_token_id + OFFSET).mean()

@@ -12,12 +12,13 @@ from typing import Any
 import psutil
 import torch
 
+from oodnas.data.languages import same_language
 from oodnas.errors import DamagedError, OodnasError, SettingsError, StorageError
 from oodnas.limits import MAX_BEAM
 from oodnas.model.fast import speed_up_linear_layers
 from oodnas.storage.files import read_versioned_json
 from oodnas.translation.model_config import TUNED_FILE, TextConfig, transformers_type
-from oodnas.translation.pretrained.languages import find_direction
+from oodnas.translation.pretrained.languages import LanguageTokens
 from oodnas.translation.pretrained.tokenizer import PretrainedTokenizer
 
 FORMAT = 1  # of TUNED_FILE
@@ -31,9 +32,10 @@ _BYTES_TO_TRAIN_ON_A_GPU = 4 * 5
 
 
 class PretrainedFolder:
-    def __init__(self, path: Path, name: str) -> None:
-        """`name` stands for the model in messages and cards."""
-        self.path, self.name = path, name
+    def __init__(self, path: Path, name: str, adds_languages: bool = False) -> None:
+        """`name` stands for the model in messages and cards. For fine-tuning, it `adds_languages` that it lacks."""
+        self.path, self.name, self.adds_languages = path, name, adds_languages
+        self.languages: LanguageTokens | None = None  # set by `open_text`
         if (kind := transformers_type(path)) not in _CLASSES:
             raise StorageError(f"{name} is a '{str(kind)[:30]}' model. Give a Marian, M2M-100, NLLB or T5 model.")
         if not find_spec("transformers"):
@@ -88,7 +90,12 @@ class PretrainedFolder:
             generation = GenerationConfig.from_pretrained(self.path, file)
         if len(tokenizer) <= len(tokenizer.all_special_ids) + 1:  # transformers makes an empty one without its files
             raise DamagedError(f"{self.name} lacks its tokeniser's files. Save the tokeniser beside the model.")
-        direction = find_direction(self.name, config, tokenizer, src or ours.get("src"), tgt or ours.get("tgt"))
+        src, tgt = src or ours.get("src"), tgt or ours.get("tgt")
+        is_tuned_for_them = all(
+            code and same_language(code, ours.get(side, "")) for side, code in (("src", src), ("tgt", tgt))
+        )
+        self.languages = LanguageTokens(self.name, config, tokenizer, self.adds_languages or is_tuned_for_them)
+        direction = self.languages.direction(src, tgt)
         penalty = 1.0 if generation.length_penalty is None else generation.length_penalty
         decode = {"beam": min(generation.num_beams or 1, MAX_BEAM), "length_penalty": penalty, "repeat_penalty": 0.0}
         text = {
@@ -100,7 +107,10 @@ class PretrainedFolder:
         return PretrainedTokenizer(tokenizer, direction), TextConfig.parse(text)
 
     def open_model(self, **changes: Any) -> Any:
-        """Return the network, in fp32 on the CPU. `changes` are made to its config."""
+        """Return the network, in fp32 on the CPU. `changes` are made to its config.
+
+        Each token that `open_text` added starts as the mean of the other languages' tokens.
+        """
         safely = {"weights_only": True, "use_kernels": False, "trust_remote_code": False, "local_files_only": True}
         with self._reading():
             model, notes = self._class.from_pretrained(
@@ -108,6 +118,13 @@ class PretrainedFolder:
             )
         if missing := sorted(notes["missing_keys"]):  # transformers would fill them with random numbers
             raise DamagedError(f"{self.name} lacks weights, such as {missing[0]}. Restore it from a copy.")
+        for new, others in self.languages.added.items() if self.languages else ():
+            if new >= model.config.vocab_size:
+                with self._reading():
+                    model.resize_token_embeddings(new + 1, mean_resizing=False)
+            for table in (model.get_input_embeddings().weight, model.get_output_embeddings().weight):
+                if len(table) == model.config.vocab_size:  # a Marian model may have another vocabulary for its target
+                    table.detach()[new] = table.detach()[others].mean(0)
         speed_up_linear_layers(model)
         return model.eval()
 

@@ -115,6 +115,9 @@ class PretrainedTranslator(BaseTranslator):
                 self.tokenizer.original.convert_ids_to_tokens(prefix)
             )
             design += f' To use it in transformers, begin each source with "{text.strip()} ".'
+        elif list(self.tokenizer.direction.before_source) != getattr(self.tokenizer.original, "prefix_tokens", []):
+            (first,) = self.tokenizer.original.convert_ids_to_tokens(self.tokenizer.direction.before_source)
+            design += f" To use it in transformers, make {first} the first token of each source."
         about = {
             "library_name": "transformers",
             "base_model": self.origin.name,
