@@ -35,46 +35,98 @@ WRITERS = {
     "a.xlsx": lambda table: workbook(Sheet=table),
     "a.parquet": lambda table: parquet(records(table)),
 }
-EXTRAS = [
-    *((label, cells) for label in ("id", "No", "Sr", "Ref", "Index", "") for cells in (NUMBERS, KEYS)),
-    *((label, cells) for label in ("Source", "src", "reference") for cells in ("europarl", KEYS, PROSE, "The News")),
-    *((label, PROSE) for label in ("comment", "text", "context", "English notes", "headline")),
-    *((label, FRENCH) for label in ("fr", "French", "mt")),
+METADATA = [
+    *((label, NUMBERS) for label in ("id", "No", "Sr", "Ref", "Index", "")),
+    *((label, "europarl") for label in ("Source", "src", "reference", "domain")),
+    *((label, PROSE) for label in ("comment", "context", "English notes")),
     ("url", [f"https://example.org/{key}" for key in KEYS]),
     ("score", ["0.9", "1.2", "", "0.4", "1"]),
-    ("domain", "news"),
+]
+OTHER_TEXT = [
+    *((label, KEYS) for label in ("id", "No", "Sr", "Ref", "Index", "")),
+    *((label, cells) for label in ("Source", "src", "reference") for cells in (KEYS, PROSE)),
+    *((label, PROSE) for label in ("text", "headline")),
+    *((label, FRENCH) for label in ("fr", "French", "mt")),
+]
+LANGUAGES = [("de", "German"), ("id", "Indonesian"), ("no", "Norwegian"), ("sr", "Serbian")]
+NAMING = [("English", "{name}"), ("English (US)", "{name} (formal)"), ("text_en", "text_{code}")]
+HINTING = [
+    ("en", "{code}"),
+    ("Some English lines", "Some {name} lines"),
+    ("English", "Translation"),
+    ("Source", "{name}"),
+    ("source", "target"),
+    ("src", "ref"),
+    ("text", "translation"),
 ]
 
 
-def test_any_table_gives_its_true_pairs_or_is_refused(tmp_path):
-    rng, refused, trials = random.Random(0), 0, 500
-    for _ in range(trials):
-        code, name = rng.choice([("de", "German"), ("id", "Indonesian"), ("no", "Norwegian"), ("sr", "Serbian")])
-        labels = rng.choice(
-            [
-                ("en", code),
-                ("English", name),
-                ("English (US)", f"{name} (formal)"),
-                ("text_en", f"text_{code}"),
-                ("Some English lines", f"Some {name} lines"),
-                ("English", "Translation"),
-                ("Source", name),
-                ("source", "target"),
-                ("src", "ref"),
-                ("text", "translation"),
-                ("first", "second"),
-            ]
-        )
-        extras = rng.sample(EXTRAS, rng.randint(1, 4))
-        columns = list((dict(extras) | dict(zip(labels, (ENGLISH, GERMAN), strict=True))).items())
+def random_tables(folder, labels, extras):
+    """Yield what is read, or the error, with the table's description."""
+    rng = random.Random(0)
+    for _ in range(40):
+        code, name = rng.choice(LANGUAGES)
+        sides = {
+            label.format(code=code, name=name): cells for label, cells in zip(labels, (ENGLISH, GERMAN), strict=True)
+        }
+        columns = list((dict(rng.sample(extras, rng.randint(1, 4))) | sides).items())
         rng.shuffle(columns)
         (file,) = rng.choices(list(WRITERS), [10, 10, 10, 10, 1, 2])
         try:
-            assert read(saved(tmp_path / file, WRITERS[file](rows(columns))), "en", code) == PAIRS, (file, columns)
+            yield read(saved(folder / file, WRITERS[file](rows(columns))), "en", code), (file, code, columns)
         except DataError as error:
-            assert "--src-column" in str(error) or "labels every column" in str(error), (file, columns)  # noqa: PT017
-            refused += 1
-    assert refused < 0.4 * trials
+            yield str(error), (file, code, columns)
+
+
+@pytest.mark.parametrize("labels", NAMING + HINTING, ids=str)
+def test_a_table_that_labels_its_sides_is_always_read(tmp_path, labels):
+    for found, table in random_tables(tmp_path, labels, METADATA + OTHER_TEXT * (labels in NAMING)):
+        assert found == PAIRS, table
+
+
+@pytest.mark.parametrize("labels", [*HINTING, ("first", "second")], ids=str)
+def test_other_columns_of_text_are_never_taken_for_a_side(tmp_path, labels):
+    for found, table in random_tables(tmp_path, labels, METADATA + OTHER_TEXT):
+        assert found == PAIRS or "--src-column" in found or "labels every column" in found, table
+
+
+@pytest.mark.parametrize("third", ["news", KEYS, PROSE, [f"https://example.org/{key}" for key in KEYS]])
+def test_a_third_column_with_letters_needs_a_header(tmp_path, third):
+    table = rows([("en", ENGLISH), ("de", GERMAN), ("other", third)])
+    assert read(saved(tmp_path / "a.tsv", tsv(table)), "en", "de") == PAIRS
+    with pytest.raises(DataError, match="no header says which"):
+        read(saved(tmp_path / "a.tsv", tsv(table[1:])), "en", "de")
+
+
+@pytest.mark.parametrize(
+    "second", [("References", "Sources"), ("English", "German"), ("Source", "Translation"), ("English", "Text")]
+)
+def test_a_second_row_that_looks_like_a_header_is_a_pair(tmp_path, second):
+    pairs = [PAIRS[0], second, *PAIRS[1:]]
+    assert read(saved(tmp_path / "a.tsv", tsv(pairs)), "en", "de") == pairs
+
+
+@pytest.mark.parametrize(
+    "start",
+    [[PAIRS[0], ("German", "English")], [("Checked by", "Anna"), ("Target", "Source")], [("References", "Sources")]],
+)
+def test_a_row_that_would_turn_the_corpus_round_as_a_header_is_asked_about(tmp_path, start):
+    with pytest.raises(DataError, match="may be a header or a pair"):
+        read(saved(tmp_path / "a.tsv", tsv([*start, *PAIRS])), "en", "de")
+
+
+@pytest.mark.parametrize(
+    "title", [[("Our corpus",)], [("Project:", "Shop")], [("Exported", "2024-05-01")], [("Checked by", "Anna"), ()]]
+)
+def test_a_title_may_stand_above_the_header(tmp_path, title):
+    table = [*title, *rows([("German", GERMAN), ("English", ENGLISH)])]
+    for name in ("a.tsv", "a.csv", "a.xlsx"):
+        assert read(saved(tmp_path / name, WRITERS[name](table)), "en", "de") == PAIRS
+
+
+@pytest.mark.parametrize(("name", "code"), [("teen.tsv", "te"), ("my_teen_talk.tsv", "te"), ("seen.tsv", "se")])
+def test_a_word_in_a_files_name_is_no_direction(tmp_path, name, code):
+    assert read(saved(tmp_path / name, tsv(PAIRS)), "en", code) == PAIRS
 
 
 @pytest.mark.parametrize(

@@ -227,14 +227,13 @@ def test_a_glossary_reads_as_a_spreadsheet_saves_it(tmp_path, encoding):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ("T1\thouse\tHaus\nT2\tboat\tBoot\n", "further columns"),
-        ("".join(f"{word}\tnoun\t{word}e\n" for word in ("ball", "boat", "cat", "dog")), "further columns"),
-        ("English\tFrench\nhouse\tmaison\n", "is for English, French"),
+        ("T1\thouse\tHaus\nT2\tboat\tBoot\n", "no header says"),
+        ("".join(f"{word}\tnoun\t{word}e\n" for word in ("ball", "boat", "cat", "dog")), "no header says"),
+        ("English\tFrench\nhouse\tmaison\n", "has English, French, where en and de"),
         ("\tb\n", "line 1"),
         ("a\tb\na\tc\n", "another translation"),
         ("a,b\nc,d\ne\n", "no tab"),
-        ("a   b\n", "line 1"),
-        ('"a\nb"\tc\n', "line 1"),
+        ("a   b\n", "no tab"),
         ("\n", "no terms"),
     ],
 )

@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+from functools import partial
 
 import pytest
 
@@ -80,6 +81,22 @@ def test_what_nobody_has_confirmed_is_no_pair(tmp_path, unit):
     assert read(tmp_path / "a.xlf", xliff(GOOD + unit)) == [("Go.", "Geh.")]
 
 
+@pytest.mark.parametrize("name", ["a.xlf", "a.po"])
+def test_translations_that_await_review_are_said_to(tmp_path, name, caplog):
+    waiting, good, wrap = {
+        "a.xlf": (GOOD.replace("<target>", '<target state="needs-review-translation">'), GOOD, xliff),
+        "a.po": (
+            '#, fuzzy\nmsgid "Sit."\nmsgstr "Sitz."\n\n',
+            'msgid "Go."\nmsgstr "Geh."',
+            partial(catalogue, "de", ""),
+        ),
+    }[name]
+    assert read(tmp_path / name, wrap(waiting + good)) == [("Go.", "Geh.")]
+    assert ("for review" in caplog.text, "empty side" in caplog.text) == (True, False)
+    with pytest.raises(DataError, match=r"for review.*confirm them"):
+        read(tmp_path / name, wrap(waiting))
+
+
 def test_each_translated_segment_of_a_unit_is_a_pair(tmp_path):
     sides = f"<seg-source>{segments('A.', 'B.', 'C.')}</seg-source><target>{segments('X.', '', 'Z.')}</target>"
     unit = f"<trans-unit><source>A. B. C.</source>{sides}</trans-unit>"
@@ -133,9 +150,8 @@ RECORDS = [{"en": source, "de": target} for source, target in PAIRS]
 @pytest.mark.parametrize(
     ("name", "content"),
     [
-        ("a.tsv", "".join(f"{source}\t{target}\tnews\n" for source, target in PAIRS)),
-        ("a.tsv", "".join(f"doc_{n}\t{source}\t{target}\t0.9\n" for n, (source, target) in enumerate(PAIRS))),
-        ("a.tsv", "".join(f"{s}\t{t}\thttps://example.org/{n}\n" for n, (s, t) in enumerate(PAIRS))),
+        ("a.tsv", "en\tde\tdomain\n" + "".join(f"{source}\t{target}\tnews\n" for source, target in PAIRS)),
+        ("a.tsv", "".join(f"{n}\t{source}\t{target}\t0.9\n" for n, (source, target) in enumerate(PAIRS))),
         ("a.jsonl", json.dumps(RECORDS)),
         ("a.jsonl", json.dumps(RECORDS, indent=2)),
         ("a.jsonl", json.dumps({"data": RECORDS}, indent=2)),
@@ -146,7 +162,7 @@ RECORDS = [{"en": source, "de": target} for source, target in PAIRS]
             ),
         ),
     ],
-    ids=range(7),
+    ids=range(6),
 )
 def test_ordinary_files_are_read(tmp_path, name, content):
     assert read(tmp_path / name, content) == PAIRS

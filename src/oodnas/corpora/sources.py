@@ -13,7 +13,7 @@ from oodnas.corpora.downloads import fetch
 from oodnas.corpora.local import SIDE, Files, expand, fill_in, find_files
 from oodnas.corpora.toy import toy_corpus
 from oodnas.data.formats import read_both_sides, read_two_files
-from oodnas.data.formats.fields import Wanted
+from oodnas.data.formats.fields import Kind, Wanted
 from oodnas.data.formats.gettext import language_in_name
 from oodnas.data.formats.lines import EncodingError, read_lines
 from oodnas.data.formats.streams import InputFile, archive_members
@@ -24,10 +24,12 @@ from oodnas.progress import log
 from oodnas.settings import Source
 from oodnas.storage.files import cache_folder, file_digest
 
-_READING = 2  # part of a corpus's identity: raise it whenever the same file would give other pairs
+_READING = 3  # part of a corpus's identity: raise it whenever the same file would give other pairs
 
 
-def open_source(source: Source, src: str, tgt: str, encoding: str | None = None, check_hashes: bool = True) -> Corpus:
+def open_source(
+    source: Source, src: str, tgt: str, encoding: str | None = None, check_hashes: bool = True, kind: Kind = "corpus"
+) -> Corpus:
     """Return the corpus that `source` describes. `encoding` is the default for local files."""
     if source.note:
         log.info("Note: %s", source.note)
@@ -37,7 +39,7 @@ def open_source(source: Source, src: str, tgt: str, encoding: str | None = None,
         return wheel_corpus(source)
     if not (source.url or source.manual or source.encoding):
         source = source.model_copy(update={"encoding": encoding})
-    return stored_corpus(source, (src, tgt), check_hashes)
+    return stored_corpus(source, (src, tgt), check_hashes, kind)
 
 
 def is_available(source: Source) -> bool:
@@ -59,10 +61,10 @@ def manual_folder() -> Path:
     return cache_folder() / "manual"
 
 
-def stored_corpus(source: Source, languages: Languages, check_hashes: bool = True) -> Corpus:
+def stored_corpus(source: Source, languages: Languages, check_hashes: bool = True, kind: Kind = "corpus") -> Corpus:
     """Open a corpus of files. Downloads wait until it is read, but a missing local file is reported at once."""
     sides = (source.src_column, source.tgt_column) if source.src_column and source.tgt_column else ()
-    wanted = Wanted(*languages, source.original_only, source.columns, sides)
+    wanted = Wanted(*languages, source.original_only, source.columns, sides, kind)
 
     @cache
     def parts() -> list[Files]:

@@ -1,23 +1,21 @@
 """Reading `data.dictionary`, a bilingual word list, as each word with each of its senses."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
-
-import regex
+from collections.abc import Iterable
 
 from oodnas.corpora.prepared import PreparedData
 from oodnas.corpora.sources import open_source
+from oodnas.data.formats.lists import word_senses
+from oodnas.data.languages import standard_code
 from oodnas.data.text import Pair
 from oodnas.errors import DataError
 from oodnas.pipeline.held_out import HeldOut
-from oodnas.settings import DataSettings, Source
+from oodnas.settings import DataSettings
 from oodnas.text.dictionary import WHOLE_WORD
 
-_NOTE = regex.compile(r"\([^()]*\)|\[[^\[\]]*\]|<[^<>]*>|\{[^{}]*\}|(?<!\S)/[^/\s][^/]*/(?!\S)")
-_BETWEEN_SENSES = regex.compile(r"[,;|،、，；]|\s/\s|(?<=\w\w)/(?=\w\w)|(?<!\S)\d{1,2}[.)](?!\S)")
-_PLAIN = regex.compile(r"(?=.*\p{L})[\p{L}\p{M}\d '’\u200c\u200d-]+")  # not a pattern such as "blind sb./sth."
-_SAMPLE = 20_000  # training pairs, by which the list's columns are checked
+_SAMPLE = 20_000  # training pairs and entries, by which the list's columns are checked
 _SIGNS_OF_A_SWAP = 3
+_CAPITALISING_NOUNS = ("de", "lb", "gsw", "nds", "bar")  # languages
 
 Words = tuple[Counter[str], Counter[str]]  # how often each occurs, on each side
 
@@ -25,40 +23,21 @@ Words = tuple[Counter[str], Counter[str]]  # how often each occurs, on each side
 def read_word_list(settings: DataSettings, data: PreparedData) -> list[Pair]:
     """Return each word or phrase with each of its senses, without the notes."""
     assert settings.dictionary
+    languages = settings.src, settings.tgt
     try:
-        rows = _rows(settings, settings.dictionary)
+        corpus = open_source(settings.dictionary, *languages, settings.encoding, settings.check_hashes, "word list")
+        entries = word_senses(corpus.raw_pairs(), languages, corpus.label)
     except DataError as error:
         raise DataError(f"data.dictionary: {error}") from error
-    entries = [(word, sense) for words, senses in rows for word in _senses(words) for sense in _senses(senses)]
     if not entries:
         raise DataError("data.dictionary has no entries. Write a word, a tab and its translation on each line.")
     words = count_words(data.train.sample(_SAMPLE).decode(data.tokenizer))
     if settings.check_languages:
-        _check_direction(entries, words, settings)
-    sources, targets = (_as_in_text([entry[side] for entry in entries], words[side]) for side in (0, 1))
-    held_out = HeldOut(data)
-    return [entry for entry in zip(sources, targets, strict=True) if not all(map(held_out.is_in, entry))]
-
-
-def _rows(settings: DataSettings, source: Source) -> list[Pair]:
-    """Unlike a corpus, a list without a header may have further columns of text. They are notes."""
-
-    def read(source: Source) -> list[Pair]:
-        corpus = open_source(source, settings.src, settings.tgt, settings.encoding, settings.check_hashes)
-        return list(corpus.pairs())
-
-    try:
-        return read(source)
-    except DataError as error:
-        if source.src_column or "columns" not in str(error):
-            raise
-    return read(source.model_copy(update={"src_column": "1", "tgt_column": "2"}))
-
-
-def _senses(cell: str) -> Iterator[str]:
-    while (plain := _NOTE.sub(" ", cell)) != cell:
-        cell = plain
-    return filter(_PLAIN.fullmatch, (" ".join(sense.split()) for sense in _BETWEEN_SENSES.split(cell)))
+        _check_direction(entries[:: len(entries) // _SAMPLE + 1], words, settings)
+    sources, targets = (_as_in_text([entry[n] for entry in entries], words[n], languages[n]) for n in (0, 1))
+    is_held_out = HeldOut(data).is_in
+    held_out = set(filter(is_held_out, set(sources)))
+    return [pair for pair in zip(sources, targets, strict=True) if not (pair[0] in held_out and is_held_out(pair[1]))]
 
 
 def count_words(pairs: Iterable[Pair]) -> Words:
@@ -80,9 +59,13 @@ def _check_direction(entries: list[Pair], words: Words, settings: DataSettings) 
         )
 
 
-def _as_in_text(column: list[str], words: Counter[str]) -> list[str]:
-    """Some lists give every entry a capital. Undo that, unless the language writes these words so."""
+def _as_in_text(column: list[str], words: Counter[str], language: str) -> list[str]:
+    """Some lists give every entry a capital. Undo that, if the training text has most of them in lower case."""
     has_capitals = sum(entry[0].isupper() for entry in column) > 0.9 * len(column)
-    if has_capitals and sum(words[entry.lower()] - words[entry] for entry in set(column)) >= 0:
-        return [entry[0].lower() + entry[1:] if entry[1:] == entry[1:].lower() else entry for entry in column]
-    return column
+    if not has_capitals or standard_code(language) in _CAPITALISING_NOUNS:
+        return column
+    lowered = {entry: entry[0].lower() + entry[1:] for entry in column if entry[1:] == entry[1:].lower()}
+    names = {entry for entry, lower in lowered.items() if words[entry] and not words[lower]}
+    if sum(words[lower] > 0 for lower in lowered.values()) <= len(names):
+        return column
+    return [entry if entry in names else lowered.get(entry, entry) for entry in column]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from oodnas.data.formats.aligned import read_aligned, read_sgml
-from oodnas.data.formats.fields import Wanted, split_language_pair
+from oodnas.data.formats.fields import Wanted, only_confirmed, split_language_pair
 from oodnas.data.formats.gettext import read_gettext
 from oodnas.data.formats.lines import MAX_LINE, refuse_unsupported
 from oodnas.data.formats.records import read_json, read_parquet
@@ -31,14 +31,16 @@ def read_both_sides(file: InputFile, wanted: Wanted) -> Iterator[Pair]:
         refuse_unsupported(file, file.suffix)
     if wanted.columns and reader is not read_xlsx:
         reader = read_delimited
-    if reader is None and (wanted.sides or split_language_pair(file.suffix[1:])):  # as in corpus.en-de
+    if reader is None and (
+        wanted.sides or wanted.kind != "corpus" or split_language_pair(file.suffix[1:])
+    ):  # as in a.en-de
         reader = read_delimited
     if reader is None:
         raise DataError(
             f"{file} is not named as a file that holds both languages ({', '.join(READERS)}). If it is one of those, "
             f"rename it. For one file a language, give the prefix P of P.{wanted.src} and P.{wanted.tgt}."
         )
-    return _within_limit(reader(file, wanted), file)
+    return only_confirmed(_within_limit(reader(file, wanted), file), file, wanted)
 
 
 def read_two_files(source: InputFile, target: InputFile, wanted: Wanted) -> Iterator[Pair]:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from oodnas.data.formats.fields import Fields, Wanted, split_language_pair
-from oodnas.data.formats.labels import SOURCE, TARGET, Label, cells_of, find_text, is_prose
+from oodnas.data.formats.labels import SOURCE, TARGET, Label, cells_of, find_text, has_letters
 from oodnas.data.formats.streams import InputFile
 from oodnas.data.languages import find_language, is_language, same_language, same_variety
 from oodnas.data.text import excerpt, listing
@@ -18,7 +18,7 @@ _FEW_VALUES = 8  # the most distinct values in a metadata column
 
 # Labels that can mean a language or a side, but also row numbers, times or provenance.
 _TWO_MEANINGS = {"id", "no", "nr", "sr", "sl", "sn", "ts", "source", "src", "ref", "reference"}
-_PLAIN_TARGETS = {"target", "tgt", "trg", "pe"}  # beside one of these, "source" surely means the source text
+_PLAIN_TARGETS = {"target", "tgt", "trg", "pe"}  # these surely mean the target text
 _PAIR_LABELS = {"lp", "langpair", "languagepair"}
 _STATES_LANGUAGE_OF = {
     **dict.fromkeys(("source", "src", "srclang", "from", "sl"), SOURCE),
@@ -32,7 +32,10 @@ class Column:
     label: Label
     cells: list[str]  # a sample
     is_text: bool
-    is_prose: bool
+
+    @property
+    def has_two_meanings(self) -> bool:
+        return self.label.text.casefold() in _TWO_MEANINGS
 
 
 class _Unclear(Exception):
@@ -52,11 +55,11 @@ def choose_fields(
         text = [column for column in columns if column.is_text]
         source, target = (_in_language(code, text) for code in wanted.languages)
         if source and target and source != target:
-            if not (source.label.language and target.label.language):  # as in "German reviewer"
+            if _is_vague(source) or _is_vague(target):
                 _require_no_rival([source, target], text)
             return Fields(source.place, target.place)
         if known := source or target:
-            other = _only(_with_role(TARGET, text) or _with_role(SOURCE, text))
+            other = _only(_with_role(TARGET, text) + (_with_role(SOURCE, text) if target else []))
             _require_no_rival([known, other], text)
             language = _stating_language(wanted.src if source else wanted.tgt, [known, other], columns, wanted)
             return (
@@ -81,28 +84,30 @@ def refusal(problem: str, labels: Sequence[str], rows: Sequence[Sequence[str]], 
     """Build the error that shows the columns, and how to name the right ones."""
     examples = ([*cells_of(rows, place), ""][0] for place in range(min(len(labels), 8)))
     shown = [f"  {n + 1}  {excerpt(labels[n], 24):24}  {excerpt(cell, 44)}".rstrip() for n, cell in enumerate(examples)]
-    cure = (
-        f"Check the language codes, label the columns {wanted.src} and {wanted.tgt}, or name them by label or number: "
-        "{path:FILE,src_column:A,tgt_column:B} in a run, or --src-column A --tgt-column B."
-    )
+    cure = f"Check the language codes, or label the columns {wanted.src} and {wanted.tgt} in a header."
+    if wanted.kind != "glossary":
+        cure += (
+            " Or name them by label or number: {path:FILE,src_column:A,tgt_column:B} in a run, or --src-column A "
+            "--tgt-column B."
+        )
     return DataError("\n".join([f"{problem}.", *shown, cure]))
 
 
 def _describe(texts: Sequence[str], rows: Sequence[Sequence[str]], wanted: Wanted) -> list[Column]:
     labels = [Label.parse(text, wanted) for text in texts]
     samples = [cells_of(rows, place) for place in range(len(labels))]
+    # A list may be short, and all its terms may look like identifiers, as CO2 does.
+    are_text = find_text(samples) if wanted.kind == "corpus" else [not c or any(map(has_letters, c)) for c in samples]
     columns = [
-        Column(place, label, cells, text and not label.is_aside, text and not label.is_aside and is_prose(cells))
-        for place, (label, cells, text) in enumerate(zip(labels, samples, find_text(samples), strict=True))
+        Column(place, label, cells, is_text and not label.is_aside)
+        for place, (label, cells, is_text) in enumerate(zip(labels, samples, are_text, strict=True))
     ]
-    beside_prose = any(column.is_prose for column in columns)
-    has_target = any(label.role and not _PLAIN_TARGETS.isdisjoint(label.words) for label in labels)
+    return [replace(column, is_text=False) if _holds_languages(column, wanted) else column for column in columns]
 
-    def is_doubtful(column: Column) -> bool:
-        settled = column.is_prose or (has_target and column.label.role == SOURCE)
-        return beside_prose and not settled and column.label.text.casefold() in _TWO_MEANINGS
 
-    return [replace(c, is_text=False) if is_doubtful(c) or _holds_languages(c, wanted) else c for c in columns]
+def _is_vague(column: Column) -> bool:
+    """Whether the label may mean something other than a side, as `id` and `German reviewer` may."""
+    return column.has_two_meanings or bool(column.label.mention)
 
 
 def _holds_languages(column: Column, wanted: Wanted) -> bool:
@@ -111,7 +116,7 @@ def _holds_languages(column: Column, wanted: Wanted) -> bool:
         return False
     if {"lang", "language", "srclang", "tgtlang"} & set(column.label.words):
         return any(map(is_language, column.cells))
-    return all(map(is_language, column.cells)) and any(map(wanted.includes, column.cells)) and not column.is_prose
+    return all(map(is_language, column.cells)) and any(map(wanted.includes, column.cells))
 
 
 def _holds_directions(column: Column, wanted: Wanted) -> bool:
@@ -122,14 +127,15 @@ def _holds_directions(column: Column, wanted: Wanted) -> bool:
 
 
 def _in_language(code: str, columns: list[Column]) -> Column | None:
-    names = [column.label.language for column in columns if column.label.language]
+    named = [column for column in columns if column.label.language and same_language(column.label.language, code)]
+    named = [column for column in named if not column.has_two_meanings] or named
+    names = [str(column.label.language) for column in named]
     try:
         name = find_language(code, names, "it")
     except DataError as error:
         raise _Unclear(str(error).removesuffix(".")) from None
     if name:
-        alike = [c for c in columns if (other := c.label.language) and same_language(other, name)]
-        return _only([column for column in alike if same_variety(str(column.label.language), name)])
+        return _only([column for column in named if same_variety(str(column.label.language), name)])
     mentioning = [column for column in columns if column.label.mention == code]
     return _only(mentioning) if mentioning else None
 
@@ -149,16 +155,21 @@ def _only(candidates: list[Column]) -> Column:
 
 
 def _require_no_rival(chosen: list[Column], columns: list[Column]) -> None:
-    if rivals := [
-        c for c in columns if c not in chosen and c.cells and (c.is_prose or c.label.language or c.label.role == TARGET)
-    ]:
+    """Beside a vague label, any other column of text is a rival. Otherwise only one that is labelled as a side is."""
+    is_vague = any(_is_vague(column) and column.label.role != SOURCE for column in chosen)
+    names_both = all(column.label.language or column.label.mention for column in chosen)
+    others = [column for column in columns if column not in chosen and column.cells]
+    rivals = [c for c in others if c.label.language or c.label.mention or c.label.role == TARGET]
+    if rivals := rivals or [c for c in others if is_vague and not (c.has_two_meanings and names_both)]:
         raise _Unclear(f"{_names(rivals)} could be a side as well as {_names(chosen)}")
 
 
 def _require_no_reversal(others: list[Column], wanted: Wanted) -> None:
     """Refuse a table in which a column such as `task` says "German to English": no rule could follow that safely."""
     for column in others:
-        if len(distinct := set(column.cells)) <= _FEW_VALUES and any(map(wanted.is_reversed_in, distinct)):
+        if len(distinct := set(column.cells)) <= _FEW_VALUES and any(
+            wanted.is_reversed_in(f".{cell}") for cell in distinct
+        ):
             raise _Unclear(f"{_names([column])} says that rows may go from {wanted.tgt} to {wanted.src}")
 
 

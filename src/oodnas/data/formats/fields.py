@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import pairwise
+from typing import Literal
 
 from oodnas.data.formats.streams import InputFile
 from oodnas.data.languages import is_language, same_language
 from oodnas.data.text import Languages, Pair, listing
 from oodnas.errors import DataError
 from oodnas.progress import log
+
+Kind = Literal["corpus", "word list", "glossary"]
+
+UNCONFIRMED = "\0"  # stands for a translation that its file marks as not ready
 
 _BETWEEN_CODES = re.compile(r"\s*(?:[-=]*>|[→2/|]|[-_ ]to[-_ ]|[-_ ])\s*")
 _FILLER = re.compile(r"to|[A-Z]{2}|Latn|Cyrl|Arab|Deva|Han[st]")  # what may stand between the codes in a name
@@ -25,6 +30,7 @@ class Notes:
 
     sides: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    lacks_header: bool = False
 
     def took(self, description: str) -> None:
         """Record what was taken as each side."""
@@ -46,6 +52,7 @@ class Wanted:
     original_only: bool = False  # leave out what was translated the other way
     columns: tuple[str, ...] = ()  # the header of a table that has none
     sides: tuple[str, ...] = ()  # the source's and the target's columns, if the user has named them
+    kind: Kind = "corpus"
     notes: Notes = field(default_factory=Notes, compare=False)
 
     @property
@@ -63,14 +70,20 @@ class Wanted:
         return "", ""
 
     def is_reversed_in(self, name: str) -> bool:
-        """Whether a name such as `news.de-en.tsv` or `German to English.csv` puts the target first."""
+        """Whether a name such as `news.de-en.tsv`, `news.deen.tsv` or `German to English.csv` puts the target first."""
         words = [word for word in re.findall(r"[^\W\d_]+", name) if self.includes(word) or not _FILLER.fullmatch(word)]
         in_turn = any(same_language(a, self.tgt) and same_language(b, self.src) for a, b in pairwise(words))
-        return (in_turn or self.tgt + self.src in words) and not same_language(self.src, self.tgt)
+        return (in_turn or self.tgt + self.src in name.split(".")[1:]) and not same_language(self.src, self.tgt)
 
     def in_named_order(self, first: int, second: int, file: InputFile) -> Fields:
         """Order two fields that do not state their languages: by the file's name, or else as they come."""
-        if self.is_reversed_in(file.name):
+        is_reversed = self.is_reversed_in(file.name)
+        if (joined := self.tgt + self.src) in re.findall(r"[^\W\d_]+", file.name):  # it may be a word, as teen is
+            self.notes.warn(
+                f"{file.name}: '{joined}' may or may not be a direction. It is read with "
+                f"{self.languages[is_reversed]} first. If that is wrong, label the columns {self.src} and {self.tgt}."
+            )
+        if is_reversed:
             return Fields(second, first)
         stated = _NAMED_PAIR.search(file.name)
         if stated and all(map(is_language, stated.groups())) and not all(map(self.includes, stated.groups())):
@@ -119,6 +132,25 @@ class Fields:
             wanted.notes.took(f"{source} and {target}, turned as {listing([labels[n] for n in self.direction])} say")
         else:
             wanted.notes.took(f"{wanted.src} from {source}, {wanted.tgt} from {target}")
+
+
+def only_confirmed(pairs: Iterable[Pair], file: InputFile, wanted: Wanted) -> Iterator[Pair]:
+    """Leave out the pairs with an `UNCONFIRMED` side, and say how many they were."""
+    kept = count = 0
+    for pair in pairs:
+        if UNCONFIRMED in pair:
+            count += 1
+        else:
+            kept += all(pair)
+            yield pair
+    if count:
+        message = (
+            f"{file}: translations left out because they are marked as drafts, for review or not to be translated: "
+            f"{count:,}. To use them, confirm them in the translation tool and save the file again."
+        )
+        if not kept:
+            raise DataError(message)
+        wanted.notes.warn(message)
 
 
 @lru_cache(maxsize=1024)

@@ -16,7 +16,7 @@ from babel import Locale, UnknownLocaleError
 from babel.messages.plurals import PLURALS
 from babel.plural import to_gettext
 
-from oodnas.data.formats.fields import Wanted
+from oodnas.data.formats.fields import UNCONFIRMED, Wanted
 from oodnas.data.formats.lines import MAX_LINE, read_document, read_lines, with_declared_encoding
 from oodnas.data.formats.streams import InputFile
 from oodnas.data.languages import is_major_language, same_language, standard_code
@@ -68,7 +68,7 @@ def open_catalogue(file: InputFile) -> Any:
 
 
 def messages(catalogue: Any, language: str = "") -> Iterator[Pair]:
-    """Yield each message with its translation, in the singular if there are plurals. Fuzzy translations are empty."""
+    """Yield each message with its translation, in the singular if there are plurals. Fuzzy ones are `UNCONFIRMED`."""
     stated = PluralForms.parse(catalogue.metadata.get("Plural-Forms", ""))
     for entry in catalogue:
         if entry.obsolete:
@@ -80,7 +80,7 @@ def messages(catalogue: Any, language: str = "") -> Iterator[Pair]:
             # An extra % means that the translation has a placeholder for the count, as the plural message does.
             if forms.singular is None or (not forms.only_one and translation.count("%") > message.count("%")):
                 message = entry.msgid_plural
-        yield message, "" if "fuzzy" in getattr(entry, "flags", ()) else translation
+        yield message, UNCONFIRMED if translation and "fuzzy" in getattr(entry, "flags", ()) else translation
 
 
 @dataclass(frozen=True)

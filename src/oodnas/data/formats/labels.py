@@ -16,12 +16,13 @@ SOURCE, TARGET = "source", "target"
 
 _ROLES = {
     **dict.fromkeys(("source", "src", "original"), SOURCE),
-    **dict.fromkeys(("target", "tgt", "trg", "translation", "translated", "reference", "ref", "pe"), TARGET),
+    **dict.fromkeys(("target", "tgt", "trg", "translation", "translated", "meaning", "reference", "ref", "pe"), TARGET),
 }
-_UNITS = {"text", "sentence", "segment", "string", "word", "phrase"}
+_UNITS = {"text", "sentence", "segment", "string", "word", "phrase", "term", "headword"}
 # Columns that may hold sentences, but never a side.
 _ASIDES = {"comment", "note", "remark", "context", "description", "mt", "hyp", "hypothesis", "prediction"}
 _MOST_WORDS = 6
+_CODE = re.compile("[a-z]{2,3}")
 
 SAMPLE = 200  # rows
 ATTRIBUTION = ("CC-BY", "CC0")  # how the third column of Tatoeba's export begins
@@ -89,8 +90,9 @@ def names_other_languages(labels: Sequence[Label], wanted: Wanted) -> bool:
     names = [label.language or label.text for label in labels]
     if len(names) < 2 or not all(map(is_language, names)) or same_language(names[0], names[1]):
         return False
-    spelled_out = all(len(name) > 3 and is_major_language(name) for name in names)
-    return spelled_out or any(map(wanted.includes, names)) or all(re.fullmatch("[a-z]{2,3}", name) for name in names)
+    # Short words such as `sun` and `sol` are the codes of small languages too.
+    are_plain = all(is_major_language(name) and (len(name) > 3 or _CODE.fullmatch(name)) for name in names)
+    return are_plain or any(map(wanted.includes, names))
 
 
 def cells_of(rows: Sequence[Sequence[str]], place: int) -> list[str]:
@@ -111,11 +113,6 @@ def find_text(columns: Sequence[list[str]]) -> list[bool]:
     return [
         not cells or (words and not _is_category(cells, variety)) for cells, words in zip(columns, worded, strict=True)
     ]
-
-
-def is_prose(cells: list[str]) -> bool:
-    """Whether the cells are mostly phrases or sentences, rather than single words."""
-    return _mostly(lambda cell: _count_words(cell) > 1 or bool(_SENTENCE_END.search(cell)), cells)
 
 
 def _stem(word: str) -> str:

@@ -9,14 +9,15 @@ from itertools import chain, islice
 
 from oodnas.data.formats.columns import MAX_COLUMNS, choose_fields, refusal
 from oodnas.data.formats.fields import Fields, Wanted
+from oodnas.data.formats.grammar import is_annotation
 from oodnas.data.formats.labels import (
     ATTRIBUTION,
     SAMPLE,
+    TARGET,
     Label,
     cells_of,
     find_text,
     has_letters,
-    is_prose,
     mentions_both_sides,
     names_both_sides,
     names_other_languages,
@@ -24,7 +25,7 @@ from oodnas.data.formats.labels import (
 from oodnas.data.formats.lines import read_lines
 from oodnas.data.formats.streams import InputFile
 from oodnas.data.languages import same_language
-from oodnas.data.text import Pair
+from oodnas.data.text import Pair, listing
 from oodnas.errors import DataError
 
 Row = tuple[int, list[str]]  # the line that it starts on, and its cells
@@ -47,6 +48,8 @@ def read_rows(rows: Iterator[Row], wanted: Wanted, file: InputFile, unit: str = 
     header = None if index is None else head[index][1]
     body = head if index is None else head[index + 1 :]
     sample = [cells for _, cells in body if cells != header]
+    if header and any(_may_be_a_pair(cells, header) for _, cells in head[:index]):
+        wanted.notes.warn(f"{file}: {unit} {head[index or 0][0]} is read as the header, and what is above as a title.")
     if labels := header or list(wanted.columns):
         fields = choose_fields(labels, sample, wanted, file)
         fields.report([f"column '{label.strip()}'" for label in labels], wanted)
@@ -54,14 +57,18 @@ def read_rows(rows: Iterator[Row], wanted: Wanted, file: InputFile, unit: str = 
         labels = [""] * max([2, *(len(cells) for cells in sample if wanted.sides), len(_first_row(sample))])
         fields = choose_fields(labels, sample, wanted, file) if wanted.sides else _unlabelled(head, wanted, file, unit)
         fields.report([f"unlabelled column {place + 1}" for place in range(len(labels))], wanted)
-    width = len(labels)
+        wanted.notes.lacks_header = True
+    width, last_side = len(labels), max(fields.source, fields.target)
+    may_have_notes = wanted.kind != "corpus" and file.suffix != ".csv"  # in a CSV, a further cell may be a stray comma
     for number, cells in chain(body, rows):
-        if len(cells) > width:
+        if len(cells) > width and not (may_have_notes and cells[last_side].strip()):
             raise DataError(
                 f"{file}, {unit} {number}, has {len(cells)} columns where {width} are expected. Remove or quote the "
                 f"stray delimiter, or add a header that labels every column, two as {wanted.src} and {wanted.tgt}."
             )
         if cells != header and (pair := fields.pair(cells + [""] * (width - len(cells)), wanted)):
+            if wanted.kind == "glossary" and pair[1].strip() and not pair[0].strip():
+                raise DataError(f"{file}, {unit} {number}: there is a translation, and no term. Write the term too.")
             yield pair
 
 
@@ -75,17 +82,21 @@ def filled(rows: Iterator[Row]) -> Iterator[Row]:
 
 
 def find_header(rows: Sequence[Row], wanted: Wanted) -> int | None:
-    """Return the index of the header, which may stand below a title."""
+    """Return the index of the header, which may stand below a title.
+
+    Below a row that may be a pair, `English, Igbo` may be a pair too. There, only codes or an empty row mark a header.
+    """
     candidates: dict[int, list[Label]] = {}
-    for index, (_, cells) in enumerate(rows[: _MOST_TITLE_ROWS + 1]):
+    for index, (number, cells) in enumerate(rows[: _MOST_TITLE_ROWS + 1]):
         labels = [Label.parse(cell, wanted) for cell in cells[:MAX_COLUMNS]]
         if wanted.sides and {name.casefold() for name in wanted.sides} <= {
             label.text.casefold() for label in labels if not label.text.isdecimal()
         }:
             return index
-        # After a few pairs, a row such as "English, Deutsch" is just another pair. Only bare codes count as a header.
-        below_pairs = sum(len(above) > 1 for _, above in rows[:index]) > 1
-        if len(cells) > 1 and not (below_pairs and max(len(label.text) for label in labels) > 3):
+        is_below_a_pair = any(_may_be_a_pair(above, cells) for _, above in rows[:index])
+        is_set_apart = rows[index - 1][0] + 1 < number and [n for n, _ in rows[index + 1 : index + 2]] == [number + 1]
+        are_codes = max(len(label.text) for label in labels) <= 3
+        if len(cells) > 1 and not _may_be_ordinary(labels) and (not is_below_a_pair or is_set_apart or are_codes):
             candidates[index] = labels
         if sum(bool(cell.strip()) for cell in cells) > 2:  # too wide for a title
             break
@@ -97,49 +108,76 @@ def _first_row(rows: Sequence[list[str]]) -> list[str]:
     return next((cells for cells in rows if len(cells) > 1), [])
 
 
-def _likeliest_sides(columns: list[list[str]]) -> list[int]:
-    """Return the columns with letters. If there are too many, leave out identifiers and categories.
+def _may_be_a_pair(cells: list[str], header: list[str]) -> bool:
+    """A title has one cell of text, is narrower than the header, or is like `Project:, Shop`."""
+    is_captioned = cells[0].rstrip().endswith(":") and not cells[-1].rstrip().endswith(":")
+    return sum(map(has_letters, cells)) > 1 and len(cells) >= len(header) and not is_captioned
 
-    If the first row is unlike the others, it may be an unrecognised header, so no column is left out.
-    """
+
+def _may_be_ordinary(labels: list[Label]) -> bool:
+    """Whether the row is like `References, Sources`, which as a header would turn the corpus round."""
+    return len(labels) == 2 and labels[0].words == ("reference",) and labels[1].words == ("source",)
+
+
+def _text_columns(rows: list[list[str]], width: int, wanted: Wanted) -> list[int]:
+    """Return the columns that may be a side. In a list, notes are known by being rare, repeated or grammatical."""
+    columns = [cells_of(rows, place) for place in range(min(width, MAX_COLUMNS))]
     places = [place for place, cells in enumerate(columns) if any(map(has_letters, cells))]
-    is_text = find_text(columns)
-    sides, others = ([place for place in places if is_text[place] == wanted] for wanted in (True, False))
-    is_usual = all(is_prose(columns[place][:1]) for place in sides)
-    is_usual = is_usual or all(columns[place][0] in columns[place][1:] for place in others)
-    return sides if len(places) > 2 and is_usual else places
+    if wanted.kind == "corpus" or len(places) < 3:
+        return places
+
+    def is_note(cells: list[str]) -> bool:
+        is_rare = 2 * len(cells) <= len(columns[places[1]])
+        return is_rare or (len(cells) > 2 and len(set(cells)) == 1) or all(map(is_annotation, cells))
+
+    return places[:2] + [place for place in places[2:] if not is_note(columns[place])]
 
 
 def _unlabelled(head: list[Row], wanted: Wanted, file: InputFile, unit: str) -> Fields:
-    """Find the sides of a table with no header: its only two text columns. Refuse a first row that may be a header."""
+    """Take the only two columns of text of a table with no header. Refuse it if a row may be a header after all."""
     rows = [cells for _, cells in head]
-    first = _first_row(rows)
+    first, is_list = _first_row(rows), wanted.kind != "corpus"
 
     def unclear(problem: str) -> DataError:
         return refusal(f"{file}{problem}", first, rows[rows.index(first) + 1 :], wanted)
 
-    places, credited = [0, 1], False
-    if len(first) > 2:
-        credited = len(first) == 3 and all(cell.startswith(ATTRIBUTION) for cell in cells_of(rows, 2))
-        if not credited:
-            places = _likeliest_sides([cells_of(rows, n) for n in range(min(len(first), MAX_COLUMNS))])
-        if len(places) != 2:
-            number = head[rows.index(first)][0]
-            raise unclear(f", {unit} {number}, has {len(first)} columns, and no header says which are the two sides")
+    places, width = [0, 1], max(map(len, rows), default=0) if is_list else len(first)
+    credited = len(first) == 3 and all(cell.startswith(ATTRIBUTION) for cell in cells_of(rows, 2))
+    if width > 2 and not credited:
+        places = _text_columns(rows, width, wanted)
+        # In a list, an empty cell before a further one may be a second tab, or a term to keep with its note.
+        if len(places) != 2 or (is_list and any(row[places[1] + 1 :] and not row[places[1]].strip() for row in rows)):
+            number = next(number for number, cells in head if len(cells) == width)
+            raise unclear(f", {unit} {number}, has {width} columns, and no header says which are the two sides")
+        if not first[0].strip() and places[0] and len(cells_of(rows, 0)) > 1:  # as above a column of row numbers
+            raise unclear(" seems to have a header, but that names no language")
     labels = [Label.parse(first[place], wanted) for place in places if first]
     if names_other_languages(labels, wanted):
         raise wanted.missing(f"The header of {file}", first)
     # Ignore rows with the same number or name on both sides: they do not show which columns hold text.
     sides = [(row[places[0]], row[places[1]]) for row in rows if len(row) > places[1]]
     sides = [(one, other) for one, other in sides if one not in other and other not in one]
-    if not all(find_text([cells_of(sides, 0), cells_of(sides, 1)])):
+    columns = [cells_of(sides, 0), cells_of(sides, 1)]
+    if not all([not cells or any(map(has_letters, cells)) for cells in columns] if is_list else find_text(columns)):
         raise unclear(" has no header, and only one of its columns holds text")
+    second = cells_of(rows, places[1])
+    if is_list and (places[1] > places[0] + 1 or 2 * sum(map(is_annotation, second)) > len(second)):
+        raise unclear(f" has no header, and its column {places[0] + 2} does not hold translations")
     if credited and any(same_language(code, "en") for code in wanted.languages):  # Tatoeba puts English first
         return Fields(0, 1) if same_language(wanted.src, "en") else Fields(1, 0)
     fields = wanted.in_named_order(places[0], places[1], file)
     titles = [cells[0][:200] for cells in rows[: rows.index(first)]] if first else []
     if fields.source < fields.target and any(map(wanted.is_reversed_in, titles)):
         raise unclear(f" has no header, and its title puts {wanted.tgt} first")
+    for number, cells in (row for row in head[: _MOST_TITLE_ROWS + 1] if len(row[1]) > places[1]):
+        source, target = (Label.parse(cells[place], wanted) for place in (fields.source, fields.target))
+        is_first, is_ordinary = cells is first, _may_be_ordinary([source, target])
+        if names_both_sides([source, target], wanted) and (is_first or not is_ordinary):
+            doubt = f", {unit} {number}: '{listing(cells)}' may be a header or a pair"
+            in_order = same_language(source.language or "", wanted.src) or target.role == TARGET
+            if is_list or not in_order:
+                raise unclear(f"{doubt}. If it is the header, remove what is above it")
+            wanted.notes.warn(f"{file}{doubt}. It is read as a pair, and so is what is above it.")
     named = [(place, label.language) for place, label in zip(places, labels, strict=False) if label.language]
     for place, language in named if len(named) == 1 else ():
         if same_language(language, wanted.tgt if place == fields.source else wanted.src):
@@ -214,7 +252,8 @@ def _find_delimiter(file: InputFile, wanted: Wanted) -> str:
         if all(_LONE_BAR.search(line) for line in lines):
             raise DataError(f"{file} has both ||| and | between its columns. Use one of them, or tabs.")
         return _BARS
-    if 2 * tabs >= len(lines):
+    is_list = wanted.kind != "corpus" and file.suffix != ".csv"
+    if 2 * tabs >= len(lines) or (tabs and is_list):
         return _TAB
     fitting: Counter[str] = Counter()
     for delimiter in ",;|":
@@ -224,7 +263,7 @@ def _find_delimiter(file: InputFile, wanted: Wanted) -> str:
                 return delimiter
             fitting[delimiter] = max(Counter(len(cells) for _, cells in rows if cells[1:]).values(), default=0)
     (best, most), (rival, nearly) = [*fitting.most_common(2), (",", 0), (",", 0)][:2]
-    if file.suffix != ".csv" and most < len(lines):  # prose has commas too
+    if file.suffix != ".csv" and (most < len(lines) or wanted.kind == "glossary"):  # prose has commas too
         return _TAB
     if nearly > 0.9 * most:
         raise DataError(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
-from oodnas.data.formats.fields import Wanted
+from oodnas.data.formats.fields import UNCONFIRMED, Wanted
 from oodnas.data.formats.markup import LANGUAGE, Versions, attribute, read_units, text_of
 from oodnas.data.formats.streams import InputFile
 from oodnas.data.languages import find_language, same_language, several_kinds, usual_script
@@ -79,13 +79,15 @@ def xliff_versions(unit: Element, ancestors: list[Element], wanted: Wanted) -> V
     sources, targets = _segments(unit.find("seg-source")), _segments(target)
     unconfirmed = {one.get("id", "") for one in unit.iterfind("seg-defs/seg") if not _is_confirmed(one)}
     if not (sources and targets):  # the unit is one pair, usable only if all its segments are translated
-        is_whole = all(targets.values()) and not unconfirmed
+        is_whole = all(targets.values())
         sources, targets = {"": text_of(source)}, {"": text_of(target)} if target is not None and is_whole else {}
+        unconfirmed = {""} if unconfirmed else set()
     translate = next(filter(None, (element.get("translate") for element in (unit, *reversed(ancestors)))), "yes")
-    if target is None or translate == "no" or _is_unfinished(unit, target):
-        targets = {}
+    if target is not None and (translate == "no" or _is_unfinished(unit, target)):
+        unconfirmed = set(targets)
+    targets = {key: UNCONFIRMED if key in unconfirmed and text.strip() else text for key, text in targets.items()}
     versions = {written_in: sources}
-    versions.setdefault(translated_to, {key: "" if key in unconfirmed else targets.get(key, "") for key in sources})
+    versions.setdefault(translated_to, {key: targets.get(key, "") for key in sources})
     return versions
 
 
