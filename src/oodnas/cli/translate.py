@@ -15,7 +15,14 @@ from typing import IO
 from oodnas.data.formats.lines import decode, split_lines
 from oodnas.data.formats.streams import InputFile
 from oodnas.data.parallel import chunked
-from oodnas.documents import choose_format, format_of_file, format_of_suffix, read_document, translate_document
+from oodnas.documents import (
+    LANGUAGE_SUFFIXES,
+    choose_format,
+    format_of_file,
+    format_of_suffix,
+    read_document,
+    translate_document,
+)
 from oodnas.documents.segments import MAX_SIZE
 from oodnas.errors import DataError, SettingsError, StorageError
 from oodnas.interrupts import stopping_on_signals
@@ -95,8 +102,8 @@ def _check_output(source: InputFile | None, target: Path | None, format_name: st
         raise StorageError(f"--output: {target} is a folder. Name a file.")
     if (suffix := target.suffix.lower()) in (".gz", ".bz2", ".xz", ".zst", ".zip"):
         raise SettingsError(f"--output: {target} would not be compressed. Name a plain file, or pipe the output.")
-    is_one_column = format_name == "text" and suffix == ".tsv"
-    is_meant = flags.format or flags.json or is_one_column or (source and source.suffix == suffix)
+    suits_lines = format_name == "text" and suffix in (".tsv", *LANGUAGE_SUFFIXES)
+    is_meant = flags.format or flags.json or suits_lines or (source and source.suffix == suffix)
     if not is_meant and format_of_suffix(suffix) not in (None, format_name):
         raise SettingsError(
             f"--output: {target} would hold {format_name}, as the input does. oodnas converts nothing, so give both "

@@ -55,6 +55,13 @@ _UNSUPPORTED = [
     ),
 ]
 FIRST_PLACES = 5  # of the untranslated passages, in a message
+# These suffixes are also language codes, as in flores.ts. Such a file is plain text unless it has this in it.
+LANGUAGE_SUFFIXES = {
+    ".ts": rb"\A<[?!T]|(?m:^(?:import|export|const|let|declare|interface|function|/[/*]) |[{}];?\r?$|\);\r?$)",
+    ".arb": rb'\A\{\s*["}]',
+    ".mkd": rb"(?m)^(?:#+ |```|[-=]{3})|\]\(",
+    ".mo": rb"\0",
+}
 _HEAD = 4096  # bytes by which a format is known
 _SIGNATURES = {
     "xliff": rb"(?s)(?:<(?:\?xml|!--).*?)?<xliff[\s>]",
@@ -81,6 +88,8 @@ def choose_format(name: str, head: bytes, asked: str | None = None) -> str:
         head = head[:_HEAD].decode("utf-16", "replace").encode()
     suffix, head = PurePath(name).suffix.lower(), head[:_HEAD].removeprefix(b"\xef\xbb\xbf").lstrip()
     seen = next((kind for kind, signature in _SIGNATURES.items() if re.match(signature, head)), None)
+    if suffix in LANGUAGE_SUFFIXES and not re.search(LANGUAGE_SUFFIXES[suffix], head):
+        suffix = ""
     if suffix == ".xml" and seen in ("xliff", "android", "html"):
         return seen
     if suffix in _BY_SUFFIX.keys() - {".txt"} and (suffix, seen) != (".xml", "xml"):
@@ -125,10 +134,10 @@ class TranslatedFile(bytes):
     def warning(self) -> str | None:
         if not self.untranslated:
             return (
-                None if self.translated else "Nothing was translated: all the text is marked to be kept, or not prose."
+                None if self.translated else "Nothing was translated: no prose is left that is not marked to be kept."
             )
         places = "; ".join(self.untranslated[:FIRST_PLACES]) + "; ..." * (len(self.untranslated) > FIRST_PLACES)
-        return f"Passages left untranslated, since their markup could not be kept: {len(self.untranslated)} ({places})"
+        return f"Passages left untranslated: {len(self.untranslated)} ({places})"
 
 
 def translate_document(document: Document, translate: Translate, may_be_empty: bool = False) -> TranslatedFile:
