@@ -162,7 +162,7 @@ CUE = "00:00:01.000 --> 00:00:02.000"
         ("a.md", '![«dog»](a.png)\n\n[![«cat»](b.png)](b)\n\n<img alt="«pig»"> <img alt="«hen»">'),
         ("a.md", "- [x] «dog»\n\n> [!tip]\n> «cat»\n\n[^a]: «a pig»\n[^b]: «a hen»"),
         ("a.md", "::: tip\n«dog»\n:::\n\n!!! note\n    «cat»\n\n::: a.b\n    options: x"),
-        ("a.md", "«dog» $x_i + y$ «for» $5 «or» $6\n$$\na\n\n- b\n$$ {#c}\n\n«cat» \\$«d»\\$"),
+        ("a.md", "«dog» $x_i + y$ «for» $5 «or» $6\n$$\na\n\n- b\n$$ {#c}\n\n«cat» \\$d\\$"),
         ("a.md", "«dog» [[a page]] {{ a.b }} [«cat»]({{ site.url }}/a) **https://a.org/__init__.py?a&b**."),
         ("a.md", '«dog» <span translate="no">kept</span>\n\n«import it from here»\n\nimport a from "b"'),
         ("a.md", "## 1. «dog»"),
@@ -302,8 +302,9 @@ def test_xliff_keeps_peoples_translations_and_marks_ours(translated, tmp_path):
     assert found.count('state="needs-review-translation"') == 3
     assert "</target><note>" in found
     assert 'target-language="de"' in found
+    assert translated("b.xlf", found, lambda lines: [1 / 0 for _ in lines]) == found
     with pytest.raises(DataError, match="has nothing to translate"):
-        translated("b.xlf", found)
+        translated("b.xlf", re.sub("<group.*|.*Bub.*", "", found))
 
     found = translated("c.xlf", XLIFF_2)
     assert READERS["xliff"](found).texts == ["A DOG kept", "Katze"]
@@ -425,7 +426,7 @@ LAUGHS = '<!DOCTYPE a [<!ENTITY a "aaaaaaaaaa">' + "".join(
         ("a.po", 'msgid "a"\nmsgid_plural "b"\nmsgstr ""\n', "one of the wrong kind"),
         ("a.po", 'msgid "a"\nmsgstr ""\n\n' * 2, "'a' occurs twice"),
         ("a.docx", zipped({"word/document.xml": f"<w:body {W}><w:altChunk/></w:body>"}), "has yet to import"),
-        ("a.docx", word_file(f"<w:p>{run('<w:drawing/>')}</w:p>"), "nothing to translate.*OCR"),
+        ("a.docx", word_file('<w:p><w:r><docPr descr="A page"/></w:r></w:p>'), "nothing to translate.*OCR"),
         ("a.md", "```\ncode\n```\n", "nothing to translate"),
         ("a.html", "<script>a</script><img src=a.png>", "nothing to translate"),
         ("a.json", '{"a": 1}', "nothing to translate"),

@@ -17,6 +17,7 @@ from deep_translator import LibreTranslator
 from libretranslatepy import LibreTranslateAPI
 from playwright.sync_api import expect, sync_playwright
 
+import oodnas
 from benchmarks.serving import serving
 from oodnas.server import batching, files
 from oodnas.server.app import create_app
@@ -110,6 +111,18 @@ def test_a_file_comes_back(url, pairs):
     assert download.headers["Content-Disposition"] == "attachment; filename*=utf-8''mein%20%C3%BC.de.json"
 
 
+def test_every_interface_tells_of_the_passages_that_stay(url, trained, tmp_path, capsys):
+    (path := tmp_path / "a.html").write_text('<p>kika</p><input type="submit" name="go" value="Send">')
+    told, warning = {"count": 1, "places": ['"Send"']}, 'Passages left untranslated: 1 ("Send")'
+    answer = post(url, "translate_file", data=PAIR, files={"file": ("a.html", path.read_text())})[1]
+    assert (answer["untranslated"], answer["warning"]) == (told, warning)
+    answer = post(url, json=PAIR | {"q": [path.read_text(), "<br>"], "format": "html"})[1]
+    assert answer["untranslated"] == [told, {"count": 0, "places": []}]
+    assert oodnas.translate_file(trained.model, path).untranslated == ['"Send"']
+    assert cli("translate", trained.model, "--input", path, "--output", tmp_path / "b.html") == 0
+    assert warning in capsys.readouterr().err
+
+
 @pytest.mark.parametrize(
     ("path", "options", "message"),
     [
@@ -125,6 +138,7 @@ def test_a_file_comes_back(url, pairs):
         ("translate", {"data": b"q=caf%E9&source=en&target=de"}, "not in UTF-8"),
         ("translate", {"data": bytes(MAX_BODY + 1)}, "is over 524,288 bytes"),
         ("translate", {"data": (bytes(2**16) for _ in range(9))}, "is over 524,288 bytes"),
+        ("translate_file", {"data": PAIR, "files": {"file": ("a.json", "{}")}}, "a.json has nothing to translate"),
         ("translate_file", {"data": PAIR}, "multipart/form-data"),
         ("translate_file", {"data": PAIR, "files": {"file": ("a.csv", "a,b")}}, "a.csv is a table"),
         ("translate_file", {"data": PAIR, "files": {"file": ("a.json", "{")}}, "a.json is not valid JSON"),
@@ -261,6 +275,9 @@ def test_users_text_stays_text_and_takes_its_own_direction(page, models):
             expect(page.locator("#target")).to_have_css("direction", direction)
         page.locator("#file").set_input_files({"name": f"{markup}.csv", "mimeType": "text/csv", "buffer": b"a"})
         expect(page.locator("#file-status")).to_contain_text("is a table")
+        titled = f"---\ntitle: {markup}\n---\nA dog.".encode()
+        page.locator("#file").set_input_files({"name": "a.md", "mimeType": "text/markdown", "buffer": titled})
+        expect(page.locator("#file-status")).to_contain_text('Passages left untranslated: 1 (line 2: "<img')
         assert (page.locator("img").count(), page.title()) == (0, "Translator")
         page.close()
 

@@ -108,7 +108,9 @@ def _docx(content):
         archive.read("word/document.xml").decode(),
     )
     others = {
-        name: archive.read(name) for name in archive.namelist() if not re.search("document|header|foot|endnote", name)
+        name: archive.read(name)
+        for name in archive.namelist()
+        if not re.search("document|header|foot|endnote|comments.xml", name)
     }
     return Reading([structure, sorted(tags), others], [" ".join(one.text.split()) for one in paragraphs])
 

@@ -3,13 +3,15 @@
 import codecs
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import groupby
 from typing import Any
 
 import regex
 
 from oodnas.data.formats.lines import decode
 from oodnas.data.formats.streams import InputFile
-from oodnas.data.text import Languages
+from oodnas.data.text import UNSPACED, Languages
 from oodnas.errors import DataError
 from oodnas.text.layout import CODE, CODE_END, CODE_SIGNS
 from oodnas.text.spans import Kind
@@ -18,6 +20,10 @@ MAX_SIZE = 2**28  # bytes
 _LINE_END = regex.compile(r"\r{0,2}\n")  # a file that was converted twice has two CRs
 _QUOTED = 40  # characters of a passage that name its place
 _TAKE_NO_ROOM = (Kind.OPEN, Kind.CLOSE, Kind.ANCHOR)
+_LETTERS = rf"[[\p{{L}}\p{{M}}\d]--[{UNSPACED}]]*"
+_FIRST_LETTERS, _LAST_LETTERS = regex.compile(f"(?V1){_LETTERS}"), regex.compile(rf"(?V1r){_LETTERS}\Z")
+_AMOUNT = regex.compile(r"(?r)(?<!\S)\d[\d.,]*(?<=\d)\p{Zs}\Z")  # before a unit, as in 10 m²
+_WORD = regex.compile(r"[\p{L}\p{M}]{3,}|[aeiou]\p{Ll}|\p{L}[aeiouy]")  # unlike the H of H₂O and the km of km²
 
 
 @dataclass(eq=False)
@@ -27,9 +33,25 @@ class Code:
     kind: Kind
     value: Any = ""
     name: str = ""  # the same for an OPEN and its CLOSE
+    role: str = ""  # "sub" or "sup" for the OPEN of lowered or raised text, and "symbol" for letters in a symbol font
+    alone: Kind = Kind.BREAK  # the kind of an OPEN or a CLOSE that has no partner
 
 
 Content = list[str | Code]
+
+
+class _Group(Content):
+    """The value of a code that only the translator sees. In the translation, these parts take its place."""
+
+
+def grouped(kind: Kind, content: Iterable[str | Code] = ()) -> Code:
+    """Return one code that stands for all of this content, which is therefore not translated."""
+    return Code(kind, _Group(content))
+
+
+def _ungrouped(content: Content) -> Iterator[str | Code]:
+    for part in content:
+        yield from _ungrouped(part.value) if isinstance(part, Code) and isinstance(part.value, _Group) else [part]
 
 
 @dataclass(eq=False)
@@ -41,10 +63,10 @@ class Segment:
     line: int | None = None  # where it begins in the file
 
     def __post_init__(self) -> None:
-        self.source = balanced(self.source)
-        self._sent = list(_with_items_apart(self.source))
+        self._sent = list(_with_items_apart(_with_formulas_whole(balanced(self.source))))
+        self.source = list(_ungrouped(self.source))
 
-    @property
+    @cached_property
     def text(self) -> str:
         """Its words, with a space for each code that parts them."""
         parts = (part if isinstance(part, str) else " " * (part.kind not in _TAKE_NO_ROOM) for part in self.source)
@@ -52,7 +74,7 @@ class Segment:
 
     @property
     def has_text(self) -> bool:
-        return any(map(str.isalpha, self.text))
+        return any(isinstance(part, str) and any(map(str.isalpha, part)) for part in self._sent)
 
     @property
     def place(self) -> str:
@@ -77,11 +99,8 @@ class Segment:
                 content.append(self._sent[min(int(part), len(self._sent) - 1)] if index % 3 else part)
         if _pairs(content) != _pairs(self._sent) or len(_codes(content)) != len(_codes(self._sent)):
             return False
-        self.translation = [part for part in content if isinstance(part, str) or part.value is not _APART]
+        self.translation = list(_ungrouped(content))
         return True
-
-
-_APART = object()  # the value of a break that is only for the translator
 
 
 def _codes(content: Content) -> list[Code]:
@@ -106,12 +125,49 @@ def _pairs(content: Content) -> dict[Code, Code]:
 
 
 def balanced(content: Content) -> Content:
-    """Turn each OPEN or CLOSE that has no partner into a BREAK, which never moves."""
+    """Give each OPEN or CLOSE that has no partner its other kind. That is usually BREAK, which never moves."""
     paired = {code for pair in _pairs(content).items() for code in pair}
     for code in _codes(content):
         if code.kind in (Kind.OPEN, Kind.CLOSE) and code not in paired:
-            code.kind = Kind.BREAK
+            code.kind = code.alone
     return content
+
+
+def _with_formulas_whole(content: Content) -> Content:
+    """Make one code of a formula such as H<sub>2</sub>O. A note's number, as in dog<sup>1</sup>, follows its word."""
+    if not any(code.role for code in _codes(content)):
+        return content
+    runs = groupby(content, key=lambda part: isinstance(part, str))
+    content = [part for is_text, run in runs for part in (["".join(map(str, run))] if is_text else run)]
+    pairs, places = _pairs(content), {id(part): index for index, part in enumerate(content)}
+    rest, result, index = [*content, ""], Content(), 0
+    while index < len(content):
+        code, start = rest[index], index
+        if isinstance(code, str) or not (code.role == "symbol" or (code.role and code in pairs)):
+            result.append(code)
+            index += 1
+            continue
+        index = places[id(pairs.get(code, code))] + 1
+        inside = "".join(part for part in rest[start:index] if isinstance(part, str))
+        before = result.pop() if result and isinstance(result[-1], str) else ""
+        after = rest[index] if isinstance(rest[index], str) else ""
+        assert isinstance(before, str) and isinstance(after, str)  # noqa: PT018
+        left, right = _LAST_LETTERS.search(before)[0], _FIRST_LETTERS.match(after)[0]  # type: ignore[index]
+        follows_word = code.role != "sub" and bool(_WORD.fullmatch(left))
+        if _WORD.search(inside) and (" " in inside.strip() or follows_word or not left):  # it is prose itself
+            result += [before, *rest[start:index]]
+            continue
+        right = "" if follows_word or _WORD.fullmatch(right) else right
+        head, own = before.removesuffix(left), rest[start:index]
+        if follows_word:
+            result += [head, grouped(Kind.OPEN), left, grouped(Kind.CLOSE, own)]
+        else:
+            kind = Kind.NOUN if left or right else code.kind if code.role == "symbol" else Kind.ANCHOR
+            if kind is Kind.NOUN and (amount := _AMOUNT.search(head)):
+                head, left = head[: amount.start()], amount[0] + left
+            result += [head, grouped(kind, filter(None, [left, *own, right]))]
+        rest[index] = after.removeprefix(right) if right else rest[index]
+    return result
 
 
 def _with_items_apart(content: Content) -> Iterator[str | Code]:
@@ -124,7 +180,7 @@ def _with_items_apart(content: Content) -> Iterator[str | Code]:
     for part, depth in zip(content, depths, strict=True):
         yield part
         if isinstance(part, Code) and part.kind is Kind.CLOSE and depth < outermost:
-            yield Code(Kind.BREAK, _APART)
+            yield grouped(Kind.BREAK)
 
 
 def _has_words(part: str | Code) -> bool:

@@ -4,21 +4,22 @@ from copy import deepcopy
 
 import regex
 
-from oodnas.data.languages import same_language, standard_code
-from oodnas.documents.icu import with_branches_apart
-from oodnas.documents.segments import Code, Document, Segment
-from oodnas.documents.xml import Element, content_of, fill, local_name, parse_xml, serialize
+from oodnas.data.languages import same_language
+from oodnas.documents.labels import direction, is_foreign, language_tag
+from oodnas.documents.messages import Message, Resources
+from oodnas.documents.segments import Code, Content
+from oodnas.documents.xliff_codes import LANG, Unit
+from oodnas.documents.xml import Element, fill, local_name, parse_xml, serialize
 from oodnas.errors import DataError
 from oodnas.text.spans import Kind
 
 _SPACE = "{http://www.w3.org/XML/1998/namespace}space"
-_OPENING, _CLOSING = ("bpt", "bx", "sc", "sm"), ("ept", "ex", "ec", "em")
 _UNTOUCHED = ("new", "needs-translation", "initial")  # the states in which a copy of the source is no translation
 _DONE = ("reviewed", "signed-off", "final")
 _LINE_END = regex.compile(r"([ \t]*+\n\s*+)")
 
 
-class Xliff(Document):
+class Xliff(Resources):
     def read(self) -> None:
         self._tree = parse_xml(self, self.content, "XLIFF")
         root = self._tree.getroot()
@@ -34,50 +35,70 @@ class Xliff(Document):
                         f'{self.file} has {attribute}="{stated[:40]}", and the model translates {self.languages[0]} to '
                         f"{self.languages[1]}. Use another model, or correct the file."
                     )
-        self._gaps: list[tuple[Element, dict[str | None, Segment]]] = []  # each unit's, by the id of a <mrk> segment
-        for unit in root.iter("{*}segment" if self._is_2 else "{*}trans-unit"):
-            if _may_be_translated(unit) and (gaps := self._gaps_of(unit)):
-                self._gaps.append((unit, gaps))
+        self._gaps: list[tuple[Element, dict[str | None, Message]]] = []  # each unit's, by the id of a <mrk> segment
+        for parent in root.iter("{*}unit" if self._is_2 else "{*}trans-unit"):
+            reader = Unit(parent, self.languages[0])
+            for unit in parent.iterchildren("{*}segment", "{*}ignorable") if self._is_2 else [parent]:
+                if gaps := self._gaps_of(unit, reader):
+                    self._gaps.append((unit, gaps))
+            self.keeps_text |= reader.keeps_text
 
     def render(self) -> bytes:
         for holder in self._holders:
-            name = self._attributes[1]
-            holder.set(name, holder.get(name) or standard_code(self.languages[1], True).replace("_", "-"))
+            holder.set(self._attributes[1], holder.get(self._attributes[1]) or language_tag(self.languages[1]))
+        for file in self._tree.iterfind("{*}file") if self._is_2 and direction(self.languages[1]) == "rtl" else ():
+            file.set("trgDir", file.get("trgDir") or "rtl")
         for unit, gaps in self._gaps:
-            if translated := {mid: one.translation for mid, one in gaps.items() if one.translation is not None}:
-                translated |= {mid: one.source for mid, one in gaps.items() if not one.has_text}  # such as a number
-                target = _target_of(unit)
-                for mid, translation in translated.items():
-                    fill(_parts(target)[mid] if mid else target, translation)
+            texts = {mid: one.translation() if one.is_prose else one.segment.source for mid, one in gaps.items()}
+            if any(texts[mid] is not None and one.segment.has_text for mid, one in gaps.items()):
+                parts = {None: (target := _target_of(unit)), **_parts(target)}
+                for mid, translation in texts.items():
+                    if translation is not None:
+                        fill(parts[mid], translation)
                 self._mark_for_review(unit, target)
         return serialize(self._tree)
 
-    def _gaps_of(self, unit: Element) -> dict[str | None, Segment]:
+    def _gaps_of(self, unit: Element, reader: Unit) -> dict[str | None, Message]:
         source, target = _source_of(unit), unit.find("{*}target")
         if source is None:
             raise self.damaged("XLIFF", f"the unit at line {unit.sourceline} has no <source>")
-        is_untouched = target is not None and (target.get("state") or unit.get("state")) in _UNTOUCHED
+        state = unit.get("state") or (None if target is None else target.get("state"))
+        parts = _parts(source) or {None: source}
+        contents = {mid: list(reader.content(part)) for mid, part in parts.items()}  # all, since a marker may be in any
+        if local_name(unit) == "ignorable" or unit.get("approved") == "yes" or state in _DONE:
+            return {}
+        if (
+            _inherited(unit, "translate") == "no"
+            or _is_locked(unit)
+            or is_foreign(source.get(LANG, ""), reader.language)
+        ):
+            self.keeps_text = True
+            for inner in source.iterfind(".//*[@translate='yes']"):
+                self.leave(_text(inner), inner.sourceline)
+            return {}
+        locked = {
+            one.get("id", "").replace(" ", "_x0020_") for one in unit.iterfind("{*}seg-defs/*") if _is_locked(one)
+        }
+        self.keeps_text |= bool(locked)
+        theirs = {} if target is None else {None: target, **_parts(target)}
+        gaps, has_no_target = {}, _is_empty(target)
+        for mid, part in parts.items():
+            if mid in locked:
+                continue
+            is_copy = mid in theirs and _text(theirs[mid]) == _text(part)
+            if has_no_target or (mid in theirs and _is_empty(theirs[mid])) or (is_copy and state in _UNTOUCHED):
+                gaps[mid] = self._message(part, contents[mid])
+            elif mid not in theirs or state in _UNTOUCHED[:2] or (is_copy and not state and " " in _text(part)):
+                self.leave(_text(part), part.sourceline)  # its target may be out of date, or a tool's copy
+        return gaps
 
-        def is_gap(own: Element, theirs: Element | None) -> bool:
-            return _is_empty(theirs) or (is_untouched and _text(theirs) == _text(own))
-
-        if parts := _parts(source):
-            theirs = {} if target is None else _parts(target)
-            wanted = {
-                mid: part
-                for mid, part in parts.items()
-                if _is_empty(target) or (mid in theirs and is_gap(part, theirs[mid]))
-            }
-        else:
-            wanted = {None: source} if is_gap(source, target) else {}
-        return {mid: self._segment(part) for mid, part in wanted.items()}
-
-    def _segment(self, source: Element) -> Segment:
-        content = list(with_branches_apart(content_of(source, _code_of)))
-        if _inherited(source, _SPACE) == "preserve":
-            return self.segment(content)
-        parts = (enumerate(_LINE_END.split(part)) if isinstance(part, str) else [(0, part)] for part in content)
-        return self.segment([Code(Kind.WRAP, part) if n % 2 else part for own in parts for n, part in own])
+    def _message(self, source: Element, content: Content) -> Message:
+        for inner in source.iter("{*}sub"):  # text inside a code, such as a picture's description
+            self.leave(_text(inner), inner.sourceline)
+        if _inherited(source, _SPACE) != "preserve":
+            parts = (enumerate(_LINE_END.split(part)) if isinstance(part, str) else [(0, part)] for part in content)
+            content = [Code(Kind.WRAP, part) if n % 2 else part for own in parts for n, part in own]
+        return Message(self, content, source.sourceline)
 
     def _mark_for_review(self, unit: Element, target: Element) -> None:
         if self._is_2:  # tools, and our own corpus reader, take "translated" for a person's work
@@ -86,29 +107,14 @@ class Xliff(Document):
             target.attrib.update({"state": "needs-review-translation", "state-qualifier": "mt-suggestion"})
 
 
-def _code_of(element: Element) -> Code | None:
-    name = local_name(element)
-    if element.get("mtype") == "protected" or element.get("translate") == "no":
-        return Code(Kind.NOUN, element)
-    if name in ("g", "pc", "mrk"):
-        return None
-    if name in (*_OPENING, *_CLOSING):
-        pair = element.get("startRef") or element.get("rid") or element.get("id")
-        return Code(Kind.OPEN if name in _OPENING else Kind.CLOSE, element, f"id {pair}")
-    is_break = (
-        name in ("it", "cp") or element.get("ctype") in ("lb", "pb") or element.get("subType") in ("xlf:lb", "xlf:pb")
-    )
-    return Code(Kind.BREAK if is_break else Kind.NOUN, element)
-
-
 def _inherited(element: Element, attribute: str) -> str | None:
     return next(filter(None, (one.get(attribute) for one in (element, *element.iterancestors()))), None)
 
 
-def _may_be_translated(unit: Element) -> bool:
-    target = unit.find("{*}target")
-    state = unit.get("state") or (None if target is None else target.get("state"))
-    return _inherited(unit, "translate") != "no" and unit.get("approved") != "yes" and state not in _DONE
+def _is_locked(element: Element) -> bool:
+    """Each CAT tool has its own namespace for this attribute."""
+    values = (value for key, value in element.items() if key.rpartition("}")[2] == "locked")
+    return any(value.lower() in ("locked", "true", "yes", "1") for value in values)
 
 
 def _source_of(unit: Element) -> Element | None:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from copy import deepcopy
 from typing import Any
 
+import regex
 from lxml import etree
 
 from oodnas.documents.segments import Code, Content, Document
@@ -39,6 +40,11 @@ def local_name(element: Element) -> str:
     return element.tag.rpartition("}")[2] if isinstance(element.tag, str) else ""
 
 
+def role_of(name: str) -> str:
+    """Return the role of a code, given its tag or a name such as `x-superscript`."""
+    return found[1] if (found := regex.fullmatch(r"(?:x-)?(su[bp])(?:(?:er)?script)?", name.lower())) else ""
+
+
 def content_of(element: Element, code_of: Callable[[Element], Code | None]) -> Iterator[str | Code]:
     """Yield the text and the codes inside. `code_of` gives None for a child whose own text is translated."""
     yield element.text or ""
@@ -46,7 +52,7 @@ def content_of(element: Element, code_of: Callable[[Element], Code | None]) -> I
         if code := code_of(child) if local_name(child) else Code(Kind.ANCHOR, child):
             yield code
         else:
-            yield Code(Kind.OPEN, child, _OWN_CONTENT)
+            yield Code(Kind.OPEN, child, _OWN_CONTENT, role_of(child.get("ctype") or local_name(child)))
             yield from content_of(child, code_of)
             yield Code(Kind.CLOSE, child, _OWN_CONTENT)
         yield child.tail or ""
@@ -57,8 +63,8 @@ def fill(element: Element, content: Content) -> None:
     element.text, element[:], parents = None, [], [element]
     for part in content:
         parent, text = parents[-1], part if isinstance(part, str) else part.value
-        if isinstance(text, str) and len(parent):
-            parent[-1].tail = (parent[-1].tail or "") + text
+        if isinstance(text, str) and (last := next(reversed(parent), None)) is not None:
+            last.tail = (last.tail or "") + text
         elif isinstance(text, str):
             parent.text = (parent.text or "") + text
         elif isinstance(part, Code) and part.name == _OWN_CONTENT and part.kind is Kind.OPEN:

@@ -1,0 +1,21 @@
+"""The language labels inside a document, and the direction in which a language is written."""
+
+from oodnas.data.languages import is_language, same_language, standard_code, usual_script
+
+_RIGHT_TO_LEFT = {"Adlm", "Arab", "Aran", "Hebr", "Mand", "Mend", "Nkoo", "Rohg", "Samr", "Syrc", "Thaa", "Yezi"}
+
+
+def language_tag(language: str) -> str:
+    """Return its label in a document, such as `pt-BR`."""
+    return standard_code(language, True).replace("_", "-")
+
+
+def is_foreign(label: str, language: str) -> bool:
+    """Return whether the label names another language. Another region's spelling is none, nor is an unknown label."""
+    if not (is_language(label) and is_language(language)) or label.lower().startswith(("x-", "mul")):
+        return False
+    return not same_language(standard_code(label), standard_code(language))
+
+
+def direction(language: str) -> str:
+    return "rtl" if usual_script(language) in _RIGHT_TO_LEFT else "ltr"
