@@ -41,7 +41,9 @@ class Srt(TextDocument):
             find_phrases(cue, text, view)
         find_repeats(cues, text)
         self._phrases = [phrase for cue in cues for phrase in cue.phrases]
-        self._passages = {self.segment(list(self._content(own)), self._line(own[0].start)): own for own in passages(cues)}
+        self._passages = {
+            self.segment(list(self._content(own)), self._line(own[0].start)): own for own in passages(cues)
+        }
         self.segments.sort(key=lambda segment: self._passages[segment][0].start)
         self._count_doubtful_names(cues)
 
