@@ -67,6 +67,11 @@ def test_a_sentence_runs_past_a_sound(translated):
     assert translated(film("I think [coughs] that we left."))[1] == ["I think/that we left.", "coughs"]
 
 
+def test_a_formula_is_one_word(translated):
+    result, seen = translated(film("We drink H<sub>2</sub>O."))
+    assert (result.decode(), seen) == (film("wE DRINK H<sub>2</sub>O."), ["We drink ."])
+
+
 def test_a_label_that_may_be_no_name_is_kept_and_counted(translated):
     result, _ = translated(film("Go.", "Listen: We are late."))
     assert result.decode() == film("gO.", "Listen: wE ARE LATE.")

@@ -72,7 +72,8 @@ class Phrase:
 
 def find_phrases(cue: Cue, text: str, view: str) -> None:
     """Fill in the cue's phrases and names. `view` is the file's `text` as `view_of` gives it."""
-    done, is_sound, voice = cue.start, False, []
+    done, is_sound = cue.start, False
+    voice: list[str] = []
     while (lead := _LEAD.match(view, done, cue.end)) and (start := lead.end()) < cue.end:
         is_sound = bool(bracket[1]) if (bracket := _BRACKET.search(lead[0])) else is_sound
         stop = (_END_OF_A_SOUND if is_sound else _END_OF_SPEECH).search(view, start + 1, cue.end)

@@ -8,7 +8,7 @@ import regex
 
 from oodnas.data.languages import same_language, standard_code
 from oodnas.documents.messages import ICU_SIGN, Message, Resources
-from oodnas.documents.segments import TextDocument
+from oodnas.documents.segments import Content, TextDocument
 
 _STRING = regex.compile(r'("(?:[^"\\]++|\\.)*+")(\s*+:)?')  # with a colon, it is a key
 _MESSAGE_KEYS = {"message", "defaultMessage"}
@@ -42,7 +42,8 @@ class Json(Resources, TextDocument):
     def render(self) -> bytes:
         self.pieces, done = [], 0
         for found, value in self._values:
-            if (content := [value] if isinstance(value, str) else value.translation()) is not None:
+            content: Content | None = [value] if isinstance(value, str) else value.translation()
+            if content is not None:
                 self.pieces += [self._text[done : found.start()], json.dumps(self.written(content), ensure_ascii=False)]
                 done = found.end()
         self.pieces.append(self._text[done:])

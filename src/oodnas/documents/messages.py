@@ -6,8 +6,8 @@ from itertools import groupby
 
 import regex
 
-from oodnas.data.languages import same_language
 from oodnas.documents.icu import CHOICE, with_branches_apart
+from oodnas.documents.labels import is_foreign
 from oodnas.documents.notation import has_quoted_words, is_notation
 from oodnas.documents.segments import Code, Content, Document, Segment
 from oodnas.text.spans import Kind, blanked, find_spans
@@ -44,11 +44,10 @@ class Resources(Document):
 
     def is_kept(self, attributes: dict[str, str]) -> bool:
         """Return whether an element is marked not to be translated, or as another language."""
-        language = attributes.get("lang")
         return (
             attributes.get("translate", "").lower() in ("no", "false")
             or "notranslate" in attributes.get("class", "").split()
-            or bool(language and not same_language(language, self.languages[0]))
+            or is_foreign(attributes.get("lang", ""), self.languages[0])
         )
 
 

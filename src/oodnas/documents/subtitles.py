@@ -10,9 +10,11 @@ from collections.abc import Iterator
 
 import regex
 
-from oodnas.data.languages import same_language, standard_code
+from oodnas.data.languages import same_language
 from oodnas.documents.cues import TAG, Cue, Phrase, find_phrases, find_repeats, passages, view_of
+from oodnas.documents.labels import is_foreign, language_tag
 from oodnas.documents.segments import Code, Content, TextDocument
+from oodnas.documents.xml import role_of
 from oodnas.text.spans import Kind
 
 _TIME = r"(?:(\d+):)?(\d\d?):(\d\d?)(?:[,.:](\d+))?"
@@ -112,11 +114,11 @@ class Srt(TextDocument):
         return bisect_right(self._line_starts, place)
 
     def _is_foreign(self, found: regex.Match[str]) -> bool:
-        return bool(found[1]) and not same_language(found[1], self.languages[0])
+        return bool(found[1]) and is_foreign(found[1], self.languages[0])
 
     def _relabelled(self, label: regex.Match[str]) -> str:
         is_translated = same_language(label[0], self.languages[0]) and not same_language(*self.languages)
-        return standard_code(self.languages[1], True).replace("_", "-") if is_translated else label[0]
+        return language_tag(self.languages[1]) if is_translated else label[0]
 
     def _content(self, phrases: list[Phrase]) -> Iterator[str | Code]:
         """Among timestamps, every tag is an anchor, since YouTube puts a pair around each word."""
@@ -132,7 +134,7 @@ class Srt(TextDocument):
                 if is_kept or phrase.is_timed or not (tag := regex.match(r"<(/?)([A-Za-z]+)", whole[0])):
                     yield Code(Kind.NOUN if is_kept else Kind.ANCHOR, whole[0])
                 else:
-                    yield Code(Kind.CLOSE if tag[1] else Kind.OPEN, whole[0], tag[2].lower())
+                    yield Code(Kind.CLOSE if tag[1] else Kind.OPEN, whole[0], tag[2].lower(), role_of(tag[2]))
             yield self.unescape(text[done:])
 
 
