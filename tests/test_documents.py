@@ -16,6 +16,7 @@ from benchmarks.documents.independent import READERS, WRITERS, written
 from oodnas.data.formats.streams import InputFile
 from oodnas.documents import format_of_file, read_document, translate_document
 from oodnas.errors import DataError
+from oodnas.text.layout import typed_lines
 from tests.mirror import zipped
 from tests.support import cli
 
@@ -269,6 +270,14 @@ def test_a_cue_is_never_left_empty(model, tmp_path, monkeypatch):
     )
     (path := tmp_path / "a.srt").write_text(film)
     assert READERS["srt"](oodnas.translate_file(model, path)).texts == ["Ja.", "…", "…"]
+
+
+def test_a_sentence_that_spans_the_lines_of_a_message_is_translated_whole(translated):
+    def translate(lines):
+        assert [len(typed_lines(line)) for line in lines] == [1]
+        return shouting(lines)
+
+    assert translated("a.json", '{"a": "A dog\\nruns."}', translate) == '{"a": "A DOG\\nRUNS."}'
 
 
 def test_wrapped_paragraphs_are_translated_whole(translated):

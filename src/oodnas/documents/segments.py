@@ -65,6 +65,8 @@ class Segment:
     def __post_init__(self) -> None:
         self._sent = list(_with_items_apart(_with_formulas_whole(balanced(self.source))))
         self.source = list(_ungrouped(self.source))
+        if "\n" in self.text:  # without a code, the translator would take it a line at a time
+            self._sent.append(grouped(Kind.BREAK))
 
     @cached_property
     def text(self) -> str:
