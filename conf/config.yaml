@@ -164,7 +164,7 @@ train:
   patience: 10          # validations without a gain before stopping; null never stops early
   average: 5            # the most checkpoints averaged into the final model
   keep_start: 0.0       # with init_from: the starting weights' share in the final average, which limits forgetting
-  freeze_unseen: false  # with init_from: freeze the embeddings of subwords that the new pairs lack
+  freeze_unseen: false  # with init_from: freeze the embeddings of subwords that the new pairs lack (all, in a pretrained model)
 
 back_translation:
   text: null            # a file of target-language sentences, one to a line, to translate back and train on

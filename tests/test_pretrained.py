@@ -16,6 +16,7 @@ from oodnas.phases.phase import Phase
 from oodnas.storage.run_folder import RunFolder
 from oodnas.text.handling import TextHandler, TextOptions
 from oodnas.text.vocabularies import SpelledVocabulary
+from oodnas.translation.loading import load_translator
 from oodnas.translation.pretrained.languages import choose_code
 from tests.support import cli, small_settings, write_corpus
 
@@ -268,6 +269,43 @@ def test_the_embeddings_are_trained_only_on_request(folders, corpus, tmp_path, f
     line = [f"init_from={folders['marian']}", "train.steps=2", f"train.freeze_unseen={freezes}", f"out={tmp_path}"]
     oodnas.run(*corpus, *line)
     assert torch.equal(embeddings(tmp_path / "model"), embeddings(folders["marian"])) == freezes
+
+
+@pytest.mark.parametrize(
+    ("family", "tokens"),
+    {
+        "m2m_100": ["__bem__", "__efi__"],
+        "nllb": ["efi_Latn"],
+        "marian_to_many": [">>efi<<"],
+        "madlad": ["<2efi>"],
+    }.items(),
+)
+def test_tuning_adds_and_trains_the_tokens_of_new_languages(folders, tmp_path, family, tokens):
+    tuned = tuned_for_new_languages(folders[family], tmp_path)
+    new = [tuned.tokenizer.original.get_vocab()[token] for token in tokens]
+    direction = tuned.tokenizer.direction
+    assert set(new) <= {*direction.before_source, *direction.before_target}
+    start = load_translator(folders[family], "cpu", "bem", "efi", adds_languages=True).model.get_input_embeddings()
+    changed = (embeddings(tmp_path / "run/model") != start.weight).any(1)
+    assert changed.nonzero().flatten().tolist() == new
+    assert not any(token in tuned.tokenizer.decode(new) for token in tokens)
+
+
+@pytest.mark.parametrize("family", ["marian", "t5"])
+def test_a_model_without_such_tokens_can_be_tuned_for_new_languages(folders, tmp_path, family):
+    tuned_for_new_languages(folders[family], tmp_path)
+    with pytest.raises(SettingsError, match="no language"):
+        oodnas.load(tmp_path / "run", tgt="de")
+
+
+def tuned_for_new_languages(start, folder):
+    for code, lines in zip(("bem", "efi"), zip(*sentence_pairs(40), strict=True), strict=True):
+        (folder / f"train.{code}").write_text("\n".join(lines))
+    data = ["data=files", "data.src=bem", "data.tgt=efi", f"data.train={folder / 'train'}", "data.held_out=2"]
+    oodnas.run(*data, "decode.beam=1", "train.steps=2", f"init_from={start}", f"out={folder / 'run'}")
+    tuned = oodnas.load(folder / "run")
+    assert tuned.languages == ("bem", "efi")
+    return tuned
 
 
 def test_a_checkpoint_without_embeddings_is_resumed_without_them(folders):

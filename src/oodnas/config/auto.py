@@ -144,7 +144,7 @@ def _fit_to_pretrained(settings: Settings, name: str, folder: Path, device: torc
     from oodnas.translation.loading import public_name
     from oodnas.translation.pretrained.folder import PretrainedFolder
 
-    start, asked = PretrainedFolder(folder, public_name(name)), flatten(settings.model_dump())
+    start, asked = PretrainedFolder(folder, public_name(name), adds_languages=True), flatten(settings.model_dump())
     start.check_memory(device, trains=True)
     typed = [key for key in map(override_key, settings.command) if is_under(key, ["model"]) and key != "model.dropout"]
     for key in (*typed, *(key for key in _ONLY_FOR_OUR_MODELS if asked[key] and key not in settings.automatic)):

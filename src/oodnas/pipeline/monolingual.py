@@ -70,7 +70,7 @@ class NamedModel:
         self.folder = named_model(name, key, with_weights=False)
         src, tgt = languages or (None, None)
         try:
-            self.config = text_config(name, src, tgt, device)
+            self.config = text_config(name, src, tgt, device, adds_languages=key == "init_from")
         except SettingsError as error:
             raise SettingsError(f"{key}: {error}") from error
 
@@ -80,7 +80,9 @@ class NamedModel:
 
     @cached_property
     def translator(self) -> BaseTranslator:
-        return load_translator(self.name, str(self.device), self.config.src, self.config.tgt)
+        return load_translator(
+            self.name, str(self.device), self.config.src, self.config.tgt, adds_languages=self.key == "init_from"
+        )
 
     def cache_file(self, lines: Sequence[str], real_text: bool = True) -> Path:
         words = [file_digest(path)] if (path := self.folder / dictionary.FILE_NAME).is_file() else []

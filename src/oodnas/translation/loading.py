@@ -67,13 +67,17 @@ def weights_digest(folder: Path) -> str:
 
 
 def text_config(
-    name: str | PathLike[str], src: str | None = None, tgt: str | None = None, device: "torch.device | None" = None
+    name: str | PathLike[str],
+    src: str | None = None,
+    tgt: str | None = None,
+    device: "torch.device | None" = None,
+    adds_languages: bool = False,
 ) -> TextConfig:
     """Return the model's languages and decoding, without its weights. Refuse other languages, or too small a device."""
     if transformers_type(folder := locate(name, with_weights=False)):
         from oodnas.translation.pretrained.folder import PretrainedFolder
 
-        pretrained = PretrainedFolder(folder, public_name(name))
+        pretrained = PretrainedFolder(folder, public_name(name), adds_languages)
         if device:
             pretrained.check_memory(device)
         return pretrained.open_text(src, tgt)[1]
@@ -87,7 +91,11 @@ def text_config(
 
 
 def load_translator(
-    name: str | PathLike[str], device: str = "auto", src: str | None = None, tgt: str | None = None
+    name: str | PathLike[str],
+    device: str = "auto",
+    src: str | None = None,
+    tgt: str | None = None,
+    adds_languages: bool = False,
 ) -> BaseTranslator:
     """`src` and `tgt` choose among a pretrained model's languages. One of ours must have them."""
     if transformers_type(folder := locate(name, with_weights=False)):
@@ -95,7 +103,7 @@ def load_translator(
         from oodnas.translation.pretrained.folder import PretrainedFolder
         from oodnas.translation.pretrained.translator import PretrainedTranslator
 
-        pretrained, target = PretrainedFolder(folder, public_name(name)), choose_device(device)
+        pretrained, target = PretrainedFolder(folder, public_name(name), adds_languages), choose_device(device)
         pretrained.check_memory(target)
         text = pretrained.open_text(src, tgt)
         locate(name)  # only now are the weights fetched
