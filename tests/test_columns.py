@@ -90,8 +90,18 @@ def test_other_columns_of_text_are_never_taken_for_a_side(tmp_path, labels):
         assert found == PAIRS or "--src-column" in found or "labels every column" in found, table
 
 
-@pytest.mark.parametrize("third", ["news", KEYS, PROSE, [f"https://example.org/{key}" for key in KEYS]])
-def test_a_third_column_with_letters_needs_a_header(tmp_path, third):
+@pytest.mark.parametrize("place", range(3))
+@pytest.mark.parametrize(
+    "third", ["news", [f"doc_{n}" for n in NUMBERS], [f"https://example.org/{key}" for key in KEYS]]
+)
+def test_a_column_of_keys_or_of_one_name_needs_no_header(tmp_path, third, place):
+    columns = [("en", ENGLISH), ("de", GERMAN)]
+    columns.insert(place, ("other", third))
+    assert read(saved(tmp_path / "a.tsv", tsv(rows(columns)[1:])), "en", "de") == PAIRS
+
+
+@pytest.mark.parametrize("third", [PROSE, FRENCH, KEYS])
+def test_a_third_column_of_text_needs_a_header(tmp_path, third):
     table = rows([("en", ENGLISH), ("de", GERMAN), ("other", third)])
     assert read(saved(tmp_path / "a.tsv", tsv(table)), "en", "de") == PAIRS
     with pytest.raises(DataError, match="no header says which"):

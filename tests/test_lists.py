@@ -100,7 +100,8 @@ def test_a_glossary_keeps_terms_as_written_and_takes_one_translation(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "cell", ["Otter, der", "der Otter, -", "der Otter, -n", "Otter, m.", "Otter {m}", "Otter, m, s"]
+    "cell",
+    ["Otter, der", "der Otter, -", "der Otter, -n", "Otter, m.", "Otter {m}", "Otter, m, s", "Otter, Ottern"],
 )
 def test_gender_and_plural_are_no_translation(read, tmp_path, cell):
     assert read(saved(tmp_path / "a.tsv", f"otter\t{cell}\n")) == [("otter", "Otter")]
@@ -111,6 +112,9 @@ def test_gender_and_plural_are_no_translation(read, tmp_path, cell):
     [
         ("de", "Otter m; Marder m, -", ["Otter", "Marder"]),
         ("de", "n. Otter ˈɔtɐ", ["Otter"]),
+        ("de", "Haus, Häuser; Hausboot", ["Haus", "Hausboot"]),
+        ("de", "r Otter; e Katze/-n; m. Marder", ["Otter", "Katze", "Marder"]),
+        ("yo", "ọkọ, ọkọ̀", ["ọkọ", "ọkọ̀"]),
         ("de", "der, die, das", ["der", "die", "das"]),
         ("fr", "la loutre, f; l'otarie", ["loutre", "otarie"]),
         ("nl", "otter, de, -s", ["otter"]),

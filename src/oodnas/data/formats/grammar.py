@@ -1,6 +1,7 @@
 """The notes that dictionaries put beside a word: its article, gender, word class, endings and pronunciation."""
 
 import re
+import unicodedata
 
 from oodnas.data.languages import standard_code
 
@@ -16,11 +17,11 @@ _ANNOTATION = re.compile(f"{_LABEL}|{_PRONUNCIATION}")
 _NOTE = re.compile(f"{_LABEL}|{_PRONUNCIATION}|{_ENDING}")
 # With no comma: `Hund m`, `Igel -e` or a pronunciation after a word, and `v. laufen` before it.
 _AFTER_A_WORD = re.compile(rf"(?:{_GENDERS}|v|adj|adv)\.?|-[a-z]{{1,3}}|[^ˈˌː]*[ˈˌː].*")
-_BEFORE_A_WORD = ("n.", "v.", "adj.", "adv.")
+_BEFORE_A_WORD = ("m.", "f.", "n.", "v.", "adj.", "adv.")
 _ARTICLES = {
     "ca": "el la",
     "da": "en et",
-    "de": "der die das",
+    "de": "der die das r e s",
     "el": "ο η το",
     "en": "the",
     "es": "el la los las un una",
@@ -32,7 +33,7 @@ _ARTICLES = {
     "pt": "o a os as um uma",
     "sv": "en ett",
 }
-_BARE_ENDINGS = {"de": "e en er es in nen s se", "nl": "en s"}  # written without a hyphen
+_BARE_ENDINGS = {"de": "e en er es in n nen s se", "nl": "en s"}  # written without a hyphen
 
 
 def is_annotation(text: str) -> bool:
@@ -46,13 +47,16 @@ class Grammar:
     def __init__(self, language: str) -> None:
         code = standard_code(language)
         articles = _ARTICLES.get(code, "").split()
-        self._words = {*articles, *_BARE_ENDINGS.get(code, "").split()}
+        self._endings = _BARE_ENDINGS.get(code, "").split()
+        self._words = {*articles, *self._endings}
         self._spaced = {article for article in articles if article.isalpha()}
         self._elided = tuple(article for article in articles if not article.isalpha())
 
-    def is_note(self, text: str) -> bool:
-        """Whether the text, standing after a word and a comma, describes that word."""
-        return text.lower() in self._words or bool(_NOTE.fullmatch(text))
+    def is_note(self, text: str, word: str = "") -> bool:
+        """Whether the text after `word` and a comma is grammar, such as its gender or its plural in `Haus, Häuser`."""
+        stem, form = (unicodedata.normalize("NFD", one).replace("\u0308", "") for one in (word.split(" ")[-1], text))
+        is_plural = len(stem) > 2 and any(form == stem + ending for ending in self._endings)
+        return is_plural or text.lower() in self._words or bool(_NOTE.fullmatch(text))
 
     def without_article(self, text: str) -> str:
         """Return the word of `der Igel` or `l'eau`. A longer phrase stays whole."""

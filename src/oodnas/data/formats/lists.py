@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import product, repeat
+from itertools import pairwise, product, repeat
 
 import regex
 
@@ -15,11 +15,11 @@ _QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 _FOR_A_TAB = re.compile(r"[-=]?>|=|::|[|→⇒↔]| [-–—] |\s\s")
 _MAYBE_FOR_A_TAB = (",", ";", ":", "/")  # these may be part of a term, unless most lines have them
 _NOTE = re.compile(r"\([^()]*\)|\[[^\[\]]*\]|<[^<>]*>|\{[^{}]*\}|(?<!\S)/[^/\s][^/]*/(?!\S)")
-_BETWEEN_SENSES = re.compile(r"[,;|،、，；]|\s/\s|(?<=\w\w)/(?=-?\w\w)|(?<!\S)\d{1,2}[.)](?!\S)")
+_BETWEEN_SENSES = re.compile(r"[,;|،、，；]|\s/\s|(?<=\w\w)/(?=[-\w]\w)|(?<!\S)\d{1,2}[.)](?!\S)")
 _PLAIN = regex.compile(r"(?=.*\p{L})[\p{L}\p{M}\d '’\u200c\u200d-]+")  # not a pattern such as "blind sb./sth."
 _LAST_PART = re.compile(r"(.+?) ?(?:, ?([^,]+)|[({\[<]([^)}\]>]+)[)}\]>])")
 _SAMPLE = 2000  # rows
-_WITH_ARTICLES = 0.1  # in a column with fewer, an article is part of its phrase
+_WITH_ARTICLES = 0.1  # share of a column. If fewer cells begin with an article, it is part of the phrase
 
 
 def glossary_terms(pairs: Iterable[Pair], languages: Languages, origin: object) -> dict[str, str]:
@@ -49,7 +49,10 @@ def word_senses(pairs: Iterable[Pair], languages: Languages, origin: object) -> 
             unused.append(row[0])
     if unused:
         log.warning(
-            "%s: rows left out for want of plain words: %d, such as '%s'", origin, len(unused), excerpt(unused[0])
+            "%s: rows left out because a side has no plain word: %d, such as '%s'",
+            origin,
+            len(unused),
+            excerpt(unused[0]),
         )
     return entries
 
@@ -80,7 +83,7 @@ def _cell(text: str) -> str:
 def _without_grammar(translation: str, grammar: Grammar) -> str:
     """Return the word of `der Igel, -e` or `Hund (m)`. A translation with no such note stays as it is."""
     word = translation
-    while (found := _LAST_PART.fullmatch(word)) and grammar.is_note(found[2] or found[3]):
+    while (found := _LAST_PART.fullmatch(word)) and grammar.is_note(found[2] or found[3], found[1]):
         word = found[1]
     return word if word == translation else grammar.without_article(word)
 
@@ -104,7 +107,7 @@ def _senses(cell: str, grammar: Grammar) -> list[str]:
         cell, count = _NOTE.subn("", cell)
     parts = (part.split() for part in _BETWEEN_SENSES.split(cell))
     senses = [without_attached_notes(words) if words[1:] else words[0] for words in parts if words]
-    # Where the first is like a note too, all are translations, as in `der, die, das` or Swahili's `-enda, -toka`.
-    if senses[1:] and any(map(grammar.is_note, senses[1:])) and not grammar.is_note(senses[0]):
-        senses = [sense for sense in senses if not grammar.is_note(sense)]
+    # If the first sense looks like a note too, all are translations, as in `der, die, das` or Swahili's `-enda, -toka`.
+    if senses[1:] and not grammar.is_note(senses[0]):
+        senses = [sense for before, sense in pairwise(["", *senses]) if not grammar.is_note(sense, before)]
     return [sense for sense in senses if sense.replace(" ", "").isalpha() or _PLAIN.fullmatch(sense)]

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import chain, compress, islice
 
 from oodnas.data.formats.columns import MAX_COLUMNS, choose_fields, refusal
 from oodnas.data.formats.fields import Fields, Wanted
@@ -120,11 +120,13 @@ def _may_be_ordinary(labels: list[Label]) -> bool:
 
 
 def _text_columns(rows: list[list[str]], width: int, wanted: Wanted) -> list[int]:
-    """Return the columns that may be a side. In a list, notes are known by being rare, repeated or grammatical."""
+    """Return the columns that may be a side. A list's notes are mostly empty, always the same, or grammar."""
     columns = [cells_of(rows, place) for place in range(min(width, MAX_COLUMNS))]
     places = [place for place, cells in enumerate(columns) if any(map(has_letters, cells))]
-    if wanted.kind == "corpus" or len(places) < 3:
+    if len(places) < 3:
         return places
+    if wanted.kind == "corpus":
+        return list(compress(places, find_text([columns[place] for place in places])))
 
     def is_note(cells: list[str]) -> bool:
         is_rare = 2 * len(cells) <= len(columns[places[1]])
