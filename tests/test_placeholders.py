@@ -39,6 +39,11 @@ def test_no_placeholder_moves_where_one_takes_the_value_before_it():
     assert [span.keeps_order for span in find_spans("From %1$s to %2$s")] == [False] * 2
 
 
+def test_a_field_with_a_format_and_no_name_keeps_its_order():
+    spans = find_spans("From {:d} to {!r} by {:>{width}.2f} or {0:d} or {name!r}")
+    assert [span.keeps_order for span in spans] == [True, True, True, False, False]
+
+
 @pytest.mark.parametrize(
     "line",
     ["-A dog runs.", "-I think so.", "-I'm here.", "-no, thanks", "-yes.", "Who? -A man.", "-Hi.\n-A CAT.", "-Я иду."],

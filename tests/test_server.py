@@ -91,6 +91,12 @@ def test_libretranslates_clients_work_unchanged(url, pairs):
     assert other.translate_batch([source, pairs[1][0]]) == [translation, pairs[1][1]]
 
 
+def test_typed_lines_without_a_full_stop_are_not_joined(url, models, pairs):
+    lines = [" ".join(source.lower().rstrip(".") for source, _ in pairs[:3]), pairs[3][0].lower().rstrip(".") + "."]
+    wanted = "\n".join(models[0].translator.translate(lines))
+    assert post(url, json=PAIR | {"q": "\n".join(lines)})[1] == {"translatedText": wanted}
+
+
 def test_a_list_alternatives_html_and_auto(url, pairs):
     (first, one), (second, two) = pairs[:2]
     assert post(url, json=PAIR | {"q": [first, "", f"{first}\n{second}"]})[1] == {

@@ -21,7 +21,7 @@ _PERCENT = (
 )
 _NUMBERED, _BRACES = r"%L?\d+|%L?n", r"\{(?:[^{}]|\{[^{}]*\})*\}"
 _TILDE = r"~[\d,:@]*/[^/]*/|~(?:[-+\d,vV#:@]|'.)*."
-_MAY_MOVE = regex.compile(rf"(?!\{{(?:[:!]|[^{{}}]*,))(?:{NAMED})")  # {:d} has no name, and {0,date} would pass for ICU
+_MAY_MOVE = regex.compile(rf"(?!\{{[^{{}}]*,)(?:{NAMED})")  # {0,date} is hidden, or `Message` would take it for ICU
 _PRINTF = "c objc python php perl awk javascript lua tcl ruby elisp librep go d modula2 ocaml java-printf sh-printf"
 
 

@@ -1,6 +1,7 @@
 """Keeping subscripts and superscripts on their words, as in `H<sub>2</sub>O`, `10<sup>6</sup>` and `dog<sup>1</sup>`.
 
-A document's inline codes do not say what they are, so a formula is known by its shape.
+A document's reader joins the formulas that its format names. Here they are known by their shape alone, for plain text,
+the tags inside a message, and XLIFF's untyped codes.
 """
 
 from bisect import bisect_left
@@ -10,7 +11,7 @@ import regex
 
 from oodnas.text.spans import Kind, Span
 
-# In a line's shape, a tag is one of these signs and padding, and any other span is digits, or else spaces.
+# The patterns read a copy of the line. There each tag is _OPEN or _CLOSE and padding, and other spans are 0s or spaces.
 _OPEN, _CLOSE, _PADDING = "\ufdd1", "\ufdd2", "\0"
 _OPENS, _CLOSES = f"(?:{_OPEN}{_PADDING}*+)", f"(?:{_CLOSE}{_PADDING}*+)"
 _BASE = r"[\p{Latin}\p{Greek}\p{Cyrillic}\p{M}\dµ]"
@@ -24,9 +25,8 @@ _TOKEN = regex.compile(
 _ANY_SCRIPT = regex.compile(_SCRIPT)
 _ON_A_WORD = regex.compile(rf"(?<=\p{{LC}}{_CLOSES}{{0,3}}){_SCRIPT}")
 _TAG = regex.compile(f"[{_OPEN}{_CLOSE}]{_PADDING}*+")
-_VARIABLE = regex.compile(
-    rf"\p{{L}}{_CLOSES}*+{_OPENS}++\p{{L}}{{1,4}}{_CLOSES}++{_OPENS}*+\p{{Lu}}?"
-)  # V<sub>max</sub>
+# As in V<sub>max</sub>.
+_VARIABLE = regex.compile(rf"\p{{L}}{_CLOSES}*+{_OPENS}++\p{{L}}{{1,4}}{_CLOSES}++{_OPENS}*+\p{{Lu}}?")
 
 
 def with_formulas(line: str, spans: list[Span], words: Container[str]) -> list[Span]:

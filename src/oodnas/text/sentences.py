@@ -17,9 +17,8 @@ _LAYOUT = re.compile(r"[\t\n\v\f\r\x1c-\x1e\x85\u2028\u2029]\s*")  # a tab or a 
 # Outside ASCII, a sentence ends at what Unicode's sentence-break property calls a terminal. Unicode lacks the Tibetan
 # shad and the Ethiopic stop that is typed as two word spaces, and it includes the Burmese comma.
 _STOP = r"(?:(?![!?၊])\p{Sentence_Break=STerm}|་?[།-༒]|፡፡)"
-_OTHER_END = regex.compile(
-    rf"(?:។ល។(*SKIP)(*FAIL))|(?:{_STOP}[.!?\p{{Pe}}\p{{Pf}}]*+\s*+)++(?![,，、])"
-)  # ។ល។ is "etc."
+_KHMER_ETC = "។ល។"
+_OTHER_END = regex.compile(rf"{_KHMER_ETC}(*SKIP)(*FAIL)|(?:{_STOP}[.!?\p{{Pe}}\p{{Pf}}]*+\s*+)++(?![,，、])")
 _NO_END = regex.compile(r"(?!\p{Common})\p{Po}")  # sentencex takes some of these for ends, such as the Burmese ၏
 _SENTENCE_END = regex.compile(rf"(?<=[.!?…])\s+|{_OTHER_END.pattern}")
 _WEAKER_BREAKS = (re.compile(r"[,;:]\s+"), re.compile(r"\s+"))
@@ -32,7 +31,7 @@ _LONGEST_ABBREVIATION = 6
 _ABBREVIATION = regex.compile(
     r"(?i)[b-df-hj-np-tv-xz]+|[бвгджзйклмнпрстфхцчшщ]+|appro?x?|ca|max|min|est|avg|(?:in|ex)[ck]l"
 )
-_NUMBER_AND_WORD = regex.compile(r"\d++ ++(\p{L}++)")
+_NUMBER_AND_WORD = regex.compile(r"(?:[\d%/ –-]|(?:[.:]|, ?)(?=\d))++(\p{L}++)")
 
 ENDING = regex.compile(rf"(?: *(?:[\p{{Sentence_Terminal}}…:;,：；，،؛]|{_STOP}))+")
 _FINAL_ENDING = regex.compile(rf"(?r){ENDING.pattern}(?=[\"“”«»)\]]*$)")
@@ -90,7 +89,7 @@ class SentenceSplitter:
         if found:
             return bool(words) or stop[1] in self.ranks or not stop[1].isalpha()
         # sentencex's abbreviations include plain words. Compare "fig. 4 of the book" and "a fig. 4 children run".
-        return stop[1].isalpha() and stop[1].islower() and words is not None and len(words[1]) > 3
+        return stop[1].isalpha() and stop[1].islower() and words is not None and len(words[1]) > 2
 
     def _begins_sentences(self, word: str) -> bool:
         """Return whether the word has a capital here, but is a common one that is usually written without."""
