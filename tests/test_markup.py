@@ -41,6 +41,7 @@ def sent(translated):
 PAGES = [
     '<i class="material-icons">people</i> «dog» <span class="material-symbols-outlined" title="«tip»">home</span>',
     '<mat-icon>thumb_up</mat-icon>«dog» <span class="icon-label">«Big dog»</span> <font face="Wingdings">o</font>',
+    '<a class="btn has-icon">«download»</a><div class=icon-box>«more»</div><button class=material-icons>menu</button>',
     '«dog» <span style="font-family: \'Symbol\'">m</span>g <span class="math">a + b</span>',
     r"«dog» \(a + b\) «and» $$c &lt; d$$ \begin{align}e\end{align}",
     "«dog» {% highlight c %}int <b>a</b>;{% endhighlight %} {# note #} {{< mermaid >}}graph{{< /mermaid >}} «cat»",
@@ -65,6 +66,11 @@ NOTES = [
     '{{% alert title="«a man»"\n  color="red" %}}\n«dog» {{< ref "a b" >}} {% include a.html %}\n{{% /alert %}}',
     '{{< note >}}«dog»{{< /note >}}\n\n{% highlight python %}\nimport dog\n\nprint("a dog")\n{% endhighlight %}',
     "«dog»\n{{< highlight go >}}\na\n\n- b\n{{< /highlight >}}\n«cat» {math}`a` \\(a + b\\) \\[c_i\\] $2x$",
+    "```{note}\n«a dog»\n\n- «cat»\n```\n«pig»",
+    "````{admonition} «a man»\n:class: tip\n«hen»\n```\nkept\n```\n````",
+    "- «dog»\n  ```ad-tip\n  title: «a man»\n  collapse: open\n\n  «cat»\n  ```",
+    "```{code} c\nkept\n```\n~~~{tip}\n«pig»",
+    'import A from "./a";\n\n«import the file from "here" and go.»',
     "«dog»[^a]\n\n[^a]: «dogs»\n\n    «cat»\n\n«term»\n\n:   «pig»\n\n    «hen»",
     "> <div>\n>   «a dog»\n>   «runs»\n> </div>\n\n- > <p>\n  > «cat»</p>",
     '<div translate="no">\n\nkept\n\n- kept\n\n</div>\n\n«dog»\n\n<div lang="fr">\n\nchien\n\n</div>',
@@ -89,9 +95,27 @@ def test_a_file_that_is_marked_throughout_comes_back_with_a_warning(translated):
 
 
 def test_prose_that_stays_is_counted_with_its_line(translated):
-    found = translated("a.md", '---\ntitle: A dog\nslug: a\n---\n[a](b "A cat")\n\n```{note}\nA pig\n```\n')
+    found = translated("a.md", '---\ntitle: A dog\nslug: a\n---\n[a](b "A cat")\n\n[c]: d "A pig"\n')
     assert found.untranslated == ['line 2: "A dog"', 'line 5: "A cat"', 'line 7: "A pig"']
     assert found.warning.startswith('Passages left untranslated: 3 (line 2: "A dog"; line 5')
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.md", '{{% tab "Red dog" %}}'),
+        ("a.md", '{{< figure src="a.png" class="wide image" alt="Red dog" caption="A cat" >}}'),
+        ("a.md", "See {% include note.html content='Red dog' %} here."),
+        ("a.md", "See {ref}`Red dog <dogs>` and {func}`a b`."),
+        ("a.html", '<p>A {% trans "Red dog" %}</p>'),
+        ("a.html", "<p>{{ _('Red dog') }}</p>"),
+        ("a.html", "<textarea>Red dog</textarea>"),
+    ],
+)
+def test_prose_inside_a_template_tag_or_a_form_is_counted(translated, name, text):
+    found = translated(name, f"A pig.\n\n{text}")
+    assert b"Red dog" in found
+    assert [place.rpartition(": ")[2] for place in found.untranslated] == ['"Red dog"']
 
 
 def test_a_form_sends_what_it_sent(translated):

@@ -69,6 +69,11 @@ def test_only_the_prose_of_a_message_changes(message, template):
     assert message(source) == wanted
 
 
+def test_a_tag_in_a_message_gets_the_new_language(message):
+    source = 'A <b lang="en-GB">cat</b>, <i lang="fr">chat</i> or lang=en'
+    assert message(source, lambda line: line.replace("cat", "Katze")) == source.replace('en-GB">cat', 'de">Katze')
+
+
 def test_the_model_never_sees_a_range_but_sees_a_first_placeholder(message):
     def words(line):
         return re.sub(r"[^\ufdd1-\ufdd8\d]{2,}", "x", line)

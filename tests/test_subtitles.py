@@ -5,7 +5,7 @@ import re
 import pytest
 
 from oodnas.data.formats.streams import InputFile
-from oodnas.documents import read_document, translate_document
+from oodnas.documents import choose_format, read_document, translate_document
 from oodnas.errors import DataError
 from oodnas.text.layout import CODE
 
@@ -36,6 +36,7 @@ def translated(tmp_path):
 CASES = [
     ["ANNA: «We are late.»\nMAN 2: «Run.»", "DR. O'NEIL:\n«Wait.»"],
     ["<b>ANNA:</b> «We are late.» TOM: «Run.»", "TOM («whispering»): «Wait.»"],
+    ["«WARNING: The dog bites.»", "«Step 2: Run.»", "MAN (V.O.): «Wait.»"],
     ["Anna: «We are late»\nAnna: «Run.»"],
     ["-«A cat sleeps.»\n-«I see.»", "– «Yes.» – «No.»", ">> «Good evening»\n>> «Thanks.»"],
     ["♪ «The sun is up» ♪\n♪ «the night is gone» ♪", "# «We sing‹\n›all day» #", "«Stop that.»"],
@@ -65,6 +66,11 @@ def test_marks_stay_and_sentences_are_whole(translated, cues):
 
 def test_a_sentence_runs_past_a_sound(translated):
     assert translated(film("I think [coughs] that we left."))[1] == ["I think/that we left.", "coughs"]
+
+
+def test_subtitles_without_milliseconds_are_not_taken_for_plain_text():
+    with pytest.raises(DataError, match="looks like srt"):
+        choose_format("film.txt", b"1\n00:00:01 --> 00:00:02\nGo.\n")
 
 
 def test_a_formula_is_one_word(translated):

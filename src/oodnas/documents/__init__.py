@@ -68,7 +68,7 @@ _SIGNATURES = {
     "android": rb"(?s)(?:<(?:\?xml|!--).*?)?<resources[\s>]",
     "html": rb"(?is)(?:<\?xml[^>]*>\s*)?<(?:!doctype html|html\b)",
     "vtt": rb"WEBVTT\b",
-    "srt": rb"\d+\s+\d+:\d\d:\d\d[,.]\d+ *-->",
+    "srt": rb"\d+\s+\d+:\d\d:\d\d(?:[,.]\d+)? *-->",
     "docx": rb"(?s)PK\x03\x04.*?(?:\[Content_Types\]|word/|_rels/)",
     "json": rb'(?:\[\s*)?\{\s*"[^"\n]*"\s*:',
     "po": rb'(?:#[^\n]*\s+)*msgid "[^\n]*\s+msgstr ',

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import regex
 from lxml import etree
 
-from oodnas.data.languages import same_language, standard_code
+from oodnas.data.languages import standard_code
+from oodnas.documents.labels import is_stale
 from oodnas.documents.messages import Message, Resources
 from oodnas.documents.segments import Code, Content
 from oodnas.documents.xml import Element, content_of, fill, local_name, parse_xml, serialize
@@ -42,7 +43,7 @@ class AndroidStrings(Resources):
                 fill(element, _escaped(translation))
                 if is_cdata and "]]>" not in element.text:
                     element.text = etree.CDATA(element.text)
-        if same_language(self._tree.getroot().get(_LOCALE, ""), self.languages[0]):
+        if is_stale(self._tree.getroot().get(_LOCALE, ""), self.languages):
             self._tree.getroot().set(_LOCALE, standard_code(self.languages[1]))
         return serialize(self._tree)
 

@@ -17,14 +17,16 @@ TIMESTAMP = regex.compile(r"<\d[\d:.]*+>")
 _TAG_NAME = regex.compile(r"</?([A-Za-z]+)")
 _VOICE = regex.compile(r"(?i)<(?:v\b|c\.|font\b)[^<>]*+>")  # a colour too stands for a speaker
 
-# These patterns read a cue's view, in which a voice's tag is \1 and any other tag is \0, to its length.
+# The patterns below read the text as `view_of` gives it.
 _NOTES = "♪♫♬♩¶🎵🎶"
 _NAME_WORD = r"\p{Lu}[\p{L}\p{M}\d.'’-]{0,20}+"
-_NAME = rf"{_NAME_WORD}(?: (?:{_NAME_WORD}|#?\d{{1,3}}|&|and)){{0,3}}|[\p{{Lo}}\p{{M}}]{{1,12}}+"
+_HEADING = r"(?i:warning|caution|danger|attention|notice|note|tip|important|step|part|chapter|example|breaking)\b"
+_NAME = rf"(?!{_HEADING}){_NAME_WORD}(?: (?:{_NAME_WORD}|#?\d{{1,3}}|&|and)){{0,3}}|[\p{{Lo}}\p{{M}}]{{1,12}}+"
+_INITIALS = r"(?<=\()(?:\p{Lu}\.){2}(?=\))"  # as in "MAN (V.O.):"
 _AFTER_A_NAME = r"(?=\0*+(?: ?[(\[][^()\[\]\n]{1,60}+[)\]])?\0*+ ?(?::(?!\d|/)|：))"
 _LEAD = regex.compile(
     rf"(?:[\0\1\s{_NOTES}\[\]()（）:：>–—\u200e\u200f\ufe0f-]|\\N|&(?:gt|nbsp|lrm|rlm);|#(?![^\s\0])|"
-    rf"(?P<name>{_NAME}){_AFTER_A_NAME})*+"
+    rf"{_INITIALS}|(?P<name>{_NAME}){_AFTER_A_NAME})*+"
 )
 _NEXT_TURN = rf"\0*+(?:[-–—(]|>>|&gt;|(?=\p{{Lu}}{{2}})(?:{_NAME}){_AFTER_A_NAME})"
 _END = (
@@ -57,7 +59,7 @@ class Cue:
 
 @dataclass(eq=False)
 class Phrase:
-    """The words between two marks or line ends. Styling is part of it only if it sets some of the words apart."""
+    """The words between two marks or line ends. Tags that enclose all of its words are not part of it."""
 
     cue: Cue
     start: int
@@ -88,15 +90,16 @@ def find_phrases(cue: Cue, text: str, view: str) -> None:
     assert lead
     cue.names += lead.captures("name")
     cue.last_marks = _NO_MARK.sub("", lead[0])
-    _take_in_partners(cue, text)
+    _include_partner_tags(cue, text)
 
 
 def view_of(text: str) -> str:
+    r"""Replace each character of a voice's tag with \1, and of any other tag with \0."""
     return TAG.sub(lambda tag: ("\1" if regex.match(r"<v\b", tag[0]) else "\0") * len(tag[0]), text)
 
 
-def _take_in_partners(cue: Cue, text: str) -> None:
-    """In `<i>A dog</i> runs`, the first tag moves with the words, as the second does."""
+def _include_partner_tags(cue: Cue, text: str) -> None:
+    """Extend each phrase over an adjacent tag whose partner is inside a phrase, as `<i>` in `<i>A dog</i> runs`."""
     inside = {name for one in cue.phrases if not one.is_timed for name in _TAG_NAME.findall(text, one.start, one.end)}
     if names := "|".join(inside - {"v"}):
         opening, closing = regex.compile(rf"(?r)(?:<(?:{names})\b[^<>]*>)*"), regex.compile(rf"(?:</(?:{names})>)*")
@@ -165,7 +168,7 @@ def _leave_out_dots(first: Phrase, second: Phrase) -> None:
 def _links(speech: list[Phrase]) -> list[bool]:
     """Say of each phrase but the last whether the next continues it.
 
-    Only punctuation shows where a sentence ends. Where none is in sight, each cue's words stay in that cue.
+    Only punctuation shows where a sentence ends. If no full stop follows soon, each cue's words stay in that cue.
     """
     stops = [bool(_STOP.search(_LAST_DOTS.sub("", phrase.words))) for phrase in speech]
     cues_per_stop = len({phrase.cue for phrase in speech}) / max(sum(stops), 1)
@@ -175,13 +178,13 @@ def _links(speech: list[Phrase]) -> list[bool]:
     links, to_a_stop = [], _LONGEST_SENTENCE
     for (first, second), has_stop in zip(reversed(list(pairwise(speech))), reversed(stops), strict=False):
         to_a_stop = 1 if has_stop or _LAST_DOTS.search(second.words) else to_a_stop + 1
-        is_in_sight = to_a_stop < _LONGEST_SENTENCE
+        stops_soon = to_a_stop < _LONGEST_SENTENCE
         if second.marks.strip("[]()（）") or (second.voice and second.voice != first.voice):
             is_linked = False
         elif first.cue is second.cue and not second.marks:
-            is_linked = is_in_sight or _goes_on(first.words, second.words, False)
+            is_linked = stops_soon or _goes_on(first.words, second.words, False)
         else:
-            may_cross = is_punctuated and is_in_sight and _may_cross(first, second)
+            may_cross = is_punctuated and stops_soon and _may_cross(first, second)
             is_linked = may_cross and _goes_on(first.words, second.words, has_every_stop)
         links.append(is_linked)
         to_a_stop = to_a_stop if is_linked else _LONGEST_SENTENCE
@@ -189,13 +192,13 @@ def _links(speech: list[Phrase]) -> list[bool]:
 
 
 def _may_cross(first: Phrase, second: Phrase) -> bool:
-    """A timestamp must stay in its cue, and a caption that grows word by word begins anew in each."""
+    """Words never move between cues that have timestamps, or that repeat a caption as it grows word by word."""
     grows = second.words.startswith(first.words)
     return _is_soon(first.cue, second.cue) and not (first.is_timed or second.is_timed or grows)
 
 
 def _goes_on(first: str, second: str, has_every_stop: bool) -> bool:
-    """In a file that has every full stop, a capital after none begins a name, not a sentence."""
+    """Return whether `second` continues the sentence. If the file omits no full stop, its capital may be a name's."""
     is_lower_case = bool(_CONTINUES.match(second))
     if _LAST_DOTS.search(first):
         return bool(_FIRST_DOTS.match(second)) or second[0].islower()

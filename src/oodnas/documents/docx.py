@@ -107,7 +107,7 @@ class Docx(Document):
                 else:
                     properties, content = self._content(list(self._leaves(paragraph)))
                     self._paragraphs.append((paragraph, properties, self.segment(content)))
-        for tree in self._trees.values() if self.segments else ():  # a scan's description is not its text
+        for tree in self._trees.values() if self.segments else ():  # a file of scanned pages stays an error
             for element in tree.iter(*(f"{{*}}{name}" for name in _DESCRIPTIONS)):
                 own = (
                     key for key in element.attrib if etree.QName(key).localname in _DESCRIPTIONS[local_name(element)]
@@ -168,7 +168,7 @@ class Docx(Document):
         return properties, list(_with_ranges_paired(content, properties))
 
     def _kept(self, run: list[_Leaf], text: str) -> Content:
-        """Hidden text may be prose. Word guesses languages, so text with another's label may be the source's too."""
+        """Keep these runs. Count hidden text, and text labelled as another language, since Word guesses labels."""
         kept_as = run[0].kept_as
         self.keeps_text |= kept_as == "marked"
         if kept_as in ("hidden", "foreign"):
@@ -221,7 +221,7 @@ def _inside(scope: _Scope, content: Content, after: tuple[_Leaf, ...] = (), role
 
 
 def _with_ranges_paired(content: Content, properties: Element | None) -> Iterator[str | Code]:
-    """The ends of a comment or a bookmark move with their words. Of two that overlap, the first reaches over both."""
+    """Make a pair of a comment's or a bookmark's ends. If two ranges overlap, the first is extended over both."""
 
     def end_of(part: str | Code) -> tuple[str, str]:
         """Return the name of the range, and Start or End."""

@@ -15,7 +15,7 @@ from oodnas.documents.xml import Element, local_name
 
 _CODE_STYLE = regex.compile(r"(?i)(?:source|html|inline)? ?(?:code|verbatim|preformatted) ?(?:block|char)?|macro ?text")
 _MARKED_STYLE = regex.compile(r"(?i)do ?not ?translate|no ?translate|tw4win(?:ex|in)ternal")
-# Word requires its properties in order. These are the ends of the two lists.
+# Word requires properties in a fixed order. Each list has those that we add, and all that must come after them.
 _ORDER = {
     "rPr": "rtl cs em lang eastAsianLayout specVanish oMath rPrChange",
     "pPr": "bidi adjustRightInd snapToGrid spacing ind contextualSpacing mirrorIndents suppressOverlap jc "
@@ -101,7 +101,7 @@ class Styles:
             paragraph.insert(0, paragraph.makeelement(tag(paragraph, "pPr")))
         for properties in paragraph.iterfind("{*}pPr"):
             self._set_direction(properties, "bidi")
-        for mark in paragraph.iterfind("{*}pPr/{*}rPr"):  # which text typed at its end will have
+        for mark in paragraph.iterfind("{*}pPr/{*}rPr"):  # the paragraph mark's, which new text inherits
             self.label_run(mark)
 
     def _set_direction(self, properties: Element, name: str) -> None:

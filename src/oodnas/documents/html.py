@@ -10,7 +10,7 @@ from oodnas.data.formats.lines import with_declared_encoding
 from oodnas.documents.html_tags import BLOCKS, INLINE, INLINE_VERBATIM, VOID, Token, Tokenizer, kind_of_tag, masked
 from oodnas.documents.labels import direction, is_foreign, language_tag
 from oodnas.documents.segments import Code, Content, Piece, TextDocument
-from oodnas.documents.verbatim import FORMULA, TEMPLATE, template_code, with_escapes_kept
+from oodnas.documents.verbatim import FORMULA, TEMPLATE, quoted_prose, template_code, with_escapes_kept
 from oodnas.documents.xml import role_of
 from oodnas.errors import DataError
 from oodnas.text.spans import Kind
@@ -22,6 +22,7 @@ _ATTRIBUTE = regex.compile(r"""(?<=[\s"'/])([^\s/>="']++)(\s*+=\s*+)("[^"]*+"|'[
 _SPACE = regex.compile(r"([ \t\f]*+\n[ \t\f\n]*+)")
 _ENTITY = regex.compile(r"(&#?\w+;?)")
 _TEMPLATE_OR_FORMULA = regex.compile(f"(?P<template>{TEMPLATE.pattern})|{FORMULA.pattern}")
+_QUOTE = regex.compile(f'(?:{TEMPLATE.pattern})(*SKIP)(*FAIL)|"')  # outside template tags
 _UNFINISHED, _GOES_ON = regex.compile(r"(?r)[\p{L}\p{M}\d,(]\s*\Z"), regex.compile(r"\s*[\p{Ll}\p{Lo},]")
 _CHARSET = (  # the first that is in no comment
     rb"(?is)\A[^<]*(?:(?:<!--(?:(?!-->).)*-->|<(?!!--))[^<]*)*?"
@@ -96,12 +97,14 @@ class HtmlReader:
                 pieces = self.pieces(tokens[index : (done := ends[1] + 1)], is_inside=True)
                 yield [kept_code(token, pieces)], pieces
             elif token.kind == "text" and not token.kept_as:
+                for tag in TEMPLATE.finditer(token.raw):
+                    self.document.leave(quoted_prose(tag[0]))
                 yield list(_text(token.raw)), [token.raw]
             else:
-                pieces = self.tag(token, tokens[index + 1 : index + 2])
+                pieces = self.tag(token, *tokens[index + 1 : index + 2])
                 yield [tag_code(token, pieces)] if is_inline and not token.kept_as else [], pieces
 
-    def tag(self, tag: Token, following: list[Token]) -> list[Piece]:
+    def tag(self, tag: Token, following: Token | None = None) -> list[Piece]:
         """Return a tag with a passage for each attribute that people read, and with the new language and direction."""
         if tag.kind != "start" or (tag.kept_as & {"marked", "foreign"}):
             return [tag.raw]
@@ -113,12 +116,11 @@ class HtmlReader:
                 document.leave(tag.get("value"))
             else:
                 names.add("value")
-        if tag.name == "option" and "value" not in tag.attributes and following and following[0].kind == "text":
-            words = regex.sub(r"[ \t\f\n]+", " ", following[0].raw).strip(" ")  # which the form sends
-            if any(map(str.isalpha, masked(words))):
-                values["value"] = "".join(
-                    a if a != '"' or b == "_" else "&quot;" for a, b in zip(words, masked(words), strict=True)
-                )
+        sent = regex.sub(r"[ \t\f\n]+", " ", following.raw).strip(" ") if following and following.kind == "text" else ""
+        if tag.name == "textarea":
+            document.leave(html.unescape(TEMPLATE.sub("", sent)))
+        if tag.name == "option" and "value" not in tag.attributes and any(map(str.isalpha, masked(sent))):
+            values["value"] = _QUOTE.sub("&quot;", sent)
         pieces: list[Piece] = []
         done = 0
         for found in _ATTRIBUTE.finditer(masked(tag.raw)):
@@ -140,8 +142,8 @@ class HtmlReader:
         (source, target), (old, new) = self.document.languages, self._directions
         labels = ["lang", "xml:lang", *["content"] * (tag.get("http-equiv").lower() == "content-language")]
         labels = [name for name in labels if regex.fullmatch(r"[\w-]+", tag.get(name)) and not tag.kept_as]
-        is_stale = (name for name in labels if not is_foreign(tag.get(name), source) and source != target)
-        values = dict.fromkeys(is_stale, language_tag(target))
+        stale = (name for name in labels if not is_foreign(tag.get(name), source) and source != target)
+        values = dict.fromkeys(stale, language_tag(target))
         is_outermost = not tag.depth and tag.name in BLOCKS - VOID - {"head", "title"}
         if old != new and tag.name == "pre" and not tag.get("dir"):
             values["dir"] = "ltr"

@@ -47,7 +47,8 @@ _KINDS = {"br": Kind.BREAK, "img": Kind.ANCHOR, "wbr": Kind.ANCHOR, "comment": K
 SYMBOL_FONT = r"(?i:symbol|\w*dings|[\w ]*dingbats|marlett|mt extra|material (?:icons|symbols)|font ?awesome)\b"
 _IN_A_SYMBOL_FONT = regex.compile(rf"""(?:^|font-family\s*:)[\s"']*{SYMBOL_FONT}""")
 _NOT_PROSE = {"math", "katex", "MathJax", "arithmatex", "mermaid"}  # classes
-_ICON = regex.compile(r"(?i)(?<![a-z])(?:(?:glyph)?icons?|symbols)(?![a-z])")
+# This reads a tag's name and classes. On a link or a block, a class such as has-icon leaves the text a word.
+_ICON = regex.compile(r"(?i)(?<![a-z])(?:icons|symbols|(?<=^(?:i |span |\S*-|(?=icon )).*)(?:glyph)?icon)(?![a-z])")
 _ICON_NAME = regex.compile(r"\s*+[a-z][a-z\d_-]*+\s*+(?:</|$)")
 _DEEPEST = 500  # open elements that a tag looks through
 
@@ -59,7 +60,7 @@ class Token:
     attributes: dict[str, str | None] = field(default_factory=dict)
     raw: str = ""
     kept_as: frozenset[str] = frozenset()  # why it is not translated: marked, foreign, code, drawing or symbol
-    depth: int = 0  # the elements around it. An element's own tags are outside it
+    depth: int = 0  # how many elements enclose it, without its own
     partner: "Token | None" = None  # the other tag of its element, if that has both
 
     def get(self, attribute: str) -> str:
@@ -79,7 +80,7 @@ class Tokenizer(HTMLParser):
         return self.open[-1].kept_as if self.open else frozenset()
 
     def tokens(self, text: str, following: str = "") -> list[Token]:
-        """`following` is the text that comes next, by which an icon is known."""
+        """`following` is the text after `text`, which shows whether a last tag holds an icon's name."""
         self.reset()
         self._text, self._line_starts = text + following, [0, *(found.end() for found in regex.finditer("\n", text))]
         self._found: list[tuple[int, Token]] = [(0, Token("other"))]

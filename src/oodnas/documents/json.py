@@ -6,7 +6,8 @@ from typing import Any
 
 import regex
 
-from oodnas.data.languages import same_language, standard_code
+from oodnas.data.languages import standard_code
+from oodnas.documents.labels import is_stale
 from oodnas.documents.messages import ICU_SIGN, Message, Resources
 from oodnas.documents.segments import Content, TextDocument
 
@@ -36,7 +37,7 @@ class Json(Resources, TextDocument):
             line, counted = line + text.count("\n", counted, found.start()), found.start()
             if is_message:
                 self._values.append((found, Message(self, [value], line, is_icu)))
-            elif key == "@@locale" and same_language(value, self.languages[0]) and not same_language(*self.languages):
+            elif key == "@@locale" and is_stale(value, self.languages):
                 self._values.append((found, standard_code(self.languages[1], True)))
 
     def render(self) -> bytes:

@@ -13,17 +13,14 @@ from oodnas.documents.html import HtmlReader, kept_code, tag_code
 from oodnas.documents.labels import is_foreign
 from oodnas.documents.markdown_dialects import ATTRIBUTES, parser
 from oodnas.documents.segments import Code, Content, Passage, Piece, TextDocument, grouped
-from oodnas.documents.verbatim import template_code, with_escapes_kept
+from oodnas.documents.verbatim import quoted_prose, template_code, with_escapes_kept
 from oodnas.text.spans import Kind
 
 _FRONT_MATTER = regex.compile(
     r"(?s)(---|\+\+\+)[ \t]*\n(?:(?!\s*\n)|(?=\s*+[\w-]+ *[:=])).*?\n(?:\1|\.\.\.)[ \t]*(?:\n|$)"
 )
 _PROSE_IN_FRONT_MATTER = regex.compile(r"(?m)^(?:title|subtitle|description|summary|excerpt) *[:=](.*(?:\n .*)*)")
-_PROSE_FENCE = regex.compile(  # MyST's and Obsidian's admonitions
-    r"\s*(?:ad-\w|\{(?:admonition|attention|caution|danger|dropdown|error|hint|important|note|seealso|tip|warning)\})"
-)
-_SCRIPT = regex.compile(r"""import .* from ["']|export (?:const|default) """)  # in MDX
+_SCRIPT = regex.compile(r"""(?m)import .* from ["'].*["'];?$|export (?:const|default) """)  # in MDX
 _TEMPLATED_TARGET = regex.compile(r"\]\(\{[{%][^()\n]{1,500}[}%]\}")  # as in Jekyll's [a]({{ site.url }}/a)
 _HIDDEN_SPACE = "\ufdd0"  # in such a target, which a space would end
 _ATTRIBUTES_BELOW = regex.compile(rf"[ \t]*\n[ \t>]*({ATTRIBUTES})")
@@ -52,8 +49,8 @@ class Markdown(TextDocument):
         for token in self._parser.parse(whole[body:], self._definitions):
             is_cell = token.type in ("th_open", "td_open") or (is_cell and token.type == "inline")
             self._line = first_line + (token.map or [0])[0]
-            if token.type == "fence" and _PROSE_FENCE.match(token.info):
-                self.leave(token.content, self._line)
+            if token.type == "marker":
+                self.leave(quoted_prose(token.content), self._line)
             if token.type not in ("inline", "html_block") or not token.map or _SCRIPT.match(token.content):
                 continue
             lines = (token.content.replace("|", "\\|") if is_cell else token.content).rstrip("\n").split("\n")
@@ -75,12 +72,14 @@ class Markdown(TextDocument):
             self.pieces += [whole[done:start], *own]
             done = end
         self.pieces.append(whole[done:])
+        for definition in self._definitions.get("references", {}).values():
+            self.leave(definition["title"], first_line + definition["map"][0])
 
     def encode(self, text: str) -> bytes:
         return super().encode(text.replace(_HIDDEN_SPACE, " "))
 
     def _block(self, block: Token, write: Callable[[Content], str | None], original: str, attributes: str) -> Piece:
-        """The block is a paragraph to the HTML around it, and ends the elements that it leaves open."""
+        """Read the block as a `<p>`: the HTML around it may keep it, and tags that it leaves open end with it."""
         (paragraph,), tokens, count = self._html.tokens("<p>"), block.children or [], len(self.segments)
         ending = []
         if tokens and tokens[-1].type == "attributes" and not (tokens[1:] and tokens[-2].content.endswith("]")):
@@ -108,9 +107,9 @@ class Markdown(TextDocument):
         return is_marked
 
     def _content(self, tokens: list[Token]) -> Content:
-        """All that an element keeps from translation becomes one code."""
+        """Return the tokens as text and codes. An element that is not translated is one code."""
         content: Content = []
-        tokenizer, links, start = self._html.tokenizer, list[int](), None  # of what is kept: its tag, and its place
+        tokenizer, links, start = self._html.tokenizer, list[int](), None  # `start`: a kept element's tag and index
         runs = [list(run) for _, run in groupby(tokens, key=lambda token: token.type.startswith("text") or id(token))]
         for (token, *more), following in zip(runs, [*runs[1:], []], strict=False):
             raw = token.meta.get("raw", "")
@@ -122,7 +121,7 @@ class Markdown(TextDocument):
                 tag = self._html.tokens(token.content, words)[0]
                 if (tag.kept_as or tokenizer.kept_as) and not start:
                     start = tag, len(content)
-                content.append(tag_code(tag, self._html.tag(tag, [])))
+                content.append(tag_code(tag, self._html.tag(tag)))
                 if start and not tokenizer.kept_as:
                     pieces = [
                         piece for code in content[start[1] :] if isinstance(code, Code) for piece in _pieces(code)
@@ -149,6 +148,7 @@ class Markdown(TextDocument):
                 content[-1:] = [span.string[: span.start()], Code(Kind.NOUN, span[0] + raw)]
             else:
                 content.append(_code(token))
+                self.leave("" if start else quoted_prose(raw), self._line)
         return [*content[: start[1]], grouped(Kind.BREAK, content[start[1] :])] if start else content
 
     def _image(self, token: Token) -> list[Piece]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 import regex
-from markdown_it import MarkdownIt, rules_inline
+from markdown_it import MarkdownIt, rules_block, rules_inline
 from markdown_it.rules_block import StateBlock
 from markdown_it.rules_inline import StateInline
 from mdit_py_plugins.deflist import deflist_plugin
@@ -35,6 +35,14 @@ _MARKER = regex.compile(
     | (?-x:(?s:{CODE_BLOCK}))\ *$
     | (?=\{{%|\{{\{{[<%])(?={_TITLE})(?-x:(?>{TEMPLATE.pattern}))\ *$
     """
+)
+# MyST's and Obsidian's admonitions are written as code fences. Their options come before the body.
+_FENCED_ADMONITION = regex.compile(
+    r"""(?x) (?:`{3,}|~{3,})\ * (?:
+      \{(?:admonition|attention|caution|danger|dropdown|error|hint|important|note|seealso|tip|warning)\}
+      \ *(?P<title>.*) (?:\n[ >]*:[\w-]+:.*)*
+    | ad-.* (?:\n[ >]*(?:title:\ *(?P<title>.*)|(?:collapse|icon|color):.*))*
+    )"""
 )
 
 
@@ -103,23 +111,46 @@ def _formula(state: StateBlock, start: int, end: int, silent: bool) -> bool:
 
 
 def _marker(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """Pass over a marker. Its title is a block of text, which knows where it stands."""
+    """Pass over a marker, and read the indented body that it may have."""
     found = _MARKER.match(state.src, state.bMarks[start] + state.tShift[start], state.eMarks[end - 1])
     if not found or state.is_code_block(start):
         return False
     if silent:
         return True
+    _push_marker(state, start, found)
+    if found["indents"]:
+        _read_body(state, end, state.sCount[start] + 4)
+    return True
+
+
+def _fenced_admonition(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    found = _FENCED_ADMONITION.match(state.src, state.bMarks[start] + state.tShift[start], state.eMarks[end - 1])
+    if not (found and rules_block.fence(state, start, end, False)):
+        return False
+    after, body = state.line, state.tokens.pop().content
+    body_end = start + 1 + len(regex.findall(r".*\n|.+", body))
+    _push_marker(state, start, found)
+    _read_body(state, body_end, state.blkIndent)
+    state.line = after
+    return True
+
+
+def _push_marker(state: StateBlock, start: int, found: regex.Match[str]) -> None:
+    """Add a token for the marker, and one for its title. `title_at` is the title's position in the text."""
     state.line = start + found[0].count("\n") + 1
+    marker = state.push("marker", "", 0)
+    marker.content, marker.map = found[0].replace(found["title"] or "", "", 1), [start, state.line]
     if found["title"]:
         title = state.push("inline", "", 0)
-        title.content, title.map, title.children = found["title"].strip(), [start, state.line], []
+        title.content, title.map, title.children = found["title"].strip(), marker.map, []
         title.meta["title_at"] = found.start("title")
-    if found["indents"]:
-        outer, state.blkIndent = state.blkIndent, state.sCount[start] + 4
-        state.level += 1  # by which the parser limits nesting
-        state.md.block.tokenize(state, state.line, end)
-        state.blkIndent, state.level = outer, state.level - 1
-    return True
+
+
+def _read_body(state: StateBlock, end: int, indent: int) -> None:
+    outer = state.blkIndent, state.lineMax, state.level
+    state.blkIndent, state.lineMax, state.level = indent, end, state.level + 1  # the level limits nesting
+    state.md.block.tokenize(state, state.line, end)
+    state.blkIndent, state.lineMax, state.level = outer
 
 
 def parser() -> MarkdownIt:
@@ -130,5 +161,6 @@ def parser() -> MarkdownIt:
     made.inline.ruler.after("text", "dialect", _dialect)
     made.inline.ruler.after("text", "address", _address)
     made.block.ruler.before("fence", "formula", _formula, {"alt": ["paragraph"]})
+    made.block.ruler.before("fence", "fenced_admonition", _fenced_admonition)
     made.block.ruler.before("table", "marker", _marker, {"alt": ["paragraph", "reference", "blockquote", "list"]})
     return made

@@ -7,7 +7,7 @@ from itertools import groupby
 import regex
 
 from oodnas.documents.icu import CHOICE, with_branches_apart
-from oodnas.documents.labels import is_foreign
+from oodnas.documents.labels import is_foreign, is_stale, language_tag
 from oodnas.documents.notation import has_quoted_words, is_notation
 from oodnas.documents.segments import Code, Content, Document, Segment
 from oodnas.text.spans import Kind, blanked, find_spans
@@ -30,6 +30,7 @@ _INTERVALS = regex.compile(r"(?:^|[\]}];)\s*+\(\d++(?:-(?:\d++|inf))?\)[\[{]|[\]
 
 _TAG = regex.compile(r"<(?P<closes>/?)(?P<name>[A-Za-z][\w:-]*+)(?P<attributes>[^<>]*+)>")
 _ATTRIBUTE = regex.compile(r"""(?<=\s)([\w:-]++)\s*+=\s*+(?|"([^"]*+)"|'([^']*+)'|([^\s"']++))""")
+_LANGUAGE_LABEL = regex.compile(r"""<[A-Za-z][^<>]{0,200}?\s(?:xml:)?lang=["']?\K[\w-]+""")
 
 
 class Resources(Document):
@@ -52,14 +53,14 @@ class Resources(Document):
 
 
 class Message:
-    """`is_icu` says that the file's other messages show it to be ICU's, where an apostrophe may begin a quotation."""
+    """One message. `is_icu` says that its file uses ICU's syntax, in which an apostrophe escapes what follows."""
 
     def __init__(self, document: Resources, content: Content, line: int | None = None, is_icu: bool = False) -> None:
         self.document = document
         texts = "\n".join(part for part in content if isinstance(part, str))
         self._is_icu, self._has_doubles = is_icu or bool(ICU_SIGN.search(texts)), "''" in texts
         self._is_java = any(found["java"] for found in CHOICE.finditer(texts))
-        self._needs_no_escape = bool(_BEFORE_AN_ARGUMENT.search(texts))  # as the source shows
+        self._needs_no_escape = bool(_BEFORE_AN_ARGUMENT.search(texts))  # the source itself has l'{name}
         parts = _each_text(content, self._with_kept_elements)
         parts = with_branches_apart(_each_text(parts, _unquoted) if self._is_icu else parts)
         self.segment = document.segment(list(parts if CHOICE.search(texts) else _each_text(parts, _forms)), line)
@@ -75,13 +76,19 @@ class Message:
             return None
         escaped = (self._escaped(content, index) for index in range(len(content)))
         runs = groupby(escaped, key=lambda part: isinstance(part, str))
-        return [part for is_text, run in runs for part in (["".join(map(str, run))] if is_text else run)]
+        return [part for is_text, run in runs for part in ([self._relabelled(map(str, run))] if is_text else run)]
+
+    def _relabelled(self, texts: Iterable[str]) -> str:
+        languages = self.document.languages
+        return _LANGUAGE_LABEL.sub(
+            lambda label: language_tag(languages[1]) if is_stale(label[0], languages) else label[0], "".join(texts)
+        )
 
     def _escaped(self, content: Content, index: int) -> str | Code:
-        """ICU reads `l'{name}` as text. Where two apostrophes might be shown as two, a curly one is safe."""
+        """Escape the apostrophe of `l'{name}`: double it for ICU, and make it curly if the syntax is unknown."""
         if isinstance(part := content[index], Code):
             return part.value if isinstance(part.value, str) else part
-        if self._is_java:  # which reads a branch twice if it has an argument
+        if self._is_java:  # Java unescapes some branches twice, so doubling is not safe
             return part.replace("'", "’")
         if not self._is_icu:
             return part if self._needs_no_escape else _BEFORE_AN_ARGUMENT.sub("’", part)

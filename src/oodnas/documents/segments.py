@@ -41,7 +41,7 @@ Content = list[str | Code]
 
 
 class _Group(Content):
-    """The value of a code that only the translator sees. In the translation, these parts take its place."""
+    """Several parts that the translator sees as one code. They are unpacked again in the translation."""
 
 
 def grouped(kind: Kind, content: Iterable[str | Code] = ()) -> Code:
@@ -127,7 +127,7 @@ def _pairs(content: Content) -> dict[Code, Code]:
 
 
 def balanced(content: Content) -> Content:
-    """Give each OPEN or CLOSE that has no partner its other kind. That is usually BREAK, which never moves."""
+    """Change each OPEN or CLOSE without a partner to its `alone` kind, which is usually BREAK."""
     paired = {code for pair in _pairs(content).items() for code in pair}
     for code in _codes(content):
         if code.kind in (Kind.OPEN, Kind.CLOSE) and code not in paired:
@@ -173,7 +173,7 @@ def _with_formulas_whole(content: Content) -> Content:
 
 
 def _with_items_apart(content: Content) -> Iterator[str | Code]:
-    """Pairs with no words between them, such as the links of a menu, are not one sentence."""
+    """Put a BREAK between pairs that have no words between them, such as the links of a menu."""
     depth, depths = 0, []
     for part in content:
         depth += (getattr(part, "kind", None) is Kind.OPEN) - (getattr(part, "kind", None) is Kind.CLOSE)
@@ -225,7 +225,7 @@ class Document:
         return segment
 
     def leave(self, text: str, line: int | None = None) -> None:
-        """Count a passage of prose that stays in the source language."""
+        """Count a passage of prose that stays in the source language. Text without letters is ignored."""
         if (segment := Segment([text], line=line)).has_text:
             self.untranslated.append(segment)
 

@@ -10,9 +10,8 @@ from collections.abc import Iterator
 
 import regex
 
-from oodnas.data.languages import same_language
 from oodnas.documents.cues import TAG, Cue, Phrase, find_phrases, find_repeats, passages, view_of
-from oodnas.documents.labels import is_foreign, language_tag
+from oodnas.documents.labels import is_foreign, is_stale, language_tag
 from oodnas.documents.segments import Code, Content, TextDocument
 from oodnas.documents.xml import role_of
 from oodnas.text.spans import Kind
@@ -99,7 +98,7 @@ class Srt(TextDocument):
         return cues
 
     def _count_doubtful_names(self, cues: list[Cue]) -> None:
-        """`Anna:` could as well be `Listen:`, unless it recurs, or has capitals where the cue's words have none."""
+        """Count a label that may be prose, such as `Listen:`. A name recurs, or is the cue's only word in capitals."""
         counts = Counter(name for cue in cues for name in cue.names)
         for cue in cues:
             is_capitals = bool(cue.names) and " ".join(phrase.words for phrase in cue.phrases).isupper()
@@ -117,8 +116,7 @@ class Srt(TextDocument):
         return bool(found[1]) and is_foreign(found[1], self.languages[0])
 
     def _relabelled(self, label: regex.Match[str]) -> str:
-        is_translated = same_language(label[0], self.languages[0]) and not same_language(*self.languages)
-        return language_tag(self.languages[1]) if is_translated else label[0]
+        return language_tag(self.languages[1]) if is_stale(label[0], self.languages) else label[0]
 
     def _content(self, phrases: list[Phrase]) -> Iterator[str | Code]:
         """Among timestamps, every tag is an anchor, since YouTube puts a pair around each word."""

@@ -22,6 +22,8 @@ TEMPLATE = regex.compile(
 )
 _VALUE = regex.compile(r"\{\{(?!\s*(?:[#/]|else\b))|<[%?]=|<\?php\s+echo\b")
 _SHORTCODE = regex.compile(r"\{\{[<%]\s*(/?)\s*([\w./-]+)")
+_STRING = regex.compile(r"""(?|"([^"\n]*+)"|'([^'\n]*+)'|\}`([^`<]*+)<)""")  # the last is MyST's {ref}`Red dog <dogs>`
+_PROSE = regex.compile(r"\p{Lu}[\p{L}\p{M}'’]*+,? \p{L}{2}")  # unlike a path, a key or a list of classes
 # Words alone between \( and \) are no formula: some writers of Markdown escape every bracket.
 FORMULA = regex.compile(
     r"(?s)\$\$[^$]{1,2000}+\$\$|\$(?![\s\d])[^$`\n]{1,500}+(?<![\s(\\])\$(?!\w)|\$\d[^\s$`]{0,200}+(?<=[\w})])\$(?!\w)"
@@ -37,6 +39,12 @@ def template_code(tag: str) -> Code:
     return Code(Kind.NOUN if _VALUE.match(tag) else Kind.BREAK, tag)
 
 
+def quoted_prose(tag: str) -> str:
+    """Return the prose in a tag such as `{% trans "Red dog" %}`. It may be a key too, so it is not translated."""
+    is_tag = tag.startswith("{") and not tag.startswith("{#") and not regex.match(f"(?s){CODE_BLOCK}", tag)
+    return " ".join(found[1] for found in _STRING.finditer(tag) if _PROSE.match(found[1])) if is_tag else ""
+
+
 def with_escapes_kept(parts: Iterable[tuple[str, str]]) -> Iterator[str | Code]:
     r"""Yield the text of (text, spelling) pairs. What is escaped, as in `\@bob`, is a code with its spelling."""
     text, spellings, escaped = "", list[str](), list[int]()
@@ -48,7 +56,7 @@ def with_escapes_kept(parts: Iterable[tuple[str, str]]) -> Iterator[str | Code]:
     kept = {at: (at + 1, Kind.MARK) for at in escaped if _MAY_BE_SYNTAX.match(text[at] + spellings[at])}
     for span in find_spans(text) if escaped else ():
         inside = escaped[bisect_left(escaped, span.start) : bisect_left(escaped, span.end)]
-        if any(text[at] not in "&<>\"'" for at in inside):  # those are always escaped, or never need it
+        if any(text[at] not in "&<>\"'" for at in inside):  # any writer may escape these, so they prove nothing
             kept[span.start] = span.end, span.kind
     done = 0
     for start, (end, kind) in sorted(kept.items()):

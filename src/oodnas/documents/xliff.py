@@ -64,7 +64,7 @@ class Xliff(Resources):
             raise self.damaged("XLIFF", f"the unit at line {unit.sourceline} has no <source>")
         state = unit.get("state") or (None if target is None else target.get("state"))
         parts = _parts(source) or {None: source}
-        contents = {mid: list(reader.content(part)) for mid, part in parts.items()}  # all, since a marker may be in any
+        contents = {mid: list(reader.content(part)) for mid, part in parts.items()}  # first: markers span segments
         if local_name(unit) == "ignorable" or unit.get("approved") == "yes" or state in _DONE:
             return {}
         if (

@@ -17,7 +17,7 @@ _NAMED_END = regex.compile(r"(?:START|(CLOSE|END))_(\w+?)(?:_\d+)?")  # as Angul
 
 
 class Unit:
-    """Reads the sources of one unit. In XLIFF 2, a pair of markers may keep text that runs through several."""
+    """Reads the sources of one unit. In XLIFF 2, `<sm>` and `<em>` may mark text to keep across segments."""
 
     def __init__(self, unit: Element, language: str) -> None:
         self.language = language
