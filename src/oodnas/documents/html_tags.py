@@ -47,8 +47,8 @@ _KINDS = {"br": Kind.BREAK, "img": Kind.ANCHOR, "wbr": Kind.ANCHOR, "comment": K
 SYMBOL_FONT = r"(?i:symbol|\w*dings|[\w ]*dingbats|marlett|mt extra|material (?:icons|symbols)|font ?awesome)\b"
 _IN_A_SYMBOL_FONT = regex.compile(rf"""(?:^|font-family\s*:)[\s"']*{SYMBOL_FONT}""")
 _NOT_PROSE = {"math", "katex", "MathJax", "arithmatex", "mermaid"}  # classes
-# This reads a tag's name and classes. On a link or a block, a class such as has-icon leaves the text a word.
-_ICON = regex.compile(r"(?i)(?<![a-z])(?:icons|symbols|(?<=^(?:i |span |\S*-|(?=icon )).*)(?:glyph)?icon)(?![a-z])")
+_ICON = regex.compile(r"(?i)(?<![a-z])(?:(?:glyph)?icons?|symbols)(?![a-z])")
+_ICON_FONT = regex.compile(r"(?i)(?<![a-z])(?:icons|symbols)(?![a-z])")  # as in material-icons
 _ICON_NAME = regex.compile(r"\s*+[a-z][a-z\d_-]*+\s*+(?:</|$)")
 _DEEPEST = 500  # open elements that a tag looks through
 
@@ -123,7 +123,9 @@ class Tokenizer(HTMLParser):
             reasons.discard("drawing")
         if label := tag.get("lang") or tag.get("xml:lang"):
             reasons = reasons | {"foreign"} if is_foreign(label, self.language) else reasons - {"foreign"}
-        is_icon = _ICON.search(f"{tag.name} {tag.get('class')}") and _ICON_NAME.match(self._text, end)
+        # On a link or a block, a class such as has-icon says only that an icon stands beside the text.
+        sign = _ICON if tag.name in ("i", "span") or "icon" in tag.name else _ICON_FONT
+        is_icon = sign.search(f"{tag.name} {tag.get('class')}") and _ICON_NAME.match(self._text, end)
         if is_icon or _IN_A_SYMBOL_FONT.search(tag.get("face") or tag.get("style")):
             reasons.add("symbol")
         return frozenset(reasons)
