@@ -26,8 +26,8 @@ plugins: []             # Python files or modules to import, which register your
 out: null               # the run folder; null names one under runs/ from the settings
 device: auto            # auto, cpu, cuda or cuda:N
 until: null             # stop after data, search (which includes halving) or train; resume without it to continue
-architecture: null      # train this one and skip the search: a JSON file, a run folder, or one of transformer,
-                        # convolutional, paper_darts and paper_pdarts
+architecture: null      # train this one and skip the search: a JSON file, a run folder, or one of recommended,
+                        # transformer, convolutional, paper_darts and paper_pdarts
 init_from: null         # a model to fine-tune: one of ours, a transformers folder or a hub id
 search_data: null       # search on this data preset, then retrain on `data`
 lambda_mmd: 1.5         # weight of the distance from the clean text, in level II's objective
@@ -57,7 +57,7 @@ data:
   check_languages: true # false accepts text that looks swapped, or back_translation.text in another language
   vocab_size: null      # the most subwords, up to 1,000,000; from the scale
   vocabulary: null      # use this model's or run's vocabulary instead of learning one
-  dictionary: null      # a bilingual word list, given as a corpus is. The model looks up the words that it never saw
+  dictionary: null      # a bilingual word list, given as a corpus is. Its entries join the model's lexicon
   max_tokens: 256       # longer training pairs are dropped; longer input is translated in parts
   moses: false          # Moses-tokenise before the subwords, as the paper does; it damages some text
   clean:                # applies to the training corpus only
@@ -75,7 +75,7 @@ model:
   dropout: 0.1
   norm: before          # before or after the residual
 
-space:                  # each space lists its operations, positions and output_heads
+space:                  # each space lists its operations, positions, output_heads and offers
   per_layer: false      # each layer chooses its own operations, and the supernet has model.layers layers in every stage
   include: []           # registered operations, position schemes or output heads to add
   exclude: []           # candidates to leave out

@@ -1,7 +1,7 @@
 # @package _global_
 # How the default search differs from the paper's, and why. config.yaml explains the keys.
 space:
-  budget: 1.2  # proposals stay close to the plain Transformer's size
+  budget: 1.5  # proposals stay close to the plain Transformer's size. Using the lexicon takes a third of it
 method:
   distance: centred_mmd  # with plain MMD, most of delta is one offset that all tokens share
   draws: null
@@ -24,5 +24,4 @@ perturbation:
   max_size: 1.0  # this gives about the MMD of a distant domain
 select:
   size: auto
-  heads: 2  # the head matters most, and one that learns late can trail in a short search
   steps: auto

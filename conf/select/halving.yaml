@@ -1,4 +1,3 @@
 # Successive halving: the proposals train side by side, and each round drops the worse half.
 name: halving
 size: 8
-judge_by: reliance

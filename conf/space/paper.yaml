@@ -4,3 +4,4 @@ operations: [ffn, self_attention, identity, conv_1, conv_3, sep_conv_3, sep_conv
   dyn_conv_3, dyn_conv_7, dyn_conv_11, dyn_conv_15, glu, cross_attention]
 positions: [sinusoidal]
 output_heads: [softmax]
+offers: [nowhere]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -12,9 +12,12 @@ import numpy as np
 from oodnas.corpora.cleaning import Hashes, folded_hash, text_hash
 from oodnas.data.parallel import chunked
 from oodnas.data.text import Pair
-from oodnas.data.token_store import Indices, TokenPairs
+from oodnas.data.token_store import Indices, Offering, TokenPairs
 from oodnas.data.tokenizer import Tokenizer
 from oodnas.errors import DataError
+from oodnas.lexicon.learning import FOLDS, LearnedLexicons
+from oodnas.lexicon.offering import Offerer
+from oodnas.lexicon.table import Lexicon
 from oodnas.settings import DataSettings
 
 
@@ -33,9 +36,26 @@ class PreparedData:
     fingerprints: dict[str, str]
     corpora: tuple[tuple[int, float], ...] = ()  # the size and weight of each corpus in `train`, in order
     derivations: tuple[Callable[[PreparedData], PreparedData], ...] = ()  # later changes, which workers replay
+    known_words: Lexicon | None = None  # from a word list, or from the model that is being fine-tuned
 
     def encode(self, pairs: list[Pair]) -> TokenPairs:
         return TokenPairs.encode(pairs, self.tokenizer, self.settings.max_tokens)
+
+    @property
+    def lexicon(self) -> Lexicon:
+        """The lexicon of the training pairs and the known words. It is learned when it is first asked for."""
+        return _learned(self.train, self.tokenizer, self.known_words).whole
+
+    def train_with_offers(self) -> TokenPairs:
+        """Return the training pairs, each with the offers of a lexicon that has not seen it."""
+        return _with_offers(self.train, self.tokenizer, self.known_words)[0]
+
+    def with_offers(self, pairs: TokenPairs) -> TokenPairs:
+        """Return held-out pairs with the offers of the whole lexicon."""
+        return pairs.offered_by(_with_offers(self.train, self.tokenizer, self.known_words)[1])
+
+    def knowing(self, words: Lexicon | None) -> PreparedData:
+        return replace(self, known_words=words)
 
     def training_text(self) -> Iterator[Pair]:
         """Yield the training pairs as the vocabulary saw them: after Moses, if that is used."""
@@ -77,6 +97,7 @@ class PreparedData:
             tokenizer=Tokenizer(self.tokenizer.model, moses and (moses[1], moses[0])),
             train=TokenPairs(self.train.target, self.train.source),
             valid=[(target, source) for source, target in self.valid],
+            known_words=None,
         )
 
     def reserving_ood_valid(self) -> PreparedData:
@@ -88,3 +109,13 @@ class PreparedData:
         if not len(data.encode(data.ood_valid)):
             raise DataError("data.ood_valid: every pair is too long, or is part of a test. Give another corpus.")
         return data
+
+
+_learned = lru_cache(maxsize=2)(LearnedLexicons)  # every phase of a run asks for the same
+
+
+@lru_cache(maxsize=1)
+def _with_offers(pairs: TokenPairs, tokenizer: Tokenizer, known: Lexicon | None) -> tuple[TokenPairs, Offerer]:
+    lexicons = _learned(pairs, tokenizer, known)
+    offerers = [Offerer(lexicons.without(fold), tokenizer) for fold in range(FOLDS)]
+    return replace(pairs, offering=Offering(offerers, lexicons.folds)), Offerer(lexicons.whole, tokenizer)

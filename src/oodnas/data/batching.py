@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import loky
 import numpy as np
@@ -14,11 +14,12 @@ from torch import Tensor
 
 from oodnas import distributed
 from oodnas.data.pools import Cutter, Pool, Rewrite, Seed, Workers, bucket_lengths, cut_once, group_by_length
-from oodnas.data.token_store import Indices, TokenPairs
+from oodnas.data.token_store import Indices, TokenPairs, padded_offers
 from oodnas.tokens import PAD
 
 _POOL = 2**17  # sentences sorted together
 _MOST_WORKERS = 8
+_OFFER_BUCKET = 16  # pieces
 
 
 class Batch(NamedTuple):
@@ -29,6 +30,7 @@ class Batch(NamedTuple):
     rows: Tensor  # [sentences], on the CPU: each pair's place in its corpus, or in its pool if that was rewritten
     weights: tuple[float, ...] = (1.0,)  # each micro-batch's fraction of the target tokens
     micro_batch: int | None = None  # the index of the micro-batch being computed
+    offers: Tensor | None = None  # [sentences, pieces, fields], for a model that uses the lexicon
 
     @property
     def source_mask(self) -> Tensor:
@@ -39,9 +41,20 @@ class Batch(NamedTuple):
         """Return the rows of `tensor` that belong to the current micro-batch."""
         return tensor if self.micro_batch is None else tensor[self.micro_batch :: len(self.weights)]
 
+    def arguments(self, smoothing: float, mixture: Any, shift: Tensor | None) -> tuple[Any, ...]:
+        """Return what a model is called with, for the current micro-batch."""
+        source, target, shift, offers = (
+            None if tensor is None else self.micro_batch_rows(tensor)
+            for tensor in (self.source, self.target, shift, self.offers)
+        )
+        return source, target, smoothing, mixture, shift, offers
+
+    def changed(self, change: Callable[[Tensor], Tensor]) -> Batch:
+        offers = None if self.offers is None else change(self.offers)
+        return self._replace(source=change(self.source), target=change(self.target), offers=offers)
+
     def to(self, device: torch.device) -> Batch:
-        source, target = (side.to(device, non_blocking=True) for side in (self.source, self.target))
-        return self._replace(source=source, target=target)
+        return self.changed(lambda tensor: tensor.to(device, non_blocking=True))
 
 
 class Position(NamedTuple):
@@ -106,7 +119,7 @@ class BatchStream:
         batch = make_batch(pairs, groups[position.batch], self.pass_tokens, self.cutter.bucketed)
         if self.device.type == "cuda":
             with torch.cuda.device(self.device):
-                batch = batch._replace(source=batch.source.pin_memory(), target=batch.target.pin_memory())
+                batch = batch.changed(lambda tensor: tensor.pin_memory())
         return batch, position._replace(batch=position.batch + 1) if position.batch + 1 < len(groups) else following
 
     def _next_pool(self, position: Position) -> Position:
@@ -149,7 +162,11 @@ def make_batch(pairs: TokenPairs, rows: Indices, pass_tokens: int | None = None,
     )
     count, lengths = min(passes * distributed.world_size(), len(rows)), pairs.target.lengths(rows)
     weights = tuple(float(lengths[index::count].sum() / lengths.sum()) for index in range(count))
-    return Batch(source, target, torch.from_numpy(rows.astype(np.int64)), weights)
+    batch = Batch(source, target, torch.from_numpy(rows.astype(np.int64)), weights)
+    if not pairs.offering:
+        return batch
+    offers = padded_offers(pairs.offering.offers(pairs.source, rows), _OFFER_BUCKET if bucketed else 1)
+    return batch._replace(offers=torch.from_numpy(offers))
 
 
 def single_pass(

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import islice
 
@@ -53,7 +53,8 @@ class Cutter:
     def cut(self, pairs: TokenPairs, rows: Indices, seed: Seed) -> Pool:
         rng = np.random.default_rng(seed)
         if self.rewrite:
-            pairs, rows = self.rewrite(pairs.take(rows), rng), np.arange(len(rows))
+            pairs, rows = pairs.take(rows), np.arange(len(rows))
+            pairs = replace(self.rewrite(pairs, rng), offering=pairs.offering)
         groups = group_by_length(pairs, rows, self.batch_tokens, self.bucketed)
         return pairs, [groups[place] for place in rng.permutation(len(groups))]
 
@@ -73,11 +74,13 @@ class Workers:
 
     def cut(self, pairs: TokenPairs, pools: Iterable[tuple[Indices, Seed]]) -> Pool:
         """Return the first of `pools`, and leave every worker busy with a later one."""
+        coming, text = list(islice(pools, self.count + 1)), replace(pairs, offering=None)
         self._coming = {
-            seed: self._coming.get(seed) or self.executor.submit(_cut_as_adopted, pairs.take(rows), seed)
-            for rows, seed in islice(pools, self.count + 1)
+            seed: self._coming.get(seed) or self.executor.submit(_cut_as_adopted, text.take(rows), seed)
+            for rows, seed in coming
         }
-        return next(iter(self._coming.values())).result()
+        rewritten, groups = next(iter(self._coming.values())).result()
+        return replace(rewritten, offering=pairs.offering and pairs.offering.take(coming[0][0])), groups
 
 
 def _adopt(cutter: Cutter) -> None:

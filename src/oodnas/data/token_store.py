@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, pairwise
 from pathlib import Path
 
@@ -17,6 +17,8 @@ from oodnas.data.tokenizer import Tokenizer
 from oodnas.tokens import PAD
 
 Indices = NDArray[np.int64]
+Offers = NDArray[np.int32]  # [pieces, fields], for one sentence
+Offerer = Callable[[Sequence[int]], Offers]
 
 _SIDES = ("source", "target")
 
@@ -63,29 +65,53 @@ class Sentences:
         return table
 
 
+def padded_offers(sentences: Sequence[Offers], multiple: int = 1) -> Indices:
+    """Return [sentences, pieces, fields], with a number of pieces that is a multiple of `multiple`."""
+    longest = max(sentences, key=len)
+    table = np.zeros((len(sentences), -(-len(longest) // multiple) * multiple, longest.shape[1]), np.int64)
+    for row, own in zip(table, sentences, strict=True):
+        row[: len(own)] = own
+    return table
+
+
+@dataclass(frozen=True)
+class Offering:
+    """Which lexicon makes each pair's offers. They are made with each batch, being far larger than the text."""
+
+    offerers: Sequence[Offerer]
+    choices: Indices
+
+    def take(self, rows: Indices) -> Offering:
+        return replace(self, choices=self.choices[rows])
+
+    def offers(self, source: Sentences, rows: Indices) -> list[Offers]:
+        return [self.offerers[choice](ids) for choice, ids in zip(self.choices[rows], source.lists(rows), strict=True)]
+
+
 @dataclass(frozen=True, eq=False)
 class TokenPairs:
     source: Sentences
     target: Sentences
+    offering: Offering | None = None  # for a model that uses the lexicon
 
     @classmethod
     def encode(cls, pairs: Sequence[Pair], tokenizer: Tokenizer, max_tokens: float = math.inf) -> TokenPairs:
         """Pairs with a side longer than `max_tokens` are left out."""
         sources, targets = (tokenizer.encode((pair[side] for pair in pairs), side) for side in (0, 1))
         kept = [pair for pair in zip(sources, targets, strict=True) if max(map(len, pair)) <= max_tokens]
-        return cls(*(Sentences.from_lists([pair[side] for pair in kept]) for side in (0, 1)))
+        source, target = (Sentences.from_lists([pair[side] for pair in kept]) for side in (0, 1))
+        return cls(source, target)
 
     @classmethod
     def open(cls, folder: Path) -> TokenPairs:
-        return cls(
-            *(
-                Sentences(
-                    np.memmap(folder / f"{side}.tokens", np.int32, "r"),
-                    np.memmap(folder / f"{side}.offsets", np.int64, "r"),
-                )
-                for side in _SIDES
+        source, target = (
+            Sentences(
+                np.memmap(folder / f"{side}.tokens", np.int32, "r"),
+                np.memmap(folder / f"{side}.offsets", np.int64, "r"),
             )
+            for side in _SIDES
         )
+        return cls(source, target)
 
     @classmethod
     def joined(cls, parts: Sequence[TokenPairs]) -> TokenPairs:
@@ -104,7 +130,10 @@ class TokenPairs:
         return self.take(np.random.default_rng(0).choice(len(self), min(count, len(self)), replace=False))
 
     def take(self, rows: Indices) -> TokenPairs:
-        return TokenPairs(self.source.take(rows), self.target.take(rows))
+        return TokenPairs(self.source.take(rows), self.target.take(rows), self.offering and self.offering.take(rows))
+
+    def offered_by(self, offerer: Offerer) -> TokenPairs:
+        return replace(self, offering=Offering([offerer], np.zeros(len(self), np.int64)))
 
 
 def write_token_pairs(folder: Path, chunks: Iterable[TokenPairs]) -> int:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import io
 import re
 from collections.abc import Iterable, Sequence
-from functools import cache, partial
-from itertools import chain
+from functools import cache, cached_property, partial
+from itertools import accumulate, chain
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -16,7 +16,7 @@ from oodnas.data.languages import standard_code
 from oodnas.data.parallel import chunked, parallel_map
 from oodnas.data.text import Languages, Pair, tidy
 from oodnas.errors import DamagedError, SettingsError
-from oodnas.tokens import BOS, EOS, PAD, UNK
+from oodnas.tokens import BOS, EOS, FIRST_BYTE, PAD, UNK
 
 FILE_NAME = "tokenizer.model"
 
@@ -94,6 +94,24 @@ class Tokenizer:
         if self.moses:
             texts = [tokenize(text, self.moses[side]) for text in texts]
         return list(self._pieces.encode(texts, add_eos=True, num_threads=1))
+
+    def encode_word(self, word: str, after_a_space: bool) -> list[int]:
+        """Return the ids that a word has inside a sentence."""
+        word = word.replace(_SPACE_MARK, _ESCAPED_MARK)
+        ids: list[int] = self._pieces.encode(word if after_a_space else f"\x01{word}")
+        return ids if after_a_space else ids[2:]  # without the first space, and the byte that took it
+
+    def spell(self, ids: Sequence[int]) -> tuple[str, list[int]]:
+        """Return the text of the ids with its first space, and how many characters have begun after each id."""
+        spellings, sizes = self._spellings
+        text = b"".join([spellings[token] for token in ids]).decode(errors="replace")
+        return text, list(accumulate([sizes[token] for token in ids]))
+
+    @cached_property
+    def _spellings(self) -> tuple[list[bytes], list[int]]:
+        text = (piece.replace(_SPACE_MARK, " ").encode() for piece in self.pieces()[FIRST_BYTE + 256 :])
+        spellings = [*[b""] * FIRST_BYTE, *(bytes([byte]) for byte in range(256)), *text]
+        return spellings, [sum(byte & 0xC0 != 0x80 for byte in spelling) for spelling in spellings]
 
     def decode(self, ids: Sequence[int]) -> str:
         """Return the target text. It is always one line, even if the ids spell a line break in bytes."""

@@ -1,7 +1,7 @@
 """An architecture, the decisions that it is made of, and its JSON file.
 
-A decision is `positions`, `output_head`, or a searched node. `encoder.0` is the first node of every encoder layer, and
-`encoder.2.0` that of the third layer alone.
+A decision is `positions`, `offers`, `output_head`, or a searched node. `encoder.0` is the first node of every encoder
+layer, and `encoder.2.0` that of the third layer alone.
 """
 
 from __future__ import annotations
@@ -12,17 +12,18 @@ from pathlib import Path
 from typing import Any
 
 from oodnas.errors import SettingsError, StorageError, suggest
+from oodnas.model.offer_inputs import OFFER_INPUTS
 from oodnas.model.operations import DECODER_ONLY, IDENTITY, OPERATIONS
 from oodnas.model.output_heads import OUTPUT_HEADS
 from oodnas.model.positions import POSITION_SCHEMES
 from oodnas.storage.files import fingerprint, read_versioned_json
 
-FORMAT = 2
+FORMAT = 3
 SIDES = ("encoder", "decoder")
 NODES_PER_LAYER = 2
 FIXED_NODES = {"encoder": ("self_attention",), "decoder": ("self_attention", "cross_attention")}  # first in each layer
-POSITIONS, OUTPUT_HEAD = "positions", "output_head"
-DEFAULTS = {POSITIONS: "sinusoidal", OUTPUT_HEAD: "softmax"}  # for the decisions that may be left out
+POSITIONS, OUTPUT_HEAD, OFFERS = "positions", "output_head", "offers"
+DEFAULTS = {POSITIONS: "sinusoidal", OUTPUT_HEAD: "softmax", OFFERS: "nowhere"}  # for decisions that may be left out
 
 Candidates = dict[str, tuple[str, ...]]  # by decision
 
@@ -36,6 +37,10 @@ def is_node(decision: str) -> bool:
     return decision.startswith(SIDES)
 
 
+def uses_lexicon(candidates: Candidates) -> bool:
+    return "following" in candidates.get(OUTPUT_HEAD, ()) or bool(set(candidates.get(OFFERS, ())) - {DEFAULTS[OFFERS]})
+
+
 @dataclass(frozen=True)
 class Architecture:
     """`encoder` and `decoder` hold two operations that every layer repeats, or two for each layer in turn."""
@@ -44,6 +49,7 @@ class Architecture:
     decoder: tuple[str, ...]
     positions: str = DEFAULTS[POSITIONS]
     output_head: str = DEFAULTS[OUTPUT_HEAD]
+    offers: str = DEFAULTS[OFFERS]
 
     def __post_init__(self) -> None:
         for side in SIDES:  # normalise, so that equal architectures compare equal
@@ -58,7 +64,7 @@ class Architecture:
 
     @classmethod
     def from_json(cls, content: Mapping[str, Any], origin: object) -> Architecture:
-        """Parse either format. The names need not be registered until `check` is called."""
+        """Parse any format. The names need not be registered until `check` is called."""
         sides = []
         for side in SIDES:
             listed = content.get(side)
@@ -74,7 +80,7 @@ class Architecture:
         encoder, decoder = sides
         architecture = cls(encoder, decoder, **{key: str(content[key]) for key in DEFAULTS if key in content})
         if content.get("format") == 1 and architecture.format > 1:
-            raise StorageError(f'{origin}: format 1 cannot hold {architecture}. Write "format": {FORMAT}.')
+            raise StorageError(f'{origin}: format 1 cannot hold {architecture}. Write "format": {architecture.format}.')
         return architecture
 
     @classmethod
@@ -84,14 +90,21 @@ class Architecture:
     @property
     def format(self) -> int:
         """The oldest file format that can hold this architecture. `to_json` uses it, so older releases can read it."""
-        return 1 if len(self.encoder + self.decoder) == 2 * NODES_PER_LAYER and not self._non_defaults() else FORMAT
+        if self.uses_lexicon:
+            return 3
+        return 1 if len(self.encoder + self.decoder) == 2 * NODES_PER_LAYER and not self._non_defaults() else 2
+
+    @property
+    def uses_lexicon(self) -> bool:
+        return uses_lexicon(self.candidates())
 
     def to_json(self) -> dict[str, Any]:
         content: dict[str, Any] = {"format": self.format}
         for side in SIDES:
             layers = [list(layer) for layer in self.layers(side)]
             content[side] = layers if len(layers) > 1 else layers[0]
-        return content if self.format == 1 else content | {key: getattr(self, key) for key in DEFAULTS}
+        known = {1: (), 2: (POSITIONS, OUTPUT_HEAD), 3: DEFAULTS}[self.format]
+        return content | {key: getattr(self, key) for key in known}
 
     def fingerprint(self) -> str:
         return fingerprint(self.to_json())
@@ -113,7 +126,7 @@ class Architecture:
     def without_identities(self) -> object:
         """Return a key that is equal for architectures that differ only in the position of identities in a layer."""
         sides = ([tuple(name for name in layer if name != IDENTITY) for layer in self.layers(side)] for side in SIDES)
-        return *(tuple(side[:1] if len(set(side)) == 1 else side) for side in sides), self.positions, self.output_head
+        return *(tuple(side[:1] if len(set(side)) == 1 else side) for side in sides), *self._non_defaults().items()
 
     def check(self, depth: int, origin: object) -> None:
         """Raise `SettingsError` unless a model of `depth` layers a side can be built with the registered parts."""
@@ -128,6 +141,7 @@ class Architecture:
                     raise SettingsError(f"{origin}: '{name}' works only in the decoder. Choose another.")
         POSITION_SCHEMES.find(self.positions, origin)
         OUTPUT_HEADS.find(self.output_head, origin)
+        OFFER_INPUTS.find(self.offers, origin)
 
     def _non_defaults(self) -> dict[str, str]:
         return {key: getattr(self, key) for key, default in DEFAULTS.items() if getattr(self, key) != default}
@@ -145,6 +159,9 @@ class Architecture:
 SHIPPED = {
     "transformer": Architecture(("ffn", "identity"), ("ffn", "identity")),
     "convolutional": Architecture(("sep_conv_5", "ffn"), ("sep_conv_5", "ffn")),
+    "recommended": Architecture(
+        ("conv_3", "conv_3"), ("gated_conv_3", "ffn"), output_head="following", offers="into_both"
+    ),
     "paper_darts": Architecture(("glu", "glu"), ("cross_attention", "cross_attention")),
     "paper_pdarts": Architecture(("identity", "identity"), ("ffn", "ffn")),
 }

@@ -10,12 +10,24 @@ import torch
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
-from oodnas.model.architecture import DEFAULTS, FIXED_NODES, OUTPUT_HEAD, POSITIONS, Candidates, node_names
+from oodnas.model.architecture import (
+    DEFAULTS,
+    FIXED_NODES,
+    OFFERS,
+    OUTPUT_HEAD,
+    POSITIONS,
+    Candidates,
+    node_names,
+    uses_lexicon,
+)
+from oodnas.model.coverage import Coverage, Offers
 from oodnas.model.fast import Dropout, raw_product
 from oodnas.model.loss import Loss
 from oodnas.model.node import Choice, Node, computed
+from oodnas.model.offer_inputs import OFFER_INPUTS
 from oodnas.model.operations.base import Context, OperationState, Rotation, Shape
 from oodnas.model.output_heads import OUTPUT_HEADS, OutputHead, mixed_loss
+from oodnas.model.output_heads.following import Following, skipping_costs
 from oodnas.model.positions import POSITION_SCHEMES
 from oodnas.model.precision import autocast, compute_dtype
 from oodnas.model.trainable import Trainable
@@ -32,7 +44,7 @@ class DecoderState:
 
     position: int | Tensor  # a tensor during ONNX tracing
     context: Context
-    nodes: list[OperationState]
+    nodes: list[OperationState]  # with a lexicon, the last holds the coverage, the offers and their keys
 
     def select(self, hypotheses: Tensor, sentences: Tensor | None = None) -> DecoderState:
         """Reorder or drop hypotheses, and drop finished sentences, whichever operations made the state."""
@@ -43,7 +55,8 @@ class DecoderState:
 class Seq2Seq(Trainable):
     """Source and target share one embedding table. Token tensors are [sentences, length].
 
-    A supernet's `mixture` arrives as an argument, because those weights belong to level III.
+    A supernet's `mixture` arrives as an argument, because those weights belong to level III. A model that uses the
+    lexicon needs `offers`, and any other ignores them.
     """
 
     def __init__(
@@ -59,6 +72,8 @@ class Seq2Seq(Trainable):
         self.decoder = Stack("decoder", candidates, settings, compute)
         self.positions = nn.ModuleDict({name: POSITION_SCHEMES[name](shape) for name in candidates[POSITIONS]})
         self.heads = nn.ModuleDict({name: OUTPUT_HEADS[name](shape, vocab_size) for name in candidates[OUTPUT_HEAD]})
+        self.offer_inputs = nn.ModuleDict({name: OFFER_INPUTS[name](shape) for name in candidates[OFFERS]})
+        self.uses_lexicon = uses_lexicon(candidates)
 
     def count_decoding_parameters(self) -> int:
         """Count the parameters that each output token passes through."""
@@ -68,7 +83,7 @@ class Seq2Seq(Trainable):
         """Yield each decision with its candidates, once for every place where it is made."""
         for stack in (self.encoder, self.decoder):
             yield from ((decision, node.operations) for decision, node in stack.nodes())
-        yield from ((POSITIONS, self.positions), (OUTPUT_HEAD, self.heads))
+        yield from ((POSITIONS, self.positions), (OUTPUT_HEAD, self.heads), (OFFERS, self.offer_inputs))
 
     def parameters_outside(self, mixture: Mixture) -> Iterator[nn.Parameter]:
         """Yield the parameters of the candidates that `mixture` does not compute."""
@@ -82,14 +97,22 @@ class Seq2Seq(Trainable):
         """Return the paper's E(x): scaled embeddings, before positions are added."""
         return nn.functional.embedding(tokens, self.embedding).mul(self.settings.width**0.5)
 
-    def encode(self, source: Tensor, mixture: Mixture | None = None, shift: Tensor | None = None) -> Context:
+    def encode(
+        self, source: Tensor, mixture: Mixture | None = None, shift: Tensor | None = None, offers: Tensor | None = None
+    ) -> Context:
         """Encode `source`. `shift`, the perturbation delta, is added to E(x), and output heads see it too."""
         embedded = self.embed(source) if shift is None else self.embed(source) + shift
-        x, rotation = self.add_positions(embedded, mixture)
-        context = Context(source != PAD, None, source)
+        context = Context(source != PAD, None, source, offers=self._offered(offers))
+        ways, weights = _computed(self.offer_inputs, mixture, OFFERS)
+        x = _blend([way.to_encoder(embedded, self.embedding, context) for way in ways], weights)
+        x, rotation = self.add_positions(x, mixture)
         if shift is not None and list(self.heads) != [DEFAULTS[OUTPUT_HEAD]]:  # the plain softmax ignores the source
             context = replace(context, source=self._nearest_tokens(embedded), perturbed=embedded)
         return replace(context, memory=self.encoder(x, replace(context, rotation=rotation), mixture))
+
+    def _offered(self, offers: Tensor | None) -> Offers | None:
+        assert offers is not None or not self.uses_lexicon, "this model needs the lexicon's offers"
+        return Offers(offers) if offers is not None and self.uses_lexicon else None
 
     @torch.no_grad()
     def _nearest_tokens(self, embedded: Tensor) -> Tensor:
@@ -100,8 +123,12 @@ class Seq2Seq(Trainable):
     def decode(self, target: Tensor, context: Context, mixture: Mixture | None = None) -> Tensor:
         """Return the hidden state from which each target token is predicted, under teacher forcing."""
         previous = nn.functional.pad(target[:, :-1], (1, 0), value=BOS)
-        x, rotation = self.add_positions(self.embed(previous), mixture)
+        x, rotation = self.add_positions(self._decoder_input(previous, context, mixture), mixture)
         return cast(Tensor, self.decoder(x, replace(context, rotation=rotation), mixture))
+
+    def _decoder_input(self, previous: Tensor, context: Context, mixture: Mixture | None = None) -> Tensor:
+        embedded, (ways, weights) = self.embed(previous), _computed(self.offer_inputs, mixture, OFFERS)
+        return _blend([way.to_decoder(embedded, context) for way in ways], weights)
 
     def forward(
         self,
@@ -110,12 +137,15 @@ class Seq2Seq(Trainable):
         smoothing: float = 0.0,
         mixture: Mixture | None = None,
         shift: Tensor | None = None,
+        offers: Tensor | None = None,
     ) -> Loss:
         """Return the translation loss. With several output heads, it is the weighted sum of theirs."""
         with autocast(self.compute.precision, self.device, self.settings.width):
-            context = self.encode(source, mixture, shift)
+            context = self.encode(source, mixture, shift, offers)
             assert context.memory is not None
             context = replace(context, memory=context.memory.to(compute_dtype(context.memory)))  # cast only once
+            if context.offers:
+                context = replace(context, coverage=context.offers.along(target))
             hidden = self.decode(target, context, mixture)
             heads, weights = _computed(self.heads, mixture, OUTPUT_HEAD)
             if weights is None or len(heads) == 1:
@@ -127,19 +157,36 @@ class Seq2Seq(Trainable):
         (head,) = cast(list[OutputHead], self.heads.values())
         return head.log_probs(hidden, self.embedding, context)
 
-    def start(self, source: Tensor) -> DecoderState:
-        context = self.encode(source)
-        return DecoderState(0, context, [node.start(context) for _, node in self.decoder.nodes()])
+    def start(self, source: Tensor, offers: Tensor | None = None) -> DecoderState:
+        context = self.encode(source, offers=offers)
+        states = [node.start(context) for _, node in self.decoder.nodes()]
+        if context.offers:
+            keys = [head.keys(self.embedding, context) for head in self.heads.values() if isinstance(head, Following)]
+            coverage = tuple(part.flatten(0, 1) for part in context.offers.start())
+            states.append(OperationState(coverage, (context.offers.table, *keys)))
+        return DecoderState(0, context, states)
 
     def step(self, previous: Tensor, state: DecoderState) -> tuple[Tensor, DecoderState]:
-        """From each hypothesis's last token, [hypotheses], compute its next token's log-probabilities."""
-        x, rotation = self.add_positions(self.embed(previous[:, None]), first=state.position)
-        context, states = replace(state.context, rotation=rotation), []
-        for (_, node), node_state in zip(self.decoder.nodes(), state.nodes, strict=True):
-            x, node_state = node.step(x, node_state, context)
-            states.append(node_state)
-        hidden = self.decoder.norm(x).view(context.mask.size(0), -1, x.size(-1))
-        return self.log_probs(hidden, context).flatten(0, 1), DecoderState(state.position + 1, state.context, states)
+        """From each hypothesis's last token, [hypotheses], compute its next token's log-probabilities.
+
+        With a lexicon, the costs of skipping words are subtracted from them.
+        """
+        context, states, beams = state.context, list(state.nodes), (state.context.mask.size(0), -1)
+        if self.uses_lexicon:
+            (table, *keys), before = states[-1].per_sentence, states[-1].per_hypothesis
+            offers = context.offers or Offers(table)
+            coverage = Coverage(*(part.view(*beams, part.size(-1)) for part in before))
+            coverage = offers.advance(coverage, previous.view(*beams, 1))
+            states[-1] = OperationState(tuple(part.flatten(0, 1) for part in coverage), (table, *keys))
+            context = replace(context, offers=offers, coverage=coverage, offer_keys=keys[0] if keys else None)
+        x, rotation = self.add_positions(self._decoder_input(previous[:, None], context), first=state.position)
+        rotated = replace(context, rotation=rotation)
+        for place, (_, node) in enumerate(self.decoder.nodes()):
+            x, states[place] = node.step(x, states[place], rotated)
+        log_probs = self.log_probs(self.decoder.norm(x).view(*beams, x.size(-1)), rotated)
+        if context.offers and context.coverage:
+            log_probs = log_probs + skipping_costs(context.offers, context.coverage, log_probs)
+        return log_probs.flatten(0, 1), DecoderState(state.position + 1, context, states)
 
     def add_positions(
         self, embedded: Tensor, mixture: Mixture | None = None, first: int | Tensor = 0

@@ -12,6 +12,7 @@ from torch import nn
 from oodnas.errors import SettingsError, suggest
 from oodnas.model.architecture import (
     DEFAULTS,
+    OFFERS,
     OUTPUT_HEAD,
     POSITIONS,
     SHIPPED,
@@ -22,6 +23,7 @@ from oodnas.model.architecture import (
     node_names,
 )
 from oodnas.model.node import Node
+from oodnas.model.offer_inputs import OFFER_INPUTS
 from oodnas.model.operations import DECODER_ONLY, OPERATIONS
 from oodnas.model.operations.base import Shape
 from oodnas.model.output_heads import OUTPUT_HEADS
@@ -35,6 +37,7 @@ _TABLES: dict[str, Registry] = {  # type: ignore[type-arg]  # by the key under `
     "operations": OPERATIONS,
     "positions": POSITION_SCHEMES,
     "output_heads": OUTPUT_HEADS,
+    "offers": OFFER_INPUTS,
 }
 
 
@@ -65,8 +68,8 @@ class SearchSpace:
             names = tuple(name for name in lists["operations"] if side == "decoder" or name not in DECODER_ONLY)
             for layer in range(depth) if settings.per_layer else [None]:
                 candidates |= dict.fromkeys(node_names(side, layer), names)
-        for decision, names in ((POSITIONS, lists["positions"]), (OUTPUT_HEAD, lists["output_heads"])):
-            if names != (DEFAULTS[decision],):
+        for decision, key in ((POSITIONS, "positions"), (OUTPUT_HEAD, "output_heads"), (OFFERS, "offers")):
+            if (names := lists[key]) != (DEFAULTS[decision],):
                 candidates[decision] = names
         if empty := [decision for decision, names in candidates.items() if not names]:
             raise SettingsError(f"space: there is no candidate for {empty[0]}. Exclude less, or include more.")
@@ -132,11 +135,13 @@ class Budget:
             layers = 0 if in_encoder and self._of_decoder_only else sizes.layers if decision.count(".") == 1 else 1
             return nn.ModuleList(Node([name], sizes, causal=not in_encoder) for _ in range(layers))
         shape = Shape(sizes.width, sizes.ffn, sizes.heads, causal=True)
-        return POSITION_SCHEMES[name](shape) if decision == POSITIONS else OUTPUT_HEADS[name](shape, self.vocab_size)
+        if decision == OUTPUT_HEAD:
+            return OUTPUT_HEADS[name](shape, self.vocab_size)
+        return POSITION_SCHEMES[name](shape) if decision == POSITIONS else OFFER_INPUTS[name](shape)
 
 
 def _narrowed(settings: SpaceSettings) -> dict[str, tuple[str, ...]]:
-    """Return the space's three lists, after `include` and `exclude`."""
+    """Return the space's lists, after `include` and `exclude`."""
     registered = Registry("operation, position scheme or output head", {n: n for t in _TABLES.values() for n in t})
     for name in settings.include:
         registered.find(name, "space.include")

@@ -10,7 +10,7 @@ from oodnas.settings import ComputeSettings
 
 
 class Trainable(nn.Module):
-    """`forward` takes a source, a target, the label smoothing, a mixture and a shift, and returns a `Loss`."""
+    """`forward` takes a source, a target, the label smoothing, a mixture, a shift and offers. It returns a `Loss`."""
 
     def __init__(self, width: int, compute: ComputeSettings) -> None:
         super().__init__()

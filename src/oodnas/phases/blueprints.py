@@ -11,7 +11,7 @@ from oodnas.data.pools import Rewrite
 from oodnas.data.text import Pair
 from oodnas.data.token_store import Indices, TokenPairs
 from oodnas.devices import set_seed
-from oodnas.model.architecture import Candidates
+from oodnas.model.architecture import Candidates, uses_lexicon
 from oodnas.model.initialisation import SMALL_SCALE, even_out, start_as_copier
 from oodnas.model.seq2seq import Seq2Seq
 from oodnas.problems.baselines import no_nas_program, two_level_program
@@ -59,6 +59,13 @@ class Blueprint:
         with torch.device("meta"):
             return Seq2Seq(self.candidates, self.sizes, vocab_size).count_parameters()
 
+    def training_pairs(self, data: PreparedData) -> TokenPairs:
+        return data.train_with_offers() if uses_lexicon(self.candidates) else data.train
+
+    def held_out(self, data: PreparedData, pairs: TokenPairs) -> TokenPairs:
+        """Return pairs that are not trained on, with offers if the model needs them."""
+        return data.with_offers(pairs) if uses_lexicon(self.candidates) else pairs
+
     def trainer(
         self, data: PreparedData, device: torch.device, seed: tuple[int, ...], rows: Indices | None = None
     ) -> Trainer[Seq2Seq]:
@@ -68,7 +75,7 @@ class Blueprint:
             model.load_state_dict(read_model(locate(self.settings.init_from))[0].state_dict())
         else:
             self._initialise(model)
-        batches = self.batches(data.train, device, seed, data.epoch_rows(rows), self._rewrite(data))
+        batches = self.batches(self.training_pairs(data), device, seed, data.epoch_rows(rows), self._rewrite(data))
         model.to(device)
         if self.settings.init_from and self.settings.train.freeze_unseen:
             freeze_unseen_pieces(model, data.train)
@@ -138,7 +145,9 @@ class SearchBlueprint(Blueprint):
         if search.keep_weights:  # one schedule spans the stages
             rate, earlier = trainer.rate, self.stage.steps.start - 1
             trainer.rate = lambda step: rate(earlier + step)
-        pairs, rows = (data.train, data.epoch_rows(halves[1])) if held_out is None else (data.encode(held_out), None)
+        pairs, rows = self.training_pairs(data), data.epoch_rows(halves[1])
+        if held_out is not None:
+            pairs, rows = self.held_out(data, data.encode(held_out)), None
         share = settings.perturbation.invented_words
         upper = self.batches(pairs, device, (*seed, 2), rows, Rewriting.of(data, share) if share else None)
         alphas = ArchitectureWeights(self.candidates).to(device)
@@ -172,7 +181,7 @@ class TrainingBlueprint(Blueprint):
         return self.settings.recipe
 
     def encode(self, data: PreparedData, pairs: list[Pair]) -> TokenPairs:
-        return data.encode(pairs)
+        return self.held_out(data, data.encode(pairs))
 
     def build(self, data: PreparedData, device: torch.device) -> Learner:
         seed = self.settings.seed
@@ -180,7 +189,8 @@ class TrainingBlueprint(Blueprint):
         if not self.settings.method.trains_on_shift:
             return self.trainer(data, device, (seed,))
         trainer = self.trainer(data, device, (seed, 0, 1))
-        return no_nas_program(self.settings, trainer, self.batches(data.train, device, (seed, 0, 2), data.epoch_rows()))
+        upper = self.batches(self.training_pairs(data), device, (seed, 0, 2), data.epoch_rows())
+        return no_nas_program(self.settings, trainer, upper)
 
 
 def _halves(count: int, seed: int) -> list[Indices]:

@@ -253,7 +253,7 @@ class Contender(Phase):
         try:
             self.run_steps(blueprint, learner, steps, "Trying")
             tokens = self.settings.train.batch_tokens, self.settings.compute.pass_tokens
-            nll, reliance = mean_nll_and_reliance(learner.model, text, *tokens)
+            nll, reliance = mean_nll_and_reliance(learner.model, blueprint.held_out(self.job.data, text), *tokens)
         except TrainingError:
             nll = reliance = math.nan
         is_sound = math.isfinite(reliance) and nll < _BLOWN_UP * math.log(len(self.job.data.tokenizer))

@@ -21,6 +21,7 @@ from oodnas.storage.metrics import Record
 from oodnas.training.best_weights import BestWeights
 from oodnas.training.trainer import Learner
 from oodnas.training.validation import is_still_improving, mean_nll
+from oodnas.translation.length import with_fitted_length
 from oodnas.translation.loading import locate
 from oodnas.translation.model_config import TranslatorConfig, read_config
 from oodnas.translation.model_folder import read_model
@@ -123,4 +124,8 @@ class Retraining(Training):
         summary = self.fit((lambda: read_model(start)[0]) if start else None)
         knows_slots = self.settings.recipe.slots > 0 or bool(start and read_config(start)[1].slots)
         config, model = TranslatorConfig.of_run(self.settings, knows_slots), cast(Seq2Seq, self.model.eval())
-        return TrainedModel(Translator(model, self.job.data.tokenizer, self.architecture, config), summary)
+        data = self.job.data
+        if not model.uses_lexicon:
+            return TrainedModel(Translator(model, data.tokenizer, self.architecture, config), summary)
+        translator = Translator(model, data.tokenizer, self.architecture, config, data.lexicon)
+        return TrainedModel(with_fitted_length(translator, data.valid), summary)

@@ -1,6 +1,7 @@
 """The differentiable search, stage by stage."""
 
 import gc
+from functools import partial
 
 from oodnas.devices import describe_device
 from oodnas.model.space import SearchSpace
@@ -41,6 +42,7 @@ class Search(Phase):
             gc.collect()  # Betty's problems refer to one another, which keeps a supernet alive
         diagnostics = self._run_stage(self.stages[-1], earlier).diagnostics
         table, shift, data = diagnostics.operation_weights(), diagnostics.shift(), self.job.data
+        held_out = partial(SearchBlueprint(self.settings, self.space.candidates, self.stages[-1]).held_out, data)
         word_shift = self._word_shift(diagnostics)
         convergence = assess_convergence(table, self.stages[-1].steps, self.job.folder.metrics.read())
         return SearchResult(
@@ -55,7 +57,7 @@ class Search(Phase):
             indirect_share=diagnostics.indirect_share(),
             shift=shift,
             # The tests are only measured, after the weights are final, so no test text affects the search.
-            domains=diagnostics.domains({name: data.encode(pairs) for name, pairs in data.tests.items()}),
+            domains=diagnostics.domains({name: held_out(data.encode(pairs)) for name, pairs in data.tests.items()}),
             word_shift=word_shift,
             warnings=search_warnings(
                 table, convergence, shift, len(self.stages), self.settings.select.name == "halving"
@@ -65,8 +67,8 @@ class Search(Phase):
     def _word_shift(self, diagnostics: Diagnostics) -> dict[str, float] | None:
         if not (share := self.settings.perturbation.invented_words):
             return None
-        data = self.job.data
-        return diagnostics.domains({"words": shifted_in_words(data, data.train.sample(SAMPLE), share)})["words"]
+        shifted = shifted_in_words(self.job.data, diagnostics.pairs.sample(SAMPLE), share)
+        return diagnostics.domains({"words": shifted})["words"]
 
     def _run_stage(self, stage: Stage, earlier: Program | None) -> Program:
         """Run one stage on the candidates that survived pruning. It continues from `earlier`, if that is given."""

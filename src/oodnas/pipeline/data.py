@@ -19,6 +19,7 @@ from oodnas.pipeline.distillation import source_text, teacher_of, text_parts
 from oodnas.pipeline.plan import Plan
 from oodnas.pipeline.seen import Seen
 from oodnas.pipeline.word_entries import read_word_list
+from oodnas.pipeline.word_list import with_known_words
 from oodnas.plugins import code_fingerprints
 from oodnas.progress import log
 from oodnas.search.result import resolve_architecture
@@ -76,6 +77,8 @@ def load_data(plan: Plan, folder: RunFolder, device: torch.device) -> RunData:
         text.check_language(main)
     if word_list := read_word_list(settings.data, main) if settings.data.dictionary else []:
         fingerprints["data.dictionary.entries"] = fingerprint(word_list)
+    is_shared, main = pseudo_ood is main, with_known_words(main, settings, word_list)
+    pseudo_ood = main if is_shared else pseudo_ood and with_known_words(pseudo_ood, settings, word_list)
     parts = text_parts(settings, main, pseudo_ood) if settings.distillation.text else []
     seen = Seen.of_run(settings, main, parts)
     return RunData(seen.counted_in(with_added_tests(main, added)), pseudo_ood, fingerprints, seen, parts, word_list)

@@ -14,10 +14,10 @@ from oodnas.data.formats.streams import InputFile
 from oodnas.data.text import Languages, tidy
 from oodnas.documents import format_of_file
 from oodnas.errors import DataError, SettingsError
+from oodnas.lexicon.files import lexicon_path
 from oodnas.settings import Settings
 from oodnas.storage.files import cache_folder, file_digest, fingerprint
 from oodnas.storage.run_folder import read_pairs, write_pairs
-from oodnas.text import dictionary
 from oodnas.translation.loading import load_translator, named_model, text_config, weights_digest
 from oodnas.translation.translator import BaseTranslator
 
@@ -85,7 +85,7 @@ class NamedModel:
         )
 
     def cache_file(self, lines: Sequence[str], real_text: bool = True) -> Path:
-        words = [file_digest(path)] if (path := self.folder / dictionary.FILE_NAME).is_file() else []
+        words = [file_digest(path)] if (path := lexicon_path(self.folder)).is_file() else []
         key = fingerprint([self.digest, self.config.model_dump(), real_text, lines, *words])
         return cache_folder() / "translations" / f"{key}.tsv"
 

@@ -88,7 +88,7 @@ def run(
                 return folder
 
             # Score.
-            score(job, choice, translator, summary)
+            score(job, choice, translator, summary, data.main)
         write_page([folder.path], folder.report)
     return folder
 

@@ -16,11 +16,14 @@ from oodnas.storage.files import fingerprint, write_json
 from oodnas.storage.migrations import upgrade_results
 from oodnas.storage.run_folder import RESULTS_FORMAT
 from oodnas.translation.model_card import write_card
-from oodnas.translation.scores import is_tokenised_as_now, translate_and_score, validation_scores
+from oodnas.translation.scores import is_tokenised_as_now, translate_and_score, validation_scores, word_for_word_scores
 
 
-def score(job: Job, choice: Choice, translator: Trained, summary: TrainingSummary) -> None:
-    """Score the model, reusing stored scores that are still valid. All but `tests` may be used to choose among runs."""
+def score(job: Job, choice: Choice, translator: Trained, summary: TrainingSummary, corpus: PreparedData) -> None:
+    """Score the model, reusing stored scores that are still valid. All but `tests` may be used to choose among runs.
+
+    The word-for-word table is learned from `corpus`: the run's own pairs and word list, but none that a model made.
+    """
     data, folder = job.data, job.folder
     earlier, kept = folder.read_results(), _valid_results(job)
     if earlier:
@@ -44,6 +47,7 @@ def score(job: Job, choice: Choice, translator: Trained, summary: TrainingSummar
     for name, (translations, entry) in translated.items():
         folder.write_test(name, stale[name], translations)
         facts = {"in_domain": name == IN_DOMAIN, "overlap": data.summary["overlap"].get(name, {}).get("left", 0)}
+        facts |= word_for_word_scores(corpus.lexicon, data.tests[name], job.settings.data.tgt)
         scores["tests"][name] = entry | facts | {"fingerprint": fingerprint(data.tests[name])}
 
     if earlier and not kept and (folder.read_config() or {})["decode"] != job.settings.decode.model_dump():

@@ -7,18 +7,18 @@ from urllib.parse import urlsplit
 
 from oodnas.data.text import Pair
 from oodnas.errors import DamagedError, StorageError
+from oodnas.lexicon.files import read_lexicon
 from oodnas.model.architecture import Architecture
 from oodnas.phases.fine_tuning import FineTuning, PretrainedBlueprint
 from oodnas.phases.job import Job
 from oodnas.phases.retraining import Retraining, TrainingSummary
 from oodnas.pipeline.identity import record_settings
-from oodnas.pipeline.word_list import dictionary_for
+from oodnas.pipeline.word_list import fixed_entries
 from oodnas.progress import log
 from oodnas.report.page import is_unedited
 from oodnas.settings import Source
 from oodnas.storage.checkpoints import numbered_files
 from oodnas.storage.run_folder import RunFolder
-from oodnas.text.dictionary import Dictionary
 from oodnas.translation.loading import load_translator, locate, public_name, text_config
 from oodnas.translation.model_card import Evidence, licence_note, read_licence
 from oodnas.translation.model_config import CONFIG_FILE, transformers_type
@@ -48,8 +48,9 @@ def train(job: Job, architecture: Architecture | None, word_list: list[Pair]) ->
         )
     record_settings(folder, settings, "train.steps")
     translator, summary = training.run()
-    if isinstance(translator, Translator):
-        translator = replace(translator, dictionary=_dictionary(job, word_list))
+    if isinstance(translator, Translator):  # a stored lexicon is this one, with the user's edits
+        lexicon = read_lexicon(folder.model) or translator.lexicon or fixed_entries(job.data, word_list)
+        translator = replace(translator, lexicon=lexicon)
     folder.results.unlink(missing_ok=True)  # they describe the model that is about to be replaced
     if folder.report.is_file() and is_unedited(folder.report) and not folder.report.is_symlink():
         folder.report.unlink()
@@ -90,7 +91,7 @@ def gather_evidence(job: Job, results: dict[str, Any] | None = None) -> Evidence
     if settings.back_translation.text:
         data.append(f"Back-translations of {PurePath(settings.back_translation.text).name} were added.")
     if settings.data.dictionary:
-        data.append(f"Its dictionary holds entries of {_name(settings.data.dictionary)}, under that list's licence.")
+        data.append(f"Its lexicon holds entries of {_name(settings.data.dictionary)}, under that list's licence.")
     if settings.init_from:
         data.append("It was fine-tuned from another model, whose own training text is not listed here.")
     if settings.distillation.text:
@@ -116,13 +117,6 @@ def _stored_summary(job: Job) -> TrainingSummary | None:
     except (KeyError, TypeError) as error:
         raise DamagedError(f"{job.folder.results} is damaged. Delete it, and it is made again.") from error
     return summary if summary and summary.planned_steps == job.settings.train.steps else None
-
-
-def _dictionary(job: Job, word_list: list[Pair]) -> Dictionary | None:
-    """A fine-tuned model keeps its start's dictionary, without the words that it has now seen."""
-    if job.settings.init_from and (inherited := Dictionary.load(locate(job.settings.init_from))):
-        word_list = list(inherited.entries.items())
-    return dictionary_for(job.data, word_list) if word_list else None
 
 
 def _stored_model(job: Job) -> Trained:

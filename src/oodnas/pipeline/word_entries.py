@@ -9,9 +9,9 @@ from oodnas.data.formats.lists import word_senses
 from oodnas.data.languages import standard_code
 from oodnas.data.text import Pair
 from oodnas.errors import DataError
+from oodnas.lexicon.table import WHOLE_WORD
 from oodnas.pipeline.held_out import HeldOut
 from oodnas.settings import DataSettings
-from oodnas.text.dictionary import WHOLE_WORD
 
 _SAMPLE = 20_000  # training pairs and entries, by which the list's columns are checked
 _SIGNS_OF_A_SWAP = 3

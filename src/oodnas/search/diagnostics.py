@@ -29,11 +29,10 @@ def describe_shift(
         gaps, tokens = [], []
         for batch, shift in zip(batches, shifts, strict=True):
             for index in range(len(batch.weights)):
-                rows_of = batch._replace(micro_batch=index).micro_batch_rows
-                source, target, own = map(rows_of, (batch.source, batch.target, shift))
-                clean_nll, shifted_nll = (model(source, target, 0.0, mixture, s).nll for s in (None, own))
+                part = batch._replace(micro_batch=index)
+                clean_nll, shifted_nll = (model(*part.arguments(0.0, mixture, own)).nll for own in (None, shift))
                 gaps.append(shifted_nll - clean_nll)
-                tokens.append((target != PAD).sum())
+                tokens.append((part.micro_batch_rows(batch.target) != PAD).sum())
         clean, offsets = _pooled(model, batches, shifts)
         embedded = torch.cat([model.embed(batch.source[batch.source_mask]) for batch in batches])
         moves = torch.cat([shift[batch.source_mask] for batch, shift in zip(batches, shifts, strict=True)])

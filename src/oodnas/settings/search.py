@@ -17,6 +17,7 @@ class SpaceSettings(Section):
     operations: tuple[str, ...]
     positions: tuple[str, ...]
     output_heads: tuple[str, ...]
+    offers: tuple[str, ...]
     per_layer: bool
     include: Names
     exclude: Names

@@ -12,7 +12,9 @@ HAND_MADE = ("transformer", "convolutional")  # the strategies that name one arc
 _OF_DELTA = ["perturbation.name", "perturbation.lr", "perturbation.init_std", "perturbation.max_size"]
 _OF_LEVEL_TWO = ["lambda_mmd", "kernel", "method.distance", "method.raises_loss", "hypergradient.perturbation"]
 _OF_A_SEARCH = ["search", "search_data", "hypergradient", "method.judge_on", "perturbation.invented_words"]
-_OF_A_SPACE = ["operations", "positions", "output_heads", "per_layer", "include", "exclude", "budget", "budget_on"]
+_OF_A_SPACE = [
+    *("operations", "positions", "output_heads", "offers", "per_layer", "include", "exclude", "budget", "budget_on"),
+]
 _HYPERGRADIENT_KEYS = {  # the keys that each hypergradient reads. A plugin's may read any
     "first_order": set(),
     "darts": {"every", "radius"},

@@ -31,6 +31,7 @@ _IMPLIED: dict[str, Content] = {
         "operations": _FORMAT_1_OPERATIONS.split(),
         "positions": ["sinusoidal"],
         "output_heads": ["softmax"],
+        "offers": ["nowhere"],
         "per_layer": False,
         "include": [],
         "exclude": [],
@@ -79,6 +80,11 @@ def upgrade_model(stored: Content) -> Content:
     """Upgrade a model's `config.json`."""
     decode = stored.get("decode")
     return stored | {"decode": {"repeat_penalty": 0.0} | decode} if isinstance(decode, dict) else stored
+
+
+def upgrade_lexicon_path(path: Path) -> Path:
+    """Format 3 kept a word list's entries in `dictionary.tsv`. They read as a lexicon's fixed entries."""
+    return earlier if not path.exists() and (earlier := path.with_name("dictionary.tsv")).exists() else path
 
 
 def upgrade_results(stored: Content, config: Content) -> Content:

@@ -12,8 +12,8 @@ import regex
 
 from oodnas.data.languages import standard_code
 from oodnas.data.text import UNSPACED
+from oodnas.lexicon.table import Lexicon
 from oodnas.text.casing import Recased, Truecaser
-from oodnas.text.dictionary import Dictionary
 from oodnas.text.formulas import with_formulas
 from oodnas.text.glossary import Glossary
 from oodnas.text.layout import (
@@ -49,7 +49,7 @@ class TextOptions:
     split: bool = True
     protect: bool = True  # spans, numbers, layout and punctuation, and with them casing and no-break spaces
     glossary: Glossary | None = None
-    dictionary: Dictionary | None = None  # it applies only with `protect`
+    lexicon: Lexicon | None = None  # its fixed entries become slots, but only with `protect`
 
 
 @dataclass(frozen=True)
@@ -176,7 +176,7 @@ class TextHandler:
         found = [_in_its_quotes(span, line) for span in found]
         whole_terms = [term for term in terms if not any(_cuts(term, span) for span in found)]
         names = (Span(*name.span(), name[0], Kind.NOUN) for name in CAMEL_CASE.finditer(rest) if self.has_camel_case)
-        words = options.dictionary.find(rest) if options.dictionary else []
+        words = [Span(*fixed, Kind.NOUN) for fixed in options.lexicon.find_fixed(rest)] if options.lexicon else []
         spans = with_layout(line, without_overlaps(codes, whole_terms, found, names, words, self.scripts.find(rest)))
         runs = groupby(with_formulas(line, spans, self.splitter.ranks), key=lambda span: span.kind in SLOTS)
         return [span for has_slots, run in runs for span in (joined(run, line) if has_slots else run)]

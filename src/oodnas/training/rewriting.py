@@ -2,7 +2,7 @@
 
 import random
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -12,11 +12,10 @@ from oodnas.corpora.prepared import PreparedData
 from oodnas.data.text import WORD, Pair
 from oodnas.data.token_store import TokenPairs
 from oodnas.data.tokenizer import Tokenizer
+from oodnas.lexicon.linking import linked_words
+from oodnas.lexicon.table import Lexicon
 from oodnas.text.slots import HOLE, SLOTS, fill_holes, have_slots, with_holes
 from oodnas.text.spans import Kind, Span, find_spans, joined, without_overlaps
-from oodnas.training.lexicon import Lexicon
-
-_LEXICON_SAMPLE = 50_000  # pairs
 
 _MOST_WORDS = 4  # the most words replaced in one pair
 _NUMBERS = 0.1  # the share of invented words that are numbers
@@ -45,7 +44,7 @@ class Rewriting:
 
     @classmethod
     def of(cls, data: PreparedData, invented_words: float = 0.0, slots: float = 0.0) -> "Rewriting":
-        return cls(*_learned(data.train, data.tokenizer), data.settings.max_tokens, invented_words, slots)
+        return cls(_without_moses(data.tokenizer), data.lexicon, data.settings.max_tokens, invented_words, slots)
 
     def __call__(self, pairs: TokenPairs, generator: np.random.Generator) -> TokenPairs:
         rows, changed = np.arange(len(pairs)), {}
@@ -64,22 +63,21 @@ class Rewriting:
 
 
 @lru_cache(maxsize=1)  # every phase of a run has the same
-def _learned(pairs: TokenPairs, tokenizer: Tokenizer) -> tuple[Tokenizer, Lexicon]:
-    """Return the tokeniser without Moses, which the pairs have been through, and the lexicon of `pairs`."""
-    plain = Tokenizer(tokenizer.model)
-    return plain, Lexicon(pairs.sample(_LEXICON_SAMPLE).decode(plain))
+def _without_moses(tokenizer: Tokenizer) -> Tokenizer:
+    """The pairs have been through Moses already."""
+    return Tokenizer(tokenizer.model)
 
 
 def shifted_in_words(data: PreparedData, pairs: TokenPairs, share: float = 1.0) -> TokenPairs:
     """Return `pairs` with invented words in `share` of them, the same ones every time."""
-    return Rewriting.of(data, share)(pairs, np.random.default_rng(0))
+    return replace(Rewriting.of(data, share)(pairs, np.random.default_rng(0)), offering=pairs.offering)
 
 
 def with_invented_words(pair: Pair, lexicon: Lexicon, rng: random.Random) -> Pair:
     """Teach a model to copy words that it does not know: aligned words become one invented word on both sides."""
-    if not (links := lexicon.links(pair)):
+    if not (linked := linked_words(lexicon, pair)):
         return pair
-    chosen = rng.sample(links, rng.randint(1, min(len(links), _MOST_WORDS)))
+    chosen = rng.sample(linked, rng.randint(1, min(len(linked), _MOST_WORDS)))
     invented = {link: _invent(link[0], lexicon, rng) for link in chosen}
     source, target = (_replace(pair[side], {link[side]: new for link, new in invented.items()}) for side in (0, 1))
     return source, target
@@ -118,7 +116,7 @@ def with_slots(pair: Pair, lexicon: Lexicon, rng: random.Random) -> Pair:
 def _invented_spans(pair: Pair, lexicon: Lexicon, rng: random.Random, as_marks: bool) -> list[Link]:
     """Return made-up spans: aligned words as noun placeholders, or empty marks around or after one word."""
     places = [{found[0]: found.span() for found in WORD.finditer(text)} for text in pair]
-    words = [(places[0][word], places[1][other]) for word, other in lexicon.links(pair) if word.isalpha()]
+    words = [(places[0][word], places[1][other]) for word, other in linked_words(lexicon, pair) if word.isalpha()]
     if not words:
         return []
     if as_marks:

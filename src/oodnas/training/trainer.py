@@ -41,9 +41,7 @@ class Trainer(Generic[Model]):
 
     def loss(self, batch: Batch, mixture: Mixture | None = None, shift: Tensor | None = None) -> Loss:
         """Return the paper's l(f(E(x) + delta; W, A), y) on the current micro-batch."""
-        rows = batch.micro_batch_rows
-        shift = None if shift is None else rows(shift)
-        loss: Loss = self.model(rows(batch.source), rows(batch.target), self.schedule.label_smoothing, mixture, shift)
+        loss: Loss = self.model(*batch.arguments(self.schedule.label_smoothing, mixture, shift))
         return loss
 
     def apply_gradient(self, loss: Tensor) -> None:

@@ -19,7 +19,7 @@ def mean_nll(model: Trainable, pairs: TokenPairs, batch_tokens: int, mixture: Mi
     total = 0.0
     with model.evaluating():
         for batch in single_pass(pairs, batch_tokens, model.device):
-            total += (model(batch.source, batch.target, 0.0, mixture).nll * (batch.target != PAD).sum()).item()
+            total += (model(*batch.arguments(0.0, mixture, None)).nll * (batch.target != PAD).sum()).item()
     return total / len(pairs.target.tokens)
 
 
@@ -38,11 +38,10 @@ def nll_and_reliance(
 
     This measures the current micro-batch, but takes the neighbours from the whole batch.
     """
-    rows = batch.micro_batch_rows
 
     def nll(offset: int) -> Tensor:
-        moved = None if shift is None else rows(shift.roll(offset, 0))
-        loss: Tensor = model(rows(batch.source.roll(offset, 0)), rows(batch.target), 0.0, mixture, moved).nll
+        moved = batch.changed(lambda tensor: tensor.roll(offset, 0))._replace(target=batch.target)
+        loss: Tensor = model(*moved.arguments(0.0, mixture, None if shift is None else shift.roll(offset, 0))).nll
         return loss
 
     own = nll(0)

@@ -59,13 +59,14 @@ class TokenRules:
 class Constraints:
     """The rules for one batch. A slot that a translation still lacks at its end is put in afterwards."""
 
-    def __init__(self, rules: TokenRules, sentences: Sequence[MaskedSentence]) -> None:
-        self.rules = rules
+    def __init__(self, rules: TokenRules, sentences: Sequence[MaskedSentence], rewarded: bool = True) -> None:
+        """A model that follows the offers needs no reward, and would write all the slots first to get it."""
+        self.rules, self.reward = rules, _REWARD * rewarded
         slots = list(rules.vocabulary.tokens)
         shape = len(sentences), len(slots)
         self.due = np.array([[slot in one.fillings for slot in slots] for one in sentences], bool).reshape(shape)
         self.has_numbers = np.array([one.has_numbers for one in sentences])
-        self.rewards = (_REWARD * self.due.sum(1)).astype(np.float32)
+        self.rewards = (self.reward * self.due.sum(1)).astype(np.float32)
         # Where slots are numbers, a sentence that has none may write them as it likes.
         self.is_free = ~(self.has_numbers | self.due.any(1) | rules.vocabulary.knows_slots)
         self._bans: Array = None
@@ -80,6 +81,6 @@ class Constraints:
         rows = np.where((states == 0) & self.has_numbers[owners], _WITHOUT_DIGITS, states)
         log_probs += self._bans[decoder.from_numpy(rows)]
         is_open = self.due[owners] & ~(tokens[:, :, None] == rules.slot_tokens).any(1)
-        bias = np.where(is_open, _REWARD, np.where(self.is_free[owners, None], 0, -np.inf))
+        bias = np.where(is_open, self.reward, np.where(self.is_free[owners, None], 0, -np.inf))
         log_probs[:, decoder.from_numpy(rules.slot_tokens)] += decoder.from_numpy(bias.astype(np.float32))
         return np.asarray(states == 0)

@@ -37,7 +37,7 @@ def export_ctranslate2(
     """Write the model to `folder`. `extras` are more files to put there, by name."""
     if model.settings.norm != "before":
         raise SettingsError("CTranslate2's layers cannot express model.norm=after, in which identity has a norm too.")
-    for name in {*model.positions, *model.heads} - set(DEFAULTS.values()):
+    for name in {*model.positions, *model.heads, *model.offer_inputs} - set(DEFAULTS.values()):
         raise SettingsError(f"CTranslate2 has no layer for {name}, which this model uses. {_CURE}")
     encoder, decoder = _lay_out(model.encoder, "encoder"), _lay_out(model.decoder, "decoder")
     require("ctranslate2", "To export to CTranslate2")
@@ -85,7 +85,7 @@ def closest_options(translator: BeamTranslator) -> dict[str, Any]:
 def what_is_lost(config: TranslatorConfig) -> list[str]:
     losses = {
         "CTranslate2 does not split lines into sentences, protect placeholders, numbers and capitals, or use a "
-        "glossary or the model's dictionary. An export to ONNX keeps all that.": True,
+        "glossary or the model's lexicon. An export to ONNX keeps all that.": True,
         "It has no decode.repeat_penalty. The options ban repeated triples of tokens instead, also where the source "
         "has them.": config.decode.repeat_penalty,
         "It limits a translation's length by a fixed number, not by its source's length.": True,

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 from oodnas.data.languages import same_language
 from oodnas.errors import SettingsError, StorageError, require
 from oodnas.storage.files import file_digest, fingerprint
-from oodnas.text import dictionary
 from oodnas.translation.model_config import OPTIONS_FILE, TextConfig, find_model, read_config, transformers_type
 from oodnas.translation.onnx_translator import OnnxTranslator, is_onnx_export
 from oodnas.translation.translator import BaseTranslator
@@ -17,7 +16,7 @@ if TYPE_CHECKING:
     import torch
 
 _HUB_ID = re.compile(r"(hf://)?((\w[\w.-]*)/\w[\w.-]*)(?:@(.+))?")
-_SMALL_FILES = ["*.json", "README.md", "LICENSE*", "*.model", "*.spm", dictionary.FILE_NAME]  # no code is ever fetched
+_SMALL_FILES = ["*.json", "README.md", "LICENSE*", "*.model", "*.spm", "*.tsv"]  # no code is ever fetched
 # The first of these that a model has is used. A .bin file is read with torch's safe loader, which runs no code.
 _WEIGHTS = (["model*.safetensors", "encoder.onnx", "decoder.onnx"], ["pytorch_model*.bin"])
 

@@ -9,22 +9,22 @@ from typing import Any, TypeVar
 
 from oodnas.errors import SettingsError, StorageError
 from oodnas.settings import DecodeSettings, ModelSettings, Settings
-from oodnas.settings.base import Count, Language, Section
+from oodnas.settings.base import Count, Language, Natural, Section
 from oodnas.storage.files import read_versioned_json
 from oodnas.storage.migrations import upgrade_model
 
-FORMAT = 2  # the newest. A model is written in its architecture's format
+FORMAT = 3  # the newest. A model is written in its architecture's format
 CONFIG_FILE = "config.json"
 TUNED_FILE = "oodnas.json"  # in a transformers folder that we tuned: its languages and decoding
 OPTIONS_FILE = "decoding.json"  # in an export for CTranslate2
 
 # A setting that is not listed here never reaches a model file.
 _SCHEMA: dict[str, set[str] | bool] = {
-    **dict.fromkeys(("src", "tgt", "max_tokens", "moses", "slots"), True),
+    **dict.fromkeys(("src", "tgt", "max_tokens", "moses", "slots", "put_back"), True),
     "model": {"width", "ffn", "heads", "layers", "dropout", "norm"},
     "decode": {"beam", "length_penalty", "repeat_penalty"},
 }
-REQUIRED_KEYS = _SCHEMA.keys() - {"slots"}
+REQUIRED_KEYS = _SCHEMA.keys() - {"slots", "put_back"}
 AnyConfig = TypeVar("AnyConfig", bound="TextConfig")
 
 
@@ -44,6 +44,7 @@ class TranslatorConfig(TextConfig):
     moses: bool
     model: ModelSettings
     slots: bool = False  # whether it was trained to carry slots through
+    put_back: Natural | None = None  # a word that is left out is put back if it was seen at most this often
 
     @classmethod
     def of_run(cls, settings: Settings, slots: bool) -> TranslatorConfig:
@@ -51,7 +52,7 @@ class TranslatorConfig(TextConfig):
         return cls(**text, model=settings.model, decode=settings.decode, slots=slots)
 
     def to_json(self) -> dict[str, Any]:
-        return self.model_dump(include=_SCHEMA)
+        return self.model_dump(include=_SCHEMA, exclude_none=True)
 
 
 def find_model(path: Path) -> Path:

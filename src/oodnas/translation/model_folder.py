@@ -14,6 +14,8 @@ from torch import Tensor, uint8
 
 from oodnas.data.tokenizer import FILE_NAME, Tokenizer
 from oodnas.errors import DamagedError, SettingsError, StorageError
+from oodnas.lexicon.files import lexicon_path, write_lexicon
+from oodnas.lexicon.table import Lexicon
 from oodnas.model.architecture import DEFAULTS, SIDES, Architecture
 from oodnas.model.seq2seq import Seq2Seq
 from oodnas.storage.files import read_versioned_json, replacing, write_bytes, write_json
@@ -64,9 +66,14 @@ def read_model(path: Path) -> tuple[Seq2Seq, Tokenizer, Architecture, Translator
 
 
 def write_model(
-    folder: Path, model: Seq2Seq, tokenizer: Tokenizer, architecture: Architecture, config: TranslatorConfig
+    folder: Path,
+    model: Seq2Seq,
+    tokenizer: Tokenizer,
+    architecture: Architecture,
+    config: TranslatorConfig,
+    lexicon: Lexicon | None = None,
 ) -> None:
-    """Write the model's three files. Any other files in the folder are kept."""
+    """Write the model's files. Any other files in the folder are kept, and so is a lexicon."""
     if (folder / CONFIG_FILE).exists() and not read_versioned_json(folder / CONFIG_FILE, FORMAT).keys() >= {
         *REQUIRED_KEYS,
         *SIDES,
@@ -77,6 +84,8 @@ def write_model(
             target / _WEIGHTS, serialize_weights(model.state_dict(), _companions(tokenizer, architecture, config))
         )
         write_bytes(target / FILE_NAME, tokenizer.model)
+        if lexicon and not lexicon_path(target).exists():
+            write_lexicon(target, lexicon)
         write_config(target, architecture, config)
 
 

@@ -15,9 +15,11 @@ from torch import Tensor, nn
 from oodnas.data.tokenizer import FILE_NAME
 from oodnas.errors import SettingsError, require
 from oodnas.interrupts import deferring_signals
+from oodnas.lexicon.files import write_lexicon
 from oodnas.model import fast
 from oodnas.model.operations.base import Context, OperationState
 from oodnas.model.seq2seq import DecoderState, Seq2Seq
+from oodnas.offers import Field
 from oodnas.storage.files import write_json
 from oodnas.tokens import BOS, EOS, PAD
 from oodnas.translation.model_config import CONFIG_FILE
@@ -39,8 +41,8 @@ def export_onnx(translator: Translator, folder: Path, int8: bool = False) -> Non
     files[FILE_NAME] = translator.tokenizer.model
     for name, content in files.items():
         (folder / name).write_bytes(content)
-    if translator.dictionary:
-        translator.dictionary.save(folder)
+    if translator.lexicon:
+        write_lexicon(folder, translator.lexicon)
     about = {"format": FORMAT, "int8": int8, "crc32": {name: zlib.crc32(content) for name, content in files.items()}}
     write_json(folder / CONFIG_FILE, translator.architecture.to_json() | translator.config.to_json() | {"onnx": about})
 
@@ -50,8 +52,9 @@ def trace(model: Seq2Seq) -> tuple[bytes, bytes]:
     sentences, length, beam, steps = 3, 19, 5, 13
     source, parents = torch.full((sentences, length), EOS), torch.zeros(sentences, beam, dtype=torch.int64)
     previous, any_size = torch.full((sentences, beam), BOS), torch.export.Dim.AUTO
+    given = {"source": source} | ({"offers": _offers(source, pieces=2)} if model.uses_lexicon else {})
     with fast.disabled(), model.evaluating():
-        state = model.start(source)
+        state = model.start(*given.values())
         for _ in range(steps):
             before = state.select(parents.flatten())
             state = model.step(previous.flatten(), before)[1]
@@ -65,9 +68,17 @@ def trace(model: Seq2Seq) -> tuple[bytes, bytes]:
         inputs, outputs = ["previous", "parents", "position", *parts], ["log_probs", *(f"next_{n}" for n in changing)]
         arguments = (previous, parents, torch.tensor([steps]), example)
         return (
-            _graph(_Start(model), (source,), [both_axes], ["source"], list(parts)),
+            _graph(_Start(model), (list(given.values()),), [[both_axes] * len(given)], list(given), list(parts)),
             _graph(_Step(model, list(parts), changing), arguments, sizes, inputs, outputs),
         )
+
+
+def _offers(source: Tensor, pieces: int) -> Tensor:
+    """Return made-up offers, in which each token is a word that has itself as a candidate `pieces` times."""
+    offers = torch.zeros(len(source), pieces * source.size(1), len(Field), dtype=torch.int64)
+    offers[..., Field.TOKEN], offers[..., Field.COMPLETES] = source.repeat_interleave(pieces, 1), 1
+    offers[..., Field.WORD] = offers[..., Field.ANCHOR] = torch.arange(offers.size(1)) // pieces
+    return offers
 
 
 def quantise(graph: bytes) -> bytes:
@@ -108,8 +119,8 @@ class _Start(nn.Module):
         super().__init__()
         self.model = model
 
-    def forward(self, source: Tensor) -> tuple[Tensor, ...]:
-        return tuple(tensor.clone() for tensor in _named(self.model.start(source)).values())
+    def forward(self, given: list[Tensor]) -> tuple[Tensor, ...]:
+        return tuple(tensor.clone() for tensor in _named(self.model.start(*given)).values())
 
 
 class _Step(nn.Module):
@@ -123,9 +134,8 @@ class _Step(nn.Module):
         def of(kind: str, node: int) -> tuple[Tensor, ...]:
             return tuple(tensor for name, tensor in parts.items() if name.startswith(f"{kind}_{node}_"))
 
-        nodes = [
-            OperationState(of("hypothesis", n), of("sentence", n)) for n, _ in enumerate(self.model.decoder.nodes())
-        ]
+        count = len(list(self.model.decoder.nodes())) + self.model.uses_lexicon
+        nodes = [OperationState(of("hypothesis", node), of("sentence", node)) for node in range(count)]
         before = DecoderState(position, Context(state[0], state[1], state[2]), nodes).select(parents.flatten())
         log_probs, after = self.model.step(previous.flatten(), before)
         return log_probs, *(_named(after)[name] for name in self.changing)
@@ -168,7 +178,8 @@ def _check(model: Seq2Seq, graphs: Sequence[bytes]) -> None:
     """Check that torch and ONNX agree over a few decoding steps, at sizes other than the traced ones."""
     source = np.array([[BOS, BOS, BOS, EOS], [BOS, EOS, PAD, PAD]])
     with model.evaluating():
-        ours, theirs = TorchDecoder(model, torch.from_numpy(source)), OnnxDecoder(OnnxEngine(*graphs), source)
+        given = [source, _offers(torch.from_numpy(source), pieces=3).numpy()][: 1 + model.uses_lexicon]
+        ours, theirs = TorchDecoder(model, *map(torch.from_numpy, given)), OnnxDecoder(OnnxEngine(*graphs), *given)
         moves = [([0, 0, 1, 1], None), ([1, 0, 3, 3], None), ([3, 2], [1]), ([0], None)]
         previous = np.full(2, BOS)
         for hypotheses, sentences in moves:

@@ -1,8 +1,9 @@
 """Translating with an exported model, through ONNX Runtime and without torch.
 
-`encoder.onnx` maps `source` to the decoder's first state. `decoder.onnx` takes the `previous` tokens, their `position`,
-the `parents` that the hypotheses extend, and the state. It returns `log_probs`, and `next_NAME` for each state tensor
-that changes. A tensor's name begins with `sentence` or `hypothesis`, which says what its rows are.
+`encoder.onnx` maps `source`, and `offers` if the model uses the lexicon, to the decoder's first state. `decoder.onnx`
+takes the `previous` tokens, their `position`, the `parents` that the hypotheses extend, and the state. It returns
+`log_probs`, and `next_NAME` for each state tensor that changes. A tensor's name begins with `sentence` or `hypothesis`,
+which says what its rows are.
 """
 
 from __future__ import annotations
@@ -18,8 +19,8 @@ from numpy.typing import NDArray
 from oodnas.data.token_store import Indices
 from oodnas.data.tokenizer import FILE_NAME, Tokenizer
 from oodnas.errors import DamagedError, SettingsError, require
+from oodnas.lexicon.files import read_lexicon
 from oodnas.storage.files import check_format
-from oodnas.text.dictionary import Dictionary
 from oodnas.translation.engine import Floats
 from oodnas.translation.model_config import read_config
 from oodnas.translation.translator import BeamTranslator
@@ -40,13 +41,17 @@ class OnnxTranslator(BeamTranslator):
             if zlib.crc32(files[name]) != checksums.get(name):
                 raise DamagedError(f"{folder / name} is missing or damaged. Restore it, or export the model again.")
         self.tokenizer = Tokenizer(files[FILE_NAME], (self.config.src, self.config.tgt) if self.config.moses else None)
-        self.dictionary = Dictionary.load(folder)
         self.engine = OnnxEngine(files[ENCODER], files[DECODER])
+        self.lexicon = read_lexicon(folder, self.uses_offers)
         if b"DynamicQuantizeLinear" in files[DECODER]:  # an older int8 export, which shares a scale across the batch
             self.largest_batch = 1
 
-    def start(self, source: Indices) -> OnnxDecoder:
-        return OnnxDecoder(self.engine, source)
+    @property
+    def uses_offers(self) -> bool:
+        return len(self.engine.encoder.get_inputs()) > 1
+
+    def start(self, source: Indices, offers: Indices | None) -> OnnxDecoder:
+        return OnnxDecoder(self.engine, source, offers)
 
 
 def is_onnx_export(folder: Path) -> bool:
@@ -74,11 +79,10 @@ class OnnxEngine:
 class OnnxDecoder:
     """One batch, as a `Decoder`."""
 
-    def __init__(self, engine: OnnxEngine, source: Indices) -> None:
+    def __init__(self, engine: OnnxEngine, source: Indices, offers: Indices | None = None) -> None:
         self.engine = engine
-        self.state = dict(
-            zip(engine.first_state, engine.encoder.run(engine.first_state, {"source": source}), strict=True)
-        )
+        given = {"source": source} | ({} if offers is None else {"offers": offers})
+        self.state = dict(zip(engine.first_state, engine.encoder.run(engine.first_state, given), strict=True))
         self.sentences, self.position, self.parents = len(source), 0, np.arange(len(source))
 
     def step(self, previous: Indices) -> Floats:

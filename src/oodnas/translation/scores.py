@@ -12,6 +12,7 @@ from sacrebleu.metrics.chrf import CHRF
 from oodnas.data.languages import standard_code, usual_script
 from oodnas.data.text import WORD, Pair
 from oodnas.data.tokenizer import tokenize
+from oodnas.lexicon.table import Lexicon
 from oodnas.translation.translator import BaseTranslator, Options
 from oodnas.translation.usability import failure_rates
 
@@ -71,6 +72,13 @@ def score(translations: Sequence[str], pairs: Sequence[Pair], language: str) -> 
         "chrf_signature": str(chrf.get_signature()),
         "moses_bleu_signature": f"pretok:moses-{language}|{tokenised.get_signature()}",
     }
+
+
+def word_for_word_scores(lexicon: Lexicon, pairs: Sequence[Pair], language: str) -> dict[str, float]:
+    """Score the simplest rival, which replaces each word by its likeliest translation."""
+    translations, references = [lexicon.word_for_word(source) for source, _ in pairs], [own for _, own in pairs]
+    metrics = {"chrf": CHRF(word_order=2, references=[references]), "bleu": bleu_for(language, references)}
+    return {f"word_for_word_{key}": metric.corpus_score(translations, None).score for key, metric in metrics.items()}
 
 
 def bleu_tokenizer(language: str, references: Sequence[str]) -> str:

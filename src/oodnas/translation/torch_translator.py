@@ -18,10 +18,11 @@ from oodnas.data.text import Pair
 from oodnas.data.token_store import Indices, TokenPairs
 from oodnas.data.tokenizer import Tokenizer
 from oodnas.devices import choose_device, running_on
+from oodnas.lexicon.files import read_lexicon
+from oodnas.lexicon.table import Lexicon
 from oodnas.model.architecture import Architecture
 from oodnas.model.precision import full_precision
 from oodnas.model.seq2seq import Seq2Seq
-from oodnas.text.dictionary import Dictionary
 from oodnas.training.validation import mean_nll
 from oodnas.translation.beam import Beam
 from oodnas.translation.engine import Floats
@@ -40,19 +41,18 @@ class Translator(BeamTranslator):
     tokenizer: Tokenizer
     architecture: Architecture
     config: TranslatorConfig
-    dictionary: Dictionary | None = None
+    lexicon: Lexicon | None = None
 
     @classmethod
     def load(cls, folder: str | PathLike[str], device: str = "auto") -> Translator:
         """Open a model folder, or the run folder that holds it."""
         target = choose_device(device)
         model, tokenizer, architecture, config = read_model(path := find_model(Path(folder).expanduser()))
-        return cls(model.to(target).eval(), tokenizer, architecture, config, Dictionary.load(path))
+        return cls(model.to(target).eval(), tokenizer, architecture, config, read_lexicon(path, model.uses_lexicon))
 
     def save(self, folder: Path, evidence: Evidence | None = None) -> None:
-        write_model(folder, self.model, self.tokenizer, self.architecture, self.config)
-        if self.dictionary:
-            self.dictionary.save(folder)
+        """A lexicon that the folder already has is kept, since the user may have edited it."""
+        write_model(folder, self.model, self.tokenizer, self.architecture, self.config, self.lexicon)
         write_card(folder, self.card(evidence))
 
     def save_decoding(self, folder: Path) -> None:
@@ -70,6 +70,7 @@ class Translator(BeamTranslator):
         if not (pairs := [pair for pair in pairs if max(map(len, pair)) <= _LONGEST]):
             return None
         tokens = TokenPairs.encode(pairs, self.tokenizer, max_tokens=2**31)
+        tokens = tokens.offered_by(self.offerer) if self.uses_offers else tokens
         with full_precision():
             nats = mean_nll(self.model, tokens, _BATCH_TOKENS) * len(tokens.target.tokens)
         return nats / math.log(2) / sum(len(reference) for _, reference in pairs)
@@ -79,16 +80,21 @@ class Translator(BeamTranslator):
         with running_on(self.model.eval().device), torch.inference_mode():
             yield
 
-    def start(self, source: Indices) -> TorchDecoder:
-        return TorchDecoder(self.model, torch.from_numpy(source).to(self.model.device))
+    @property
+    def uses_offers(self) -> bool:
+        return self.model.uses_lexicon
+
+    def start(self, source: Indices, offers: Indices | None) -> TorchDecoder:
+        given = (torch.from_numpy(array).to(self.model.device) for array in (source, offers) if array is not None)
+        return TorchDecoder(self.model, *given)
 
 
 class TorchDecoder:
     """The model's cached decoder state, as a `Decoder`. Only each step's best few scores leave the device."""
 
-    def __init__(self, model: Seq2Seq, source: Tensor) -> None:
+    def __init__(self, model: Seq2Seq, source: Tensor, offers: Tensor | None = None) -> None:
         self.model = model
-        self.state = model.start(source)
+        self.state = model.start(source, offers)
 
     def step(self, previous: Indices) -> Tensor:
         log_probs, self.state = self.model.step(self.from_numpy(previous), self.state)

@@ -14,13 +14,15 @@ import numpy as np
 
 from oodnas.data.parallel import chunked
 from oodnas.data.text import Languages, Pair
-from oodnas.data.token_store import Indices, Sentences
+from oodnas.data.token_store import Indices, Sentences, padded_offers
 from oodnas.data.tokenizer import Subwords, Tokenizer
 from oodnas.errors import SettingsError
+from oodnas.lexicon.linking import Linker
+from oodnas.lexicon.offering import Offerer
+from oodnas.lexicon.table import Lexicon
 from oodnas.limits import MAX_BATCH_SIZE, MAX_BEAM
 from oodnas.progress import progress_bar
 from oodnas.settings import DecodeSettings
-from oodnas.text.dictionary import Dictionary
 from oodnas.text.glossary import Glossary
 from oodnas.text.handling import Sentence, TextHandler, TextOptions, put_together
 from oodnas.text.layout import typed_lines
@@ -64,7 +66,7 @@ class BaseTranslator:
 
     tokenizer: Subwords
     config: TextConfig
-    dictionary: Dictionary | None = None
+    lexicon: Lexicon | None = None
     largest_batch = MAX_BATCH_SIZE
 
     @property
@@ -105,6 +107,12 @@ class BaseTranslator:
         found = iter(self._as_real_text(lines, beam, text, options) if text else self._as_it_is(lines, beam, options))
         return [_with_line_ends([next(found) for _ in parts[::2]], parts[1::2], n) for parts in texts]
 
+    def best_tokens(self, sources: Sequence[Sequence[int]], **options: Unpack[Options]) -> list[list[int]]:
+        """Return the best translation of each source's ids, with no handling of the text."""
+        decode = self.decode_settings(options)
+        beam = Beam(decode.beam, decode.length_penalty, decode.repeat_penalty)
+        return [best[0].tokens for best in self._search(sources, None, beam, options)]
+
     def bits_per_character(self, pairs: Sequence[Pair]) -> float | None:
         """Return how surprised the model is by the references, or None if its engine cannot tell."""
         return None
@@ -132,7 +140,7 @@ class BaseTranslator:
             if not isinstance(glossary, Mapping | str | PathLike):
                 raise SettingsError("glossary: give a file's path, or a dict from terms to their translations.")
             glossary = Glossary(glossary) if isinstance(glossary, Mapping) else Glossary.read(glossary, self.languages)
-        return TextOptions(split, protect, glossary, self.dictionary)
+        return TextOptions(split, protect, glossary, self.lexicon)
 
     @cached_property
     def _handler(self) -> TextHandler:
@@ -193,7 +201,11 @@ class BeamTranslator(BaseTranslator):
     tokenizer: Tokenizer
     config: TranslatorConfig
 
-    def start(self, source: Indices) -> Decoder:
+    @property
+    def uses_offers(self) -> bool:
+        raise NotImplementedError
+
+    def start(self, source: Indices, offers: Indices | None) -> Decoder:
         """Begin to decode a batch of sources, [sentences, length]."""
         raise NotImplementedError
 
@@ -205,9 +217,30 @@ class BeamTranslator(BaseTranslator):
     def _rules(self) -> TokenRules:
         return TokenRules(SlotVocabulary(self.tokenizer, self.config.slots))
 
+    @cached_property
+    def offerer(self) -> Offerer:
+        return Offerer(self.lexicon or Lexicon({}), self.tokenizer)
+
+    @cached_property
+    def _linker(self) -> Linker:
+        return Linker(self.offerer.lexicon)
+
     def search_batch(self, sources: list[Sequence[int]], masked: list[MaskedSentence] | None, beam: Beam) -> Found:
         source = Sentences.from_lists(sources).padded(np.arange(len(sources)))
-        return beam.search(self.start(source), source, None, Constraints(self._rules, masked) if masked else None)
+        offers = padded_offers(list(map(self.offerer, sources))) if self.uses_offers else None
+        constraints = Constraints(self._rules, masked, rewarded=not self.uses_offers) if masked else None
+        found = beam.search(self.start(source, offers), source, None, constraints)
+        if (most_seen := self.config.put_back) is None:
+            return found
+        return [
+            [Hypothesis(score, self.completed(ids, tokens, most_seen)) for score, tokens in best]
+            for ids, best in zip(sources, found, strict=True)
+        ]
+
+    def completed(self, source: Sequence[int], tokens: list[int], most_seen: int) -> list[int]:
+        """Return the translation's tokens, with the words that it left out put back."""
+        ours, theirs = (self.tokenizer.spell(ids)[0].strip() for ids in (source, tokens))
+        return self.tokenizer.encode_word(self._linker.completed(ours, theirs, most_seen), after_a_space=True)
 
 
 def _with_line_ends(lines: list[list[Translation]], ends: list[str], count: int) -> list[Translation]:

@@ -9,6 +9,8 @@ from typing import ClassVar, NamedTuple, TypeVar, cast
 import torch
 from torch import Tensor, nn
 
+from oodnas.model.coverage import Coverage, Offers
+
 SameKind = TypeVar("SameKind", bound="Operation")
 
 
@@ -45,6 +47,9 @@ class Context:
     source: Tensor | None = None  # [sentences, source length]: the token ids
     rotation: Rotation | None = None  # for the input's own positions, if the position scheme has one
     perturbed: Tensor | None = None  # [sentences, source length, width]: E(x) + delta, in a search's upper levels
+    offers: Offers | None = None  # the lexicon's, if the model uses it
+    coverage: Coverage | None = None  # of the offers, in the decoder
+    offer_keys: Tensor | None = None  # the following head's, kept while decoding
 
     def source_embeddings(self, embedding: Tensor) -> Tensor:
         """Return the source's rows of the table `embedding`, with the perturbation if there is one."""

@@ -1,7 +1,7 @@
-"""Output heads, which turn the decoder's last hidden states into a distribution over the vocabulary."""
+"""The interface of an output head, and the heads that need no lexicon."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -14,7 +14,6 @@ from oodnas.model.loss import Loss, smoothed_loss, token_weights
 from oodnas.model.operations.base import Context, Shape
 from oodnas.model.precision import second_order
 from oodnas.model.softmax import Copying, softmax_loss
-from oodnas.plugins import Registry
 
 _FLOOR = 1e-30  # keeps the logarithm of a probability finite
 _SHORTCUT_START = 0.1  # the lexical shortcut's initial scale, relative to a new layer's
@@ -50,6 +49,35 @@ class TiedSoftmax(OutputHead):
         return super().loss(hidden, embedding, context, target, smoothing)
 
 
+class Pointing(NamedTuple):
+    """A mixture of the tied softmax and a distribution over some tokens. The tensors begin [sentences, rows]."""
+
+    hidden: Tensor
+    share: Tensor  # the softmax's
+    pointed: Tensor  # each token's
+    tokens: Tensor  # with one row
+
+    def log_probs(self, embedding: Tensor) -> Tensor:
+        generated = product(self.hidden, embedding).softmax(-1, dtype=embedding.dtype) * self.share
+        return (generated.scatter_add(-1, self.tokens.expand_as(self.pointed), self.pointed) + _FLOOR).log()
+
+    def copying(self, target: Tensor, weight: Tensor) -> Copying:
+        copied = (self.pointed * (self.tokens == target[..., None])).sum(-1)
+        return Copying(self.share.squeeze(-1), copied + _FLOOR, weight)
+
+    def loss(self, embedding: Tensor, target: Tensor, smoothing: float) -> Loss:
+        """Smooth only the softmax, so that the mixture has to be computed for the reference token alone."""
+        hidden, copying = self.hidden, self.copying(target, embedding.new_ones(()))
+        if _in_chunks():
+            return softmax_loss(hidden, embedding, target, smoothing, copying)
+        right = (hidden * functional.embedding(target, embedding)).sum(-1)
+        log_totals = product(hidden, embedding).to(embedding.dtype).logsumexp(-1)
+        weights = token_weights(target, embedding)
+        nll = -((copying.share * (right - log_totals).exp() + copying.copied).log() * weights).sum()
+        uniform = log_totals - (hidden * embedding.mean(0)).sum(-1)  # the mean of -log p over the vocabulary
+        return Loss((1 - smoothing) * nll + smoothing * (uniform * weights).sum(), nll.detach())
+
+
 class Pointer(OutputHead):
     """A learned gate mixes the tied softmax with one head of attention over the source's tokens (See et al., 2017)."""
 
@@ -61,37 +89,19 @@ class Pointer(OutputHead):
         nn.init.zeros_(self.gate.weight)
         nn.init.ones_(self.gate.bias)
 
-    def _point(self, hidden: Tensor, context: Context, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
-        """Return the softmax's share, [sentences, rows, 1], and each source position's, [sentences, rows, length]."""
+    def point(self, hidden: Tensor, context: Context, dtype: torch.dtype) -> Pointing:
+        assert context.source is not None
         assert context.memory is not None
         attention = _attention(project(self.query, hidden), context, dtype)
         attended = attention.to(context.memory.dtype) @ context.memory
         gate = self.gate(torch.cat([hidden, attended.to(hidden.dtype)], -1)).to(dtype)
-        return gate.sigmoid(), attention * (-gate).sigmoid()
+        return Pointing(hidden, gate.sigmoid(), attention * (-gate).sigmoid(), context.source[:, None])
 
     def log_probs(self, hidden: Tensor, embedding: Tensor, context: Context) -> Tensor:
-        assert context.source is not None
-        share, pointed = self._point(hidden, context, embedding.dtype)
-        generated = product(hidden, embedding).softmax(-1, dtype=embedding.dtype) * share
-        return (generated.scatter_add(-1, context.source[:, None].expand_as(pointed), pointed) + _FLOOR).log()
-
-    def copying(self, hidden: Tensor, context: Context, target: Tensor, weight: Tensor) -> Copying:
-        assert context.source is not None
-        share, pointed = self._point(hidden, context, weight.dtype)
-        copied = (pointed * (context.source[:, None] == target[..., None])).sum(-1)
-        return Copying(share.squeeze(-1), copied + _FLOOR, weight)
+        return self.point(hidden, context, embedding.dtype).log_probs(embedding)
 
     def loss(self, hidden: Tensor, embedding: Tensor, context: Context, target: Tensor, smoothing: float) -> Loss:
-        """Smooth only the softmax, so that the mixture has to be computed for the reference token alone."""
-        copying = self.copying(hidden, context, target, embedding.new_ones(()))
-        if _in_chunks():
-            return softmax_loss(hidden, embedding, target, smoothing, copying)
-        right = (hidden * functional.embedding(target, embedding)).sum(-1)
-        log_totals = product(hidden, embedding).to(embedding.dtype).logsumexp(-1)
-        weights = token_weights(target, embedding)
-        nll = -((copying.share * (right - log_totals).exp() + copying.copied).log() * weights).sum()
-        uniform = log_totals - (hidden * embedding.mean(0)).sum(-1)  # the mean of -log p over the vocabulary
-        return Loss((1 - smoothing) * nll + smoothing * (uniform * weights).sum(), nll.detach())
+        return self.point(hidden, context, embedding.dtype).loss(embedding, target, smoothing)
 
 
 class LexicalShortcut(OutputHead):
@@ -146,19 +156,8 @@ def mixed_loss(
     plain, pointer = (next((head for head in heads if type(head) is kind), None) for kind in (TiedSoftmax, Pointer))
     if plain and isinstance(pointer, Pointer) and _in_chunks():
         both = (left.pop(plain) + (own := left.pop(pointer))).clamp_min(_FLOOR)
-        copying = pointer.copying(hidden, context, target, own / both)
+        copying = pointer.point(hidden, context, embedding.dtype).copying(target, own / both)
         terms.append((both, softmax_loss(hidden, embedding, target, smoothing, copying)))
     terms += [(weight, head.loss(hidden, embedding, context, target, smoothing)) for head, weight in left.items()]
     smoothed, nll = (torch.stack([weight * loss[part] for weight, loss in terms]).sum() for part in (0, 1))
     return Loss(smoothed, nll.detach())
-
-
-OUTPUT_HEADS: Registry[Callable[[Shape, int], OutputHead]] = Registry(
-    "output head",
-    {
-        "softmax": TiedSoftmax,
-        "pointer": Pointer,
-        "lexical": partial(LexicalShortcut, TiedSoftmax),
-        "lexical_pointer": partial(LexicalShortcut, Pointer),
-    },
-)

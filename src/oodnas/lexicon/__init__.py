@@ -1,0 +1,1 @@
+"""Word and phrase translations: learning them from the training pairs, and offering them to a network."""
