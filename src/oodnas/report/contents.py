@@ -72,6 +72,9 @@ def score_tables(comparison: Comparison) -> list[Table]:
             [system.label, str(len(system.runs)), *(spread(test.scores(system, metric), decimals) for test in tests)]
             for system in comparison.systems
         ]
+        key = f"word_for_word_{metric}"  # where the runs had different training text, the best table is shown
+        if any(rivals := [[x for system in comparison.systems for x in test.scores(system, key)] for test in tests]):
+            rows.append(["word for word", "-", *(f"{max(own):.1f}" if own else "-" for own in rivals)])
         if f"copy_{metric}" in tests[0].facts:
             rows.append(["copying the source", "-", *(f"{test.facts[f'copy_{metric}']:.1f}" for test in tests)])
         if any(cell != "-" for row in rows for cell in row[2:]):

@@ -85,7 +85,7 @@ def _records(study: Study, comparisons: list[Comparison]) -> Iterator[dict[str, 
         for system in comparison.systems:
             own = {"languages": comparison.languages, "system": system.label}
             for test in comparison.tests:
-                for metric in (*METRICS, "copy_chrf", "copy_bleu"):
+                for metric in (*METRICS, "copy_chrf", "copy_bleu", "word_for_word_chrf", "word_for_word_bleu"):
                     if values := test.scores(system, metric):
                         record = own | {"test": test.label, "metric": metric} | summary(values)
                         if found := tested.get((system.label, test.label, metric)):

@@ -12,6 +12,12 @@ from oodnas.storage.sweep import JobRecord
 from oodnas.translation.usability import usability_warnings
 
 _LAMBDA = "lambda_mmd"
+_COLUMNS = {
+    "bleu": "BLEU",
+    "chrf": "chrF++",
+    "word_for_word_chrf": "chrF++ word for word",
+    "copy_chrf": "chrF++ of copying",
+}
 
 
 def run_summary(folder: RunFolder) -> str:
@@ -54,15 +60,16 @@ def sweep_summary(jobs: list[JobRecord]) -> str:
 
 
 def score_table(tests: dict[str, dict[str, Any]]) -> str:
+    columns = {key: title for key, title in _COLUMNS.items() if any(key in test for test in tests.values())}
     rows = [
         [
             _test_label(name, test),
             test["pairs"],
-            *(f"{test[key]:.1f}" for key in ("bleu", "chrf", "copy_chrf")),
+            *(f"{test[key]:.1f}" if key in test else "-" for key in columns),
         ]
         for name, test in tests.items()
     ]
-    table = text_table(rows, ["Test", "Pairs", "BLEU", "chrF++", "chrF++ of copying"])
+    table = text_table(rows, ["Test", "Pairs", *columns.values()])
     handlings = dict.fromkeys(", ".join(test.get("text", ())) or "none" for test in tests.values())
     return f"{table}\nText handling: {'; '.join(handlings)}"
 

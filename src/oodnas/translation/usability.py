@@ -75,6 +75,8 @@ def _lost(find: Callable[[str], list[str]], translations: Sequence[str], pairs: 
 def _faults(scores: dict[str, Any]) -> Iterator[tuple[str, str]]:
     if scores["chrf"] < scores["copy_chrf"]:
         yield "scores below copying the source", f"{scores['chrf']:.1f} chrF++ against {scores['copy_chrf']:.1f}"
+    if scores["chrf"] < (table := scores.get("word_for_word_chrf", 0)):
+        yield "scores below a word-for-word table", f"{scores['chrf']:.1f} chrF++ against {table:.1f}"
     for key, (limit, fault) in _RATES.items():
         if (scores.get(key) or 0) >= limit:
             yield fault, f"{scores[key]:.0f}%"
