@@ -4,12 +4,10 @@
 # copying_start   Cross-attention's output projection starts as the inverse of its value projection. Other operations
 #                 start at a tenth of their scale. The untrained model then writes the token that it attends to.
 # invented_words  In this share of the pairs, up to four words and their translations each become one invented word or
-#                 number on both sides, afresh in every epoch. Words are aligned by how often they occur together, and
-#                 those in over 5% of the sentences are spared. Text written without spaces is left as it is.
+#                 number on both sides, afresh in every epoch. The lexicon says which words translate one another. The
+#                 commonest words are spared, and text written without spaces is left as it is.
 # slots           In this share of the pairs, the numbers and placeholders that both sides have become single tokens. So
 #                 do some aligned words, since few corpora have enough placeholders.
-#
-# On validation text, with one seed, the copying start mattered most, and invented words helped only with convolutions.
 recipe:
   name: robust
   copying_start: true
@@ -29,6 +27,7 @@ train:
   lr_decay: linear
   weight_decay: auto
 decode:
+  beam: 2  # with a lexicon, 4 takes half as long again and gains only 0.1 chrF++
   repeat_penalty: 2.0
   length_penalty: 2.0  # small models stop short on unfamiliar text
   real_text: true

@@ -28,7 +28,8 @@ _FEWEST_PAIRS = {"paper": 1_000_000, "small": 5_000, "quick": 0}  # training pai
 _SLOTS = 0.9  # the share of pairs that get slots in fine-tuning, if the model was trained with slots
 
 _ENOUGH_PAIRS = 1_000_000  # counting stops here: the corpus is large
-_REFERENCE_MEGABYTES, _REFERENCE_STEPS = 1.7, 3600  # steps grow with the square root of the corpus size
+# Steps grow with the square root of the corpus size.
+_REFERENCE_MEGABYTES, _REFERENCE_STEPS = 1.7, {"quick": 1800, "small": 3600}
 _FEWEST_STEPS, _MOST_STEPS = 600, {"quick": 12_000, "small": 30_000}
 _VALIDATIONS = 10
 _SEARCH_SHARE = 1 / 5  # of `train.steps`
@@ -41,7 +42,7 @@ _FEWEST_HYPERGRADIENTS = 10  # per stage
 _RAREST_HYPERGRADIENT = 7  # the largest `hypergradient.every`: prime, so that some logged steps have a hypergradient
 # By scale, rows of: least corpus size in megabytes, width, vocabulary size, dropout.
 _SIZES = {
-    "quick": [(0, 128, 4000, 0.2), (1, 128, 4000, 0.1), (4, 192, 4000, 0.1), (20, 256, 8000, 0.1)],
+    "quick": [(0, 128, 4000, 0.2), (1, 128, 4000, 0.1), (12, 192, 4000, 0.1), (20, 256, 8000, 0.1)],
     "small": [(0, 256, 4000, 0.3), (4, 256, 8000, 0.2), (20, 512, 16_000, 0.1)],
 }
 _FINE_TUNING_EPOCHS, _PRETRAINED_EPOCHS, _BYTES_PER_TARGET_TOKEN = 20, 2, 7
@@ -185,7 +186,7 @@ def values_for(megabytes: float, scale: str) -> dict[str, Any]:
     if scale not in _SIZES:
         return {}
     _, width, vocabulary, dropout = max(row for row in _SIZES[scale] if megabytes >= row[0])
-    steps = _REFERENCE_STEPS * (megabytes / _REFERENCE_MEGABYTES) ** 0.5
+    steps = _REFERENCE_STEPS[scale] * (megabytes / _REFERENCE_MEGABYTES) ** 0.5
     return {
         "train.steps": int(min(max(round(steps, -2), _FEWEST_STEPS), _MOST_STEPS[scale])),
         "data.vocab_size": vocabulary,
