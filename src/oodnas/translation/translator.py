@@ -17,7 +17,7 @@ from oodnas.data.text import Languages, Pair
 from oodnas.data.token_store import Indices, Sentences, padded_offers
 from oodnas.data.tokenizer import Subwords, Tokenizer
 from oodnas.errors import SettingsError
-from oodnas.lexicon.linking import Linker
+from oodnas.lexicon.completion import Completer
 from oodnas.lexicon.offering import Offerer
 from oodnas.lexicon.table import Lexicon
 from oodnas.limits import MAX_BATCH_SIZE, MAX_BEAM
@@ -222,8 +222,8 @@ class BeamTranslator(BaseTranslator):
         return Offerer(self.lexicon or Lexicon({}), self.tokenizer)
 
     @cached_property
-    def _linker(self) -> Linker:
-        return Linker(self.offerer.lexicon)
+    def _completer(self) -> Completer:
+        return Completer(self.offerer.lexicon)
 
     def search_batch(self, sources: list[Sequence[int]], masked: list[MaskedSentence] | None, beam: Beam) -> Found:
         source = Sentences.from_lists(sources).padded(np.arange(len(sources)))
@@ -240,7 +240,7 @@ class BeamTranslator(BaseTranslator):
     def completed(self, source: Sequence[int], tokens: list[int], most_seen: int) -> list[int]:
         """Return the translation's tokens, with the words that it left out put back."""
         ours, theirs = (self.tokenizer.spell(ids)[0].strip() for ids in (source, tokens))
-        return self.tokenizer.encode_word(self._linker.completed(ours, theirs, most_seen), after_a_space=True)
+        return self.tokenizer.encode_word(self._completer.completed(ours, theirs, most_seen), after_a_space=True)
 
 
 def _with_line_ends(lines: list[list[Translation]], ends: list[str], count: int) -> list[Translation]:
