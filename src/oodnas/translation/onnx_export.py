@@ -64,7 +64,9 @@ def trace(model: Seq2Seq) -> tuple[bytes, bytes]:
         ]
         example = [torch.cat([x, x[:2]]) if "hypothesis" in name else x.clone() for name, x in parts.items()]
         both_axes = {0: any_size, 1: any_size}
-        sizes = [both_axes, both_axes, None, [dict.fromkeys(range(x.dim()), any_size) for x in example]]
+        # An axis of size 1 stays fixed. If it could vary, the tracer would equate it with what it is broadcast to.
+        free = [{axis: any_size for axis, size in enumerate(x.shape) if size > 1} for x in example]
+        sizes = [both_axes, both_axes, None, free]
         inputs, outputs = ["previous", "parents", "position", *parts], ["log_probs", *(f"next_{n}" for n in changing)]
         arguments = (previous, parents, torch.tensor([steps]), example)
         return (
@@ -76,7 +78,8 @@ def trace(model: Seq2Seq) -> tuple[bytes, bytes]:
 def _offers(source: Tensor, pieces: int) -> Tensor:
     """Return made-up offers, in which each token is a word that has itself as a candidate `pieces` times."""
     offers = torch.zeros(len(source), pieces * source.size(1), len(Field), dtype=torch.int64)
-    offers[..., Field.TOKEN], offers[..., Field.COMPLETES] = source.repeat_interleave(pieces, 1), 1
+    offers[..., Field.TOKEN] = tokens = source.repeat_interleave(pieces, 1)
+    offers[..., Field.COMPLETES] = tokens != EOS  # the end of the sentence is always due
     offers[..., Field.WORD] = offers[..., Field.ANCHOR] = torch.arange(offers.size(1)) // pieces
     return offers
 
