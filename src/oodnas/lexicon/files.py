@@ -9,6 +9,7 @@ from itertools import product
 from pathlib import Path
 
 from oodnas.data.formats.lines import read_lines
+from oodnas.data.formats.lists import cell_text
 from oodnas.data.formats.streams import InputFile
 from oodnas.data.text import excerpt, tidy
 from oodnas.errors import DataError
@@ -33,12 +34,12 @@ def read_lexicon(folder: Path, required: bool = False) -> Lexicon | None:
     learned: dict[str, Entry] = {}
     fixed = {}
     for number, line in enumerate(read_lines(InputFile(path)), 1):
-        match line.split("\t"):
+        match list(map(cell_text, line.split("\t"))):
             case [source, own, share, seen, check, *_] if check == _check(source, own) and _are_numbers(share, seen):
                 translations = (*learned.get(source, (0, ()))[1], (own, min(int(share), 100)))
                 learned[source] = Entry(int(seen), tuple(sorted(translations, key=lambda one: -one[1])))
-            case [source, own, *_] if tidy(source) and tidy(own):
-                fixed[tidy(source)] = tidy(own)
+            case [source, own, *_] if source and own:
+                fixed[source] = own
             case _ if tidy(line):
                 raise DataError(f"{path}, line {number}: '{excerpt(line)}' must be words, a tab and their translation.")
     return Lexicon(learned, fixed)
@@ -59,4 +60,4 @@ def _are_numbers(*cells: str) -> bool:
 
 
 def _check(source: str, translation: str) -> str:
-    return _CHECKS[zlib.crc32(f"{source}\t{translation}".encode()) % len(_CHECKS)]
+    return _CHECKS[zlib.crc32(f"{tidy(source)}\t{tidy(translation)}".encode()) % len(_CHECKS)]

@@ -59,7 +59,7 @@ def word_senses(pairs: Iterable[Pair], languages: Languages, origin: object) -> 
 
 def _rows(pairs: Iterable[Pair], origin: object, is_glossary: bool) -> list[Pair]:
     """Return the tidied rows. Refuse lines that have another mark in place of the tab."""
-    rows = [(term, _cell(translation)) for cell, translation in pairs if (term := _cell(cell))]
+    rows = [(term, cell_text(translation)) for cell, translation in pairs if (term := cell_text(cell))]
     alone = [term for term, translation in rows if not translation and not term.startswith("#")]
     if is_glossary or 2 * len(alone) > len(rows):  # a word list may have headings and remarks
         marked = [(term, found[0]) for term in alone if (found := _FOR_A_TAB.search(term, 1, len(term) - 1))]
@@ -74,7 +74,7 @@ def _rows(pairs: Iterable[Pair], origin: object, is_glossary: bool) -> list[Pair
     return rows
 
 
-def _cell(text: str) -> str:
+def cell_text(text: str) -> str:
     """A spreadsheet quotes a cell that holds a comma or a quote. Other quotes belong to the term."""
     text = tidy(text)
     return quoted[1].replace('""', '"').strip() if text[:1] == '"' and (quoted := _QUOTED.fullmatch(text)) else text
