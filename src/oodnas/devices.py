@@ -146,6 +146,8 @@ def tune_allocator(lean: bool = False) -> None:
         mallopt(trim_threshold, 2**30)
         mallopt(mmap_threshold, 2**20 if lean else 2**23)
         os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+    for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(name, "256")  # oneDNN keeps buffers for each shape, and the offers make many shapes
 
 
 def describe_device(device: torch.device) -> str:
