@@ -1,4 +1,5 @@
-# P-DARTS: the supernet deepens in stages, and each node loses its weakest candidates between them.
+# P-DARTS: each node loses its weakest candidates between stages. The supernet also deepens, unless space.per_layer is
+# set, as it is by default.
 # W, delta and A restart in each stage, unless search.keep_weights is set.
 name: pdarts
 stages: 3
