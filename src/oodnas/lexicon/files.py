@@ -35,7 +35,9 @@ def read_lexicon(folder: Path, required: bool = False) -> Lexicon | None:
     fixed = {}
     for number, line in enumerate(read_lines(InputFile(path)), 1):
         match list(map(cell_text, line.split("\t"))):
-            case [source, own, share, seen, check, *_] if check == _check(source, own) and _are_numbers(share, seen):
+            case [source, own, share, seen, check, *_] if check == _check(source, own):
+                if not (share.isdecimal() and seen.isdecimal()):
+                    raise DataError(f"{path}, line {number}: write the third and fourth columns as plain digits.")
                 translations = (*learned.get(source, (0, ()))[1], (own, min(int(share), 100)))
                 learned[source] = Entry(int(seen), tuple(sorted(translations, key=lambda one: -one[1])))
             case [source, own, *_] if source and own:
@@ -53,10 +55,6 @@ def write_lexicon(folder: Path, lexicon: Lexicon) -> None:
         for own, share in entry.translations
     ]
     write_text(folder / FILE_NAME, "".join(rows))
-
-
-def _are_numbers(*cells: str) -> bool:
-    return all(map(str.isdecimal, cells))
 
 
 def _check(source: str, translation: str) -> str:
