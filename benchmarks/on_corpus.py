@@ -13,11 +13,13 @@ from oodnas.corpora.prepare import prepare
 from oodnas.data.batching import BatchStream
 from oodnas.training.rewriting import Rewriting
 
-SEARCH = ["space=wide", "model=tiny", "search.batch_tokens=2048", "hypergradient=darts"]
+HEADS = "space.output_heads=[softmax,pointer,lexical,lexical_pointer]"  # the release has no lexicon
+SEARCH = ["space=wide", HEADS, "model=tiny", "search.batch_tokens=2048", "hypergradient=darts"]
 
 
 def _beside_the_release(name: str, line: list[str], count: int, rounds: int, target: float) -> list[Figure]:
-    with steppers((line, True), (line, False)) as takers:
+    without_offers = ["space.offers=[nowhere]"] if HEADS in line else []
+    with steppers((line, True), ([*line, *without_offers], False)) as takers:
         release, ours = in_turn(takers, count, rounds)
     assert ours[0].parameters == release[0].parameters
     times = f"{median_seconds(ours):.3f} s and {median_seconds(release):.3f} s"

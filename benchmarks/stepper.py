@@ -42,7 +42,8 @@ def build(overrides: list[str], operations: list[str] | None, device_name: str):
         kept = {node: tuple(n for n in names if n in (operations or names)) for node, names in candidates.items()}
         blueprint = blueprints.SearchBlueprint(settings, kept, plan_stages(settings.search, settings.model, space)[-1])
     else:
-        blueprint = blueprints.TrainingBlueprint(settings, architecture.SHIPPED["transformer"].candidates())
+        shipped = architecture.SHIPPED[settings.architecture or "transformer"]
+        blueprint = blueprints.TrainingBlueprint(settings, shipped.candidates())
     return settings, blueprint.build(data, device)
 
 

@@ -13,10 +13,12 @@ import oodnas
 from benchmarks.documents.independent import READERS, WRITERS, written
 from oodnas.corpora.sources import open_source
 from oodnas.data.formats.streams import InputFile
+from oodnas.data.token_store import TokenPairs
 from oodnas.documents import format_of_file, read_document, translate_document
+from oodnas.lexicon.learning import LearnedLexicons
+from oodnas.lexicon.linking import linked_words
 from oodnas.report.tables import text_table
 from oodnas.settings import Source
-from oodnas.training.lexicon import Lexicon
 
 TOGETHER = 3  # sentences in one quotation
 
@@ -67,11 +69,12 @@ def quality(model, pairs):
 
 def markup(model, pairs, corpus):
     """Mark a word, or two in a row, whose translations the corpus shows, and see whether the tags go around those."""
-    lexicon, counts = Lexicon(corpus), {1: [0, 0, 0], 2: [0, 0, 0]}
+    lexicon = LearnedLexicons(TokenPairs.encode(corpus, model.tokenizer), model.tokenizer).whole
+    counts = {1: [0, 0, 0], 2: [0, 0, 0]}
     sources = [source for source, _ in pairs]
     cases = []
     for number, (source, plain) in enumerate(zip(sources, model.translate(sources), strict=True)):
-        links, words = dict(lexicon.links((source, plain))), re.findall(r"\w+", source)
+        links, words = dict(linked_words(lexicon, (source, plain))), re.findall(r"\w+", source)
         for size in counts:
             runs = [words[at : at + size] for at in range(len(words) - size + 1)]
             if runs := [

@@ -88,6 +88,8 @@ def _move(module: torch.nn.Module, device: torch.device) -> torch.nn.Module:
     for part in module.modules():
         for name, parameter in list(part.named_parameters(recurse=False)):
             setattr(part, name, torch.nn.Parameter(parameter.detach().to(device)))
+        for name, buffer in list(part.named_buffers(recurse=False)):
+            setattr(part, name, buffer.to(device))
     return module
 
 

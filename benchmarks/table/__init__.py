@@ -23,6 +23,8 @@ Row = dict[str, Any]
 RESULTS = Path(__file__).with_name("results")
 # Nothing is left to auto, so that rows stay comparable when the recipe's rules change.
 TRAINING = [
+    "space.exclude=[following,into_encoder,into_both]",  # the recorded rows were drawn without the lexicon
+    "decode.beam=4",
     *("scale=quick", "space.include=[rotary]", "space.budget=null", "model=tiny", "model.dropout=0.1"),
     *("data.vocab_size=4000", "data.pseudo_ood=true", "train.steps=1200", "train.lr=0.006", "train.weight_decay=0.1"),
 ]

@@ -28,15 +28,16 @@ def train_row(settings: Settings, corpus: Corpus, name: str, architecture: Archi
 
 def _train(settings: Settings, corpus: Corpus, architecture: Architecture, device: torch.device) -> Row:
     data, started = prepare(settings.data, quiet=True), time.perf_counter()
-    texts = Texts(settings, data, corpus.choose_on, _PROBED_PAIRS)
-    trainer = TrainingBlueprint(settings, architecture.candidates()).build(data, device)
+    blueprint = TrainingBlueprint(settings, architecture.candidates())
+    texts, trainer = Texts(blueprint, data, corpus.choose_on, _PROBED_PAIRS), blueprint.build(data, device)
     model, curves = trainer.model, {}
     for point, halvings in enumerate(_HALVINGS):
         while trainer.count < settings.train.steps >> halvings:
             trainer.step()
         with seeded(0, device):
             curves[trainer.count] = texts.measure(model, learns_shifts=point < _EARLY)
-    translator = Translator(model.eval(), data.tokenizer, architecture, TranslatorConfig.of_run(settings, slots=True))
+    config, lexicon = TranslatorConfig.of_run(settings, slots=True), data.lexicon if model.uses_lexicon else None
+    translator = Translator(model.eval(), data.tokenizer, architecture, config, lexicon)
     scores = {}
     for test, pairs in (
         {"valid": data.valid[:_VALIDATION_PAIRS]} | {key: data.tests[key] for key in corpus.tests}

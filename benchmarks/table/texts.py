@@ -6,9 +6,9 @@ from oodnas.corpora.prepared import PreparedData
 from oodnas.data.batching import BatchStream
 from oodnas.data.token_store import TokenPairs
 from oodnas.model.seq2seq import Seq2Seq
+from oodnas.phases.blueprints import TrainingBlueprint
 from oodnas.search.discrepancy import build_discrepancy
 from oodnas.search.perturbations import Perturbation, build_perturbation
-from oodnas.settings import Settings
 from oodnas.training.rewriting import shifted_in_words
 from oodnas.training.update import set_rate
 from oodnas.training.validation import mean_nll_and_reliance
@@ -30,10 +30,10 @@ _LEARNED = {"paper": (1.0, "mmd", None), "worst_case": (-1.0, "centred_mmd", 0.5
 
 
 class Texts:
-    def __init__(self, settings: Settings, data: PreparedData, real: str, pairs: int) -> None:
-        self.settings, self.train = settings, data.train
+    def __init__(self, blueprint: TrainingBlueprint, data: PreparedData, real: str, pairs: int) -> None:
+        self.settings, self.train = blueprint.settings, blueprint.training_pairs(data)
         clean, pseudo_ood, domain = (
-            data.encode(text).sample(pairs) for text in (data.valid, data.pseudo_ood, data.tests[real])
+            blueprint.encode(data, text).sample(pairs) for text in (data.valid, data.pseudo_ood, data.tests[real])
         )
         self.fixed = {"clean": clean, "words": shifted_in_words(data, clean), "pseudo_ood": pseudo_ood, "real": domain}
 
@@ -54,7 +54,7 @@ class Texts:
         model.requires_grad_(False)
         for _ in range(_SHIFT_STEPS):
             shift = delta(batch := next(batches))
-            loss = sign * model(batch.source, batch.target, settings.search.label_smoothing, None, shift).smoothed
+            loss = sign * model(*batch.arguments(settings.search.label_smoothing, None, shift)).smoothed
             loss = loss - settings.lambda_mmd * discrepancy(model.embed(batch.source), shift, batch.source_mask)
             (delta.table.grad,) = torch.autograd.grad(loss, delta.table)
             delta.descend(optimizer, model, batch)
