@@ -1,8 +1,10 @@
 """Small models, batches and runs that many tests share."""
 
+import random
 import subprocess
 import sys
 from functools import cache
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -14,11 +16,14 @@ from oodnas.config.auto import with_provisional_values
 from oodnas.config.presets import Presets
 from oodnas.config.request import Request
 from oodnas.data.batching import BatchStream
-from oodnas.data.token_store import Sentences, TokenPairs
+from oodnas.data.token_store import Sentences, TokenPairs, padded_offers
+from oodnas.model.fast import Dropout
+from oodnas.model.offer_inputs import OFFER_INPUTS
 from oodnas.model.operations import DECODER_ONLY, OPERATIONS
 from oodnas.model.positions import POSITION_SCHEMES
 from oodnas.model.seq2seq import Seq2Seq
 from oodnas.model.space import Budget, SearchSpace
+from oodnas.offers import Kind
 from oodnas.pipeline.run import run
 from oodnas.problems.baselines import two_level_program
 from oodnas.problems.three_levels import three_level_program
@@ -117,6 +122,17 @@ def numbered_pairs(count, start=0):
     return [(f"this is line {n} of the text", f"das ist Zeile {n} des Textes") for n in range(start, start + count)]
 
 
+WORDS = ["".join(letters) for letters in product("bdgkl", "aeiou", "mnprs")]
+DICTIONARY = {word: f"{word}zo" for word in WORDS}
+
+
+def dictionary_pairs(count=400):
+    """The target has the words in reverse, so that place is no clue."""
+    rng = random.Random(0)
+    sentences = [rng.sample(WORDS, 3) for _ in range(count)]
+    return [(f"the {' '.join(words)}.", f"die {' '.join(map(DICTIONARY.get, words[::-1]))}.") for words in sentences]
+
+
 def training_pairs(data):
     rows = np.arange(len(data.train))
     sides = (map(data.tokenizer.decode, side.padded(rows).tolist()) for side in (data.train.source, data.train.target))
@@ -124,9 +140,10 @@ def training_pairs(data):
 
 
 def only(part):
-    """Candidates that put an operation in every node that can hold it, or use a position scheme or an output head."""
+    """Candidates that put an operation in every node that can hold it, or make other decisions, joined by `+`."""
     if part not in OPERATIONS:
-        return only("self_attention") | {"positions" if part in POSITION_SCHEMES else "output_head": (part,)}
+        decisions = dict.fromkeys(POSITION_SCHEMES, "positions") | dict.fromkeys(OFFER_INPUTS, "offers")
+        return only("self_attention") | {decisions.get(name, "output_head"): (name,) for name in part.split("+")}
     return {node: ("ffn" if part in DECODER_ONLY and "encoder" in node else part,) for node in NODES}
 
 
@@ -154,9 +171,28 @@ def padded(lengths, seed=0, vocab=VOCAB):
     return torch.tensor([sentence + [PAD] * (max(lengths) - len(sentence)) for sentence in sentences])
 
 
+def made_up_offers(ids):
+    """Each token is a word. It is offered as a copy and as two other pieces, and every third word ends a phrase."""
+    rows = []
+    for word, token in enumerate(ids[:-1]):
+        first, second = (4 + (token * factor) % 5 for factor in (2, 3))
+        candidates = {Kind.COPY: [token], Kind.BEST: [first, second]} | (
+            {Kind.PHRASE: [second]} if word % 3 > 1 else {}
+        )
+        for kind, pieces in candidates.items():
+            facts = kind == Kind.PHRASE, (token + kind) % 8, token % 7, token % 4 == 0
+            rows += [(piece, word, word, kind, n, n == len(pieces) - 1, *facts) for n, piece in enumerate(pieces)]
+    return np.array([*rows, (EOS, len(ids) - 1, len(ids) - 1, Kind.COPY, 0, 0, 0, 7, 6, 0)], np.int32)
+
+
+def offers_for(source):
+    return torch.from_numpy(padded_offers([made_up_offers(row[row != PAD].tolist()) for row in source]))
+
+
 def token_pairs(count=40):
     lengths = [3 + n % 5 for n in range(count)]
-    return TokenPairs(*(Sentences.from_lists(random_sentences(lengths[::way], seed=way + 1)) for way in (1, -1)))
+    pairs = TokenPairs(*(Sentences.from_lists(random_sentences(lengths[::way], seed=way + 1)) for way in (1, -1)))
+    return pairs.offered_by(made_up_offers)
 
 
 def make_program(*overrides, dtype=torch.float64, device="cpu"):
@@ -177,6 +213,14 @@ def make_program(*overrides, dtype=torch.float64, device="cpu"):
     )
     program = three_level_program if settings.method.shift == "learned" else two_level_program
     return program(settings, Trainer(model, lower, settings.search), alphas, upper)
+
+
+def without_dropout(program):
+    """The following head has dropout of its own, whatever `model.dropout` says."""
+    for module in program.model.modules():
+        if isinstance(module, Dropout):
+            module.rate = 0
+    return program
 
 
 def flat(vector):

@@ -141,7 +141,7 @@ def test_bad_settings_fail_before_the_data_is_read(override, message, tmp_path, 
     [
         ("{", "not valid JSON"),
         ("[]", "no format version"),
-        ('{"format": 3}', "Upgrade"),
+        ('{"format": 4}', "Upgrade"),
         ('{"format": 2, "encoder": [["ffn", "ffn"], ["ffn"]], "decoder": ["ffn", "ffn"]}', "two for each layer"),
         ('{"format": 2, "encoder": ["ffn", "ffn"], "decoder": ["ffn", "ffn"], "positions": "rotory"}', "mean 'rotary'"),
         ('{"format": 1, "encoder": ["ffn"], "decoder": ["ffn", "ffn"]}', "two operations"),

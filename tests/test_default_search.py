@@ -15,7 +15,18 @@ from oodnas.problems.program import Program
 from oodnas.search.result import SearchResult
 from oodnas.settings.keys import flatten
 from oodnas.storage.files import write_json
-from tests.support import DEFAULT, flat, make_model, make_program, only, padded, run_toy, small_settings
+from tests.support import (
+    DEFAULT,
+    flat,
+    make_model,
+    make_program,
+    offers_for,
+    only,
+    padded,
+    run_toy,
+    small_settings,
+    without_dropout,
+)
 
 SEARCH = (DEFAULT, "search.steps=8", "search.warmup_steps=2", "select=top", "data.max_pairs=200", "until=search")
 STEPPING = (DEFAULT, "search.warmup_steps=0", "hypergradient.every=1", "search.lr=0.01")
@@ -31,9 +42,10 @@ def test_shifting_a_source_onto_another_gives_that_ones_loss(head):
     """The targets repeat both sources' tokens, so a head that still copied from the clean one would show."""
     model, source, other = make_model(only(head)), padded([6, 4]), padded([6, 4], seed=5)
     target = torch.cat([source[:, :3], other[:, :3]], 1)
-    shifted = model(source, target, 0.1, None, model.embed(other) - model.embed(source))
-    assert_close(shifted, model(other, target, 0.1))
-    assert shifted.nll != pytest.approx(model(source, target, 0.1).nll.item())
+    offers = offers_for(source)  # a shift leaves them as they are
+    shifted = model(source, target, 0.1, None, model.embed(other) - model.embed(source), offers)
+    assert_close(shifted, model(other, target, 0.1, offers=offers))
+    assert shifted.nll != pytest.approx(model(source, target, 0.1, offers=offers).nll.item())
 
 
 @pytest.mark.parametrize("head", ["lexical", "lexical_pointer"])
@@ -45,7 +57,7 @@ def test_the_shortcut_alone_carries_a_gradient_to_the_perturbation(head):
 
 
 def test_levels_two_and_three_judge_the_same_loss_on_the_same_text():
-    program = make_program(*STEPPING, "model.dropout=0.0", "perturbation.init_std=0.3")
+    program = without_dropout(make_program(*STEPPING, "perturbation.init_std=0.3"))
     program.step()
     batch = program.perturbation.cur_batch
     second, third = (level.training_step(batch) for level in (program.perturbation, program.architecture))
@@ -91,7 +103,7 @@ def test_a_later_stage_goes_on_from_what_the_last_one_learned(tmp_path, monkeypa
             for one in (program, earlier):
                 alphas = one.architecture.module
                 drawn = {key: [alphas.candidates[key].index(names[-1])] for key, names in candidates_of(program)}
-                losses.append(one.model(batch.source, batch.target, 0.0, alphas.mixture_of(drawn)).nll)
+                losses.append(one.model(*batch.arguments(0.0, alphas.mixture_of(drawn), None)).nll)
         assert_close(*losses)
         handed.append(len(new))
 

@@ -1,4 +1,4 @@
-"""A word list as people keep it becomes the dictionary of the words that a model never saw."""
+"""A word list as people keep it gives a model without offers the words that it never saw."""
 
 import shutil
 
@@ -7,9 +7,9 @@ import pytest
 import oodnas
 from oodnas.corpora.prepare import prepare
 from oodnas.errors import OodnasError
+from oodnas.lexicon.table import Lexicon
 from oodnas.pipeline.word_entries import read_word_list
-from oodnas.pipeline.word_list import dictionary_for
-from oodnas.text.dictionary import Dictionary
+from oodnas.pipeline.word_list import fixed_entries
 from tests.support import cli, run_toy, small_settings, write_corpus
 
 PAIRS = [(f"The dog sees {n} cats in a house.", f"Der Hund sieht {n} Katzen im Haus.") for n in range(60)]
@@ -26,7 +26,7 @@ def read(tmp_path):
         corpus = ("data=files", "data.src=en", "data.tgt=de", f"data.train={tmp_path / 'train'}")
         settings = small_settings(*corpus, f"data.dictionary={tmp_path / name}").data
         data = prepare(settings)
-        return dictionary_for(data, read_word_list(settings, data)).entries
+        return fixed_entries(data, read_word_list(settings, data)).fixed
 
     return read
 
@@ -64,10 +64,10 @@ def test_a_wrong_list_is_refused(read, text, cause):
 
 
 def test_an_entry_matches_whole_words_as_they_are_spelled():
-    dictionary = Dictionary({"bush": "Busch", "can": "Dose", "sea urchin": "Seeigel", "save": "speichern"})
+    lexicon = Lexicon({}, {"bush": "Busch", "can": "Dose", "sea urchin": "Seeigel", "save": "speichern"})
 
     def found(text):
-        return [(text[span.start : span.end], span.text) for span in dictionary.find(text)]
+        return [(text[start:end], own) for start, end, own in lexicon.find_fixed(text)]
 
     assert found("Bush can't see a bush-baby or a sea urchin in the bush.") == [
         ("sea urchin", "Seeigel"),

@@ -8,7 +8,7 @@ from oodnas.errors import SettingsError, StorageError
 from oodnas.model.architecture import SHIPPED, Architecture
 from oodnas.translation.ctranslate2 import export_ctranslate2
 from oodnas.translation.torch_translator import beam_search
-from tests.support import VOCAB, cli, make_model, random_sentences, run_toy
+from tests.support import VOCAB, cli, make_model, only, random_sentences, run_toy
 
 PIECES = ["<pad>", "<unk>", "<s>", "</s>", *map(str, range(4, VOCAB))]
 GREEDY = {"beam_size": 1, "suppress_sequences": [[piece] for piece in PIECES[:3]]}
@@ -39,6 +39,9 @@ def test_greedy_translations_and_scores_are_equal(tmp_path, architecture):
 def test_what_it_cannot_express_is_refused_by_name(tmp_path):
     with pytest.raises(SettingsError, match="no layer for glu"):
         export_ctranslate2(make_model(SHIPPED["paper_darts"].candidates()), PIECES, tmp_path / "out", {})
+    for part in ("following", "into_encoder", "into_both"):
+        with pytest.raises(SettingsError, match=f"no layer for {part}"):
+            export_ctranslate2(make_model(only(part)), PIECES, tmp_path / "out", {})
     with pytest.raises(SettingsError, match="norm=after"):
         export_ctranslate2(make_model(SHIPPED["transformer"].candidates(), "after"), PIECES, tmp_path / "out", {})
     assert list(tmp_path.iterdir()) == []

@@ -27,6 +27,7 @@ LINES = [
     *(f"{DEFAULT} hypergradient={name} search.warmup_steps=0 hypergradient.every=1" for name in ("darts", "sama")),
     f"method=bilevel compute.pass_tokens=32 compute.checkpointing=true {NARROW}",
     "method=convolutional recipe.copying_start=true",
+    "architecture=recommended recipe=robust",
     "space=wide method=random recipe=robust select=halving",
     WHOLE_SPACE,
     EXAMPLE,

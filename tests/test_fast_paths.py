@@ -15,11 +15,12 @@ from oodnas.data.batching import BatchStream
 from oodnas.data.pools import bucket_lengths
 from oodnas.data.token_store import Sentences, TokenPairs
 from oodnas.model import fast, softmax
+from oodnas.model.coverage import Offers
 from oodnas.model.fast import attention, depthwise_convolution
 from oodnas.model.operations.base import Context, Shape
 from oodnas.model.output_heads import OUTPUT_HEADS, mixed_loss
 from oodnas.tokens import PAD
-from tests.support import make_program, random_sentences
+from tests.support import make_program, offers_for, random_sentences
 from tests.test_compute import after_a_step
 
 CPU = torch.device("cpu")
@@ -68,7 +69,9 @@ def test_the_chunked_loss_and_its_gradients_equal_the_plain_ones(monkeypatch, na
     target[1, 2:] = PAD
     operands = [torch.rand(len(names)), torch.randn(3, 9, 16), torch.randn(20, 16) / 4, torch.randn(3, 9, 16)]
     weights, hidden, table, memory = (operand.requires_grad_() for operand in operands)
-    arguments = (heads, weights, hidden, table, Context(source != PAD, memory, source), target, 0.1)
+    offers = Offers(offers_for(source))
+    context = Context(source != PAD, memory, source, offers=offers, coverage=offers.along(target))
+    arguments = (heads.eval(), weights, hidden, table, context, target, 0.1)
     with torch.autocast("cpu", torch.bfloat16, enabled=in_bf16):
         losses = [mixed_loss(*arguments)]
     with fast.disabled():

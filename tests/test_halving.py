@@ -16,7 +16,7 @@ from oodnas.training.trainer import Trainer
 from tests.support import DEFAULT, budget_of, run_toy, small_settings
 
 HALVING = ("space=wide", "method=random", "select=halving", "select.size=4", "select.steps=4", "method.draws=null")
-BY_LOSS = (*HALVING, "select.judge_on=shifted", "select.judge_by=loss")
+BY_LOSS = (*HALVING, "select.judge_on=shifted", "data.max_pairs=300")  # in more, every toy word is common
 SHIFTED = (*BY_LOSS, "until=search")
 
 
@@ -49,8 +49,9 @@ def test_the_better_half_goes_on_beside_the_transformer_and_the_lowest_loss_wins
     assert not original.trials.exists()
 
 
-def test_by_default_the_highest_reliance_on_the_validation_text_goes_on_and_wins(tmp_path):
-    folder = run_toy(tmp_path, *HALVING, "data.ood_valid=null")
+def test_when_asked_the_highest_reliance_on_the_validation_text_goes_on_and_wins(tmp_path):
+    assert small_settings(*HALVING).select.judge_by == "loss"
+    folder = run_toy(tmp_path, *HALVING, "data.ood_valid=null", "select.judge_by=reliance")
     assert Standings.read(folder).judged_on == "valid"
     first, last = Standings.read(folder).rounds
     assert [one.candidate for one in last[1:]] == [
@@ -123,7 +124,8 @@ def test_a_diverging_candidate_drops_out(original, tmp_path, monkeypatch):
 
 
 def test_a_candidate_that_blows_up_and_stays_finite_does_not_win_by_its_reliance(original, tmp_path, monkeypatch):
-    doomed = Standings.read(original).rounds[0][1]
+    _, *proposals = Standings.read(original).rounds[0]
+    doomed = next(one for one in proposals if one.candidate.output_head != "following")  # that head could still copy
     diverge(monkeypatch, lambda model: model.count_parameters() == doomed.parameters, 10)
     first, last = losses(run_toy(tmp_path, *SHIFTED, "select.judge_by=reliance"))
     assert [candidate for candidate, _, nll in first if nll is None] == [doomed.candidate]

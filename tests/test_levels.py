@@ -77,7 +77,7 @@ def autograd_terms(program, random_state):
         shift = None if table is None else functional_call(delta, {"table": table}, (batch,))
         named = dict(zip(dict(model.named_parameters()), weights, strict=True))
         with replaying(state, CPU):
-            return functional_call(model, named, (batch.source, batch.target, 0.1, mixture, shift)).smoothed, shift
+            return functional_call(model, named, batch.arguments(0.1, mixture, shift)).smoothed, shift
 
     def stepped_weights(path):
         start = [value.clone().requires_grad_() for value in first.start]

@@ -1,4 +1,6 @@
-"""Equivalences that must hold for every operation, position scheme and output head."""
+"""Equivalences that must hold for every operation, position scheme, output head and way for offers to enter."""
+
+from dataclasses import replace
 
 import pytest
 import torch
@@ -10,24 +12,40 @@ from oodnas.model.architecture import Architecture
 from oodnas.model.fast import Dropout
 from oodnas.model.loss import smoothed_loss
 from oodnas.model.node import Node
+from oodnas.model.offer_inputs import OFFER_INPUTS
 from oodnas.model.operations import OPERATIONS
 from oodnas.model.operations.base import Context, Shape
 from oodnas.model.output_heads import OUTPUT_HEADS
+from oodnas.model.output_heads.following import skipping_costs
 from oodnas.model.positions import POSITION_SCHEMES
 from oodnas.model.softmax import softmax_loss
 from oodnas.tokens import BOS, PAD
-from tests.support import flat, make_model, only, padded, space_of
+from tests.support import flat, make_model, offers_for, only, padded, space_of
 
-PARTS = [*OPERATIONS, *POSITION_SCHEMES, *OUTPUT_HEADS]
-every_operation = pytest.mark.parametrize("operation", PARTS)
+PARTS = [*OPERATIONS, *POSITION_SCHEMES, *OUTPUT_HEADS, *OFFER_INPUTS]
+ENDS = [f"{way}+{head}" for way in OFFER_INPUTS for head in OUTPUT_HEADS]
+every_operation = pytest.mark.parametrize("operation", [*OPERATIONS, *POSITION_SCHEMES, *ENDS])
 both_norms = pytest.mark.parametrize("norm", ["before", "after"])
 
 SOURCE_LENGTHS, TARGET_LENGTHS = (18, 3, 7), (5, 19, 2)  # the longest outrun the widest kernel
 SOURCE, TARGET = padded(SOURCE_LENGTHS, seed=1), padded(TARGET_LENGTHS, seed=2)
+OFFERS = offers_for(SOURCE)
+
+
+def context_of(model, source=SOURCE, target=TARGET, mixture=None):
+    context = model.encode(source, mixture, offers=offers_for(source))
+    return replace(context, coverage=context.offers and context.offers.along(target))
 
 
 def hidden(model, source=SOURCE, target=TARGET, mixture=None):
-    return model.decode(target, model.encode(source, mixture), mixture)
+    return model.decode(target, context_of(model, source, target, mixture), mixture)
+
+
+def log_probs(model, source=SOURCE, target=TARGET):
+    """As decoding has them, from one pass over the whole target."""
+    context = context_of(model, source, target)
+    found = model.log_probs(model.decode(target, context), context)
+    return found + skipping_costs(context.offers, context.coverage, found) if context.offers else found
 
 
 @pytest.fixture(scope="module")
@@ -51,7 +69,7 @@ def test_one_hot_supernet_equals_derived_model(everything, supernets, operation,
         for decision, names in everything.items()
     }
     assert_close(hidden(supernet, mixture=mixture), hidden(derived))
-    assert_close(supernet(SOURCE, TARGET, 0.1, mixture), derived(SOURCE, TARGET, 0.1))
+    assert_close(supernet(SOURCE, TARGET, 0.1, mixture, offers=OFFERS), derived(SOURCE, TARGET, 0.1, offers=OFFERS))
 
 
 @every_operation
@@ -59,7 +77,7 @@ def test_the_fast_paths_give_the_plain_loss_and_gradient(operation):
     model = make_model(only(operation))
 
     def loss_and_gradient():
-        loss = model(SOURCE, TARGET, 0.1)
+        loss = model(SOURCE, TARGET, 0.1, offers=OFFERS)
         return *loss, flat(torch.autograd.grad(loss.smoothed, model.parameters(), materialize_grads=True))
 
     with fast.disabled():
@@ -120,21 +138,21 @@ def test_fused_node_equals_a_plain_sum(side, subset):
 @both_norms
 def test_stepwise_decoding_equals_the_whole_pass(operation, norm):
     model = make_model(only(operation), norm)
-    state, previous, steps = model.start(SOURCE), torch.full((len(SOURCE),), BOS), []
+    state, previous, steps = model.start(SOURCE, OFFERS), torch.full((len(SOURCE),), BOS), []
     for tokens in TARGET.T:
-        log_probs, state = model.step(previous, state)
-        steps.append(log_probs)
+        found, state = model.step(previous, state)
+        steps.append(found)
         previous = tokens
-    assert_close(torch.stack(steps, 1), model.log_probs(hidden(model), model.encode(SOURCE)))
+    assert_close(torch.stack(steps, 1), log_probs(model))
 
 
 @every_operation
 @both_norms
 def test_a_sentence_alone_equals_the_same_in_a_padded_batch(operation, norm):
     model = make_model(only(operation), norm)
-    together = hidden(model)
+    together = log_probs(model)
     for row, (source_length, target_length) in enumerate(zip(SOURCE_LENGTHS, TARGET_LENGTHS, strict=True)):
-        alone = hidden(model, SOURCE[row : row + 1, :source_length], TARGET[row : row + 1, :target_length])
+        alone = log_probs(model, SOURCE[row : row + 1, :source_length], TARGET[row : row + 1, :target_length])
         assert_close(alone[0], together[row, :target_length])
 
 
@@ -142,7 +160,7 @@ def test_a_sentence_alone_equals_the_same_in_a_padded_batch(operation, norm):
 def test_no_future_token_leaks(operation):
     model, changed = make_model(only(operation)), TARGET.clone()
     changed[:, 9:] = 4
-    before, after = hidden(model), hidden(model, target=changed)
+    before, after = log_probs(model), log_probs(model, target=changed)
     assert_close(before[:, :10], after[:, :10])  # position 9 predicts token 9, so it must not see it
     assert not torch.allclose(before[:, 10], after[:, 10])
 

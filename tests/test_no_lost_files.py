@@ -66,7 +66,7 @@ def test_post_edited_translations_are_set_aside_when_the_run_goes_on(finished):
 
 
 def test_a_catalogue_that_was_filled_in_place_is_still_the_users(finished, tmp_path):
-    (path := tmp_path / "xb.po").write_text('msgid "kika"\nmsgstr "by hand"\n')
+    (path := tmp_path / "xb.po").write_text('msgid "kika"\nmsgstr "by hand"\n\nmsgid "lika"\nmsgstr ""\n')
     (tmp_path / "app.pot").write_text('msgid "kika"\nmsgstr ""\n')
     assert cli("translate", finished.path, "--input", path, "--output", path, "--force") == 0
     assert cli("translate", finished.path, "--input", tmp_path / "app.pot", "--output", path) == 1

@@ -11,6 +11,7 @@ import torch
 import oodnas
 from oodnas.errors import DamagedError
 from oodnas.model.architecture import FIXED_NODES, Architecture
+from oodnas.model.offer_inputs import OFFER_INPUTS
 from oodnas.model.operations import DECODER_ONLY, OPERATIONS
 from oodnas.model.output_heads import OUTPUT_HEADS
 from oodnas.model.positions import POSITION_SCHEMES
@@ -18,38 +19,40 @@ from oodnas.translation.beam import Beam
 from oodnas.translation.onnx_export import trace
 from oodnas.translation.onnx_translator import OnnxDecoder, OnnxEngine
 from oodnas.translation.torch_translator import TorchDecoder
-from tests.support import cli, make_model, padded
+from tests.support import cli, make_model, offers_for, padded
 
 HALVES = tuple(OPERATIONS)[::2], tuple(OPERATIONS)[1::2]
 
 
 @pytest.mark.parametrize(
-    ("half", "head", "names"),
+    ("half", "head", "way", "names"),
     [
-        (0, "pointer", HALVES[0]),
-        (1, "softmax", HALVES[1]),
-        (0, "lexical", ("self_attention", "ffn")),
-        (1, "lexical_pointer", ("self_attention", "cross_attention")),
+        (0, "pointer", "nowhere", HALVES[0]),
+        (1, "softmax", "nowhere", HALVES[1]),
+        (0, "lexical", "into_encoder", ("self_attention", "ffn")),
+        (1, "lexical_pointer", "into_both", ("self_attention", "cross_attention")),
+        (1, "following", "nowhere", ("identity", "ffn")),
     ],
 )
-def test_every_operation_scheme_and_head_decodes_as_in_torch(half, head, names, monkeypatch):
+def test_every_operation_scheme_and_head_decodes_as_in_torch(half, head, way, names, monkeypatch):
     """The encoder reaches one half's output through the head, and the other's through cross-attention.
 
-    A head sees only the last layer's output, so the two that remain need few operations under them.
+    A head sees only the last layer's output, so those that remain need few operations under them.
     """
-    assert (len(POSITION_SCHEMES), len(OUTPUT_HEADS)) == (2, 4)
+    assert (len(POSITION_SCHEMES), len(OUTPUT_HEADS), len(OFFER_INPUTS)) == (2, 5, 3)
     for side in FIXED_NODES:  # both attentions are among the operations too
         monkeypatch.setitem(FIXED_NODES, side, ())
     encoder = tuple("identity" if name in DECODER_ONLY else name for name in names)
-    architecture = Architecture(encoder, names, list(POSITION_SCHEMES)[half], head)
+    architecture = Architecture(encoder, names, list(POSITION_SCHEMES)[half], head, way)
     assert "cross_attention" in names or head != "softmax"
     model = make_model(architecture.candidates(), ("before", "after")[half], layers=len(names) // 2).float()
     engine = OnnxEngine(*trace(model))
     for lengths, beam in (((1,), 1), ((7, 2, 30, 4), 1), ((5, 9), 3)):
         source, search = padded(lengths), Beam(beam, 0.6, 1.0).search
+        given = [source, offers_for(source)][: 1 + model.uses_lexicon]
         with torch.inference_mode():
-            ours = search(TorchDecoder(model, source), source.numpy())
-        theirs = search(OnnxDecoder(engine, source.numpy()), source.numpy())
+            ours = search(TorchDecoder(model, *given), source.numpy())
+        theirs = search(OnnxDecoder(engine, *(part.numpy() for part in given)), source.numpy())
         assert [best.tokens for (best,) in theirs] == [best.tokens for (best,) in ours]
         assert np.allclose([best.score for (best,) in theirs], [best.score for (best,) in ours], rtol=1e-4)
 

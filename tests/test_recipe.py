@@ -1,7 +1,6 @@
 """What `recipe=robust` is made of."""
 
 import itertools
-import random
 from dataclasses import replace
 
 import numpy as np
@@ -13,6 +12,8 @@ from oodnas.corpora.prepare import prepare
 from oodnas.data import batching
 from oodnas.data.batching import BatchStream
 from oodnas.data.text import WORD
+from oodnas.lexicon.linking import linked_words
+from oodnas.lexicon.table import Lexicon
 from oodnas.model.architecture import SHIPPED
 from oodnas.model.initialisation import start_as_copier
 from oodnas.model.seq2seq import Seq2Seq
@@ -20,11 +21,12 @@ from oodnas.phases.blueprints import TrainingBlueprint
 from oodnas.search.selection import derive, likeliest_within, ranked
 from oodnas.settings import ModelSettings
 from oodnas.tokens import BOS, EOS
-from oodnas.training.lexicon import Lexicon
 from oodnas.training.rewriting import Rewriting
 from oodnas.translation.torch_translator import beam_search
 from tests.support import (
+    DICTIONARY,
     budget_of,
+    dictionary_pairs,
     make_model,
     only,
     run_toy,
@@ -34,15 +36,6 @@ from tests.support import (
 )
 
 CPU = torch.device("cpu")
-WORDS = ["".join(letters) for letters in itertools.product("bdgkl", "aeiou", "mnprs")]
-DICTIONARY = {word: f"{word}zo" for word in WORDS}
-
-
-def dictionary_pairs(count=400):
-    """The target has the words in reverse, so that place is no clue."""
-    rng = random.Random(0)
-    sentences = [rng.sample(WORDS, 3) for _ in range(count)]
-    return [(f"the {' '.join(words)}.", f"die {' '.join(map(DICTIONARY.get, words[::-1]))}.") for words in sentences]
 
 
 @pytest.fixture(scope="module")
@@ -57,9 +50,8 @@ def rewritten(data, share, seed=0, max_tokens=256):
     return training_pairs(replace(data, train=pairs))
 
 
-def test_the_lexicon_links_translations_and_shared_names_but_no_grammar():
-    lexicon = Lexicon(dictionary_pairs())
-    links = lexicon.links(("the bam Obi dun stranger", "die dunzo Fremder bamzo Obi"))
+def test_the_lexicon_links_translations_and_shared_names_but_no_grammar(data):
+    links = linked_words(data.lexicon, ("the bam Obi dun stranger", "die dunzo Fremder bamzo Obi"))
     assert dict(links) == {"bam": "bamzo", "dun": "dunzo", "Obi": "Obi"}
 
 
@@ -75,11 +67,8 @@ def test_a_word_is_replaced_whole_or_not_at_all(text, words):
     assert WORD.findall(text) == words
 
 
-def test_a_corpus_without_words_has_no_links():
-    assert Lexicon([("?!", "word"), ("...", "word")]).links(("?!", "word")) == []
-
-
 def test_an_invented_word_takes_the_place_of_a_word_and_of_its_translation(data):
+    data = data.knowing(Lexicon({}, DICTIONARY))  # of so few reversed pairs, a few words are learned wrongly
     changed = [(old, new) for old, new in zip(training_pairs(data), rewritten(data, 0.5), strict=True) if old != new]
     assert len(changed) / len(data.train) == pytest.approx(0.5, abs=0.07)
     for old, new in changed:
@@ -169,10 +158,11 @@ def test_a_search_joins_the_shortlist(tmp_path):
 
 
 def test_best_searches_then_halves_and_its_model_keeps_the_guard(tmp_path):
-    folder = run_toy(tmp_path, "experiment=best", "select.size=2", "data.max_pairs=300")
+    heads = ("select.heads=2", "space.exclude=[following]")  # at this width, it takes most of the budget
+    folder = run_toy(tmp_path, "experiment=best", "select.size=2", *heads, "data.max_pairs=300")
     results = folder.read_results()
     tried = [standing["architecture"] for standing in results["halving"]["rounds"][0]]
-    weights, budget = results["search"]["stages"][-1]["operations"], budget_of(small_settings("experiment=best"), 1.2)
+    weights, budget = results["search"]["stages"][-1]["operations"], budget_of(small_settings("experiment=best"), 1.5)
     assert tried[:2] == [SHIPPED["transformer"].to_json(), next(likeliest_within(weights, budget)).to_json()]
     assert tried[2].get("output_head", "softmax") == ranked(weights["output_head"])[1]
     assert results["architecture"] in tried

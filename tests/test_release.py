@@ -14,6 +14,7 @@ from oodnas.settings import Settings
 from oodnas.settings.keys import LOCATION_KEYS, flatten, is_under
 from oodnas.storage.migrations import upgrade_config
 from oodnas.storage.run_folder import RunFolder
+from tests.dice_lexicon import invent_words_as_released
 from tests.support import DEFAULT, ROOT, cli, small, space_of
 
 FIXTURES = ROOT / "tests/fixtures/release"
@@ -23,6 +24,11 @@ EXPECTED = json.loads((FIXTURES / "expected.json").read_text())
 @pytest.fixture(autouse=True)
 def in_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def released_word_links(monkeypatch):
+    invent_words_as_released(monkeypatch)
 
 
 @pytest.mark.parametrize("name", EXPECTED["curves"])
@@ -69,7 +75,7 @@ def change_defaults(tmp_path, monkeypatch):
         for name, edits in {
             "config.yaml": {"lambda_mmd: 1.5": "lambda_mmd: 0.5", "beam: 4": "beam: 2", "dropout: 0.1": "dropout: 0.3"},
             "scale/quick.yaml": {"steps: 1200": "steps: 1500", "lr: 3.0e-3": "lr: 0.1", "lr: 4.0e-3": "lr: 0.1"},
-            "recipe/robust.yaml": {"invented_words: 0.3": "invented_words: 0.6"},
+            "recipe/robust.yaml": {"invented_words: 0.3": "invented_words: 0.6", "beam: 2": "beam: 3"},
             "program/ours.yaml": {"paths: 2": "paths: 3", "distance: centred_mmd": "distance: mmd"},
         }.items():
             text = (conf / name).read_text()
@@ -106,7 +112,7 @@ def test_so_does_a_run_of_today_and_other_commands_are_still_refused(tmp_path, c
     change_defaults()
     assert oodnas.run(*line).folder == first.folder
     config = RunFolder(first.folder).read_config()
-    assert (config["search"]["paths"], config["search"]["lr"], config["decode"]["beam"]) == (2, 0.017, 4)
+    assert (config["search"]["paths"], config["search"]["lr"], config["decode"]["beam"]) == (2, 0.017, 2)
     for other, key in (([*line, "train.lr=0.1"], "train.lr"), (line[:-1], "seed"), ([*line, "recipe=plain"], "recipe")):
         with pytest.raises(OtherRunError, match=key):
             oodnas.run(*other, f"out='{first.folder}'")

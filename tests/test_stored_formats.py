@@ -1,4 +1,4 @@
-"""What formats 1 and 2 stored must open in every later release. Never remake these fixtures: add a folder."""
+"""What formats 1 to 3 stored must open in every later release. Never remake these fixtures: add a folder."""
 
 import json
 import shutil
@@ -10,12 +10,15 @@ from oodnas.config.request import compose_settings
 from oodnas.errors import OtherRunError
 from oodnas.pipeline.run import run
 from oodnas.storage.run_folder import RunFolder
-from tests.support import ROOT, cli
+from tests.dice_lexicon import invent_words_as_released
+from tests.support import ROOT, cli, run_toy
 
 FIXTURES = ROOT / "tests/fixtures/format1"
 EXPECTED = json.loads((FIXTURES / "expected.json").read_text())
 FORMAT_2 = ROOT / "tests/fixtures/format2"
 HALF_DONE = json.loads((FORMAT_2 / "expected.json").read_text())
+FORMAT_3 = ROOT / "tests/fixtures/format3"
+WITH_A_DICTIONARY = json.loads((FORMAT_3 / "expected.json").read_text())["finished"]
 
 
 def test_a_model_translates_as_it_did():
@@ -43,18 +46,20 @@ def test_a_run_stored_without_a_recipe_is_a_plain_one(tmp_path):
         run(compose_settings([*EXPECTED["finished"]["overrides"], "recipe.copying_start=true", f"out={folder}"]))
 
 
-def resumed(name, tmp_path, monkeypatch):
+def resumed(name, tmp_path, monkeypatch, fixtures=FORMAT_2):
     monkeypatch.chdir(tmp_path)
-    expected = HALF_DONE[name]
-    folder = RunFolder(shutil.copytree(FORMAT_2 / name, tmp_path / expected["folder"]))
+    expected = json.loads((fixtures / "expected.json").read_text())[name]
+    folder = RunFolder(shutil.copytree(fixtures / name, tmp_path / expected["folder"]))
     assert cli("run", *expected["command"].split()) == 0
     assert list(tmp_path.glob("runs/*/*")) == [folder.path]
     return folder, expected
 
 
-@pytest.mark.parametrize("name", ["default", "needless", "best_halving"])
-def test_a_run_of_format_2_ends_as_it_would_have(tmp_path, monkeypatch, name):
-    folder, expected = resumed(name, tmp_path, monkeypatch)
+@pytest.mark.parametrize("path", ["format2/default", "format2/needless", "format2/best_halving", "format3/searching"])
+def test_a_half_finished_run_ends_as_it_would_have(tmp_path, monkeypatch, path):
+    invent_words_as_released(monkeypatch)
+    stored = FIXTURES.parent / path
+    folder, expected = resumed(stored.name, tmp_path, monkeypatch, stored.parent)
     assert folder.read_results()["architecture"] == expected["architecture"]
     losses = [record["weights/loss"] for record in folder.metrics.read()]
     assert losses[-4:] == pytest.approx(expected["last_losses"], rel=1e-4)
@@ -78,3 +83,29 @@ def test_the_old_command_with_what_it_implied_is_the_same_run(tmp_path, monkeypa
     for _ in range(2):
         run = oodnas.run(*expected["command"].split(), *more.split())
     assert (run.folder, run.results["architecture"]) == (tmp_path / expected["folder"], expected["architecture"])
+
+
+def test_a_default_search_of_format_3_goes_on_in_its_own_space(tmp_path, monkeypatch):
+    before = RunFolder(FORMAT_3 / "searching").metrics.read()
+    folder, _ = resumed("searching", tmp_path, monkeypatch, FORMAT_3)
+    config = folder.read_config()
+    assert folder.metrics.read()[: len(before)] == before
+    assert (config["space"]["offers"], config["space"]["budget"], config["decode"]["beam"]) == (["nowhere"], 1.2, 4)
+    assert not list(folder.model.glob("*.tsv"))
+
+
+def test_a_model_with_a_dictionary_translates_as_it_did_and_is_reported(tmp_path, capsys):
+    folder, translations = shutil.copytree(FORMAT_3 / "finished", tmp_path / "run"), WITH_A_DICTIONARY["translations"]
+    assert oodnas.load(folder).translate(translations) == list(translations.values())
+    assert cli("report", folder) == 0
+    assert f"{WITH_A_DICTIONARY['chrf']:.1f}" in capsys.readouterr().out
+
+
+def test_its_dictionary_outlasts_scoring_again_and_fine_tuning(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(FORMAT_3 / "finished", "finished")
+    (tmp_path / "words.tsv").write_text("xa\txb\nzzyzx\tquux\nsea urchin\tSeeigel\nSave\tspeichern\n")
+    scored = oodnas.run(*WITH_A_DICTIONARY["command"].split(), "out=finished", "decode.beam=1")
+    assert scored.results["decode"]["beam"] == 1
+    tuned = run_toy(tmp_path / "tuned", "init_from=finished", "model.ffn=16", "data.max_pairs=300")
+    assert [oodnas.load(folder).translate(["Zzyzx"]) for folder in ("finished", tuned.model)] == [["Quux"]] * 2

@@ -19,12 +19,11 @@ def cells_of(table):
     return {row[1]: list(filter(None, row[2:])) for row in rows}
 
 
-def test_a_row_has_its_curves_on_every_text_and_its_scores(monkeypatch):
+@pytest.mark.parametrize("name", ["transformer", "recommended"])
+def test_a_row_has_its_curves_on_every_text_and_its_scores(monkeypatch, name):
     monkeypatch.setattr("benchmarks.table.texts._SHIFT_STEPS", 2)
     settings = small_settings("train.steps=8", "data.pseudo_ood=true", "data.max_pairs=300")
-    row = json.loads(
-        json.dumps(train_row(settings, Corpus("xb", "", {"abroad": ""}, 1), "one", SHIPPED["transformer"]))
-    )
+    row = json.loads(json.dumps(train_row(settings, Corpus("xb", "", {"abroad": ""}, 1), "one", SHIPPED[name])))
     assert list(row["curves"]) == ["1", "2", "4", "8"]
     first, last = row["curves"]["1"], row["curves"]["8"]
     assert first.keys() == TEXTS.keys()

@@ -23,6 +23,7 @@ from tests.support import (
     flat,
     make_model,
     make_program,
+    offers_for,
     only,
     padded,
     run_toy,
@@ -81,7 +82,9 @@ def test_drawn_candidates_compute_what_the_whole_mixture_does_with_the_others_at
             key: torch.zeros(len(candidates[key])).index_put((torch.tensor(indices),), weights)
             for key, (indices, weights) in drawn.items()
         }
-        torch.testing.assert_close(model(source, target, 0.1, drawn), model(source, target, 0.1, whole))
+        torch.testing.assert_close(
+            *(model(source, target, 0.1, one, None, offers_for(source)) for one in (drawn, whole))
+        )
 
 
 def test_every_candidate_comes_round_equally_often_and_meets_new_rivals():
@@ -118,7 +121,10 @@ def test_reliance_is_the_rise_in_loss_under_a_neighbours_source():
     shift = torch.randn_like(model.embed(batch.source))
     with model.evaluating():
         nll, reliance = nll_and_reliance(model, batch, path, shift)
-        own, other = (model(batch.source.roll(n, 0), batch.target, 0.0, path, shift.roll(n, 0)).nll for n in (0, 1))
+        own, other = (
+            model(batch.source.roll(n, 0), batch.target, 0.0, path, shift.roll(n, 0), batch.offers.roll(n, 0)).nll
+            for n in (0, 1)
+        )
     assert own != other
     torch.testing.assert_close((nll, reliance), (own, other - own))
 
@@ -182,7 +188,7 @@ def test_a_budget_counts_what_the_model_has(measure):
 
 
 def test_draws_and_a_searchs_proposals_keep_within_the_budget():
-    space = budgeted_space(*WIDE, "space.budget=0.9")
+    space = budgeted_space(*WIDE, "space.budget=0.9", "space.exclude=[following,into_encoder,into_both]")
     liking = {"self_attention": 50.0, "glu": 20.0, "pointer": 1e6}
     table = {key: {name: liking.get(name, 1.0) for name in names} for key, names in space.candidates.items()}
     proposals = list(islice(likeliest_within(table, space.budget), 20))

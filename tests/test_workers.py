@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import time
+from dataclasses import replace
 
 import psutil
 import pytest
@@ -11,7 +12,9 @@ from safetensors.torch import load_file
 from torch.testing import assert_close
 
 from oodnas.errors import Stopped
+from oodnas.model.architecture import SHIPPED
 from oodnas.problems.program import Program
+from oodnas.storage.files import write_json
 from oodnas.storage.run_folder import RunFolder
 from oodnas.storage.sweep import read_jobs
 from tests.support import command, run_toy, small
@@ -46,6 +49,20 @@ def test_two_processes_take_over_from_one_and_equal_it(tmp_path, monkeypatch):
     # A key's bias has no gradient but rounding error, which Adam scales up to whole steps.
     weights = (load_file(folder.model / "model.safetensors") for folder in (shared, alone))
     assert_close(*({k: v for k, v in each.items() if "bias" not in k} for each in weights), rtol=0, atol=1e-4)
+
+
+def test_two_processes_train_with_a_lexicon_and_a_word_list_as_one_does(tmp_path):
+    (words := tmp_path / "words.tsv").write_text("xa\txb\nzzyzx\tquux\n")
+    architecture = replace(SHIPPED["transformer"], offers="into_both")  # the following head always has dropout
+    write_json(path := tmp_path / "architecture.json", architecture.to_json())
+    line = (f"architecture={path}", f"data.dictionary={words}", "data.max_pairs=300", "model.dropout=0", "until=train")
+    alone, shared = run_toy(tmp_path / "alone", *line), RunFolder(tmp_path / "shared")
+    arguments = small(*line, f"out={shared.path}")
+    process = subprocess.run([*TORCHRUN, *arguments], capture_output=True, text=True, timeout=200)
+    assert process.returncode == 0, process.stderr
+    ours, theirs = ([record["weights/loss"] for record in folder.metrics.read()] for folder in (shared, alone))
+    assert ours == pytest.approx(theirs, rel=1e-3)
+    assert (shared.model / "lexicon.tsv").read_text() == (alone.model / "lexicon.tsv").read_text()
 
 
 def test_when_a_worker_dies_all_exit_and_say_so(tmp_path):
