@@ -17,7 +17,6 @@ from oodnas.config.presets import Presets
 from oodnas.config.request import Request
 from oodnas.data.batching import BatchStream
 from oodnas.data.token_store import Sentences, TokenPairs, padded_offers
-from oodnas.model.fast import Dropout
 from oodnas.model.offer_inputs import OFFER_INPUTS
 from oodnas.model.operations import DECODER_ONLY, OPERATIONS
 from oodnas.model.positions import POSITION_SCHEMES
@@ -213,14 +212,6 @@ def make_program(*overrides, dtype=torch.float64, device="cpu"):
     )
     program = three_level_program if settings.method.shift == "learned" else two_level_program
     return program(settings, Trainer(model, lower, settings.search), alphas, upper)
-
-
-def without_dropout(program):
-    """The following head has dropout of its own, whatever `model.dropout` says."""
-    for module in program.model.modules():
-        if isinstance(module, Dropout):
-            module.rate = 0
-    return program
 
 
 def flat(vector):

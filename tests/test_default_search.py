@@ -25,7 +25,6 @@ from tests.support import (
     padded,
     run_toy,
     small_settings,
-    without_dropout,
 )
 
 SEARCH = (DEFAULT, "search.steps=8", "search.warmup_steps=2", "select=top", "data.max_pairs=200", "until=search")
@@ -57,7 +56,7 @@ def test_the_shortcut_alone_carries_a_gradient_to_the_perturbation(head):
 
 
 def test_levels_two_and_three_judge_the_same_loss_on_the_same_text():
-    program = without_dropout(make_program(*STEPPING, "perturbation.init_std=0.3"))
+    program = make_program(*STEPPING, "model.dropout=0.0", "perturbation.init_std=0.3")
     program.step()
     batch = program.perturbation.cur_batch
     second, third = (level.training_step(batch) for level in (program.perturbation, program.architecture))

@@ -16,7 +16,7 @@ from oodnas.training.trainer import Trainer
 from tests.support import DEFAULT, budget_of, run_toy, small_settings
 
 HALVING = ("space=wide", "method=random", "select=halving", "select.size=4", "select.steps=4", "method.draws=null")
-BY_LOSS = (*HALVING, "select.judge_on=shifted", "data.max_pairs=300")  # in more, every toy word is common
+BY_LOSS = (*HALVING, "select.judge_on=shifted")
 SHIFTED = (*BY_LOSS, "until=search")
 
 

@@ -86,7 +86,7 @@ def test_words_are_learned_from_and_into_a_script_without_spaces(learn, script):
     into, out_of = (learn([pair[::way] for pair in pairs]).whole for way in (1, -1))
     assert best(into, words) == words
     assert best(out_of, words.values()) == {own: word for word, own in words.items()}
-    spaced, unspaced = " ".join(WORDS[:4]), "".join(map(words.get, WORDS[:4]))
+    spaced, unspaced = " ".join(words), "".join(words.values())
     assert (into.word_for_word(spaced), out_of.word_for_word(unspaced)) == (unspaced, spaced)
 
 
@@ -204,6 +204,7 @@ GERMAN = dict(zip(SEEN, ["der", "Hund", "sieht", "alte", "Haus", "heute"], stric
         ("The dog sees the old house.", "Das alte Haus sieht der Hund.", 50, "Das alte Haus sieht der Hund."),
         ("The dog sees old house.", "Der Hund sieht altes Haus.", 50, "Der Hund sieht altes Haus."),
         ("The dog sees Obi!", "Der Hund sieht", 0, "Der Hund sieht Obi!"),
+        ("Today the dog sees.", "Der Hund sieht.", 50, "Heute der Hund sieht."),
         ("Obi sees the house.", "Sieht das Haus.", 0, "Obi sieht das Haus."),
         ("The dog sees Obi.", "Der Hund sieht Quatschwort.", 0, "Der Hund sieht Obi."),
         ("The dog sees 5 %.", "Der Hund sieht 5.", 0, "Der Hund sieht 5 %."),

@@ -70,6 +70,7 @@ def test_a_new_or_changed_row_is_fixed_and_a_deleted_one_is_gone(path):
     assert lexicon.fixed == FIXED | {"house": "Heim", "wombat": "Beutler", "emu": "Laufvogel"}
     assert lexicon.entry("ice cream") is None
     assert lexicon.word_for_word("true house wombat") == "wahr Heim Beutler"
+    assert [own for *_, own in lexicon.find_fixed("Wombat, in the House")] == ["Beutler", "Heim"]
 
 
 @pytest.mark.parametrize("line", ["wombat", "wombat Beutler", "wombat;Beutler", "\tBeutler", "wombat\t\t90\t3\tbcd"])

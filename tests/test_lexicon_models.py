@@ -24,7 +24,6 @@ from tests.support import (
     make_program,
     run_toy,
     small,
-    without_dropout,
     write_corpus,
 )
 
@@ -201,7 +200,7 @@ def test_it_can_be_planned(original, corpus, tmp_path, capsys):
 def test_micro_batches_equal_one_pass():
     programs = [make_program(*SEARCHED, "model.dropout=0.0", f"compute.pass_tokens={n}") for n in ("null", 8)]
     for program in programs:
-        without_dropout(program).step()
+        program.step()
     assert [len(program.weights.cur_batch.weights) > 1 for program in programs] == [False, True]
     for level in ("weights", "perturbation", "architecture"):
         assert_close(*(flat(getattr(program, level).module.parameters()) for program in programs))

@@ -88,5 +88,5 @@ def _beside_a_neighbour(word: int, places: dict[int, Place], anchors: dict[int, 
         return before.last
     right = min((n for n in anchors if n > word), default=None)
     if right is not None and (right == word + 1 or not left):
-        return anchors[right].first - 1
+        return max(anchors[right].first - (1 if left else right - word), -1)  # before that word's article, too
     return left.last if left else -1

@@ -16,6 +16,7 @@ WHOLE_WORD = regex.compile(rf"(?:[[\p{{L}}\p{{M}}\d]--[{UNSPACED}]]|\b[-_'’]\b
 
 _FIXED_COUNT = 20  # a fixed entry is offered as if it had been seen this often
 _COMMON = 1 / 60  # of the commonest word's count. Words that are seen more often are mostly function words
+_MOST_COMMON = 0.1  # of the words, since a small vocabulary has few rare ones
 _RARE = 3  # occurrences, up to which a word's relative is consulted too
 _LONGEST_UNSPACED = 24  # characters
 _SHORTEST_STEM, _LONGEST_ENDING = 4, 3  # characters
@@ -49,7 +50,8 @@ class Lexicon:
         if self._whole is not self:
             return self._whole.common
         least = max(_COMMON * max((entry.seen for entry in self.learned.values()), default=0), _FIXED_COUNT)
-        return frozenset(key for key, entry in self.learned.items() if entry.seen > least)
+        ranked = sorted((-entry.seen, key) for key, entry in self.learned.items() if entry.seen > least)
+        return frozenset([key for _, key in ranked if " " not in key][: round(_MOST_COMMON * len(self.words))])
 
     def split(self, text: str) -> list[tuple[int, str]]:
         """Return the tokens and where they start. A script without spaces is cut into the longest known words."""
@@ -62,9 +64,16 @@ class Lexicon:
         at = 0
         while at < len(run):
             sizes = range(min(_LONGEST_UNSPACED, len(run) - at), 1, -1)
-            size = next((size for size in sizes if self.entry(run[at : at + size])), 1)
+            size = next((size for size in sizes if self._is_one_word(run[at : at + size])), 1)
             yield start + at, run[at : at + size]
             at += size
+
+    def _is_one_word(self, text: str) -> bool:
+        """A rare entry that consists of two better-known words was more likely cut wrongly than a word of its own."""
+        if not (entry := self.entry(text)) or entry.seen > _RARE:
+            return bool(entry)
+        halves = ((self.entry(text[:at]), self.entry(text[at:])) for at in range(2, len(text) - 1))
+        return not any(all(half and half.seen > _RARE for half in both) for both in halves)
 
     def phrase(self, keys: tuple[str, ...]) -> Entry | None:
         """Return the entry of several words. Without spaces, `split` has already made a known phrase one word."""
@@ -102,15 +111,14 @@ class Lexicon:
     def find_fixed(self, text: str) -> Iterator[tuple[int, int, str]]:
         """Yield the places and translations of the fixed entries, the longest first. They may overlap.
 
-        An entry matches as it is spelled, since a capital may mark a name. A label such as `Save` matches too, and so
-        does the first word of a line if the model has a learned lexicon.
+        An entry in lower case matches a capital too. But where the entries are a whole word list, that capital would
+        often be a name's, so it then matches only in a label such as `Save`.
         """
         words = [found.span() for found in WHOLE_WORD.finditer(text)] if self.fixed else []
         for size in range(min(MOST_WORDS, len(words)), 0, -1):
             for (start, _), (_, end) in zip(words, words[size - 1 :], strict=False):
                 phrase = tidy(text[start:end])
-                is_capital_usual = size == len(words) or (start == words[0][0] and bool(self.learned))
                 if own := self.fixed.get(phrase):
                     yield start, end, own
-                elif is_capital_usual and (own := self.fixed.get(phrase[0].lower() + phrase[1:])):
-                    yield start, end, own[0].upper() + own[1:]
+                elif (self.learned or size == len(words)) and (own := self.fixed.get(phrase[0].lower() + phrase[1:])):
+                    yield start, end, own[0].upper() + own[1:] if start == words[0][0] else own

@@ -65,7 +65,7 @@ class Seq2Seq(Trainable):
         super().__init__(settings.width, compute)
         self.settings = settings
         candidates = {decision: (name,) for decision, name in DEFAULTS.items()} | candidates
-        shape = Shape(settings.width, settings.ffn, settings.heads, causal=True)
+        shape = Shape(settings.width, settings.ffn, settings.heads, causal=True, dropout=settings.dropout)
         self.embedding = nn.Parameter(torch.randn(vocab_size, settings.width) * settings.width**-0.5)
         self.dropout = Dropout(settings.dropout)
         self.encoder = Stack("encoder", candidates, settings, compute)

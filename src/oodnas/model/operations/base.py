@@ -22,6 +22,7 @@ class Shape:
     ffn: int
     heads: int
     causal: bool  # true in the decoder
+    dropout: float = 0.0  # for an output head. A node applies its own to what its operation returns
 
 
 class Rotation(NamedTuple):

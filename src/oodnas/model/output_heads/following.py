@@ -38,7 +38,7 @@ class Following(OutputHead):
         self.biases = nn.ModuleList(linear(width, len(self.prior)) for _ in range(2))
         self.idle = nn.Parameter(torch.zeros(_IDLE, width))
         self.up, self.down = linear(2 * width + _FACTS, 2 * width), linear(2 * width, width)
-        self.gate, self.dropout = linear(2 * width + _FACTS, 1), Dropout(0.1)
+        self.gate, self.dropout = linear(2 * width + _FACTS, 1), Dropout(shape.dropout)
         for layer, scale in ((self.gate, 0), (self.biases, 0), (self.queries, 0.3), (self.down, 0.1)):
             for parameter in layer.parameters():  # it starts by following the prior
                 parameter.data.mul_(scale)
