@@ -69,11 +69,14 @@ class Lexicon:
             at += size
 
     def _is_one_word(self, text: str) -> bool:
-        """A rare entry that consists of two better-known words was more likely cut wrongly than a word of its own."""
-        if not (entry := self.entry(text)) or entry.seen > _RARE:
-            return bool(entry)
-        halves = ((self.entry(text[:at]), self.entry(text[at:])) for at in range(2, len(text) - 1))
-        return not any(all(half and half.seen > _RARE for half in both) for both in halves)
+        """An entry is taken for two words if they are better known, and its translation is only one of theirs."""
+        if not (entry := self.entry(text)):
+            return False
+        for at in range(2, len(text) - 1):
+            halves = [own for own in map(self.entry, (text[:at], text[at:])) if own and own.seen > entry.seen]
+            if len(halves) == 2 and entry.translations[0][0] in (own.translations[0][0] for own in halves):
+                return False
+        return True
 
     def phrase(self, keys: tuple[str, ...]) -> Entry | None:
         """Return the entry of several words. Without spaces, `split` has already made a known phrase one word."""
