@@ -192,6 +192,11 @@ def test_any_text_has_sound_offers_and_can_be_completed(lexicon, tokenizer, sour
     assert set(SLOT.findall(source)) <= set(completed)
 
 
+def test_a_letter_keeps_its_case_and_a_copied_noun_gets_the_targets():
+    lexicon = Lexicon({word.lower(): Entry(9, ((word, 90),)) for word in ("S", "MG", "Protein")})
+    assert lexicon.word_for_word("%s mg protein") == "%s mg Protein"
+
+
 SEEN = {"the": 6000, "dog": 50, "sees": 50, "old": 5, "house": 50, "today": 50}
 GERMAN = dict(zip(SEEN, ["der", "Hund", "sieht", "alte", "Haus", "heute"], strict=True))
 

@@ -6,6 +6,7 @@ from the first two. Any other row is the user's, so adding a row or changing a t
 
 import zlib
 from itertools import product
+from operator import itemgetter
 from pathlib import Path
 
 from oodnas.data.formats.lines import read_lines
@@ -34,12 +35,17 @@ def read_lexicon(folder: Path, required: bool = False) -> Lexicon | None:
     learned: dict[str, Entry] = {}
     fixed = {}
     for number, line in enumerate(read_lines(InputFile(path)), 1):
-        match list(map(cell_text, line.split("\t"))):
-            case [source, own, share, seen, check, *_] if check == _check(source, own):
+        cells = line.split("\t")
+        if not (is_learned := _is_learned(cells)):  # few rows need the slower cleaning
+            is_learned = _is_learned(cells := list(map(cell_text, cells)))
+        match cells:
+            case [source, own, share, seen, *_] if is_learned:
                 if not (share.isdecimal() and seen.isdecimal()):
                     raise DataError(f"{path}, line {number}: write the third and fourth columns as plain digits.")
-                translations = (*learned.get(source, (0, ()))[1], (own, min(int(share), 100)))
-                learned[source] = Entry(int(seen), tuple(sorted(translations, key=lambda one: -one[1])))
+                translations: tuple[tuple[str, int], ...] = ((own, min(int(share), 100)),)
+                if earlier := learned.get(source):
+                    translations = tuple(sorted(earlier.translations + translations, key=itemgetter(1), reverse=True))
+                learned[source] = Entry(int(seen), translations)
             case [source, own, *_] if source and own:
                 fixed[source] = own
             case _ if tidy(line):
@@ -50,12 +56,16 @@ def read_lexicon(folder: Path, required: bool = False) -> Lexicon | None:
 def write_lexicon(folder: Path, lexicon: Lexicon) -> None:
     rows = [f"{source}\t{own}\n" for source, own in sorted(lexicon.fixed.items())]
     rows += [
-        f"{source}\t{own}\t{share}\t{entry.seen}\t{_check(source, own)}\n"
+        f"{source}\t{own}\t{share}\t{entry.seen}\t{_check(tidy(source), tidy(own))}\n"
         for source, entry in sorted(lexicon.learned.items())
         for own, share in entry.translations
     ]
     write_text(folder / FILE_NAME, "".join(rows))
 
 
+def _is_learned(cells: list[str]) -> bool:
+    return len(cells) > 4 and cells[4] == _check(cells[0], cells[1])
+
+
 def _check(source: str, translation: str) -> str:
-    return _CHECKS[zlib.crc32(f"{tidy(source)}\t{tidy(translation)}".encode()) % len(_CHECKS)]
+    return _CHECKS[zlib.crc32(f"{source}\t{translation}".encode()) % len(_CHECKS)]

@@ -41,7 +41,7 @@ def joined(words: Iterable[str]) -> str:
 def in_case_of(word: str, translation: str, is_first: bool) -> str:
     """Return the translation with the capital of a sentence's first word. A copied name keeps its spelling."""
     if key_of(word) == key_of(translation):
-        return translation if word.islower() and translation.istitle() else word
+        return translation if len(word) > 1 and word.islower() and translation.istitle() else word
     return translation[0].upper() + translation[1:] if is_first and word[0].isupper() else translation
 
 
