@@ -8,7 +8,7 @@ import torch
 
 from benchmarks import decoding, gpu, search_step, training
 from benchmarks.measure import machine
-from oodnas.devices import tune_allocator
+from oodnas.model.devices import tune_allocator
 from oodnas.report.tables import text_table
 from oodnas.storage.files import write_json
 

@@ -19,7 +19,7 @@ from oodnas.config.request import compose_settings
 from oodnas.model.architecture import SHIPPED, Architecture
 from oodnas.model.operations import DECODER_ONLY, OPERATIONS
 from oodnas.model.seq2seq import Seq2Seq
-from oodnas.tokens import EOS, SPECIAL_PIECES
+from oodnas.model.tokens import EOS, SPECIAL_PIECES
 from oodnas.translation.beam import Beam
 from oodnas.translation.ctranslate2 import export_ctranslate2, position_table
 from oodnas.translation.onnx_export import quantise, trace

@@ -11,9 +11,9 @@ import sentencepiece
 
 import oodnas
 from oodnas.cli.main import main as command
+from oodnas.config.settings import Source
 from oodnas.corpora.sources import open_source
 from oodnas.report.tables import text_table
-from oodnas.settings import Source
 from oodnas.translation.scores import score
 
 

@@ -14,9 +14,9 @@ from tempfile import TemporaryDirectory
 import torch
 
 from oodnas.config.request import compose_settings
+from oodnas.config.settings import Settings
 from oodnas.pipeline.run import run
 from oodnas.progress import log
-from oodnas.settings import Settings
 from oodnas.storage.run_folder import RunFolder
 
 SMALL_RUN = """data=toy data.held_out=20 data.tests.abroad.pairs=20 search=pdarts search.steps=15 select.size=2

@@ -7,10 +7,10 @@ from benchmarks.measure import Figure
 from benchmarks.steps import median_seconds, stepper
 from oodnas.config.auto import settle
 from oodnas.config.request import compose_settings
-from oodnas.corpora.prepare import prepare
-from oodnas.devices import choose_device, running_on
+from oodnas.data.prepare import prepare
+from oodnas.model.devices import choose_device, running_on
 from oodnas.model.space import SearchSpace
-from oodnas.phases.blueprints import SearchBlueprint
+from oodnas.search.blueprints import SearchBlueprint
 from oodnas.search.stages import plan_stages
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from oodnas.config.request import compose_settings
 from oodnas.corpora.cleaning import Survey, hashes_of
 from oodnas.corpora.corpus import Corpus
-from oodnas.text.glossary import Glossary
+from oodnas.translation.text.glossary import Glossary
 
 
 def _seconds(work: Callable[[], object]) -> float:

@@ -15,11 +15,11 @@ import torch
 from benchmarks.measure import in_new_process, machine
 from benchmarks.stepper import peak_memory
 from oodnas.config.request import compose_settings
-from oodnas.corpora.prepare import prepare
+from oodnas.data.prepare import prepare
 from oodnas.model.space import SearchSpace
-from oodnas.phases.blueprints import SearchBlueprint
 from oodnas.problems.program import Program
 from oodnas.report.tables import text_table
+from oodnas.search.blueprints import SearchBlueprint
 from oodnas.search.stages import plan_stages
 from oodnas.storage.checkpoints import load_state, save_state
 

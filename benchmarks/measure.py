@@ -12,8 +12,8 @@ from typing import Any
 
 import torch
 
-from oodnas.cpu import cpu_name, has_bf16_instructions, instruction_sets
-from oodnas.devices import tune_allocator
+from oodnas.model.cpu import cpu_name, has_bf16_instructions, instruction_sets
+from oodnas.model.devices import tune_allocator
 
 
 @dataclass(frozen=True)

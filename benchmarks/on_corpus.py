@@ -9,8 +9,8 @@ from benchmarks.measure import Figure, machine
 from benchmarks.steps import in_turn, median_seconds, steppers, time_ratio
 from benchmarks.training import against_joeynmt
 from oodnas.config.request import compose_settings
-from oodnas.corpora.prepare import prepare
 from oodnas.data.batching import BatchStream
+from oodnas.data.prepare import prepare
 from oodnas.training.rewriting import Rewriting
 
 HEADS = "space.output_heads=[softmax,pointer,lexical,lexical_pointer]"  # the release has no lexicon

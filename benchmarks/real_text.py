@@ -7,9 +7,9 @@ from itertools import islice
 from sacrebleu.metrics import CHRF
 
 import oodnas
+from oodnas.config.settings import Source
 from oodnas.corpora.sources import open_source
 from oodnas.report.tables import text_table
-from oodnas.settings import Source
 
 SPANS = ("https://example.org/a?id=42", "anna@example.org", "%s", "{name}", "<br/>", "😀", "東京", "4,817")
 TOGETHER = 4  # sentences on a line

@@ -17,10 +17,10 @@ sys.path.append(str(Path(__file__).resolve().parents[1]))
 def build(overrides: list[str], operations: list[str] | None, device_name: str):
     import torch
 
-    from oodnas.devices import tune_allocator
     from oodnas.model import architecture
+    from oodnas.model.devices import tune_allocator
     from oodnas.model.space import SearchSpace
-    from oodnas.phases import blueprints
+    from oodnas.search import blueprints
     from oodnas.search.stages import plan_stages
 
     if os.environ.get("OODNAS_BENCHMARK_RELEASE"):  # its modules have other names
@@ -30,7 +30,7 @@ def build(overrides: list[str], operations: list[str] | None, device_name: str):
     else:
         from oodnas.config.auto import settle
         from oodnas.config.request import compose_settings
-        from oodnas.corpora.prepare import prepare
+        from oodnas.data.prepare import prepare
 
     device = torch.device(device_name)
     settings = settle(compose_settings(overrides), device, None)
@@ -74,7 +74,7 @@ def main() -> None:
         load_shim()
     import torch
 
-    from oodnas import devices
+    from oodnas.model import devices
 
     with ExitStack() as stack:
         fake, on_gpu = None, task["device"] == "cuda"

@@ -15,8 +15,8 @@ from benchmarks.decoding import PIECES
 from benchmarks.measure import Figure
 from benchmarks.steps import in_turn, median_seconds, stepper, steppers, time_ratio
 from oodnas.config.request import compose_settings
-from oodnas.corpora.prepare import prepare
-from oodnas.tokens import SPECIAL_PIECES
+from oodnas.data.prepare import prepare
+from oodnas.model.tokens import SPECIAL_PIECES
 
 STEPS = 100
 TRANSFORMER = ("scale=quick", "method=transformer")

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 import torch
 
+from oodnas.config.settings import SearchSettings
 from oodnas.data.batching import Batch, BatchStream
 from oodnas.model.seq2seq import Mixture
 from oodnas.problems.level import Level
-from oodnas.search.diagnostics import Shift
-from oodnas.search.selection import ArchitectureWeights, Draw
-from oodnas.settings import SearchSettings
+from oodnas.problems.logits import ArchitectureWeights, Draw
+from oodnas.problems.shift import Shift
 from oodnas.storage.checkpoints import StateDict
 from oodnas.training.optimizers import adam
 from oodnas.training.passes import Metrics

@@ -2,17 +2,17 @@
 
 from functools import partial
 
+from oodnas.config.settings import Settings
 from oodnas.data.batching import BatchStream
 from oodnas.model.seq2seq import Seq2Seq
 from oodnas.problems.architecture import ArchitectureProblem, NoNasProblem
+from oodnas.problems.deltas import gaussian_noise
 from oodnas.problems.engine import Edges, LevelEngine
 from oodnas.problems.hypergradients import build_hypergradients
+from oodnas.problems.logits import ArchitectureWeights
 from oodnas.problems.perturbation import Objective, PerturbationProblem
 from oodnas.problems.program import Program
 from oodnas.problems.weight import WeightProblem
-from oodnas.search.perturbations import gaussian_noise
-from oodnas.search.selection import ArchitectureWeights
-from oodnas.settings import Settings
 from oodnas.training.trainer import Trainer
 
 

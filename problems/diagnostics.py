@@ -4,13 +4,13 @@ from typing import Any
 
 import torch
 
+from oodnas.config.settings import KernelSettings
 from oodnas.data.token_store import TokenPairs
-from oodnas.devices import get_random_state, replaying
+from oodnas.model.devices import get_random_state, replaying
 from oodnas.problems.architecture import ArchitectureProblem, TopLevel
-from oodnas.search.diagnostics import analyse_domains, analyse_shift, describe_shift
-from oodnas.search.discrepancy import MaximumMeanDiscrepancy
-from oodnas.search.selection import OperationWeights, entropy
-from oodnas.settings import KernelSettings
+from oodnas.problems.discrepancy import MaximumMeanDiscrepancy
+from oodnas.problems.logits import OperationWeights, entropy
+from oodnas.problems.shift import analyse_domains, analyse_shift, describe_shift
 from oodnas.storage.metrics import Record
 
 _FEWEST_TOKENS = 1024  # per batch of the analysis; smaller batches would be mostly overhead

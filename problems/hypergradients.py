@@ -5,11 +5,11 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
+from oodnas.config.settings import HypergradientSettings
 from oodnas.plugins import Registry
 from oodnas.problems import vectors
 from oodnas.problems.level import Hypergradient, Level
 from oodnas.problems.replay import Step
-from oodnas.settings import HypergradientSettings
 from oodnas.training.optimizers import muon_sensitivity
 from oodnas.training.passes import Vector
 

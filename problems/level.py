@@ -11,11 +11,11 @@ import torch
 from betty.configs import Config
 from torch import Tensor, nn
 
+from oodnas.config.settings import HypergradientSettings
 from oodnas.data.batching import Batch, BatchStream
 from oodnas.problems import vectors
 from oodnas.problems.replay import ReplayableProblem
 from oodnas.problems.reverse_sweep import Chain, levels_on, reverse_sweep, split_by_level, variables_of
-from oodnas.settings import HypergradientSettings
 from oodnas.storage.checkpoints import StateDict
 from oodnas.training.passes import Metrics, Vector
 from oodnas.training.update import StepGuard, guarded_update, set_rate

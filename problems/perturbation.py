@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from torch import Tensor
 
+from oodnas.config.settings import KernelSettings, MethodSettings, PerturbationSettings
 from oodnas.data.batching import Batch, BatchStream
 from oodnas.model.seq2seq import Seq2Seq
+from oodnas.problems.deltas import Perturbation, build_perturbation
+from oodnas.problems.discrepancy import Discrepancy, build_discrepancy
 from oodnas.problems.level import Hypergradient, Level
-from oodnas.search.discrepancy import Discrepancy, build_discrepancy
-from oodnas.search.perturbations import Perturbation, build_perturbation
-from oodnas.settings import KernelSettings, MethodSettings, PerturbationSettings
 from oodnas.training.passes import Metrics
 
 if TYPE_CHECKING:

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import torch
 
+from oodnas.config.settings import KernelSettings
 from oodnas.model.node import Node
 from oodnas.model.seq2seq import Seq2Seq
 from oodnas.problems.architecture import TopLevel
 from oodnas.problems.diagnostics import Diagnostics
 from oodnas.problems.engine import LevelEngine
+from oodnas.problems.logits import ArchitectureWeights
 from oodnas.problems.perturbation import PerturbationProblem
 from oodnas.problems.weight import WeightProblem
-from oodnas.search.selection import ArchitectureWeights
-from oodnas.settings import KernelSettings
 from oodnas.storage.checkpoints import StateDict
 from oodnas.storage.metrics import Record
 from oodnas.training.trainer import Trainer

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from betty.problems import ImplicitProblem
 
 from oodnas.data.batching import Batch
-from oodnas.devices import RandomState, get_random_state, replaying
+from oodnas.model.devices import RandomState, get_random_state, replaying
 from oodnas.model.precision import full_precision, twice_differentiable
 from oodnas.problems import vectors
 from oodnas.training.passes import Metrics, Vector, mean_over_micro_batches

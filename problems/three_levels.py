@@ -5,16 +5,16 @@ where        delta* = argmin L(W*(A), delta, A) - lambda * MMD(E(x), E(x) + delt
              W*(A)  = argmin L(W, A)                                             level I, on clean text
 """
 
+from oodnas.config.settings import Settings
 from oodnas.data.batching import BatchStream
 from oodnas.model.seq2seq import Seq2Seq
 from oodnas.problems.architecture import ArchitectureProblem
 from oodnas.problems.engine import Edges, LevelEngine
 from oodnas.problems.hypergradients import build_hypergradients
+from oodnas.problems.logits import ArchitectureWeights
 from oodnas.problems.perturbation import Objective, PerturbationProblem
 from oodnas.problems.program import Program
 from oodnas.problems.weight import WeightProblem
-from oodnas.search.selection import ArchitectureWeights
-from oodnas.settings import Settings
 from oodnas.training.trainer import Trainer
 
 

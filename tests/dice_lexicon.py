@@ -3,7 +3,7 @@
 from collections import Counter
 from itertools import product
 
-from oodnas.data.text import WORD
+from oodnas.corpora.text import WORD
 from oodnas.training.rewriting import Rewriting
 
 _WEAKEST, _COMMON = 0.2, 0.05

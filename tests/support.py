@@ -15,21 +15,21 @@ from oodnas.cli.main import main
 from oodnas.config.auto import with_provisional_values
 from oodnas.config.presets import Presets
 from oodnas.config.request import Request
+from oodnas.config.settings import ModelSettings, Settings
+from oodnas.config.settings.keys import LOCATION_KEYS, is_under, with_values
 from oodnas.data.batching import BatchStream
 from oodnas.data.token_store import Sentences, TokenPairs, padded_offers
 from oodnas.model.offer_inputs import OFFER_INPUTS
+from oodnas.model.offers import Kind
 from oodnas.model.operations import DECODER_ONLY, OPERATIONS
 from oodnas.model.positions import POSITION_SCHEMES
 from oodnas.model.seq2seq import Seq2Seq
 from oodnas.model.space import Budget, SearchSpace
-from oodnas.offers import Kind
+from oodnas.model.tokens import EOS, PAD
 from oodnas.pipeline.run import run
 from oodnas.problems.baselines import two_level_program
+from oodnas.problems.logits import ArchitectureWeights
 from oodnas.problems.three_levels import three_level_program
-from oodnas.search.selection import ArchitectureWeights
-from oodnas.settings import ModelSettings, Settings
-from oodnas.settings.keys import LOCATION_KEYS, is_under, with_values
-from oodnas.tokens import EOS, PAD
 from oodnas.training.trainer import Trainer
 
 ROOT = Path(__file__).resolve().parents[1]

@@ -5,7 +5,7 @@ import pytest
 from torch.testing import assert_close
 
 import oodnas
-from oodnas.corpora.prepare import prepare
+from oodnas.data.prepare import prepare
 from oodnas.errors import DataError, OtherRunError, SettingsError
 from oodnas.pipeline import back_translation
 from oodnas.storage.run_folder import RunFolder, read_pairs

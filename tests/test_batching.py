@@ -5,7 +5,7 @@ import torch
 from oodnas.data import batching
 from oodnas.data.batching import BatchStream, single_pass
 from oodnas.data.token_store import Sentences, TokenPairs, write_token_pairs
-from oodnas.tokens import PAD
+from oodnas.model.tokens import PAD
 from tests.support import token_pairs
 
 CPU = torch.device("cpu")

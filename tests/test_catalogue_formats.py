@@ -7,10 +7,10 @@ from itertools import pairwise
 import polib
 import pytest
 
-from oodnas.data.formats.gettext import PluralForms
-from oodnas.data.formats.streams import InputFile
+from oodnas.corpora.formats.gettext import PluralForms
+from oodnas.corpora.formats.streams import InputFile
 from oodnas.documents import read_document, translate_document
-from oodnas.text.spans import find_spans
+from oodnas.translation.text.spans import find_spans
 from tests.test_translating_files import assert_compiles
 
 HEADER = 'msgid ""\nmsgstr ""\n"Language: de\\n"\n"Content-Type: text/plain; charset=UTF-8\\n"\n'

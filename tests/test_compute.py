@@ -14,9 +14,9 @@ from oodnas.model.architecture import SHIPPED
 from oodnas.model.fast import attention, product, project
 from oodnas.model.linear import linear
 from oodnas.model.seq2seq import Seq2Seq
-from oodnas.phases.phase import Phase
 from oodnas.problems.hypergradients import HYPERGRADIENTS
 from oodnas.problems.level import Level
+from oodnas.training.phase import Phase
 from oodnas.training.trainer import Trainer
 from tests.support import NARROW, VOCAB, cli, cosine, flat, make_program, padded, small, small_settings, token_pairs
 

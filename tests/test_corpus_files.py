@@ -9,12 +9,12 @@ import sys
 import pytest
 
 from oodnas.config.request import compose_settings
+from oodnas.config.settings import Source
 from oodnas.corpora.checks import announce
+from oodnas.corpora.formats import READERS
+from oodnas.corpora.formats.lines import MAX_LINE
 from oodnas.corpora.sources import open_source
-from oodnas.data.formats import READERS
-from oodnas.data.formats.lines import MAX_LINE
 from oodnas.errors import DataError
-from oodnas.settings import Source
 from tests import mirror
 from tests.support import ROOT, cli, write_corpus
 from tests.test_columns import PAIRS

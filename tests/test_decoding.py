@@ -9,7 +9,7 @@ import oodnas
 from oodnas.errors import StorageError
 from oodnas.model.operations import OPERATIONS
 from oodnas.model.positions import POSITION_SCHEMES
-from oodnas.tokens import BOS, EOS, PAD, UNK
+from oodnas.model.tokens import BOS, EOS, PAD, UNK
 from oodnas.translation.beam import length_limits
 from oodnas.translation.torch_translator import beam_search
 from oodnas.translation.translator import encode_in_parts

@@ -6,15 +6,15 @@ from torch.testing import assert_close
 
 from benchmarks.faults import outcome
 from oodnas.config.request import compose_settings
+from oodnas.config.settings.keys import flatten
 from oodnas.model.architecture import Architecture
 from oodnas.model.operations import OPERATIONS
 from oodnas.model.operations.pointwise import FeedForward
 from oodnas.model.output_heads import OUTPUT_HEADS
-from oodnas.phases.phase import Phase
 from oodnas.problems.program import Program
 from oodnas.search.result import SearchResult
-from oodnas.settings.keys import flatten
 from oodnas.storage.files import write_json
+from oodnas.training.phase import Phase
 from tests.support import (
     DEFAULT,
     flat,

@@ -6,9 +6,9 @@ import zipfile
 import polib
 import pytest
 
+from oodnas.config.settings import Source
 from oodnas.corpora.sources import open_source
 from oodnas.errors import DataError
-from oodnas.settings import Source
 
 
 @pytest.fixture

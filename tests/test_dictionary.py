@@ -5,9 +5,9 @@ import shutil
 import pytest
 
 import oodnas
-from oodnas.corpora.prepare import prepare
+from oodnas.data.lexicon.table import Lexicon
+from oodnas.data.prepare import prepare
 from oodnas.errors import OodnasError
-from oodnas.lexicon.table import Lexicon
 from oodnas.pipeline.word_entries import read_word_list
 from oodnas.pipeline.word_list import fixed_entries
 from tests.support import cli, run_toy, small_settings, write_corpus

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from oodnas.config.request import compose_settings
-from oodnas.search.discrepancy import MaximumMeanDiscrepancy
+from oodnas.problems.discrepancy import MaximumMeanDiscrepancy
 
 FORMULAS = {
     "rbf": lambda x, y, width: math.exp(-(math.dist(x, y) ** 2) / (2 * width**2)),

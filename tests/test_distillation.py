@@ -4,9 +4,9 @@ import pytest
 
 import oodnas
 from oodnas.errors import OodnasError
-from oodnas.phases.blueprints import Blueprint
 from oodnas.pipeline import distillation
 from oodnas.storage.run_folder import read_pairs
+from oodnas.training.blueprints import Blueprint
 from oodnas.translation.translator import BaseTranslator
 from tests.support import NARROW, cli, run_toy
 

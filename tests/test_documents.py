@@ -13,10 +13,10 @@ from hypothesis import strategies as st
 
 import oodnas
 from benchmarks.documents.independent import READERS, WRITERS, written
-from oodnas.data.formats.streams import InputFile
+from oodnas.corpora.formats.streams import InputFile
 from oodnas.documents import format_of_file, read_document, translate_document
 from oodnas.errors import DataError
-from oodnas.text.layout import typed_lines
+from oodnas.translation.text.layout import typed_lines
 from tests.mirror import zipped
 from tests.support import cli
 
@@ -264,7 +264,7 @@ def test_a_sentence_that_spans_cues_is_one_segment(translated):
 
 
 def test_a_cue_is_never_left_empty(model, tmp_path, monkeypatch):
-    monkeypatch.setattr("oodnas.text.vocabularies.SlotVocabulary.decode", lambda *_: "Ja")
+    monkeypatch.setattr("oodnas.translation.text.vocabularies.SlotVocabulary.decode", lambda *_: "Ja")
     film = "".join(
         f"{n}\n00:00:0{n},000 --> 00:00:0{n},900\n{word}\n\n" for n, word in enumerate(["kika", "mebe\ngali", "baba."])
     )

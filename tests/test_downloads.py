@@ -12,7 +12,7 @@ import pytest
 
 from oodnas.config.request import compose_settings
 from oodnas.corpora.downloads import fetch
-from oodnas.corpora.prepare import prepare
+from oodnas.data.prepare import prepare
 from oodnas.errors import DataError
 from tests import mirror
 from tests.mirror import LINES, sentences

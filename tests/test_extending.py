@@ -11,12 +11,12 @@ from oodnas import plugins
 from oodnas.model.operations import OPERATIONS
 from oodnas.model.output_heads import OUTPUT_HEADS
 from oodnas.model.positions import POSITION_SCHEMES
-from oodnas.phases.trials import read_trials
 from oodnas.problems.hypergradients import HYPERGRADIENTS
-from oodnas.search.kernels import KERNELS
+from oodnas.problems.kernels import KERNELS
 from oodnas.search.selection import without_equivalents
-from oodnas.selectors import SELECTORS
-from oodnas.strategies import STRATEGIES
+from oodnas.search.selectors import SELECTORS
+from oodnas.search.strategies import STRATEGIES
+from oodnas.search.trials import read_trials
 from tests import test_model
 from tests.support import ROOT, cli, command, make_program, run_toy, space_of
 

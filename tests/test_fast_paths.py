@@ -9,17 +9,16 @@ import torch
 from torch.nn import functional
 from torch.testing import assert_close
 
-from oodnas import cpu
 from oodnas.data import batching
 from oodnas.data.batching import BatchStream
 from oodnas.data.pools import bucket_lengths
 from oodnas.data.token_store import Sentences, TokenPairs
-from oodnas.model import fast, softmax
+from oodnas.model import cpu, fast, softmax
 from oodnas.model.coverage import Offers
 from oodnas.model.fast import attention, depthwise_convolution
 from oodnas.model.operations.base import Context, Shape
 from oodnas.model.output_heads import OUTPUT_HEADS, mixed_loss
-from oodnas.tokens import PAD
+from oodnas.model.tokens import PAD
 from tests.support import make_program, offers_for, random_sentences
 from tests.test_compute import after_a_step
 

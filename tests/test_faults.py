@@ -12,9 +12,9 @@ import pytest
 import oodnas
 from benchmarks.faults import SMALL_RUN, outcome, trials
 from oodnas.errors import Stopped, StorageError
-from oodnas.phases.phase import Phase
 from oodnas.storage import checkpoints
 from oodnas.storage.run_folder import RunFolder
+from oodnas.training.phase import Phase
 from oodnas.training.trainer import Trainer
 from tests.support import cli, run_toy, small
 

@@ -16,12 +16,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from oodnas.config.settings import Source
+from oodnas.corpora.languages import same_language
 from oodnas.corpora.sources import open_source
-from oodnas.data.languages import same_language
-from oodnas.data.text import tidy
+from oodnas.corpora.text import tidy
 from oodnas.data.tokenizer import Tokenizer
 from oodnas.errors import DataError
-from oodnas.settings import Source
 from tests import mirror
 from tests.support import cli, numbered_pairs, write_corpus
 

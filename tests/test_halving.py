@@ -7,8 +7,8 @@ import pytest
 
 from oodnas.errors import DataError, SettingsError, TrainingError
 from oodnas.model.architecture import SHIPPED, Architecture
-from oodnas.phases.halving import Contender, Standing, Standings, describe_halving, plan_rounds
 from oodnas.pipeline.plan import make_plan
+from oodnas.search.halving import Contender, Standing, Standings, describe_halving, plan_rounds
 from oodnas.search.result import SearchResult, resolve_architecture
 from oodnas.search.selection import derive
 from oodnas.training import rewriting

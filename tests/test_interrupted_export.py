@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from oodnas.errors import SettingsError, Stopped
-from oodnas.interrupts import stopping_on_signals
+from oodnas.storage.interrupts import stopping_on_signals
 from oodnas.translation import onnx_export
 
 

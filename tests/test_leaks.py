@@ -6,7 +6,7 @@ import unicodedata
 import pytest
 
 from oodnas.config.request import compose_settings
-from oodnas.corpora.prepare import prepare
+from oodnas.data.prepare import prepare
 from oodnas.errors import DataError
 from tests.support import numbered_pairs, run_toy, small_settings, training_pairs, write_corpus
 

@@ -7,11 +7,11 @@ from betty.problems import ImplicitProblem
 from torch.func import functional_call
 from torch.testing import assert_close
 
-from oodnas.devices import get_random_state, replaying
+from oodnas.model.devices import get_random_state, replaying
 from oodnas.model.node import Subset
 from oodnas.model.precision import twice_differentiable
+from oodnas.model.tokens import PAD
 from oodnas.problems import vectors
-from oodnas.tokens import PAD
 from tests.support import NARROW, cosine, flat, make_program
 
 CPU = torch.device("cpu")

@@ -9,19 +9,19 @@ import torch
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from oodnas.corpora.prepare import prepare
+from oodnas.data.lexicon import learning
+from oodnas.data.lexicon.completion import Completer
+from oodnas.data.lexicon.learning import FOLDS, LearnedLexicons, from_word_list
+from oodnas.data.lexicon.linking import linked_words
+from oodnas.data.lexicon.offering import Offerer
+from oodnas.data.lexicon.table import Entry, Lexicon
+from oodnas.data.prepare import prepare
 from oodnas.data.token_store import TokenPairs
 from oodnas.data.tokenizer import Tokenizer
-from oodnas.lexicon import learning
-from oodnas.lexicon.completion import Completer
-from oodnas.lexicon.learning import FOLDS, LearnedLexicons, from_word_list
-from oodnas.lexicon.linking import linked_words
-from oodnas.lexicon.offering import Offerer
-from oodnas.lexicon.table import Entry, Lexicon
 from oodnas.model.coverage import Offers
-from oodnas.offers import SIZES, Field, Kind
-from oodnas.text.slots import SLOT
-from oodnas.tokens import EOS
+from oodnas.model.offers import SIZES, Field, Kind
+from oodnas.model.tokens import EOS
+from oodnas.translation.text.slots import SLOT
 from tests.support import DICTIONARY, WORDS, small_settings, write_corpus
 
 PHRASES = {"ice": "Eis", "cream": "Sahne", "ice cream": "Speiseeis", "sometimes": "hin wieder"}

@@ -4,9 +4,9 @@ import unicodedata
 
 import pytest
 
+from oodnas.data.lexicon.files import read_lexicon, write_lexicon
+from oodnas.data.lexicon.table import Entry, Lexicon
 from oodnas.errors import DataError
-from oodnas.lexicon.files import read_lexicon, write_lexicon
-from oodnas.lexicon.table import Entry, Lexicon
 
 LEARNED = {
     "don't": Entry(7, (("nicht", 100),)),

@@ -8,10 +8,10 @@ from torch.testing import assert_close
 
 import oodnas
 from benchmarks.faults import outcome
+from oodnas.data.lexicon.files import read_lexicon
 from oodnas.errors import DataError
-from oodnas.lexicon.files import read_lexicon
-from oodnas.phases.phase import Phase
 from oodnas.storage.run_folder import RunFolder
+from oodnas.training.phase import Phase
 from oodnas.translation.scores import score
 from oodnas.translation.translator import BaseTranslator
 from tests.support import (

@@ -2,10 +2,10 @@
 
 import pytest
 
-from oodnas.corpora.prepare import prepare
+from oodnas.data.prepare import prepare
 from oodnas.errors import DataError
 from oodnas.pipeline.word_entries import read_word_list
-from oodnas.text.glossary import Glossary
+from oodnas.translation.text.glossary import Glossary
 from tests.support import small_settings, write_corpus
 from tests.test_formats import delimited, saved, tsv, workbook
 

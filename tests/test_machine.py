@@ -13,12 +13,12 @@ import pytest
 import torch
 
 from benchmarks.faults import outcome
-from oodnas import cpu
 from oodnas.cli.sweep import jobs_at_once, own_share
 from oodnas.config.auto import settle
-from oodnas.corpora.prepare import prepare
-from oodnas.devices import choose_device
+from oodnas.data.prepare import prepare
 from oodnas.errors import SettingsError
+from oodnas.model import cpu
+from oodnas.model.devices import choose_device
 from oodnas.pipeline import estimate
 from oodnas.pipeline.plan import make_plan
 from oodnas.storage.run_folder import RunFolder
@@ -181,7 +181,7 @@ def test_a_pass_that_the_search_had_to_halve_stays_halved_in_training(tmp_path, 
 def test_a_gpus_options_are_set_and_put_back_for_a_program_that_uses_torchs_newer_switch():
     program = """if True:
         import contextlib, torch
-        from oodnas.devices import running_on
+        from oodnas.model.devices import running_on
         torch.cuda.device = torch.random.fork_rng = lambda *_: contextlib.nullcontext()
         torch.backends.fp32_precision, matmul = "tf32", torch.backends.cuda.matmul
         with running_on(torch.device("cuda")):

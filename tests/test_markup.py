@@ -7,11 +7,11 @@ import zipfile
 import docx
 import pytest
 
-from oodnas.data.formats.streams import InputFile
+from oodnas.corpora.formats.streams import InputFile
 from oodnas.documents import choose_format, format_of_file, read_document, translate_document
 from oodnas.errors import DataError
-from oodnas.text.layout import CODE, CODE_SIGNS
-from oodnas.text.spans import Kind
+from oodnas.translation.text.layout import CODE, CODE_SIGNS
+from oodnas.translation.text.spans import Kind
 from tests.test_documents import W, field, run, shouting, word_file
 
 SIGNS = {Kind.OPEN: "<", Kind.CLOSE: ">", Kind.BREAK: "|", Kind.NOUN: "N", Kind.MARK: "M", Kind.ANCHOR: "^"}

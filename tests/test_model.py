@@ -19,7 +19,7 @@ from oodnas.model.output_heads import OUTPUT_HEADS
 from oodnas.model.output_heads.following import skipping_costs
 from oodnas.model.positions import POSITION_SCHEMES
 from oodnas.model.softmax import softmax_loss
-from oodnas.tokens import BOS, PAD
+from oodnas.model.tokens import BOS, PAD
 from tests.support import flat, make_model, offers_for, only, padded, space_of
 
 PARTS = [*OPERATIONS, *POSITION_SCHEMES, *OUTPUT_HEADS, *OFFER_INPUTS]

@@ -8,8 +8,8 @@ import sacrebleu
 
 from benchmarks.faults import outcome
 from oodnas.errors import SettingsError, StorageError, TrainingError
-from oodnas.phases.phase import Phase
-from oodnas.phases.retraining import Retraining
+from oodnas.training.phase import Phase
+from oodnas.training.retraining import Retraining
 from tests.support import NARROW, numbered_pairs, run_toy, write_corpus
 
 

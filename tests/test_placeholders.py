@@ -2,7 +2,7 @@
 
 import pytest
 
-from oodnas.text.spans import find_spans
+from oodnas.translation.text.spans import find_spans
 from oodnas.translation.usability import failure_rates
 
 PLACEHOLDERS = [

@@ -10,13 +10,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from oodnas.data.tokenizer import Tokenizer
-from oodnas.text.glossary import Glossary
-from oodnas.text.handling import Sentence, TextHandler, TextOptions, put_together
-from oodnas.text.layout import CODE_END, CODE_SIGNS
-from oodnas.text.sentences import SentenceSplitter
-from oodnas.text.slots import SLOT
-from oodnas.text.spans import Kind
-from oodnas.text.vocabularies import SlotVocabulary
+from oodnas.translation.text.glossary import Glossary
+from oodnas.translation.text.handling import Sentence, TextHandler, TextOptions, put_together
+from oodnas.translation.text.layout import CODE_END, CODE_SIGNS
+from oodnas.translation.text.sentences import SentenceSplitter
+from oodnas.translation.text.slots import SLOT
+from oodnas.translation.text.spans import Kind
+from oodnas.translation.text.vocabularies import SlotVocabulary
 
 WORDS = {"the": "der", "a": "ein", "dog": "Hund", "cat": "Katze", "man": "Mann", "runs": "rennt", "sleeps": "schläft"}
 WORDS |= {"sees": "sieht", "black": "schwarz", "green": "grün", "grass": "Gras", "on": "auf", "in": "im", "and": "und"}

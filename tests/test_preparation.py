@@ -3,8 +3,8 @@ import gzip
 import pytest
 
 from oodnas.config.request import compose_settings
-from oodnas.corpora import prepare as preparation
-from oodnas.corpora.prepare import prepare
+from oodnas.data import prepare as preparation
+from oodnas.data.prepare import prepare
 from oodnas.errors import DataError, SettingsError
 from tests.support import numbered_pairs, training_pairs, write_corpus
 

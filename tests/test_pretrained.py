@@ -12,12 +12,12 @@ import torch
 import oodnas
 from oodnas.errors import OodnasError, SettingsError, StorageError
 from oodnas.model.pretrained import PretrainedSeq2Seq
-from oodnas.phases.phase import Phase
 from oodnas.storage.run_folder import RunFolder
-from oodnas.text.handling import TextHandler, TextOptions
-from oodnas.text.vocabularies import SpelledVocabulary
+from oodnas.training.phase import Phase
 from oodnas.translation.loading import load_translator
 from oodnas.translation.pretrained.languages import choose_code
+from oodnas.translation.text.handling import TextHandler, TextOptions
+from oodnas.translation.text.vocabularies import SpelledVocabulary
 from tests.support import cli, small_settings, write_corpus
 
 transformers = pytest.importorskip("transformers")

@@ -7,15 +7,15 @@ from itertools import islice
 
 import pytest
 
-from oodnas.corpora.prepare import prepare
+from oodnas.data.prepare import prepare
 from oodnas.errors import DataError
 from oodnas.model.architecture import SHIPPED, Architecture
-from oodnas.phases import trials as trials_module
-from oodnas.phases.retraining import Retraining
-from oodnas.phases.trials import read_trials
 from oodnas.problems.program import Program
+from oodnas.search import trials as trials_module
 from oodnas.search.selection import derive, likeliest, without_equivalents
+from oodnas.search.trials import read_trials
 from oodnas.storage.files import write_json
+from oodnas.training.retraining import Retraining
 from tests.support import NODES, cli, run_toy, small_settings, space_of, training_pairs, write_corpus
 
 SHORTLIST = ("select=shortlist", "select.size=2", "select.steps=2", "hypergradient=first_order", "data.max_pairs=300")

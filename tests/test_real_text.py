@@ -12,18 +12,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import oodnas
-from oodnas.corpora.prepare import prepare
+from oodnas.data.prepare import prepare
 from oodnas.errors import DataError, SettingsError
 from oodnas.model.architecture import SHIPPED
 from oodnas.model.seq2seq import Seq2Seq
-from oodnas.text.glossary import Glossary
-from oodnas.text.handling import Sentence, TextHandler, TextOptions, put_together
-from oodnas.text.slots import SLOT
-from oodnas.text.spans import without_overlaps
-from oodnas.text.vocabularies import SlotVocabulary
-from oodnas.tokens import FIRST_BYTE
+from oodnas.model.tokens import FIRST_BYTE
 from oodnas.training.rewriting import Rewriting
 from oodnas.translation.model_config import TranslatorConfig
+from oodnas.translation.text.glossary import Glossary
+from oodnas.translation.text.handling import Sentence, TextHandler, TextOptions, put_together
+from oodnas.translation.text.slots import SLOT
+from oodnas.translation.text.spans import without_overlaps
+from oodnas.translation.text.vocabularies import SlotVocabulary
 from oodnas.translation.torch_translator import Translator
 from tests.support import cli, small_settings, training_pairs, write_corpus
 

@@ -8,19 +8,19 @@ import pytest
 import torch
 
 import oodnas
-from oodnas.corpora.prepare import prepare
+from oodnas.config.settings import ModelSettings
+from oodnas.corpora.text import WORD
 from oodnas.data import batching
 from oodnas.data.batching import BatchStream
-from oodnas.data.text import WORD
-from oodnas.lexicon.linking import linked_words
-from oodnas.lexicon.table import Lexicon
+from oodnas.data.lexicon.linking import linked_words
+from oodnas.data.lexicon.table import Lexicon
+from oodnas.data.prepare import prepare
 from oodnas.model.architecture import SHIPPED
 from oodnas.model.initialisation import start_as_copier
 from oodnas.model.seq2seq import Seq2Seq
-from oodnas.phases.blueprints import TrainingBlueprint
+from oodnas.model.tokens import BOS, EOS
 from oodnas.search.selection import derive, likeliest_within, ranked
-from oodnas.settings import ModelSettings
-from oodnas.tokens import BOS, EOS
+from oodnas.training.blueprints import TrainingBlueprint
 from oodnas.training.rewriting import Rewriting
 from oodnas.translation.torch_translator import beam_search
 from tests.support import (

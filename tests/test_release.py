@@ -9,9 +9,9 @@ import yaml
 import oodnas
 from oodnas.config import presets
 from oodnas.config.request import compose_settings
+from oodnas.config.settings import Settings
+from oodnas.config.settings.keys import LOCATION_KEYS, flatten, is_under
 from oodnas.errors import OtherRunError
-from oodnas.settings import Settings
-from oodnas.settings.keys import LOCATION_KEYS, flatten, is_under
 from oodnas.storage.migrations import upgrade_config
 from oodnas.storage.run_folder import RunFolder
 from tests.dice_lexicon import invent_words_as_released

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import polib
 import pytest
 
-from oodnas.data.formats.streams import InputFile
+from oodnas.corpora.formats.streams import InputFile
 from oodnas.documents import read_document, translate_document
 
 

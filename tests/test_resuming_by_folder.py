@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 import oodnas
+from oodnas.config.recording import record_settings
 from oodnas.config.request import Request, compose_settings
 from oodnas.errors import SettingsError
-from oodnas.pipeline.identity import record_settings
 from oodnas.storage.run_folder import RunFolder
 from tests.support import ROOT
 

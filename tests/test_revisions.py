@@ -9,9 +9,9 @@ import oodnas
 from benchmarks.faults import outcome
 from oodnas.errors import OtherRunError
 from oodnas.model.architecture import SHIPPED
-from oodnas.phases.phase import Phase
-from oodnas.selectors import Selection, Top
+from oodnas.search.selectors import Selection, Top
 from oodnas.storage.run_folder import RunFolder
+from oodnas.training.phase import Phase
 from tests.support import cli, run_toy, small, write_corpus
 
 LINE = ("hypergradient=first_order", "space.operations=[ffn,glu,conv_3]")

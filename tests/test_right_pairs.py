@@ -7,12 +7,12 @@ from functools import partial
 
 import pytest
 
+from oodnas.config.settings import Source
 from oodnas.corpora.checks import doubts_about
 from oodnas.corpora.sources import open_source
 from oodnas.data.tokenizer import Tokenizer, tokenize
 from oodnas.errors import DataError
-from oodnas.settings import Source
-from oodnas.text.sentences import SentenceSplitter
+from oodnas.translation.text.sentences import SentenceSplitter
 from tests.support import run_toy, write_corpus
 
 NAMESPACES = 'xmlns:sdl="http://sdl.com/FileTypes/SdlXliff/1.0" xmlns:mq="MQXliff"'

@@ -19,10 +19,10 @@ from playwright.sync_api import expect, sync_playwright
 
 import oodnas
 from benchmarks.serving import serving
-from oodnas.server import batching, files
-from oodnas.server.app import create_app
-from oodnas.server.limits import MAX_BODY, MAX_CHARACTERS, MAX_FILE, Refusal
-from oodnas.server.models import Models, Served
+from oodnas.documents.server import batching, files
+from oodnas.documents.server.app import create_app
+from oodnas.documents.server.limits import MAX_BODY, MAX_CHARACTERS, MAX_FILE, Refusal
+from oodnas.documents.server.models import Models, Served
 from oodnas.translation.translator import Translation
 from tests.support import cli
 

@@ -6,12 +6,12 @@ import torch
 import oodnas
 from oodnas.config.auto import settle, values_for
 from oodnas.config.request import compose_settings
+from oodnas.config.settings.keys import flatten
 from oodnas.errors import SettingsError
-from oodnas.phases.forecast import Forecast
 from oodnas.pipeline.plan import make_plan
 from oodnas.progress import duration
-from oodnas.settings.keys import flatten
 from oodnas.storage.run_folder import RunFolder
+from oodnas.training.forecast import Forecast
 from tests.support import DEFAULT, small, small_settings
 
 

@@ -4,10 +4,10 @@ import re
 
 import pytest
 
-from oodnas.data.formats.streams import InputFile
+from oodnas.corpora.formats.streams import InputFile
 from oodnas.documents import choose_format, read_document, translate_document
 from oodnas.errors import DataError
-from oodnas.text.layout import CODE
+from oodnas.translation.text.layout import CODE
 
 
 def film(*cues, header=""):

@@ -7,7 +7,7 @@ import pytest
 from benchmarks.faults import outcome
 from oodnas.model.architecture import SHIPPED
 from oodnas.report.terminal import sweep_summary
-from oodnas.selectors import Selection, Top
+from oodnas.search.selectors import Selection, Top
 from oodnas.storage.run_folder import RunFolder
 from oodnas.storage.sweep import JobRecord, read_jobs
 from oodnas.training.trainer import Trainer

@@ -7,8 +7,8 @@ import polib
 import pytest
 
 import oodnas
-from oodnas.data.formats.gettext import PluralForms
-from oodnas.data.formats.streams import InputFile
+from oodnas.corpora.formats.gettext import PluralForms
+from oodnas.corpora.formats.streams import InputFile
 from oodnas.documents import read_document, translate_document
 from oodnas.errors import DataError
 from oodnas.translation.translator import BaseTranslator

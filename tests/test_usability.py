@@ -3,7 +3,7 @@
 import pytest
 
 from oodnas.corpora.checks import doubts_about, untranslated_warning
-from oodnas.training.validation import is_still_improving
+from oodnas.translation.likelihood import is_still_improving
 from oodnas.translation.scores import score
 from oodnas.translation.usability import usability_warnings
 from tests.support import cli, numbered_pairs, small, write_corpus

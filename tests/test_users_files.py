@@ -7,7 +7,7 @@ import pytest
 from safetensors.torch import load_file, save_file
 
 import oodnas
-from oodnas.corpora.prepare import prepare
+from oodnas.data.prepare import prepare
 from oodnas.errors import StorageError
 from tests.support import ROOT, cli, run_toy, small_settings, training_pairs
 

@@ -11,14 +11,14 @@ from sacrebleu.metrics import CHRF
 
 import oodnas
 from benchmarks.documents.independent import READERS, WRITERS, written
+from oodnas.config.settings import Source
+from oodnas.corpora.formats.streams import InputFile
 from oodnas.corpora.sources import open_source
-from oodnas.data.formats.streams import InputFile
+from oodnas.data.lexicon.learning import LearnedLexicons
+from oodnas.data.lexicon.linking import linked_words
 from oodnas.data.token_store import TokenPairs
 from oodnas.documents import format_of_file, read_document, translate_document
-from oodnas.lexicon.learning import LearnedLexicons
-from oodnas.lexicon.linking import linked_words
 from oodnas.report.tables import text_table
-from oodnas.settings import Source
 
 TOGETHER = 3  # sentences in one quotation
 

@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from oodnas.data.formats.streams import InputFile
+from oodnas.corpora.formats.streams import InputFile
 from oodnas.documents import format_of_file, read_document, translate_document
 from oodnas.report.tables import text_table
 

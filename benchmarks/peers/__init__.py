@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from oodnas.settings import ModelSettings
+from oodnas.config.settings import ModelSettings
 
 HERE = Path(__file__).parent
 ENVIRONMENT = Path("build/peers").absolute()

@@ -12,7 +12,7 @@ import loky
 
 from benchmarks.study import COMMON, PARTS, RESULTS, SEEDS, SYSTEMS, UNSEARCHED
 from benchmarks.study.tables import tables
-from oodnas.cpu import cpu_name
+from oodnas.model.cpu import cpu_name
 from oodnas.storage.files import write_json
 from oodnas.storage.run_folder import RunFolder
 

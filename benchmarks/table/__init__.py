@@ -12,11 +12,11 @@ import torch
 
 from oodnas.config.auto import settle
 from oodnas.config.request import compose_settings
-from oodnas.cpu import cpu_name
-from oodnas.devices import choose_device, running_on, tune_allocator
+from oodnas.config.settings import Settings
 from oodnas.model.architecture import SHIPPED, Architecture
+from oodnas.model.cpu import cpu_name
+from oodnas.model.devices import choose_device, running_on, tune_allocator
 from oodnas.model.space import Budget, SearchSpace
-from oodnas.settings import Settings
 
 Row = dict[str, Any]
 

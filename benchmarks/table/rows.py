@@ -6,11 +6,11 @@ import torch
 
 from benchmarks.table import Corpus, Row, machine, on_one_thread
 from benchmarks.table.texts import Texts
-from oodnas.corpora.prepare import prepare
-from oodnas.devices import seeded
+from oodnas.config.settings import Settings
+from oodnas.data.prepare import prepare
 from oodnas.model.architecture import Architecture
-from oodnas.phases.blueprints import TrainingBlueprint
-from oodnas.settings import Settings
+from oodnas.model.devices import seeded
+from oodnas.training.blueprints import TrainingBlueprint
 from oodnas.translation.model_config import TranslatorConfig
 from oodnas.translation.scores import score
 from oodnas.translation.torch_translator import Translator

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from benchmarks.table import Corpus, Row, machine, on_one_thread, settled
 from benchmarks.table.rows import train_row
+from oodnas.config.settings import Settings
 from oodnas.model.architecture import Architecture
-from oodnas.phases.halving import Standings
 from oodnas.pipeline.run import run
+from oodnas.search.halving import Standings
 from oodnas.search.result import SearchResult
-from oodnas.settings import Settings
 from oodnas.storage.run_folder import RunFolder
 
 # The model and the steps are what the recipe gives the Igbo corpus.

@@ -2,16 +2,16 @@
 
 import torch
 
-from oodnas.corpora.prepared import PreparedData
 from oodnas.data.batching import BatchStream
+from oodnas.data.prepared import PreparedData
 from oodnas.data.token_store import TokenPairs
 from oodnas.model.seq2seq import Seq2Seq
-from oodnas.phases.blueprints import TrainingBlueprint
-from oodnas.search.discrepancy import build_discrepancy
-from oodnas.search.perturbations import Perturbation, build_perturbation
+from oodnas.problems.deltas import Perturbation, build_perturbation
+from oodnas.problems.discrepancy import build_discrepancy
+from oodnas.training.blueprints import TrainingBlueprint
 from oodnas.training.rewriting import shifted_in_words
 from oodnas.training.update import set_rate
-from oodnas.training.validation import mean_nll_and_reliance
+from oodnas.translation.likelihood import mean_nll_and_reliance
 
 Figures = dict[str, float]  # by criterion
 

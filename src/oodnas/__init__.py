@@ -7,7 +7,7 @@
 >>> oodnas.evaluate(translator, "corpus/chat")["chrf"]
 """
 
-from oodnas.api import Run, evaluate, load, run, translate_file
+from oodnas.cli.api import Run, evaluate, load, run, translate_file
 from oodnas.errors import OodnasError
 
 __version__ = "0.2.0"

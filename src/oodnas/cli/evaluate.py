@@ -4,11 +4,11 @@ import json
 from argparse import Namespace
 
 from oodnas.cli.translate import translator_and_options
+from oodnas.config.settings import Source
 from oodnas.corpora.checks import announce
 from oodnas.corpora.sources import open_source
 from oodnas.progress import log
 from oodnas.report.terminal import score_table
-from oodnas.settings import Source
 from oodnas.storage.run_folder import RESULTS_FORMAT
 from oodnas.translation.scores import translate_and_score
 from oodnas.translation.usability import usability_warnings

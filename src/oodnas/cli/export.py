@@ -5,9 +5,9 @@ from pathlib import Path
 
 from oodnas.data.tokenizer import FILE_NAME
 from oodnas.errors import StorageError
-from oodnas.interrupts import stopping_on_signals
 from oodnas.progress import log
 from oodnas.storage.files import replacing, to_json, write_text
+from oodnas.storage.interrupts import stopping_on_signals
 from oodnas.translation.ctranslate2 import closest_options, export_ctranslate2, what_is_lost
 from oodnas.translation.loading import locate
 from oodnas.translation.model_card import CARD_FILE, read_card

@@ -10,15 +10,15 @@ from dataclasses import dataclass, field
 import numpy as np
 import regex
 
+from oodnas.config.settings import Source
 from oodnas.corpora.checks import announce, untranslated_warning
 from oodnas.corpora.cleaning import Survey
 from oodnas.corpora.corpus import Corpus
 from oodnas.corpora.sources import open_source
-from oodnas.data.text import Pair, excerpt
+from oodnas.corpora.text import Pair, excerpt
 from oodnas.errors import SettingsError
 from oodnas.progress import log
 from oodnas.report.tables import text_table
-from oodnas.settings import Source
 
 _SAMPLES = 3
 _WORD = regex.compile(r"[\p{L}\p{M}]+")  # tone marks belong to their words

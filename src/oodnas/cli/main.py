@@ -9,8 +9,8 @@ from importlib import import_module
 from importlib.metadata import version
 
 from oodnas import __version__
+from oodnas.config.limits import MAX_BATCH_SIZE, MAX_BEAM
 from oodnas.errors import Stopped, explain
-from oodnas.limits import MAX_BATCH_SIZE, MAX_BEAM
 
 CORPUS_HELP = (
     "a file that holds both sides, a prefix P with P.en and P.de beside it, or a folder with one corpus; they may be "
@@ -72,7 +72,7 @@ def _count_up_to(most: int) -> Callable[[str], int]:
 
 
 def _encoding(name: str) -> str:
-    from oodnas.settings.data import check_encoding
+    from oodnas.config.settings.data import check_encoding
 
     try:
         return check_encoding(name)

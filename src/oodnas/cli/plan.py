@@ -6,8 +6,8 @@ from pathlib import Path
 from oodnas.config.auto import settle
 from oodnas.config.presets import Presets
 from oodnas.config.request import Request
-from oodnas.devices import choose_device, describe_device, running_on, tune_allocator
 from oodnas.errors import SettingsError
+from oodnas.model.devices import choose_device, describe_device, running_on, tune_allocator
 from oodnas.pipeline.data import load_data
 from oodnas.pipeline.estimate import Estimate, estimate
 from oodnas.pipeline.plan import make_plan

@@ -17,10 +17,10 @@ from oodnas.cli.sweep import SweepJob, jobs_at_once, own_share
 from oodnas.config.overrides import HYDRA_ERRORS, with_paths_quoted
 from oodnas.config.presets import PACKAGE, Composed, Presets
 from oodnas.config.request import Request
-from oodnas.interrupts import stopping_on_signals
+from oodnas.config.settings import Settings
 from oodnas.progress import log, show_messages
-from oodnas.settings import Settings
 from oodnas.storage.files import cache_folder
+from oodnas.storage.interrupts import stopping_on_signals
 from oodnas.storage.run_folder import RunFolder
 
 OmegaConf.register_new_resolver("oodnas.cache", lambda: str(cache_folder()), replace=True)
@@ -33,7 +33,7 @@ def main(options: Namespace) -> None:
     os.environ["HYDRA_FULL_ERROR"] = "1"  # so that Hydra raises its errors, and does not print them
     try:
         if "RANK" in os.environ and int(os.environ.get("WORLD_SIZE", 1)) > 1:  # under torchrun
-            from oodnas.phases.workers import lead_or_follow
+            from oodnas.training.workers import lead_or_follow
 
             lead_or_follow(start)
         else:
@@ -66,7 +66,7 @@ def _job(config: DictConfig) -> None:
 
 
 def _launch(settings: Settings, search_run: Settings | None, sweep: Path | None = None) -> RunFolder:
-    from oodnas.devices import tune_allocator  # import torch only after the settings have been checked
+    from oodnas.model.devices import tune_allocator  # import torch only after the settings have been checked
     from oodnas.pipeline.run import run
 
     tune_allocator(lean=settings.compute.checkpointing)

@@ -19,10 +19,10 @@ def main(flags: Namespace) -> None:
         raise SettingsError("The server needs more packages. In oodnas's folder, run: pip install '.[serve]'")
     import uvicorn
 
-    from oodnas.server.app import create_app
-    from oodnas.server.guard import is_loopback
-    from oodnas.server.limits import MAX_CONNECTIONS
-    from oodnas.server.models import Models, Served
+    from oodnas.documents.server.app import create_app
+    from oodnas.documents.server.guard import is_loopback
+    from oodnas.documents.server.limits import MAX_CONNECTIONS
+    from oodnas.documents.server.models import Models, Served
 
     key = flags.api_key or os.environ.get("OODNAS_API_KEY")
     if not is_loopback(flags.host) and len(key or "") < _SHORTEST_KEY:

@@ -23,10 +23,10 @@ from omegaconf import DictConfig, OmegaConf
 from oodnas.cli.main import plain_errors
 from oodnas.config.naming import RUNS, folder_name
 from oodnas.config.request import Request, keys_after_the_search
+from oodnas.config.settings import Settings
+from oodnas.config.settings.keys import FREE_KEYS, is_under, override_key
 from oodnas.errors import OtherRunError, explain
 from oodnas.progress import log
-from oodnas.settings import Settings
-from oodnas.settings.keys import FREE_KEYS, is_under, override_key
 from oodnas.storage.run_folder import RunFolder
 from oodnas.storage.sweep import JobRecord, add_jobs, read_jobs, write_jobs
 
@@ -140,7 +140,7 @@ def own_share(settings: Settings, at_once: int, launch_folder: Path) -> Iterator
         return
     import torch
 
-    from oodnas.devices import device_type
+    from oodnas.model.devices import device_type
 
     share = max(1, loky.cpu_count(only_physical_cores=True) // at_once)
     torch.set_num_threads(min(share, torch.get_num_threads()) if "OMP_NUM_THREADS" in os.environ else share)

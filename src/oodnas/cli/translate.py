@@ -12,9 +12,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO
 
-from oodnas.data.formats.lines import decode, split_lines
-from oodnas.data.formats.streams import InputFile
-from oodnas.data.parallel import chunked
+from oodnas.corpora.formats.lines import decode, split_lines
+from oodnas.corpora.formats.streams import InputFile
+from oodnas.corpora.parallel import chunked
 from oodnas.documents import (
     LANGUAGE_SUFFIXES,
     choose_format,
@@ -25,12 +25,12 @@ from oodnas.documents import (
 )
 from oodnas.documents.segments import MAX_SIZE
 from oodnas.errors import DataError, SettingsError, StorageError
-from oodnas.interrupts import stopping_on_signals
 from oodnas.progress import log, progress_bar
 from oodnas.storage import ledger
 from oodnas.storage.files import replacing, to_json
-from oodnas.text.glossary import Glossary
+from oodnas.storage.interrupts import stopping_on_signals
 from oodnas.translation.loading import load_translator
+from oodnas.translation.text.glossary import Glossary
 from oodnas.translation.translator import BATCH_SIZE, BaseTranslator, Options, Translation
 
 _ORIGIN = "standard input"

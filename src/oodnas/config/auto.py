@@ -12,12 +12,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from oodnas.config.presets import Composed, Presets
+from oodnas.config.settings import Settings
+from oodnas.config.settings.keys import AUTOMATIC_KEYS, flatten, is_under, override_key, with_values
+from oodnas.config.settings.unused import why_unused
 from oodnas.errors import SettingsError
 from oodnas.plugins import load_plugins
 from oodnas.progress import log
-from oodnas.settings import Settings
-from oodnas.settings.keys import AUTOMATIC_KEYS, flatten, is_under, override_key, with_values
-from oodnas.settings.unused import why_unused
 
 if TYPE_CHECKING:
     import torch
@@ -61,8 +61,8 @@ def choose_scale(command: Composed, presets: Presets) -> str:
     """
     if command.groups["data"] in ALWAYS_QUICK:
         return "quick"
-    from oodnas.corpora.prepare import measure_corpora
-    from oodnas.devices import device_type
+    from oodnas.data.prepare import measure_corpora
+    from oodnas.model.devices import device_type
 
     if device_type(str(command.tree["device"])) != "cuda":
         return "quick"
@@ -158,9 +158,9 @@ def _fit_to_pretrained(settings: Settings, name: str, folder: Path, device: torc
 
 def _fit_to_corpus(settings: Settings) -> Settings:
     """Resolve `auto` from the corpus size. Each rule sees the earlier values, whether a rule or the user set them."""
-    from oodnas.corpora.prepare import measure_corpora
-    from oodnas.data.formats.lines import read_lines
-    from oodnas.data.formats.streams import InputFile
+    from oodnas.corpora.formats.lines import read_lines
+    from oodnas.corpora.formats.streams import InputFile
+    from oodnas.data.prepare import measure_corpora
 
     def still_auto(values: dict[str, Any]) -> dict[str, Any]:
         return {key: value for key, value in values.items() if key in settings.automatic}

@@ -10,9 +10,9 @@ from typing import Any
 
 from oodnas.config.auto import ALWAYS_QUICK
 from oodnas.config.presets import Composed, Presets
+from oodnas.config.settings.keys import FREE_KEYS, REVISABLE_KEYS, is_under, override_key
 from oodnas.errors import StorageError
 from oodnas.progress import log
-from oodnas.settings.keys import FREE_KEYS, REVISABLE_KEYS, is_under, override_key
 from oodnas.storage.migrations import RENAMED_KEYS
 from oodnas.storage.run_folder import RunFolder
 

@@ -11,8 +11,8 @@ from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
 from omegaconf.errors import OmegaConfBaseException
 
+from oodnas.config.settings.keys import LOCATION_KEYS, is_under, override_key
 from oodnas.errors import SettingsError, suggest
-from oodnas.settings.keys import LOCATION_KEYS, is_under, override_key
 
 HYDRA_ERRORS = (HydraException, OmegaConfBaseException, yaml.YAMLError)
 

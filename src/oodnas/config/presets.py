@@ -23,8 +23,8 @@ from omegaconf.basecontainer import BaseContainer
 from omegaconf.errors import OmegaConfBaseException
 
 from oodnas.config.overrides import HYDRA_ERRORS, plain_error
+from oodnas.config.settings.keys import flatten
 from oodnas.errors import SettingsError
-from oodnas.settings.keys import flatten
 from oodnas.storage.files import fingerprint
 
 PACKAGE = "oodnas.conf"

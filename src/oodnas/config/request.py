@@ -12,11 +12,11 @@ from oodnas.config.naming import find_folder
 from oodnas.config.overrides import with_paths_quoted
 from oodnas.config.presets import Composed, Presets
 from oodnas.config.resuming import only_names_the_folder, stored_command_with, stored_tree_with, values_to_keep
+from oodnas.config.settings import Settings
+from oodnas.config.settings.keys import SOURCE_KEYS, flatten, is_under, override_key, with_values
+from oodnas.config.settings.unused import HAND_MADE, why_unused
 from oodnas.errors import SettingsError
 from oodnas.progress import log
-from oodnas.settings import Settings
-from oodnas.settings.keys import SOURCE_KEYS, flatten, is_under, override_key, with_values
-from oodnas.settings.unused import HAND_MADE, why_unused
 from oodnas.storage.run_folder import RunFolder
 
 _CHOOSING_STEPS = ("search.steps", "select.steps")

@@ -1,6 +1,6 @@
 """Resuming: a stored run continues with the values in its `config.yaml`, even if the defaults have changed.
 
-Only the settings that the new command changes replace the stored ones. `pipeline/identity.py` then allows the change,
+Only the settings that the new command changes replace the stored ones. `config/recording.py` then allows the change,
 as it allows more training steps, or refuses it.
 """
 
@@ -8,8 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from oodnas.config.presets import Composed, Presets
-from oodnas.errors import SettingsError
-from oodnas.settings.keys import (
+from oodnas.config.settings.keys import (
     FREE_KEYS,
     LOCATION_KEYS,
     REVISABLE_KEYS,
@@ -19,6 +18,7 @@ from oodnas.settings.keys import (
     override_key,
     with_values,
 )
+from oodnas.errors import SettingsError
 
 Tree = dict[str, Any]
 

@@ -11,8 +11,8 @@ from itertools import islice
 import regex
 
 from oodnas.corpora.corpus import Corpus
-from oodnas.data.languages import same_language, usual_script
-from oodnas.data.text import WORD, WORD_OR_CHARACTER, Languages, Pair, excerpt, tidy
+from oodnas.corpora.languages import same_language, usual_script
+from oodnas.corpora.text import WORD, WORD_OR_CHARACTER, Languages, Pair, excerpt, tidy
 from oodnas.errors import DataError
 from oodnas.progress import log
 from oodnas.storage.files import cache_folder

@@ -15,12 +15,12 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
+from oodnas.config.settings import CleanSettings
 from oodnas.corpora.corpus import Corpus
-from oodnas.data.parallel import chunked, parallel_map
-from oodnas.data.text import Pair, tidy
+from oodnas.corpora.parallel import chunked, parallel_map
+from oodnas.corpora.text import Pair, tidy
 from oodnas.errors import DataError
 from oodnas.progress import progress_bar
-from oodnas.settings import CleanSettings
 
 Hashes = NDArray[np.uint64]
 Mask = NDArray[np.bool_]

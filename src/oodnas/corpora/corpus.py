@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 
-from oodnas.data.formats.fields import Notes
-from oodnas.data.text import Pair, tidy
+from oodnas.corpora.formats.fields import Notes
+from oodnas.corpora.text import Pair, tidy
 from oodnas.errors import DataError
 from oodnas.progress import log
 

@@ -11,13 +11,13 @@ from tempfile import TemporaryDirectory
 
 from filelock import FileLock
 
+from oodnas.config.settings import Source, Wheel
 from oodnas.corpora.corpus import Corpus
-from oodnas.data.formats.gettext import messages, open_catalogue
-from oodnas.data.formats.streams import InputFile, archive_members
-from oodnas.data.text import Pair, tidy
+from oodnas.corpora.formats.gettext import messages, open_catalogue
+from oodnas.corpora.formats.streams import InputFile, archive_members
+from oodnas.corpora.text import Pair, tidy
 from oodnas.errors import DataError
 from oodnas.progress import log
-from oodnas.settings import Source, Wheel
 from oodnas.storage.files import cache_folder, file_digest
 
 

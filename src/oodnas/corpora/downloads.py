@@ -12,7 +12,7 @@ from urllib.request import url2pathname
 import pooch
 from filelock import FileLock
 
-from oodnas.data.formats.streams import is_whole
+from oodnas.corpora.formats.streams import is_whole
 from oodnas.errors import DataError
 from oodnas.progress import log, progress_bar
 from oodnas.storage.files import cache_folder, file_digest, flush_to_disk

@@ -6,11 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
 
-from oodnas.data.formats import READERS, SGML_SUFFIXES
-from oodnas.data.formats.lines import refuse_unsupported
-from oodnas.data.formats.streams import InputFile, archive_members
-from oodnas.data.languages import find_language, is_language, same_language
-from oodnas.data.text import Languages, listing
+from oodnas.corpora.formats import READERS, SGML_SUFFIXES
+from oodnas.corpora.formats.lines import refuse_unsupported
+from oodnas.corpora.formats.streams import InputFile, archive_members
+from oodnas.corpora.languages import find_language, is_language, same_language
+from oodnas.corpora.text import Languages, listing
 from oodnas.errors import DataError
 
 Files = tuple[InputFile, ...]  # one file with both sides, or the source file and the target file

@@ -13,8 +13,8 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import Normalizer
 
 from oodnas.corpora.cleaning import Mask
-from oodnas.data.parallel import chunked, parallel_map
-from oodnas.data.text import WORD_OR_CHARACTER
+from oodnas.corpora.parallel import chunked, parallel_map
+from oodnas.corpora.text import WORD_OR_CHARACTER
 from oodnas.errors import DataError
 
 _CLUSTERS = 16

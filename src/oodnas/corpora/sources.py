@@ -7,21 +7,21 @@ from fnmatch import fnmatch
 from functools import cache
 from pathlib import Path, PurePosixPath
 
+from oodnas.config.settings import Source
 from oodnas.corpora.corpus import Corpus
 from oodnas.corpora.demo import wheel_corpus
 from oodnas.corpora.downloads import fetch
+from oodnas.corpora.formats import read_both_sides, read_two_files
+from oodnas.corpora.formats.fields import Kind, Wanted
+from oodnas.corpora.formats.gettext import language_in_name
+from oodnas.corpora.formats.lines import EncodingError, read_lines
+from oodnas.corpora.formats.streams import InputFile, archive_members
+from oodnas.corpora.languages import find_language
 from oodnas.corpora.local import SIDE, Files, expand, fill_in, find_files
+from oodnas.corpora.text import Languages, Pair
 from oodnas.corpora.toy import toy_corpus
-from oodnas.data.formats import read_both_sides, read_two_files
-from oodnas.data.formats.fields import Kind, Wanted
-from oodnas.data.formats.gettext import language_in_name
-from oodnas.data.formats.lines import EncodingError, read_lines
-from oodnas.data.formats.streams import InputFile, archive_members
-from oodnas.data.languages import find_language
-from oodnas.data.text import Languages, Pair
 from oodnas.errors import DataError
 from oodnas.progress import log
-from oodnas.settings import Source
 from oodnas.storage.files import cache_folder, file_digest
 
 _READING = 3  # part of a corpus's identity: raise it whenever the same file would give other pairs

@@ -8,9 +8,9 @@ import random
 from collections.abc import Iterator
 from itertools import product
 
+from oodnas.config.settings import Source
 from oodnas.corpora.corpus import Corpus
-from oodnas.data.text import Pair
-from oodnas.settings import Source
+from oodnas.corpora.text import Pair
 
 _WORDS_PER_CLASS = 16
 # By domain: the exponent of word frequency over rank, and the most adjectives before a noun.

@@ -12,10 +12,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from oodnas import distributed
 from oodnas.data.pools import Cutter, Pool, Rewrite, Seed, Workers, bucket_lengths, cut_once, group_by_length
 from oodnas.data.token_store import Indices, TokenPairs, padded_offers
-from oodnas.tokens import PAD
+from oodnas.model import distributed
+from oodnas.model.tokens import PAD
 
 _POOL = 2**17  # sentences sorted together
 _MOST_WORKERS = 8

@@ -8,7 +8,7 @@ from itertools import islice
 
 import numpy as np
 
-from oodnas.data.parallel import worker_processes
+from oodnas.corpora.parallel import worker_processes
 from oodnas.data.token_store import Indices, TokenPairs
 
 Rewrite = Callable[[TokenPairs, np.random.Generator], TokenPairs]  # returns a new pair in place of each one

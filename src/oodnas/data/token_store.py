@@ -12,9 +12,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from oodnas.data.text import Pair
+from oodnas.corpora.text import Pair
 from oodnas.data.tokenizer import Tokenizer
-from oodnas.tokens import PAD
+from oodnas.model.tokens import PAD
 
 Indices = NDArray[np.int64]
 Offers = NDArray[np.int32]  # [pieces, fields], for one sentence

@@ -12,11 +12,11 @@ from typing import Any, Protocol
 
 import sentencepiece
 
-from oodnas.data.languages import standard_code
-from oodnas.data.parallel import chunked, parallel_map
-from oodnas.data.text import Languages, Pair, tidy
+from oodnas.corpora.languages import standard_code
+from oodnas.corpora.parallel import chunked, parallel_map
+from oodnas.corpora.text import Languages, Pair, tidy
 from oodnas.errors import DamagedError, SettingsError
-from oodnas.tokens import BOS, EOS, FIRST_BYTE, PAD, UNK
+from oodnas.model.tokens import BOS, EOS, FIRST_BYTE, PAD, UNK
 
 FILE_NAME = "tokenizer.model"
 

@@ -5,8 +5,8 @@ import re
 from collections.abc import Callable
 from pathlib import PurePath
 
-from oodnas.data.formats.streams import InputFile
-from oodnas.data.text import Languages
+from oodnas.corpora.formats.streams import InputFile
+from oodnas.corpora.text import Languages
 from oodnas.documents.android import AndroidStrings
 from oodnas.documents.docx import Docx
 from oodnas.documents.gettext import Catalogue

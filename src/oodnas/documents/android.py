@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import regex
 from lxml import etree
 
-from oodnas.data.languages import standard_code
+from oodnas.corpora.languages import standard_code
 from oodnas.documents.labels import is_stale
 from oodnas.documents.messages import Message, Resources
 from oodnas.documents.segments import Code, Content
 from oodnas.documents.xml import Element, content_of, fill, local_name, parse_xml, serialize
-from oodnas.text.spans import Kind
+from oodnas.translation.text.spans import Kind
 
 _IS_MARKED = "ancestor-or-self::*[@translatable='false' or @translate='false']"
 _SYNTAX = regex.compile(r'(?s)\\u[0-9A-Fa-f]{4}|\\.|"|[ \t\r\n]+')

@@ -17,7 +17,7 @@ from oodnas.documents.docx_properties import Styles, tag, value
 from oodnas.documents.segments import MAX_SIZE, Code, Content, Document, Segment
 from oodnas.documents.xml import Element, local_name, parse_xml, role_of, serialize
 from oodnas.errors import DataError
-from oodnas.text.spans import Kind
+from oodnas.translation.text.spans import Kind
 
 _TEXT_PARTS = regex.compile(r"word/(?:document|header|footer|footnotes|endnotes|comments)\d*\.xml")
 _OTHER_PARTS = regex.compile(r"word/(?:styles|fontTable|(?P<drawing>diagrams/data|charts/chart)\d*)\.xml")

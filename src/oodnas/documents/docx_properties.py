@@ -7,8 +7,8 @@ from copy import deepcopy
 import regex
 from lxml import etree
 
-from oodnas.data.languages import usual_script
-from oodnas.data.text import Languages
+from oodnas.corpora.languages import usual_script
+from oodnas.corpora.text import Languages
 from oodnas.documents.html_tags import SYMBOL_FONT
 from oodnas.documents.labels import direction, is_foreign, language_tag
 from oodnas.documents.xml import Element, local_name

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 import regex
 
 from oodnas.documents.icu import CHOICE
-from oodnas.text.placeholders import ANONYMOUS, NAMED, PREVIOUS_ARGUMENT
+from oodnas.translation.text.placeholders import ANONYMOUS, NAMED, PREVIOUS_ARGUMENT
 
 _STAND_INS = ("%s", "%d")  # which the translator keeps, and keeps in order
 # A rare directive runs on to the end of its word. What is taken for a part of it is put back as it was.

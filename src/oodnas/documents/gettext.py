@@ -7,14 +7,14 @@ from datetime import datetime
 
 import polib
 
-from oodnas.data.formats.gettext import PluralForms, catalogue_lines, invalid_catalogue, open_catalogue
-from oodnas.data.formats.streams import InputFile
-from oodnas.data.languages import same_language, standard_code
+from oodnas.corpora.formats.gettext import PluralForms, catalogue_lines, invalid_catalogue, open_catalogue
+from oodnas.corpora.formats.streams import InputFile
+from oodnas.corpora.languages import same_language, standard_code
 from oodnas.documents.format_strings import FormatString
 from oodnas.documents.messages import Message, Resources
 from oodnas.errors import DataError
 from oodnas.progress import log
-from oodnas.text.placeholders import PLACEHOLDER
+from oodnas.translation.text.placeholders import PLACEHOLDER
 
 _RARE_ESCAPE = re.compile(r'(?<!\\)(?:\\\\)*\\[^\\"ntrvbf]')  # which polib would read as other text
 _WELL_QUOTED = re.compile(r'\s*(?:#.*|(?:msg[\w\[\]]+\s*)?"(?:[^"\\]|\\.)*")?\s*')

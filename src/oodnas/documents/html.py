@@ -6,14 +6,14 @@ from itertools import groupby
 
 import regex
 
-from oodnas.data.formats.lines import with_declared_encoding
+from oodnas.corpora.formats.lines import with_declared_encoding
 from oodnas.documents.html_tags import BLOCKS, INLINE, INLINE_VERBATIM, VOID, Token, Tokenizer, kind_of_tag, masked
 from oodnas.documents.labels import direction, is_foreign, language_tag
 from oodnas.documents.segments import Code, Content, Piece, TextDocument
 from oodnas.documents.verbatim import FORMULA, TEMPLATE, quoted_prose, template_code, with_escapes_kept
 from oodnas.documents.xml import role_of
 from oodnas.errors import DataError
-from oodnas.text.spans import Kind
+from oodnas.translation.text.spans import Kind
 
 _TEXT_ATTRIBUTES = {"alt", "title", "placeholder", "label", "abbr"}
 _TEXT_ATTRIBUTES |= {f"aria-{name}" for name in ("label", "description", "placeholder", "roledescription", "valuetext")}

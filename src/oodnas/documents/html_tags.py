@@ -7,7 +7,7 @@ import regex
 
 from oodnas.documents.labels import is_foreign
 from oodnas.documents.verbatim import TEMPLATE
-from oodnas.text.spans import Kind
+from oodnas.translation.text.spans import Kind
 
 INLINE = {
     *("a", "abbr", "b", "bdi", "bdo", "big", "cite", "data", "del", "dfn", "em", "font", "i", "ins", "mark", "nobr"),

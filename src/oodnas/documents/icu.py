@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import regex
 
 from oodnas.documents.segments import Code
-from oodnas.text.spans import Kind
+from oodnas.translation.text.spans import Kind
 
 _BRANCH = r"\s*+(?:offset:\s*+\d+\s*+)?=?[\w.-]++\s*+\{"
 _LIMIT = r"\s*+-?[\d.∞]++\s*+[#<≤]"  # of a branch in Java's older form, as in {0,choice,0#no dogs|1#a dog}

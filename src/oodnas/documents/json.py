@@ -6,7 +6,7 @@ from typing import Any
 
 import regex
 
-from oodnas.data.languages import standard_code
+from oodnas.corpora.languages import standard_code
 from oodnas.documents.labels import is_stale
 from oodnas.documents.messages import ICU_SIGN, Message, Resources
 from oodnas.documents.segments import Content, TextDocument

@@ -1,7 +1,7 @@
 """The language labels inside a document, and the direction in which a language is written."""
 
-from oodnas.data.languages import is_language, same_language, standard_code, usual_script
-from oodnas.data.text import Languages
+from oodnas.corpora.languages import is_language, same_language, standard_code, usual_script
+from oodnas.corpora.text import Languages
 
 _RIGHT_TO_LEFT = {"Adlm", "Arab", "Aran", "Hebr", "Mand", "Mend", "Nkoo", "Rohg", "Samr", "Syrc", "Thaa", "Yezi"}
 

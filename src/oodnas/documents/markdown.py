@@ -14,7 +14,7 @@ from oodnas.documents.labels import is_foreign
 from oodnas.documents.markdown_dialects import ATTRIBUTES, parser
 from oodnas.documents.segments import Code, Content, Passage, Piece, TextDocument, grouped
 from oodnas.documents.verbatim import quoted_prose, template_code, with_escapes_kept
-from oodnas.text.spans import Kind
+from oodnas.translation.text.spans import Kind
 
 _FRONT_MATTER = regex.compile(
     r"(?s)(---|\+\+\+)[ \t]*\n(?:(?!\s*\n)|(?=\s*+[\w-]+ *[:=])).*?\n(?:\1|\.\.\.)[ \t]*(?:\n|$)"

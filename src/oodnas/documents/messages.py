@@ -10,7 +10,7 @@ from oodnas.documents.icu import CHOICE, with_branches_apart
 from oodnas.documents.labels import is_foreign, is_stale, language_tag
 from oodnas.documents.notation import has_quoted_words, is_notation
 from oodnas.documents.segments import Code, Content, Document, Segment
-from oodnas.text.spans import Kind, blanked, find_spans
+from oodnas.translation.text.spans import Kind, blanked, find_spans
 
 # Only ICU and Java write a typed argument, or an apostrophe twice.
 ICU_SIGN = regex.compile(

@@ -2,7 +2,7 @@
 
 import regex
 
-from oodnas.text.spans import blanked, find_spans
+from oodnas.translation.text.spans import blanked, find_spans
 
 # Date patterns of Unicode, Java, .NET, Moment and PHP. A field is one letter, which may be repeated.
 _LITERAL = regex.compile(r"'[^']*+'|\[[^\[\]]*+\]|\\.")

@@ -5,8 +5,8 @@ from itertools import pairwise
 import regex
 
 from oodnas.documents.segments import Code, Content, TextDocument
-from oodnas.text.layout import LIST_MARKER
-from oodnas.text.spans import Kind
+from oodnas.translation.text.layout import LIST_MARKER
+from oodnas.translation.text.spans import Kind
 
 _ITEM = regex.compile(rf"\s*(?:[-*+•#>|]+\s|{LIST_MARKER.pattern})")
 _FULL = 0.6  # of the paragraph's longest line. A shorter line was ended on purpose

@@ -9,12 +9,12 @@ from typing import Any
 
 import regex
 
-from oodnas.data.formats.lines import decode
-from oodnas.data.formats.streams import InputFile
-from oodnas.data.text import UNSPACED, Languages
+from oodnas.corpora.formats.lines import decode
+from oodnas.corpora.formats.streams import InputFile
+from oodnas.corpora.text import UNSPACED, Languages
 from oodnas.errors import DataError
-from oodnas.text.layout import CODE, CODE_END, CODE_SIGNS
-from oodnas.text.spans import Kind
+from oodnas.translation.text.layout import CODE, CODE_END, CODE_SIGNS
+from oodnas.translation.text.spans import Kind
 
 MAX_SIZE = 2**28  # bytes
 _LINE_END = regex.compile(r"\r{0,2}\n")  # a file that was converted twice has two CRs

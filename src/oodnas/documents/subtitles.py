@@ -14,7 +14,7 @@ from oodnas.documents.cues import TAG, Cue, Phrase, find_phrases, find_repeats, 
 from oodnas.documents.labels import is_foreign, is_stale, language_tag
 from oodnas.documents.segments import Code, Content, TextDocument
 from oodnas.documents.xml import role_of
-from oodnas.text.spans import Kind
+from oodnas.translation.text.spans import Kind
 
 _TIME = r"(?:(\d+):)?(\d\d?):(\d\d?)(?:[,.:](\d+))?"
 _CUE = regex.compile(rf"(?:.*\n)??[ \t]*{_TIME}[ \t]*-->[ \t]*{_TIME}(?:[ \t].*)?(?:\n|$)")

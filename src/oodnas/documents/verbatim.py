@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 import regex
 
 from oodnas.documents.segments import Code
-from oodnas.text.spans import Kind, find_spans
+from oodnas.translation.text.spans import Kind, find_spans
 
 _BEGINS = r"\{(?:%-?|\{[<%])\s*+"
 # A pair of template tags whose content is no prose, as in {% highlight c %} and {{< mermaid >}}.

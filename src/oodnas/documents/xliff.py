@@ -4,14 +4,14 @@ from copy import deepcopy
 
 import regex
 
-from oodnas.data.languages import same_language
+from oodnas.corpora.languages import same_language
 from oodnas.documents.labels import direction, is_foreign, language_tag
 from oodnas.documents.messages import Message, Resources
 from oodnas.documents.segments import Code, Content
 from oodnas.documents.xliff_codes import LANG, Unit
 from oodnas.documents.xml import Element, fill, local_name, parse_xml, serialize
 from oodnas.errors import DataError
-from oodnas.text.spans import Kind
+from oodnas.translation.text.spans import Kind
 
 _SPACE = "{http://www.w3.org/XML/1998/namespace}space"
 _UNTOUCHED = ("new", "needs-translation", "initial")  # the states in which a copy of the source is no translation

@@ -8,7 +8,7 @@ from oodnas.documents.html_tags import kind_of_tag
 from oodnas.documents.labels import is_foreign
 from oodnas.documents.segments import Code, Content, grouped
 from oodnas.documents.xml import Element, content_of, local_name, role_of
-from oodnas.text.spans import Kind
+from oodnas.translation.text.spans import Kind
 
 LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 _OPENING, _CLOSING = ("bpt", "bx", "sc", "sm"), ("ept", "ex", "ec", "em")

@@ -9,7 +9,7 @@ from lxml import etree
 
 from oodnas.documents.segments import Code, Content, Document
 from oodnas.errors import DataError
-from oodnas.text.spans import Kind
+from oodnas.translation.text.spans import Kind
 
 Element = Any  # lxml's
 _OWN_CONTENT = "element"  # the name of a pair of codes that stands for one element around its content

@@ -11,8 +11,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from oodnas.offers import SIZES, Field
-from oodnas.tokens import BOS, PAD
+from oodnas.model.offers import SIZES, Field
+from oodnas.model.tokens import BOS, PAD
 
 _REACH = 4  # words. A common word that is written further from its place is taken for another
 _FAR = 2**14

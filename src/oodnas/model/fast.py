@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 from torch.nn import functional
 
-from oodnas import cpu
+from oodnas.model import cpu
 from oodnas.model.precision import compute_dtype, second_order
 
 _enabled = ContextVar("fast_paths", default=True)

@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor
 
-from oodnas.devices import seeded
 from oodnas.model.architecture import is_node
+from oodnas.model.devices import seeded
 from oodnas.model.operations import IDENTITY
 from oodnas.model.operations.attention import CrossAttention
 from oodnas.model.operations.base import Context, Operation, Shape

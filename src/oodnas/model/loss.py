@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from torch import Tensor
 
-from oodnas.tokens import PAD
+from oodnas.model.tokens import PAD
 
 
 class Loss(NamedTuple):

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple, TypeVar, cast
 import torch
 from torch import Tensor, nn
 
+from oodnas.config.settings import ModelSettings
 from oodnas.model import fast
 from oodnas.model.fast import Dropout
 from oodnas.model.operations import IDENTITY, OPERATIONS
 from oodnas.model.operations.base import Context, Operation, OperationState, Shape
 from oodnas.model.precision import compute_dtype
-from oodnas.settings import ModelSettings
 
 Candidate = TypeVar("Candidate")
 

@@ -9,8 +9,8 @@ from torch.nn import functional
 from oodnas.model.coverage import Offers
 from oodnas.model.fast import project
 from oodnas.model.linear import linear
+from oodnas.model.offers import SIZES
 from oodnas.model.operations.base import Context, Shape
-from oodnas.offers import SIZES
 from oodnas.plugins import Registry
 
 _START = 0.5  # the projections' initial scale, relative to a new layer's

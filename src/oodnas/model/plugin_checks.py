@@ -8,16 +8,16 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from oodnas.devices import seeded
+from oodnas.config.settings import ModelSettings
 from oodnas.errors import SettingsError
 from oodnas.model.architecture import OUTPUT_HEAD, POSITIONS, SHIPPED, Candidates
+from oodnas.model.devices import seeded
 from oodnas.model.operations import OPERATIONS
 from oodnas.model.output_heads import OUTPUT_HEADS
 from oodnas.model.positions import POSITION_SCHEMES
 from oodnas.model.seq2seq import Seq2Seq
+from oodnas.model.tokens import BOS, FIRST_BYTE
 from oodnas.plugins import Registry
-from oodnas.settings import ModelSettings
-from oodnas.tokens import BOS, FIRST_BYTE
 
 _TABLES: dict[str, Registry[Any]] = {"decoder": OPERATIONS, POSITIONS: POSITION_SCHEMES, OUTPUT_HEAD: OUTPUT_HEADS}
 _CPU = torch.device("cpu")

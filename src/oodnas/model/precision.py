@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from oodnas import cpu
+from oodnas.model import cpu
 
 _NARROWEST_FOR_BF16 = 128  # on a CPU, a narrower model's products are too small to repay the casts
 

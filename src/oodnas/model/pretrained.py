@@ -7,11 +7,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from oodnas.config.settings import ComputeSettings
 from oodnas.model.loss import Loss, smoothed_loss
 from oodnas.model.precision import autocast
+from oodnas.model.tokens import PAD
 from oodnas.model.trainable import Trainable
-from oodnas.settings import ComputeSettings
-from oodnas.tokens import PAD
 
 OFFSET = 1  # added to its token ids in our batches, since 0 is our padding and Marian's end token
 

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
+from oodnas.config.settings import ComputeSettings, ModelSettings
 from oodnas.model.architecture import (
     DEFAULTS,
     FIXED_NODES,
@@ -30,9 +31,8 @@ from oodnas.model.output_heads import OUTPUT_HEADS, OutputHead, mixed_loss
 from oodnas.model.output_heads.following import Following, skipping_costs
 from oodnas.model.positions import POSITION_SCHEMES
 from oodnas.model.precision import autocast, compute_dtype
+from oodnas.model.tokens import BOS, PAD
 from oodnas.model.trainable import Trainable
-from oodnas.settings import ComputeSettings, ModelSettings
-from oodnas.tokens import BOS, PAD
 
 Mixture = Mapping[str, Choice]  # by decision
 _PLAIN = ComputeSettings(precision="fp32", pass_tokens=None, checkpointing=False, tf32=False)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import torch
 from torch import nn
 
+from oodnas.config.settings import ModelSettings, SpaceSettings
 from oodnas.errors import SettingsError, suggest
 from oodnas.model.architecture import (
     DEFAULTS,
@@ -30,7 +31,6 @@ from oodnas.model.output_heads import OUTPUT_HEADS
 from oodnas.model.positions import POSITION_SCHEMES
 from oodnas.model.seq2seq import Seq2Seq
 from oodnas.plugins import Registry
-from oodnas.settings import ModelSettings, SpaceSettings
 
 MOST_REJECTED = 10_000  # architectures in a row that are over the budget
 _TABLES: dict[str, Registry] = {  # type: ignore[type-arg]  # by the key under `space` that lists them

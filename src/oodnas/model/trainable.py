@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import torch
 from torch import nn
 
-from oodnas.settings import ComputeSettings
+from oodnas.config.settings import ComputeSettings
 
 
 class Trainable(nn.Module):

@@ -8,17 +8,18 @@ from itertools import filterfalse
 
 import torch
 
-from oodnas.corpora.prepared import PreparedData
-from oodnas.data.parallel import chunked
-from oodnas.data.text import Pair
+from oodnas.config.settings import Settings
+from oodnas.corpora.parallel import chunked
+from oodnas.corpora.text import Pair
+from oodnas.data.prepared import PreparedData
 from oodnas.model.architecture import Architecture
-from oodnas.phases.job import Job
-from oodnas.phases.retraining import Retraining
 from oodnas.pipeline.held_out import HeldOut
 from oodnas.pipeline.monolingual import MonolingualText, NamedModel, stored_translations
 from oodnas.progress import log
-from oodnas.settings import Settings
+from oodnas.search.blueprints import training_blueprint
 from oodnas.storage.run_folder import RunFolder
+from oodnas.training.job import Job
+from oodnas.training.retraining import Retraining
 from oodnas.translation.torch_translator import Translator
 from oodnas.translation.translator import BaseTranslator
 
@@ -76,9 +77,8 @@ def _reverse_model(job: Job, architecture: Architecture | None) -> BaseTranslato
     folder.path.mkdir(exist_ok=True)
     languages = settings.data.model_copy(update={"src": settings.data.tgt, "tgt": settings.data.src})
     settings, data = settings.model_copy(update={"data": languages}), job.data.derived(PreparedData.reversed)
-    translator = (
-        _ReverseTraining(replace(job, settings=settings, data=data, folder=folder), architecture).run().translator
-    )
+    job = replace(job, settings=settings, data=data, folder=folder)
+    translator = _ReverseTraining(job, architecture, training_blueprint(settings, architecture)).run().translator
     translator.save(folder.model)
     return translator
 

@@ -7,12 +7,14 @@ from typing import Any
 
 import torch
 
+from oodnas.config.settings import DataSettings
+from oodnas.config.settings.keys import FREE_KEYS, LOCATION_KEYS, flatten, is_under
 from oodnas.corpora.checks import announce, untranslated_warning
 from oodnas.corpora.corpus import Corpus, warn_of_empty_pairs
-from oodnas.corpora.prepare import key_of, open_corpus, prepare, with_added_tests
-from oodnas.corpora.prepared import PreparedData
 from oodnas.corpora.sources import is_available
-from oodnas.data.text import Pair
+from oodnas.corpora.text import Pair
+from oodnas.data.prepare import key_of, open_corpus, prepare, with_added_tests
+from oodnas.data.prepared import PreparedData
 from oodnas.errors import DataError, StorageError
 from oodnas.pipeline.back_translation import given_reverse_model, target_text
 from oodnas.pipeline.distillation import source_text, teacher_of, text_parts
@@ -23,8 +25,6 @@ from oodnas.pipeline.word_list import with_known_words
 from oodnas.plugins import code_fingerprints
 from oodnas.progress import log
 from oodnas.search.result import resolve_architecture
-from oodnas.settings import DataSettings
-from oodnas.settings.keys import FREE_KEYS, LOCATION_KEYS, flatten, is_under
 from oodnas.storage.files import fingerprint
 from oodnas.storage.run_folder import RunFolder, as_tsv
 from oodnas.translation.loading import named_model, weights_digest

@@ -10,19 +10,19 @@ from itertools import chain, filterfalse, islice
 
 import torch
 
+from oodnas.config.settings import Settings
 from oodnas.corpora.cleaning import folded_hash
-from oodnas.corpora.prepare import VOCABULARY_SAMPLE
-from oodnas.corpora.prepared import PreparedData
-from oodnas.data.parallel import chunked
-from oodnas.data.text import Pair
+from oodnas.corpora.parallel import chunked
+from oodnas.corpora.text import Pair
+from oodnas.data.prepare import VOCABULARY_SAMPLE
+from oodnas.data.prepared import PreparedData
 from oodnas.data.tokenizer import Tokenizer, tokenize_pairs
 from oodnas.errors import DataError
-from oodnas.phases.job import Job
 from oodnas.pipeline.held_out import HeldOut
 from oodnas.pipeline.monolingual import MonolingualText, NamedModel, stored_translations
 from oodnas.progress import log, progress_bar
-from oodnas.settings import Settings
 from oodnas.storage.files import write_bytes
+from oodnas.training.job import Job
 from oodnas.translation.usability import loops
 
 _PART = 256  # sentences that are translated and stored at a time

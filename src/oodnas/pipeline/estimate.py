@@ -14,18 +14,19 @@ import psutil
 import torch
 from torch.utils._pytree import tree_leaves
 
-from oodnas.corpora.prepared import PreparedData
+from oodnas.data.prepared import PreparedData
 from oodnas.model.architecture import SHIPPED
 from oodnas.model.seq2seq import Seq2Seq
-from oodnas.phases.blueprints import Blueprint, SearchBlueprint, WarmUpBlueprint
-from oodnas.phases.forecast import Work
 from oodnas.pipeline.back_translation import given_reverse_model, usable_lines
 from oodnas.pipeline.data import RunData
 from oodnas.pipeline.distillation import teacher_of
 from oodnas.pipeline.plan import Plan
 from oodnas.pipeline.scoring import scored_characters
 from oodnas.pipeline.side_by_side import start_model
+from oodnas.search.blueprints import SearchBlueprint, WarmUpBlueprint
 from oodnas.storage.checkpoints import Checkpoints
+from oodnas.training.blueprints import Blueprint
+from oodnas.training.forecast import Work
 from oodnas.training.trainer import Learner
 from oodnas.translation.model_config import TranslatorConfig
 from oodnas.translation.torch_translator import Translator

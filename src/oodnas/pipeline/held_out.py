@@ -6,9 +6,9 @@ from itertools import pairwise
 import regex
 
 from oodnas.corpora.cleaning import folded_hash
-from oodnas.corpora.prepared import PreparedData
-from oodnas.data.text import Pair
-from oodnas.text.sentences import SentenceSplitter
+from oodnas.corpora.text import Pair
+from oodnas.data.prepared import PreparedData
+from oodnas.translation.text.sentences import SentenceSplitter
 
 _POSSIBLE_END = regex.compile(r"[[\p{Terminal_Punctuation}…]--[,，、،]]+(?!$)", regex.VERSION1)
 _MOST_PIECES = 6  # in one sentence, which abbreviations and colons may cut up

@@ -7,15 +7,15 @@ from pathlib import Path
 
 import torch
 
+from oodnas.config.settings import Settings
 from oodnas.corpora.checks import likeness, trigrams
-from oodnas.corpora.prepared import PreparedData
-from oodnas.data.formats.lines import read_lines
-from oodnas.data.formats.streams import InputFile
-from oodnas.data.text import Languages, tidy
+from oodnas.corpora.formats.lines import read_lines
+from oodnas.corpora.formats.streams import InputFile
+from oodnas.corpora.text import Languages, tidy
+from oodnas.data.lexicon.files import lexicon_path
+from oodnas.data.prepared import PreparedData
 from oodnas.documents import format_of_file
 from oodnas.errors import DataError, SettingsError
-from oodnas.lexicon.files import lexicon_path
-from oodnas.settings import Settings
 from oodnas.storage.files import cache_folder, file_digest, fingerprint
 from oodnas.storage.run_folder import read_pairs, write_pairs
 from oodnas.translation.loading import load_translator, named_model, text_config, weights_digest

@@ -6,25 +6,25 @@ from importlib.util import find_spec
 
 import psutil
 
-from oodnas.corpora.prepared import PreparedData
+from oodnas.config.settings import Settings
+from oodnas.data.prepared import PreparedData
 from oodnas.errors import DataError, SettingsError, StorageError
 from oodnas.model.architecture import SHIPPED
 from oodnas.model.operations import OPERATIONS
 from oodnas.model.plugin_checks import check_plugin_parts
 from oodnas.model.space import SearchSpace
-from oodnas.phases.blueprints import TrainingBlueprint
-from oodnas.phases.fine_tuning import PretrainedBlueprint
-from oodnas.phases.forecast import Work
-from oodnas.phases.retraining import Retraining
 from oodnas.plugins import load_plugins
+from oodnas.problems.discrepancy import MaximumMeanDiscrepancy
 from oodnas.problems.hypergradients import build_hypergradients
 from oodnas.progress import log
-from oodnas.search.discrepancy import MaximumMeanDiscrepancy
+from oodnas.search.blueprints import training_blueprint
 from oodnas.search.result import SearchResult, resolve_architecture
-from oodnas.selectors import Selector, build_selector
-from oodnas.settings import Settings
+from oodnas.search.selectors import Selector, build_selector
+from oodnas.search.strategies import Strategy, Transferred, build_strategy
 from oodnas.storage.run_folder import RunFolder
-from oodnas.strategies import Strategy, Transferred, build_strategy
+from oodnas.training.fine_tuning import PretrainedBlueprint
+from oodnas.training.forecast import Work
+from oodnas.training.retraining import Retraining
 
 _ENOUGH_VISITS = 10
 _BYTES_PER_VALUE = 4 * 3 * 2  # fp32; with Adam's two moments; and a copy while a checkpoint is written
@@ -43,7 +43,7 @@ class Plan:
     def work(self) -> list[Work]:
         """Return every stretch of training steps, in order."""
         settings, architecture = self.settings, self.strategy.known_architecture() or SHIPPED["transformer"]
-        blueprint = TrainingBlueprint(settings, architecture.candidates())
+        blueprint = training_blueprint(settings, architecture)
         if settings.tunes_pretrained:
             return [Work(Retraining.name, range(1, settings.train.steps + 1), PretrainedBlueprint(settings, {}))]
         choosing = [*self.strategy.work(), *self.selector.work(self.strategy.most_proposals)]

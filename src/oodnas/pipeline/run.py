@@ -10,24 +10,24 @@ from typing import Any, TypeVar
 import torch
 
 from oodnas.config.auto import settle
-from oodnas.devices import choose_device, describe_device, running_on
+from oodnas.config.recording import check_data, check_settings, record_run, record_settings
+from oodnas.config.settings import Settings
 from oodnas.errors import is_gpu_full
-from oodnas.phases.forecast import Forecast
-from oodnas.phases.job import Job
+from oodnas.model.devices import choose_device, describe_device, running_on
 from oodnas.pipeline.back_translation import with_back_translations
-from oodnas.pipeline.choosing import choose, is_chosen, search, stored_choice
 from oodnas.pipeline.data import describe_data, load_data, record_data
 from oodnas.pipeline.distillation import with_teachers_pairs
-from oodnas.pipeline.identity import check_data, check_settings, record_run
 from oodnas.pipeline.plan import check_against_data, make_plan
 from oodnas.pipeline.scoring import is_scored, score, scored_characters
 from oodnas.pipeline.shared_training import sharing_the_training
 from oodnas.pipeline.training import is_trained, train
 from oodnas.progress import log
 from oodnas.report.page import write_page
+from oodnas.search.choosing import choose, is_chosen, search, stored_choice
 from oodnas.search.result import SearchResult
-from oodnas.settings import Settings
 from oodnas.storage.run_folder import RunFolder
+from oodnas.training.forecast import Forecast
+from oodnas.training.job import Job
 
 Result = TypeVar("Result")
 _FEWEST_TOKENS = 128  # per pass. If even that does not fit, the model itself is too large
@@ -76,6 +76,8 @@ def run(
         # Search, and choose.
         if not (choice := stored_choice(job)):
             choice, job = within_memory(lambda job: choose(job, plan.selector, search(job, plan.strategy)), job)
+            record_settings(folder, settings, "search.steps")
+            folder.remove_trials()
         log.info("Architecture: %s", choice.architecture or f"that of {settings.init_from}")
 
         if settings.until != "search":

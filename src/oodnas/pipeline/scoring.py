@@ -3,18 +3,18 @@
 from dataclasses import asdict
 from typing import Any
 
-from oodnas.corpora.prepared import PreparedData
-from oodnas.phases.job import Job
-from oodnas.phases.retraining import TrainingSummary
-from oodnas.pipeline.choosing import Choice
-from oodnas.pipeline.identity import record_settings
+from oodnas.config.recording import record_settings
+from oodnas.config.settings import IN_DOMAIN, Settings
+from oodnas.data.prepared import PreparedData
 from oodnas.pipeline.side_by_side import side_by_side
 from oodnas.pipeline.training import Trained, gather_evidence, with_edits
 from oodnas.progress import log
-from oodnas.settings import IN_DOMAIN, Settings
+from oodnas.search.choosing import Choice
 from oodnas.storage.files import fingerprint, write_json
 from oodnas.storage.migrations import upgrade_results
 from oodnas.storage.run_folder import RESULTS_FORMAT
+from oodnas.training.job import Job
+from oodnas.training.retraining import TrainingSummary
 from oodnas.translation.model_card import write_card
 from oodnas.translation.scores import is_tokenised_as_now, translate_and_score, validation_scores, word_for_word_scores
 

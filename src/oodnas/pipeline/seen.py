@@ -6,12 +6,12 @@ from itertools import chain
 
 import numpy as np
 
+from oodnas.config.settings import Settings
 from oodnas.corpora.cleaning import Hashes, hashes_of, is_among
-from oodnas.corpora.prepared import PreparedData
-from oodnas.data.text import Pair
+from oodnas.corpora.text import Pair
+from oodnas.data.prepared import PreparedData
 from oodnas.pipeline.back_translation import usable_lines
 from oodnas.pipeline.held_out import Sentences, possible_sentences
-from oodnas.settings import Settings
 from oodnas.storage.files import replacing
 from oodnas.storage.run_folder import RunFolder
 from oodnas.translation.loading import named_model

@@ -8,15 +8,15 @@ from typing import Any
 
 from filelock import FileLock
 
+from oodnas.config.settings.keys import LOCATION_KEYS, flatten, is_under
 from oodnas.errors import StorageError
 from oodnas.model.architecture import Architecture
-from oodnas.phases.job import Job
-from oodnas.phases.retraining import Retraining
 from oodnas.progress import log
-from oodnas.settings.keys import LOCATION_KEYS, flatten, is_under
 from oodnas.storage.checkpoints import numbered_files
 from oodnas.storage.files import fingerprint, replacing
 from oodnas.storage.run_folder import RunFolder
+from oodnas.training.job import Job
+from oodnas.training.retraining import Retraining
 
 # Every key that affects training, apart from the architecture. The fingerprints stand for the files.
 _TRAINING_KEYS = (

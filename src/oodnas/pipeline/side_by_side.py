@@ -5,10 +5,10 @@ from typing import Any
 
 import torch
 
-from oodnas.phases.job import Job
+from oodnas.config.settings import Settings
 from oodnas.pipeline.distillation import teacher_of
 from oodnas.pipeline.monolingual import NamedModel
-from oodnas.settings import Settings
+from oodnas.training.job import Job
 from oodnas.translation.loading import public_name
 from oodnas.translation.scores import score
 from oodnas.translation.translator import BATCH_SIZE, BaseTranslator

@@ -5,20 +5,21 @@ from pathlib import PurePath
 from typing import Any, cast
 from urllib.parse import urlsplit
 
-from oodnas.data.text import Pair
+from oodnas.config.recording import record_settings
+from oodnas.config.settings import Source
+from oodnas.corpora.text import Pair
+from oodnas.data.lexicon.files import read_lexicon
 from oodnas.errors import DamagedError, StorageError
-from oodnas.lexicon.files import read_lexicon
 from oodnas.model.architecture import Architecture
-from oodnas.phases.fine_tuning import FineTuning, PretrainedBlueprint
-from oodnas.phases.job import Job
-from oodnas.phases.retraining import Retraining, TrainingSummary
-from oodnas.pipeline.identity import record_settings
 from oodnas.pipeline.word_list import fixed_entries
 from oodnas.progress import log
 from oodnas.report.page import is_unedited
-from oodnas.settings import Source
+from oodnas.search.blueprints import training_blueprint
 from oodnas.storage.checkpoints import numbered_files
 from oodnas.storage.run_folder import RunFolder
+from oodnas.training.fine_tuning import FineTuning, PretrainedBlueprint
+from oodnas.training.job import Job
+from oodnas.training.retraining import Retraining, TrainingSummary
 from oodnas.translation.loading import load_translator, locate, public_name, text_config
 from oodnas.translation.model_card import Evidence, licence_note, read_licence
 from oodnas.translation.model_config import CONFIG_FILE, transformers_type
@@ -40,7 +41,9 @@ def train(job: Job, architecture: Architecture | None, word_list: list[Pair]) ->
             raise
         log.warning("The model in %s is damaged, so it is made again from the checkpoints.", folder.model)
 
-    training = Retraining(job, architecture) if architecture else FineTuning(job)
+    training = (
+        Retraining(job, architecture, training_blueprint(settings, architecture)) if architecture else FineTuning(job)
+    )
     if folder.model.is_dir() and not training.resumed:
         raise StorageError(
             f"{folder.path} has a model but no checkpoint to go on from, and starting over would replace that model. "

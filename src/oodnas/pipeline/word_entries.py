@@ -3,15 +3,15 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from oodnas.corpora.prepared import PreparedData
+from oodnas.config.settings import DataSettings
+from oodnas.corpora.formats.lists import word_senses
+from oodnas.corpora.languages import standard_code
 from oodnas.corpora.sources import open_source
-from oodnas.data.formats.lists import word_senses
-from oodnas.data.languages import standard_code
-from oodnas.data.text import Pair
+from oodnas.corpora.text import Pair
+from oodnas.data.lexicon.table import WHOLE_WORD
+from oodnas.data.prepared import PreparedData
 from oodnas.errors import DataError
-from oodnas.lexicon.table import WHOLE_WORD
 from oodnas.pipeline.held_out import HeldOut
-from oodnas.settings import DataSettings
 
 _SAMPLE = 20_000  # training pairs and entries, by which the list's columns are checked
 _SIGNS_OF_A_SWAP = 3

@@ -4,15 +4,15 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from functools import partial
 
-from oodnas.corpora.prepared import PreparedData
-from oodnas.data.text import Pair
-from oodnas.lexicon.files import read_lexicon
-from oodnas.lexicon.learning import from_word_list
-from oodnas.lexicon.table import WHOLE_WORD, Lexicon
-from oodnas.lexicon.words import MOST_WORDS
+from oodnas.config.settings import Settings
+from oodnas.corpora.text import Pair
+from oodnas.data.lexicon.files import read_lexicon
+from oodnas.data.lexicon.learning import from_word_list
+from oodnas.data.lexicon.table import WHOLE_WORD, Lexicon
+from oodnas.data.lexicon.words import MOST_WORDS
+from oodnas.data.prepared import PreparedData
 from oodnas.pipeline.word_entries import count_words
 from oodnas.progress import log
-from oodnas.settings import Settings
 from oodnas.translation.loading import locate
 
 _SAMPLE = 50_000  # pairs, in which a listed sense's frequency is counted

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from statistics import mean
 
-from oodnas.phases.halving import ranking
+from oodnas.config.settings.keys import is_under
 from oodnas.report.comparison import LEVEL, TIE, t_test, training_differences
 from oodnas.report.study import Run, System
 from oodnas.report.tables import FEWEST_PAIRS
-from oodnas.settings.keys import is_under
+from oodnas.search.halving import ranking
 
 _OF_LEVEL_TWO = ("method.name", "method.shift", "method.judge_on")
 

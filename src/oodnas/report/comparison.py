@@ -12,11 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 from sacrebleu.metrics.chrf import CHRF
 
-from oodnas.data.text import Pair
+from oodnas.config.settings.keys import is_under
+from oodnas.corpora.text import Pair
 from oodnas.errors import SettingsError
 from oodnas.report.study import Run, Study, System
 from oodnas.report.tables import FEWEST_PAIRS, SetLabels
-from oodnas.settings.keys import is_under
 from oodnas.translation.scores import bleu_for
 
 LEVEL = 0.05

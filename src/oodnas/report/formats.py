@@ -24,7 +24,7 @@ from oodnas.report.contents import (
 from oodnas.report.study import Study, System
 from oodnas.report.tables import Table
 from oodnas.report.usability import warnings
-from oodnas.text.escaping import markdown, plain
+from oodnas.translation.text.escaping import markdown, plain
 
 _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",

@@ -6,10 +6,11 @@ from statistics import StatisticsError, correlation, mean
 from typing import Any
 
 from oodnas.model.architecture import is_node
-from oodnas.phases.halving import Standings, describe_halving, ranking
+from oodnas.problems.logits import OperationWeights
 from oodnas.report.study import System
 from oodnas.report.tables import Table
-from oodnas.search.selection import OperationWeights, ranked
+from oodnas.search.halving import Standings, describe_halving, ranking
+from oodnas.search.selection import ranked
 
 
 def decision_label(decision: str) -> str:

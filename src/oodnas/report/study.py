@@ -10,12 +10,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from oodnas.config.settings.keys import FREE_KEYS, MODEL_KEYS, SOURCE_KEYS, flatten, is_under, override_key
+from oodnas.config.settings.unused import why_unused
 from oodnas.errors import StorageError
 from oodnas.model.architecture import Architecture
-from oodnas.phases.halving import Standings
+from oodnas.search.halving import Standings
 from oodnas.search.result import SearchResult
-from oodnas.settings.keys import FREE_KEYS, MODEL_KEYS, SOURCE_KEYS, flatten, is_under, override_key
-from oodnas.settings.unused import why_unused
 from oodnas.storage.run_folder import RunFolder
 from oodnas.storage.sweep import SWEEP_FILE, read_jobs
 from oodnas.translation.scores import bleu_signature, score

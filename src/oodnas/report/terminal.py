@@ -4,9 +4,9 @@ from collections import defaultdict
 from statistics import mean
 from typing import Any
 
+from oodnas.config.settings.unused import why_unused
 from oodnas.report.side_by_side import side_by_side
 from oodnas.report.tables import FEWEST_PAIRS, SetLabels, choice_fingerprint, text_table, too_few_note
-from oodnas.settings.unused import why_unused
 from oodnas.storage.run_folder import RunFolder
 from oodnas.storage.sweep import JobRecord
 from oodnas.translation.usability import usability_warnings
@@ -80,7 +80,7 @@ def _test_label(name: str, test: dict[str, Any]) -> str:
 
 def _choice(results: dict[str, Any]) -> list[str]:
     from oodnas.model.architecture import Architecture  # imports torch, which scoring an ONNX export must avoid
-    from oodnas.phases.halving import Standings, describe_halving
+    from oodnas.search.halving import Standings, describe_halving
 
     if not results["architecture"]:
         return []

@@ -9,12 +9,13 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
+from oodnas.config.settings import ModelSettings
 from oodnas.errors import StorageError
 from oodnas.model.architecture import SHIPPED, SIDES, Architecture, find_architecture
 from oodnas.model.operations import IDENTITY
 from oodnas.model.space import Budget
-from oodnas.search.selection import OperationWeights, derive, likeliest_within, ranked
-from oodnas.settings import ModelSettings
+from oodnas.problems.logits import OperationWeights
+from oodnas.search.selection import derive, likeliest_within, ranked
 from oodnas.storage.metrics import Record
 from oodnas.storage.run_folder import SEARCH_FORMAT, RunFolder
 

@@ -1,4 +1,4 @@
-"""The architecture variables A, and the choices that are read from them."""
+"""Reading architectures from the weights that a search has learned."""
 
 import heapq
 import math
@@ -6,63 +6,15 @@ import random
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-import torch
-from torch import Tensor, nn
-
 from oodnas.errors import SettingsError
 from oodnas.model.architecture import OUTPUT_HEAD, Architecture, Candidates, is_node
-from oodnas.model.node import Subset, gather
 from oodnas.model.space import MOST_REJECTED, Budget
-
-OperationWeights = dict[str, dict[str, float]]  # by decision, then by candidate
-Draw = dict[str, list[int]]  # by decision: the indices of the candidates that a round computes
+from oodnas.problems.logits import OperationWeights
 
 _MOST_REPEATS = 10_000  # after this many repeats in a row, an endless stream of proposals has exhausted its space
 _LEAST_PRICE, _PRICE_STEP = 0.01, 1.2  # the size penalty, in nats per plain Transformer's cost, and its growth
 _LEAST_WEIGHT = 1e-12
 _CONTENDING_WEIGHT = 0.005
-_INITIAL_SPREAD = 1e-3  # breaks ties
-
-
-class ArchitectureWeights(nn.Module):
-    """One logit for each candidate of each decision."""
-
-    def __init__(self, candidates: Candidates) -> None:
-        super().__init__()
-        self.candidates = candidates
-        self.logits = nn.ParameterList(torch.randn(len(names)) * _INITIAL_SPREAD for names in candidates.values())
-
-    def mixture(self) -> dict[str, Tensor]:
-        return {key: logits.softmax(0) for key, logits in zip(self.candidates, self.logits, strict=True)}
-
-    def mixture_of(self, drawn: Draw) -> dict[str, Subset]:
-        """Return the mixture of the drawn candidates alone, which share all the weight."""
-        return {
-            key: Subset(drawn[key], gather(logits, drawn[key]).softmax(0))
-            for key, logits in zip(self.candidates, self.logits, strict=True)
-        }
-
-    def draw(self, count: int, turn: int, seed: object) -> Draw:
-        """Draw `count` candidates of each decision, cycling through a shuffled order so that all are used equally.
-
-        A draw follows from its arguments alone, so it is the same on every process, and in a resumed run.
-        """
-        drawn = {}
-        for key, names in self.candidates.items():
-            size = len(names)
-            shuffle, hand = divmod(turn, math.ceil(size / count))
-            pack = random.Random(f"{seed} {key} {shuffle}").sample(range(size), size)
-            drawn[key] = sorted({pack[(hand * count + card) % size] for card in range(count)})
-        return drawn
-
-    def heaviest(self) -> Draw:
-        return {key: [int(logits.argmax())] for key, logits in zip(self.candidates, self.logits, strict=True)}
-
-    def table(self) -> OperationWeights:
-        return {
-            decision: dict(zip(self.candidates[decision], weights.tolist(), strict=True))
-            for decision, weights in self.mixture().items()
-        }
 
 
 def ranked(weights: dict[str, float]) -> list[str]:
@@ -153,11 +105,6 @@ def without_equivalents(architectures: Iterable[Architecture]) -> Iterator[Archi
             yield architecture
         elif (repeats := repeats + 1) > _MOST_REPEATS:
             return
-
-
-def entropy(weights: dict[str, float]) -> float:
-    """Return the entropy in nats, which falls to zero as one candidate takes all the weight."""
-    return -sum(weight * math.log(weight) for weight in weights.values() if weight > 0)
 
 
 def _priced(weights: dict[str, float], prices: dict[str, float]) -> dict[str, float]:

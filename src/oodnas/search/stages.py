@@ -3,10 +3,10 @@
 import math
 from dataclasses import dataclass
 
+from oodnas.config.settings import ModelSettings, SearchSettings
 from oodnas.errors import SettingsError
 from oodnas.model.architecture import is_node
 from oodnas.model.space import SearchSpace
-from oodnas.settings import ModelSettings, SearchSettings
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from oodnas.settings.keys import flatten
+from oodnas.config.settings.keys import flatten
 from oodnas.storage.files import flush_to_disk, to_json, write_text
 
 FORMAT = 1

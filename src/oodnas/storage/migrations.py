@@ -6,7 +6,7 @@ from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
-from oodnas.settings.keys import override_key
+from oodnas.config.settings.keys import override_key
 from oodnas.storage.files import fingerprint
 
 Content = dict[str, Any]

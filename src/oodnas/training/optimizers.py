@@ -7,9 +7,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from oodnas.cpu import has_bf16_instructions
+from oodnas.config.settings import WeightSchedule
+from oodnas.model.cpu import has_bf16_instructions
 from oodnas.model.trainable import Trainable
-from oodnas.settings import WeightSchedule
 
 BETAS, EPSILON = (0.9, 0.98), 1e-9
 

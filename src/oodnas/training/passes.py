@@ -5,9 +5,9 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from oodnas import distributed
 from oodnas.data.batching import Batch
-from oodnas.devices import seeded
+from oodnas.model import distributed
+from oodnas.model.devices import seeded
 
 Metrics = dict[str, Tensor]
 Vector = list[Tensor]  # a set of variables, or a gradient for them

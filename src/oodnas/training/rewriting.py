@@ -8,14 +8,14 @@ from functools import lru_cache
 import numpy as np
 import regex
 
-from oodnas.corpora.prepared import PreparedData
-from oodnas.data.text import WORD, Pair
+from oodnas.corpora.text import WORD, Pair
+from oodnas.data.lexicon.linking import linked_words
+from oodnas.data.lexicon.table import Lexicon
+from oodnas.data.prepared import PreparedData
 from oodnas.data.token_store import TokenPairs
 from oodnas.data.tokenizer import Tokenizer
-from oodnas.lexicon.linking import linked_words
-from oodnas.lexicon.table import Lexicon
-from oodnas.text.slots import HOLE, SLOTS, fill_holes, have_slots, with_holes
-from oodnas.text.spans import Kind, Span, find_spans, joined, without_overlaps
+from oodnas.translation.text.slots import HOLE, SLOTS, fill_holes, have_slots, with_holes
+from oodnas.translation.text.spans import Kind, Span, find_spans, joined, without_overlaps
 
 _MOST_WORDS = 4  # the most words replaced in one pair
 _NUMBERS = 0.1  # the share of invented words that are numbers

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from oodnas.data.token_store import Indices
-from oodnas.tokens import BOS, EOS, NEVER_GENERATED, PAD
+from oodnas.model.tokens import BOS, EOS, NEVER_GENERATED, PAD
 from oodnas.translation.constraints import Constraints
 from oodnas.translation.engine import Array, Decoder, Floats
 

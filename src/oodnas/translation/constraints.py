@@ -7,10 +7,10 @@ import regex
 from numpy.typing import NDArray
 
 from oodnas.data.token_store import Indices
-from oodnas.text.slots import MaskedSentence
-from oodnas.text.vocabularies import SlotVocabulary
-from oodnas.tokens import FIRST_BYTE
+from oodnas.model.tokens import FIRST_BYTE
 from oodnas.translation.engine import Array, Decoder
+from oodnas.translation.text.slots import MaskedSentence
+from oodnas.translation.text.vocabularies import SlotVocabulary
 
 _REWARD = 3.0  # nats, for writing a slot that is due
 

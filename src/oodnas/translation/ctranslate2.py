@@ -15,10 +15,10 @@ from oodnas.model.architecture import DEFAULTS
 from oodnas.model.node import Node
 from oodnas.model.operations import IDENTITY
 from oodnas.model.seq2seq import Seq2Seq, Stack
+from oodnas.model.tokens import BOS, EOS, NEVER_GENERATED, UNK
 from oodnas.storage.files import replacing
-from oodnas.text.vocabularies import SlotVocabulary
-from oodnas.tokens import BOS, EOS, NEVER_GENERATED, UNK
 from oodnas.translation.model_config import TranslatorConfig
+from oodnas.translation.text.vocabularies import SlotVocabulary
 from oodnas.translation.translator import BeamTranslator
 
 _SLOTS = {"encoder": ("self_attention", "ffn"), "decoder": ("self_attention", "cross_attention", "ffn")}

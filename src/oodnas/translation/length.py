@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from sacrebleu.metrics.chrf import CHRF
 
-from oodnas.data.text import Pair
+from oodnas.corpora.text import Pair
 from oodnas.progress import log
 from oodnas.translation.torch_translator import Translator
 from oodnas.translation.translator import encode_in_parts

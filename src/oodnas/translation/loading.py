@@ -5,7 +5,7 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from oodnas.data.languages import same_language
+from oodnas.corpora.languages import same_language
 from oodnas.errors import SettingsError, StorageError, require
 from oodnas.storage.files import file_digest, fingerprint
 from oodnas.translation.model_config import OPTIONS_FILE, TextConfig, find_model, read_config, transformers_type
@@ -98,7 +98,7 @@ def load_translator(
 ) -> BaseTranslator:
     """`src` and `tgt` choose among a pretrained model's languages. One of ours must have them."""
     if transformers_type(folder := locate(name, with_weights=False)):
-        from oodnas.devices import choose_device
+        from oodnas.model.devices import choose_device
         from oodnas.translation.pretrained.folder import PretrainedFolder
         from oodnas.translation.pretrained.translator import PretrainedTranslator
 

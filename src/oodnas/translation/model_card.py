@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import yaml
 from tabulate import tabulate
 
-from oodnas.data.languages import standard_code
+from oodnas.corpora.languages import standard_code
 from oodnas.storage.files import write_text
-from oodnas.text.escaping import markdown
 from oodnas.translation.model_config import TextConfig
+from oodnas.translation.text.escaping import markdown
 
 CARD_FILE = "README.md"
 _METRICS = {"bleu": "BLEU", "chrf": "chrF++"}

@@ -7,9 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
+from oodnas.config.settings import DecodeSettings, ModelSettings, Settings
+from oodnas.config.settings.base import Count, Language, Natural, Section
 from oodnas.errors import SettingsError, StorageError
-from oodnas.settings import DecodeSettings, ModelSettings, Settings
-from oodnas.settings.base import Count, Language, Natural, Section
 from oodnas.storage.files import read_versioned_json
 from oodnas.storage.migrations import upgrade_model
 

@@ -12,10 +12,10 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor, uint8
 
+from oodnas.data.lexicon.files import lexicon_path, write_lexicon
+from oodnas.data.lexicon.table import Lexicon
 from oodnas.data.tokenizer import FILE_NAME, Tokenizer
 from oodnas.errors import DamagedError, SettingsError, StorageError
-from oodnas.lexicon.files import lexicon_path, write_lexicon
-from oodnas.lexicon.table import Lexicon
 from oodnas.model.architecture import DEFAULTS, SIDES, Architecture
 from oodnas.model.seq2seq import Seq2Seq
 from oodnas.storage.files import read_versioned_json, replacing, write_bytes, write_json

@@ -12,16 +12,16 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from oodnas.data.lexicon.files import write_lexicon
 from oodnas.data.tokenizer import FILE_NAME
 from oodnas.errors import SettingsError, require
-from oodnas.interrupts import deferring_signals
-from oodnas.lexicon.files import write_lexicon
 from oodnas.model import fast
+from oodnas.model.offers import Field
 from oodnas.model.operations.base import Context, OperationState
 from oodnas.model.seq2seq import DecoderState, Seq2Seq
-from oodnas.offers import Field
+from oodnas.model.tokens import BOS, EOS, PAD
 from oodnas.storage.files import write_json
-from oodnas.tokens import BOS, EOS, PAD
+from oodnas.storage.interrupts import deferring_signals
 from oodnas.translation.model_config import CONFIG_FILE
 from oodnas.translation.onnx_translator import DECODER, ENCODER, FORMAT, OnnxDecoder, OnnxEngine
 from oodnas.translation.torch_translator import TorchDecoder, Translator

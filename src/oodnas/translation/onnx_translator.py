@@ -16,10 +16,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from oodnas.data.lexicon.files import read_lexicon
 from oodnas.data.token_store import Indices
 from oodnas.data.tokenizer import FILE_NAME, Tokenizer
 from oodnas.errors import DamagedError, SettingsError, require
-from oodnas.lexicon.files import read_lexicon
 from oodnas.storage.files import check_format
 from oodnas.translation.engine import Floats
 from oodnas.translation.model_config import read_config

@@ -9,10 +9,10 @@ from typing import Any, cast
 from sacrebleu.metrics.bleu import BLEU
 from sacrebleu.metrics.chrf import CHRF
 
-from oodnas.data.languages import standard_code, usual_script
-from oodnas.data.text import WORD, Pair
+from oodnas.corpora.languages import standard_code, usual_script
+from oodnas.corpora.text import WORD, Pair
+from oodnas.data.lexicon.table import Lexicon
 from oodnas.data.tokenizer import tokenize
-from oodnas.lexicon.table import Lexicon
 from oodnas.translation.translator import BaseTranslator, Options
 from oodnas.translation.usability import failure_rates
 

@@ -14,18 +14,18 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from oodnas.data.text import Pair
+from oodnas.corpora.text import Pair
+from oodnas.data.lexicon.files import read_lexicon
+from oodnas.data.lexicon.table import Lexicon
 from oodnas.data.token_store import Indices, TokenPairs
 from oodnas.data.tokenizer import Tokenizer
-from oodnas.devices import choose_device, running_on
-from oodnas.lexicon.files import read_lexicon
-from oodnas.lexicon.table import Lexicon
 from oodnas.model.architecture import Architecture
+from oodnas.model.devices import choose_device, running_on
 from oodnas.model.precision import full_precision
 from oodnas.model.seq2seq import Seq2Seq
-from oodnas.training.validation import mean_nll
 from oodnas.translation.beam import Beam
 from oodnas.translation.engine import Floats
+from oodnas.translation.likelihood import mean_nll
 from oodnas.translation.model_card import Evidence, model_card, write_card
 from oodnas.translation.model_config import TranslatorConfig, find_model
 from oodnas.translation.model_folder import read_model, write_config, write_model

@@ -12,27 +12,27 @@ from typing import TYPE_CHECKING, NamedTuple, TypedDict
 
 import numpy as np
 
-from oodnas.data.parallel import chunked
-from oodnas.data.text import Languages, Pair
+from oodnas.config.limits import MAX_BATCH_SIZE, MAX_BEAM
+from oodnas.config.settings import DecodeSettings
+from oodnas.corpora.parallel import chunked
+from oodnas.corpora.text import Languages, Pair
+from oodnas.data.lexicon.completion import Completer
+from oodnas.data.lexicon.offering import Offerer
+from oodnas.data.lexicon.table import Lexicon
 from oodnas.data.token_store import Indices, Sentences, padded_offers
 from oodnas.data.tokenizer import Subwords, Tokenizer
 from oodnas.errors import SettingsError
-from oodnas.lexicon.completion import Completer
-from oodnas.lexicon.offering import Offerer
-from oodnas.lexicon.table import Lexicon
-from oodnas.limits import MAX_BATCH_SIZE, MAX_BEAM
 from oodnas.progress import progress_bar
-from oodnas.settings import DecodeSettings
-from oodnas.text.glossary import Glossary
-from oodnas.text.handling import Sentence, TextHandler, TextOptions, put_together
-from oodnas.text.layout import typed_lines
-from oodnas.text.sentences import parts_that_fit
-from oodnas.text.slots import MaskedSentence
-from oodnas.text.vocabularies import SlotVocabulary, Vocabulary
 from oodnas.translation.beam import Beam, Hypothesis
 from oodnas.translation.constraints import Constraints, TokenRules
 from oodnas.translation.engine import Decoder
 from oodnas.translation.model_config import TextConfig, TranslatorConfig
+from oodnas.translation.text.glossary import Glossary
+from oodnas.translation.text.handling import Sentence, TextHandler, TextOptions, put_together
+from oodnas.translation.text.layout import typed_lines
+from oodnas.translation.text.sentences import parts_that_fit
+from oodnas.translation.text.slots import MaskedSentence
+from oodnas.translation.text.vocabularies import SlotVocabulary, Vocabulary
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack

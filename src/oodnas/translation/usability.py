@@ -7,8 +7,8 @@ from typing import Any
 
 import regex
 
-from oodnas.data.text import Pair
-from oodnas.text.placeholders import PLACEHOLDER
+from oodnas.corpora.text import Pair
+from oodnas.translation.text.placeholders import PLACEHOLDER
 
 _LOOP = re.compile(r"(.{2,80}?)\1\1")
 _PLACEHOLDER = regex.compile(rf"{PLACEHOLDER.pattern}|</?\w+/?>")  # or a tag

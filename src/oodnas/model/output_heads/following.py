@@ -9,10 +9,10 @@ from oodnas.model.fast import Dropout, project
 from oodnas.model.linear import linear
 from oodnas.model.loss import Loss
 from oodnas.model.offer_inputs import OfferEmbedding
+from oodnas.model.offers import SIZES, Field
 from oodnas.model.operations.base import Context, Shape
 from oodnas.model.output_heads.base import OutputHead, Pointing
-from oodnas.offers import SIZES, Field
-from oodnas.tokens import EOS
+from oodnas.model.tokens import EOS
 
 _BACK, _AHEAD = 4, 7  # longer jumps from the cursor share a bias, in words
 _JUMPS = _BACK + _AHEAD + 1

@@ -12,9 +12,9 @@ from typing import Any
 import psutil
 import torch
 
-from oodnas.data.languages import same_language
+from oodnas.config.limits import MAX_BEAM
+from oodnas.corpora.languages import same_language
 from oodnas.errors import DamagedError, OodnasError, SettingsError, StorageError
-from oodnas.limits import MAX_BEAM
 from oodnas.model.fast import speed_up_linear_layers
 from oodnas.storage.files import read_versioned_json
 from oodnas.translation.model_config import TUNED_FILE, TextConfig, transformers_type

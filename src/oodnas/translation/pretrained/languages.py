@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from langcodes import Language, tag_is_valid
 from langcodes.data_dicts import MACROLANGUAGES
 
-from oodnas.data.languages import is_language, language_name, same_language, standard_code, usual_script
+from oodnas.corpora.languages import is_language, language_name, same_language, standard_code, usual_script
 from oodnas.errors import SettingsError
 
 _NEAREST = 5

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from oodnas.data.text import tidy
+from oodnas.corpora.text import tidy
 from oodnas.translation.pretrained.languages import Direction
 
 

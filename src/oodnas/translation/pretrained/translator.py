@@ -12,17 +12,17 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from oodnas.devices import running_on
+from oodnas.config.settings import DecodeSettings
 from oodnas.errors import SettingsError
-from oodnas.settings import DecodeSettings
+from oodnas.model.devices import running_on
 from oodnas.storage.files import replacing, write_json
-from oodnas.text.slots import MaskedSentence
-from oodnas.text.vocabularies import SpelledVocabulary, Vocabulary
 from oodnas.translation.beam import Beam, Hypothesis
 from oodnas.translation.model_card import Evidence, model_card, read_licence, write_card
 from oodnas.translation.model_config import TUNED_FILE, TextConfig
 from oodnas.translation.pretrained.folder import FORMAT, PretrainedFolder, quietly
 from oodnas.translation.pretrained.tokenizer import PretrainedTokenizer
+from oodnas.translation.text.slots import MaskedSentence
+from oodnas.translation.text.vocabularies import SpelledVocabulary, Vocabulary
 from oodnas.translation.translator import BaseTranslator, Found, Options
 
 _MOST_HYPOTHESES = 64  # at once. Each holds every layer's keys and values

@@ -1,0 +1,275 @@
+"""Tables, with or without a header: TSV, CSV, `source ||| target`, and rows from other formats."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import chain, compress, islice
+
+from oodnas.corpora.formats.columns import MAX_COLUMNS, choose_fields, refusal
+from oodnas.corpora.formats.fields import Fields, Wanted
+from oodnas.corpora.formats.grammar import is_annotation
+from oodnas.corpora.formats.labels import (
+    ATTRIBUTION,
+    SAMPLE,
+    TARGET,
+    Label,
+    cells_of,
+    find_text,
+    has_letters,
+    mentions_both_sides,
+    names_both_sides,
+    names_other_languages,
+)
+from oodnas.corpora.formats.lines import read_lines
+from oodnas.corpora.formats.streams import InputFile
+from oodnas.corpora.languages import same_language
+from oodnas.corpora.text import Pair, listing
+from oodnas.errors import DataError
+
+Row = tuple[int, list[str]]  # the line that it starts on, and its cells
+
+_TAB, _BARS = "\t", "|||"
+_MOST_TITLE_ROWS = 10
+_MOST_LINES_IN_A_CELL = 50
+_CELL = r'(?:"[^"]*(?:""[^"]*)*"|[^"\t]*)'
+_SPREADSHEET_ROW = re.compile(rf"{_CELL}(?:\t{_CELL})*")
+_CELLS = re.compile(rf"(?:^|\t)({_CELL})")
+_LONE_BAR = re.compile(r"[^|]\|[^|\s]")
+
+
+def read_rows(rows: Iterator[Row], wanted: Wanted, file: InputFile, unit: str = "line") -> Iterator[Pair]:
+    """`unit` is what messages call a row."""
+    head = list(islice(rows, SAMPLE))
+    index = None if wanted.columns else find_header(head, wanted)
+    if index is None and not wanted.columns and not all(map(str.isdecimal, wanted.sides)):
+        index = next((n for n, (_, cells) in enumerate(head) if len(cells) > 1), None)  # a label implies a header
+    header = None if index is None else head[index][1]
+    body = head if index is None else head[index + 1 :]
+    sample = [cells for _, cells in body if cells != header]
+    if header and any(_may_be_a_pair(cells, header) for _, cells in head[:index]):
+        wanted.notes.warn(f"{file}: {unit} {head[index or 0][0]} is read as the header, and what is above as a title.")
+    if labels := header or list(wanted.columns):
+        fields = choose_fields(labels, sample, wanted, file)
+        fields.report([f"column '{label.strip()}'" for label in labels], wanted)
+    else:
+        labels = [""] * max([2, *(len(cells) for cells in sample if wanted.sides), len(_first_row(sample))])
+        fields = choose_fields(labels, sample, wanted, file) if wanted.sides else _unlabelled(head, wanted, file, unit)
+        fields.report([f"unlabelled column {place + 1}" for place in range(len(labels))], wanted)
+        wanted.notes.lacks_header = True
+    width, last_side = len(labels), max(fields.source, fields.target)
+    may_have_notes = wanted.kind != "corpus" and file.suffix != ".csv"  # in a CSV, a further cell may be a stray comma
+    for number, cells in chain(body, rows):
+        if len(cells) > width and not (may_have_notes and cells[last_side].strip()):
+            raise DataError(
+                f"{file}, {unit} {number}, has {len(cells)} columns where {width} are expected. Remove or quote the "
+                f"stray delimiter, or add a header that labels every column, two as {wanted.src} and {wanted.tgt}."
+            )
+        if cells != header and (pair := fields.pair(cells + [""] * (width - len(cells)), wanted)):
+            if wanted.kind == "glossary" and pair[1].strip() and not pair[0].strip():
+                raise DataError(f"{file}, {unit} {number}: there is a translation, and no term. Write the term too.")
+            yield pair
+
+
+def filled(rows: Iterator[Row]) -> Iterator[Row]:
+    """Yield the non-empty rows, without their trailing empty cells."""
+    for number, cells in rows:
+        while cells and not cells[-1].strip():
+            cells.pop()
+        if cells:
+            yield number, cells
+
+
+def find_header(rows: Sequence[Row], wanted: Wanted) -> int | None:
+    """Return the index of the header, which may stand below a title.
+
+    Below a row that may be a pair, `English, Igbo` may be a pair too. There, only codes or an empty row mark a header.
+    """
+    candidates: dict[int, list[Label]] = {}
+    for index, (number, cells) in enumerate(rows[: _MOST_TITLE_ROWS + 1]):
+        labels = [Label.parse(cell, wanted) for cell in cells[:MAX_COLUMNS]]
+        if wanted.sides and {name.casefold() for name in wanted.sides} <= {
+            label.text.casefold() for label in labels if not label.text.isdecimal()
+        }:
+            return index
+        is_below_a_pair = any(_may_be_a_pair(above, cells) for _, above in rows[:index])
+        is_set_apart = rows[index - 1][0] + 1 < number and [n for n, _ in rows[index + 1 : index + 2]] == [number + 1]
+        are_codes = max(len(label.text) for label in labels) <= 3
+        if len(cells) > 1 and not _may_be_ordinary(labels) and (not is_below_a_pair or is_set_apart or are_codes):
+            candidates[index] = labels
+        if sum(bool(cell.strip()) for cell in cells) > 2:  # too wide for a title
+            break
+    tests = (names_both_sides, mentions_both_sides)
+    return next((index for test in tests for index, labels in candidates.items() if test(labels, wanted)), None)
+
+
+def _first_row(rows: Sequence[list[str]]) -> list[str]:
+    return next((cells for cells in rows if len(cells) > 1), [])
+
+
+def _may_be_a_pair(cells: list[str], header: list[str]) -> bool:
+    """A title has one cell of text, is narrower than the header, or is like `Project:, Shop`."""
+    is_captioned = cells[0].rstrip().endswith(":") and not cells[-1].rstrip().endswith(":")
+    return sum(map(has_letters, cells)) > 1 and len(cells) >= len(header) and not is_captioned
+
+
+def _may_be_ordinary(labels: list[Label]) -> bool:
+    """Whether the row is like `References, Sources`, which as a header would turn the corpus round."""
+    return len(labels) == 2 and labels[0].words == ("reference",) and labels[1].words == ("source",)
+
+
+def _text_columns(rows: list[list[str]], width: int, wanted: Wanted) -> list[int]:
+    """Return the columns that may be a side. A list's notes are mostly empty, always the same, or grammar."""
+    columns = [cells_of(rows, place) for place in range(min(width, MAX_COLUMNS))]
+    places = [place for place, cells in enumerate(columns) if any(map(has_letters, cells))]
+    if len(places) < 3:
+        return places
+    if wanted.kind == "corpus":
+        return list(compress(places, find_text([columns[place] for place in places])))
+
+    def is_note(cells: list[str]) -> bool:
+        is_rare = 2 * len(cells) <= len(columns[places[1]])
+        return is_rare or (len(cells) > 2 and len(set(cells)) == 1) or all(map(is_annotation, cells))
+
+    return places[:2] + [place for place in places[2:] if not is_note(columns[place])]
+
+
+def _unlabelled(head: list[Row], wanted: Wanted, file: InputFile, unit: str) -> Fields:
+    """Take the only two columns of text of a table with no header. Refuse it if a row may be a header after all."""
+    rows = [cells for _, cells in head]
+    first, is_list = _first_row(rows), wanted.kind != "corpus"
+
+    def unclear(problem: str) -> DataError:
+        return refusal(f"{file}{problem}", first, rows[rows.index(first) + 1 :], wanted)
+
+    places, width = [0, 1], max(map(len, rows), default=0) if is_list else len(first)
+    credited = len(first) == 3 and all(cell.startswith(ATTRIBUTION) for cell in cells_of(rows, 2))
+    if width > 2 and not credited:
+        places = _text_columns(rows, width, wanted)
+        # In a list, an empty cell before a further one may be a second tab, or a term to keep with its note.
+        if len(places) != 2 or (is_list and any(row[places[1] + 1 :] and not row[places[1]].strip() for row in rows)):
+            number = next(number for number, cells in head if len(cells) == width)
+            raise unclear(f", {unit} {number}, has {width} columns, and no header says which are the two sides")
+        if not first[0].strip() and places[0] and len(cells_of(rows, 0)) > 1:  # as above a column of row numbers
+            raise unclear(" seems to have a header, but that names no language")
+    labels = [Label.parse(first[place], wanted) for place in places if first]
+    if names_other_languages(labels, wanted):
+        raise wanted.missing(f"The header of {file}", first)
+    # Ignore rows with the same number or name on both sides: they do not show which columns hold text.
+    sides = [(row[places[0]], row[places[1]]) for row in rows if len(row) > places[1]]
+    sides = [(one, other) for one, other in sides if one not in other and other not in one]
+    columns = [cells_of(sides, 0), cells_of(sides, 1)]
+    if not all([not cells or any(map(has_letters, cells)) for cells in columns] if is_list else find_text(columns)):
+        raise unclear(" has no header, and only one of its columns holds text")
+    second = cells_of(rows, places[1])
+    if is_list and (places[1] > places[0] + 1 or 2 * sum(map(is_annotation, second)) > len(second)):
+        raise unclear(f" has no header, and its column {places[0] + 2} does not hold translations")
+    if credited and any(same_language(code, "en") for code in wanted.languages):  # Tatoeba puts English first
+        return Fields(0, 1) if same_language(wanted.src, "en") else Fields(1, 0)
+    fields = wanted.in_named_order(places[0], places[1], file)
+    titles = [cells[0][:200] for cells in rows[: rows.index(first)]] if first else []
+    if fields.source < fields.target and any(map(wanted.is_reversed_in, titles)):
+        raise unclear(f" has no header, and its title puts {wanted.tgt} first")
+    for number, cells in (row for row in head[: _MOST_TITLE_ROWS + 1] if len(row[1]) > places[1]):
+        source, target = (Label.parse(cells[place], wanted) for place in (fields.source, fields.target))
+        is_first, is_ordinary = cells is first, _may_be_ordinary([source, target])
+        if names_both_sides([source, target], wanted) and (is_first or not is_ordinary):
+            doubt = f", {unit} {number}: '{listing(cells)}' may be a header or a pair"
+            in_order = same_language(source.language or "", wanted.src) or target.role == TARGET
+            if is_list or not in_order:
+                raise unclear(f"{doubt}. If it is the header, remove what is above it")
+            wanted.notes.warn(f"{file}{doubt}. It is read as a pair, and so is what is above it.")
+    named = [(place, label.language) for place, label in zip(places, labels, strict=False) if label.language]
+    for place, language in named if len(named) == 1 else ():
+        if same_language(language, wanted.tgt if place == fields.source else wanted.src):
+            raise unclear(f" seems to have a header that labels only one side, column {place + 1}")
+    return fields
+
+
+def read_delimited(file: InputFile, wanted: Wanted) -> Iterator[Pair]:
+    delimiter = _find_delimiter(file, wanted)
+    quoted = _quotes_are_syntax(file) if delimiter == _TAB else delimiter != _BARS
+    return read_rows(_rows(read_lines(file), delimiter, quoted, file), wanted, file)
+
+
+def _rows(lines: Iterable[str], delimiter: str, quoted: bool, origin: object) -> Iterator[Row]:
+    split = ((number, line.split(delimiter)) for number, line in enumerate(lines, 1) if line)
+    return filled(_quoted_rows(lines, delimiter, origin) if quoted else split)
+
+
+def _quoted_rows(lines: Iterable[str], delimiter: str, origin: object) -> Iterator[Row]:
+    ended = (line.replace("\r", " ") + "\n" for line in lines)
+    reader, start = csv.reader(ended, delimiter=delimiter, strict=True, skipinitialspace=True), 1
+    try:
+        for cells in reader:
+            yield start, cells
+            start = reader.line_num + 1
+    except csv.Error as error:
+        raise DataError(
+            f"{origin}, line {start}, is not valid CSV ({error}). Close its quotes, and double any that are inside."
+        ) from error
+
+
+def _quotes_are_syntax(file: InputFile) -> bool:
+    """Whether a TSV's quotes are CSV quoting. They are ordinary text, unless the whole file quotes like a spreadsheet.
+
+    A spreadsheet quotes the cells that need it, or every cell, or, as Excel does, just those with a comma.
+    """
+    needed = any_quoted = False
+    all_quoted = commas_quoted = True
+    count = width = 0
+    lines = filter(str.strip, read_lines(file))
+    for count, row in enumerate(lines, 1):  # noqa: B007
+        if '"' not in row:
+            all_quoted, commas_quoted = False, commas_quoted and "," not in row
+            width = width if width > 1 else row.count(_TAB) + 1
+            continue
+        for line in islice(lines, _MOST_LINES_IN_A_CELL) if row.count('"') % 2 else ():
+            row += f"\n{line}"
+            if not row.count('"') % 2:
+                break
+        if not _SPREADSHEET_ROW.fullmatch(row):
+            return False
+        cells = _CELLS.findall(row)
+        width = width if width > 1 else len(cells)
+        # A quotation that opens in one cell and closes in a later one only looks like a quoted tab.
+        if any(_TAB in cell and ("\n" in cell or len(cells) < max(width, 2)) for cell in cells):
+            return False
+        needed = needed or any(mark in cell[1:-1] for cell in cells for mark in ('""', "\n", _TAB))
+        all_quoted = all_quoted and len(cells) > 1 and all(cell.startswith('"') for cell in cells)
+        commas_quoted = commas_quoted and all(cell.startswith('"') == ("," in cell) for cell in cells)
+        any_quoted = True
+    return needed or (any_quoted and count > 1 and (all_quoted or commas_quoted))
+
+
+def _find_delimiter(file: InputFile, wanted: Wanted) -> str:
+    """Return the delimiter that shows a header, or else the one that gives the most rows the same width.
+
+    `csv.Sniffer` will not do: a title, or the commas of ordinary prose, make it choose wrongly or give up.
+    """
+    lines = list(islice(filter(str.strip, read_lines(file)), SAMPLE))
+    tabs, bars = (sum(delimiter in line for line in lines) for delimiter in (_TAB, _BARS))
+    if bars > tabs and 4 * bars >= len(lines):
+        if all(_LONE_BAR.search(line) for line in lines):
+            raise DataError(f"{file} has both ||| and | between its columns. Use one of them, or tabs.")
+        return _BARS
+    is_list = wanted.kind != "corpus" and file.suffix != ".csv"
+    if 2 * tabs >= len(lines) or (tabs and is_list):
+        return _TAB
+    fitting: Counter[str] = Counter()
+    for delimiter in ",;|":
+        with suppress(csv.Error):
+            rows = list(filled(enumerate(csv.reader(lines, delimiter=delimiter))))
+            if find_header(rows, wanted) is not None:
+                return delimiter
+            fitting[delimiter] = max(Counter(len(cells) for _, cells in rows if cells[1:]).values(), default=0)
+    (best, most), (rival, nearly) = [*fitting.most_common(2), (",", 0), (",", 0)][:2]
+    if file.suffix != ".csv" and (most < len(lines) or wanted.kind == "glossary"):  # prose has commas too
+        return _TAB
+    if nearly > 0.9 * most:
+        raise DataError(
+            f"{file}, from line 1, splits as well at {best!r} as at {rival!r}. Add a header row, such as "
+            f"{wanted.src}{rival}{wanted.tgt}."
+        )
+    return best

@@ -1,0 +1,319 @@
+"""Preparing data: cleaning corpora, holding out sets, learning a vocabulary and tokenising. The result is cached."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import chain, compress, islice
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO, NamedTuple
+
+import numpy as np
+from filelock import FileLock
+
+from oodnas.config.settings import IN_DOMAIN, DataSettings, Source
+from oodnas.corpora.checks import announce, is_turned_round
+from oodnas.corpora.cleaning import Survey, choose_subset, first_occurrences, hashes_of, lowest, read_spool, text_hash
+from oodnas.corpora.corpus import Corpus
+from oodnas.corpora.parallel import chunked, parallel_map
+from oodnas.corpora.sources import is_available, open_source
+from oodnas.corpora.text import Languages, Pair, tidy
+from oodnas.data.prepared import PreparedData
+from oodnas.data.token_store import TokenPairs, write_token_pairs
+from oodnas.data.tokenizer import FILE_NAME, Tokenizer
+from oodnas.errors import DataError
+from oodnas.progress import log, progress_bar
+from oodnas.storage.files import (
+    cache_folder,
+    find_damage,
+    fingerprint,
+    read_versioned_json,
+    replacing,
+    write_checksums,
+    write_json,
+)
+
+FORMAT = 5  # part of the cache key: raise it whenever the same input would be prepared differently
+TRAIN, VALID, OOD_VALID, PSEUDO_OOD = ":train", ":valid", ":ood_valid", ":pseudo_ood"  # no test can have these names
+
+_KEYS = {TRAIN: "train", VALID: "valid", OOD_VALID: "ood_valid", IN_DOMAIN: "test"}
+_LANGUAGE_SAMPLE = 300  # pairs
+_SOURCES = "sources.npy"
+VOCABULARY_SAMPLE = 500_000  # pairs
+_PSEUDO_OOD_SAMPLE = 50_000  # the most pairs that are clustered, and that are kept of the split
+_HELD_OUT_SHARE = 0.05  # the most that one held-out split takes
+
+
+def prepare(settings: DataSettings, quiet: bool = False) -> PreparedData:
+    """Prepare the data, or open it from the cache. `quiet` skips the previews of corpora already announced."""
+    opened = partial(open_corpus, settings)
+    sources = list(filter(is_available, settings.train))
+    training, vocabulary = [opened(source, TRAIN) for source in sources], _given_vocabulary(settings)
+    if not training:
+        raise DataError("data.train: there is nothing to train on until that manual download has been made.")
+    named = {VALID: settings.valid, OOD_VALID: settings.ood_valid, IN_DOMAIN: settings.test, **settings.tests}
+    evaluation = {name: opened(source, name) for name, source in named.items() if source and is_available(source)}
+    # Announcing a corpus fetches it, so a dead link to a small test fails before gigabytes of training data arrive.
+    for name, corpus in [] if quiet else [*evaluation.items(), *((TRAIN, corpus) for corpus in training)]:
+        announce(corpus, (settings.src, settings.tgt), key_of(name), settings.check_languages)
+    key = fingerprint(
+        [
+            FORMAT,
+            settings.model_dump(
+                exclude={
+                    "name",
+                    "train",
+                    "valid",
+                    "test",
+                    "tests",
+                    "ood_valid",
+                    "check_hashes",
+                    "vocabulary",
+                    "dictionary",
+                }
+            ),
+            vocabulary and vocabulary.pieces(),
+            [corpus.identity() for corpus in training],
+            {name: corpus.identity() for name, corpus in evaluation.items()},
+        ]
+    )
+    folder = cache_folder() / "prepared" / key
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{folder}.lock"):
+        if damaged := folder.is_dir() and find_damage(folder):
+            log.warning("%s is damaged, so the data is prepared again.", damaged)
+        if damaged or not folder.is_dir():
+            with replacing(folder) as draft:
+                draft.mkdir()
+                _build(draft, settings, training, evaluation)
+    data = _open(folder, settings, [source.weight for source in sources])
+    if not len(data.encode(data.valid)):
+        raise DataError(
+            f"data.valid: no pair is within data.max_tokens ({settings.max_tokens}). Raise that, or use shorter text."
+        )
+    return data
+
+
+def with_added_tests(data: PreparedData, corpora: dict[str, Corpus]) -> PreparedData:
+    tests, lines, empty, repeats = read_sets(corpora)
+    added = {"empty": empty, "repeats": repeats}
+    return replace(
+        data,
+        tests=data.tests | tests,
+        test_lines=data.test_lines | lines,
+        summary=data.summary | {key: data.summary[key] | values for key, values in added.items()},
+        fingerprints=data.fingerprints | {f"tests.{name}": fingerprint(pairs) for name, pairs in tests.items()},
+    )
+
+
+def measure_corpora(settings: DataSettings, most_pairs: int) -> tuple[int, int]:
+    """Count the training pairs, up to `most_pairs`, and their bytes. Bytes are comparable across scripts."""
+    corpora = (open_corpus(settings, source, TRAIN) for source in settings.train if is_available(source))
+    pairs = size = 0
+    for source, target in islice(chain.from_iterable(corpus.raw_pairs() for corpus in corpora), most_pairs):
+        pairs, size = pairs + 1, size + len((source + target).encode(errors="replace"))
+    return pairs, size
+
+
+def key_of(name: str) -> str:
+    """Return the setting that gives the set called `name`."""
+    return f"data.{_KEYS.get(name, f'tests.{name}')}"
+
+
+def open_corpus(settings: DataSettings, source: Source, name: str) -> Corpus:
+    try:
+        return open_source(source, settings.src, settings.tgt, settings.encoding, settings.check_hashes)
+    except DataError as error:
+        raise DataError(f"{key_of(name)}: {error}") from error
+
+
+class EvaluationSets(NamedTuple):
+    """The validation and test sets. Each field is keyed by the set's name."""
+
+    pairs: dict[str, list[Pair]]  # the pairs with text on both sides
+    lines: dict[str, list[Pair]]  # every line, but only for sets that have pairs with an empty side
+    empty: dict[str, int]  # how many pairs have an empty side
+    repeats: dict[str, int]  # how many duplicates were removed from a `distinct` set
+
+
+def read_sets(corpora: dict[str, Corpus]) -> EvaluationSets:
+    sets = EvaluationSets({}, {}, {}, {})
+    for name, corpus in corpora.items():
+        sets.pairs[name] = pairs = list(corpus.pairs(partial(sets.empty.__setitem__, name)))
+        if corpus.distinct:
+            sets.pairs[name] = list(dict.fromkeys(pairs))
+            sets.repeats[name] = len(pairs) - len(sets.pairs[name])
+        elif name in sets.empty:
+            sets.lines[name] = [(tidy(source), tidy(target)) for source, target in corpus.raw_pairs()]
+    return sets
+
+
+def _build(folder: Path, settings: DataSettings, training: list[Corpus], evaluation: dict[str, Corpus]) -> None:
+    sets, lines, empty, repeats = read_sets(evaluation)
+    folded = settings.clean.near_copies
+    if folded and settings.clean.overlap and VALID in sets:
+        sets[VALID] = _apart_from_the_tests(sets)
+    with TemporaryFile(dir=folder) as spool:
+        survey = Survey(training, settings.max_tokens, spool)
+        survey.clean(settings.clean, _corpora_to_split(settings))
+        if settings.check_languages:
+            _require_one_direction(
+                sets, list(read_spool(spool, lowest(survey.sources(), survey.kept, _LANGUAGE_SAMPLE)))
+            )
+        sources = {name: [source for source, _ in pairs] for name, pairs in sets.items()}
+        overlap = {name: {"found": survey.count_shared(hashes_of(texts))} for name, texts in sources.items()}
+        if settings.clean.overlap:
+            survey.drop("overlap", survey.sources_among(hashes_of(chain(*sources.values()), folded), folded))
+        sets = _hold_out(survey, spool, [name for name in (VALID, IN_DOMAIN) if name not in sets], settings) | sets
+        if settings.max_pairs and len(survey) > settings.max_pairs:
+            survey.drop("max_pairs", ~choose_subset(survey, training, settings.max_pairs, settings.subset_seed))
+        _require_pairs(len(survey), survey, training)
+        if not (sets[VALID] and sets[IN_DOMAIN]):
+            raise DataError(
+                f"data.train: {training[0].label} has too few usable pairs to split validation and test sets from. "
+                "Name a larger corpus first, or give data.valid and data.test."
+            )
+        if settings.pseudo_ood:
+            sets[PSEUDO_OOD] = _hold_out_pseudo_ood(survey, spool, settings)
+        for name, texts in sources.items():
+            overlap[name]["left"] = survey.count_shared(hashes_of(texts))
+        np.save(folder / _SOURCES, np.unique(survey.sources()[survey.kept]))
+
+        tokenizer = _given_vocabulary(settings) or _learn_vocabulary(survey, spool, settings)
+        tokenizer.save(folder)
+        kept = sum(sizes := _write_tokens(folder, spool, survey, tokenizer, settings.max_tokens))
+    survey.dropped["length"] += len(survey) - kept
+    _require_pairs(kept, survey, training)
+    summary = {
+        "read": len(survey.kept),
+        "kept": kept,
+        "dropped": dict(survey.dropped),
+        "overlap": overlap,
+        "empty": empty,
+        "repeats": repeats,
+    }
+    train = hashlib.sha256(survey.facts["pair"][survey.kept].tobytes()).hexdigest()[:16]
+    index = {"format": FORMAT, "train": train, "sizes": sizes, "summary": summary, "sets": sets, "lines": lines}
+    write_json(folder / "index.json", index)
+    write_checksums(folder)
+
+
+def _require_one_direction(sets: dict[str, list[Pair]], training: list[Pair]) -> None:
+    for name, pairs in sets.items():
+        if is_turned_round(pairs[:_LANGUAGE_SAMPLE], training):
+            raise DataError(
+                f"{key_of(name)} and data.train go in opposite directions, so the sides are swapped in one of them. "
+                "Exchange its files' names or its columns. If both are right, add data.check_languages=false."
+            )
+
+
+def _apart_from_the_tests(sets: dict[str, list[Pair]]) -> list[Pair]:
+    """Return the validation pairs that are in no test. Choosing the model on test sentences would inflate its score."""
+    own, kept = hashes_of(source for source, _ in sets[VALID]), np.ones(len(sets[VALID]), bool)
+    for name in [name for name in sets if not name.startswith(":")]:
+        kept &= ~np.isin(own, hashes_of(source for source, _ in sets[name]))
+        if 2 * kept.sum() < len(kept):
+            raise DataError(
+                f"data.valid: most of its sentences are also in {key_of(name)}, and a model that is chosen on them "
+                "would score too well there. Give other text, or leave data.valid out to have it split from training."
+            )
+    return list(compress(sets[VALID], kept))
+
+
+def _corpora_to_split(settings: DataSettings) -> int | None:
+    return 1 if settings.held_out_from == "first" else None
+
+
+def _hold_out(survey: Survey, spool: IO[bytes], names: list[str], settings: DataSettings) -> dict[str, list[Pair]]:
+    """Hold out sets from the training pairs. They are chosen by hash, so every seed and method gets the same ones."""
+    to_split = _corpora_to_split(settings)
+    size = max(1, min(settings.held_out, int(_HELD_OUT_SHARE * survey.leading(to_split).sum())))
+    sets, folded = {}, settings.clean.near_copies
+    for name in names:
+        sources = survey.sources(folded)
+        candidates = np.flatnonzero(lowest(survey.sources(folded=False), survey.leading(to_split), size))
+        chosen = np.zeros_like(survey.kept)
+        chosen[candidates[first_occurrences(sources[candidates])]] = True
+        sets[name] = list(read_spool(spool, chosen))
+        survey.drop("held_out", chosen)
+        survey.drop("overlap", survey.sources_among(sources[chosen], folded))
+    return sets
+
+
+def _hold_out_pseudo_ood(survey: Survey, spool: IO[bytes], settings: DataSettings) -> list[Pair]:
+    """Hold out the pseudo out-of-domain split. The vocabulary is learned later, so the split's words are unseen."""
+    from oodnas.corpora.pseudo_ood import find_pseudo_ood  # scikit-learn is slow to import
+
+    log.info("Clustering the corpus for a pseudo out-of-domain split; what remains gets a vocabulary of its own")
+    hashes, among = survey.facts["pair"], survey.leading(_corpora_to_split(settings))
+    sample = [source for source, _ in read_spool(spool, lowest(hashes, among, _PSEUDO_OOD_SAMPLE))]
+    distant = np.zeros_like(survey.kept)
+    distant[among] = find_pseudo_ood(sample, (source for source, _ in read_spool(spool, among)))
+    survey.drop("stand_in", distant)
+    if settings.clean.near_copies:
+        survey.drop("overlap", survey.sources_among(survey.sources()[distant]))
+    return sorted(read_spool(spool, lowest(hashes, distant, _PSEUDO_OOD_SAMPLE)), key=lambda pair: text_hash(pair[0]))
+
+
+def _write_tokens(folder: Path, spool: IO[bytes], survey: Survey, tokenizer: Tokenizer, max_tokens: int) -> list[int]:
+    """Tokenise and write the kept pairs. Return how many pairs of each corpus were written."""
+    encode, sizes = partial(TokenPairs.encode, tokenizer=tokenizer, max_tokens=max_tokens), [0] * len(survey.sizes)
+    pairs, kept = read_spool(spool, survey.kept), np.split(survey.kept, np.cumsum(survey.sizes)[:-1])
+
+    def chunks() -> Iterator[TokenPairs]:
+        with progress_bar("Tokenising", " pairs", len(survey)) as bar:
+            for index, mask in enumerate(kept):
+                for chunk in parallel_map(encode, chunked(islice(pairs, int(mask.sum())))):
+                    sizes[index] += len(chunk)
+                    bar.update(len(chunk))
+                    yield chunk
+
+    write_token_pairs(folder, chunks())
+    return sizes
+
+
+def _given_vocabulary(settings: DataSettings) -> Tokenizer | None:
+    if not settings.vocabulary:
+        return None
+    path = Path(settings.vocabulary).expanduser()
+    for folder in (path / "model", path):
+        if (folder / FILE_NAME).is_file():
+            return Tokenizer.load(folder, _moses(settings))
+    raise DataError(f"data.vocabulary: {path} holds no {FILE_NAME}. Give the folder of a model or a finished run.")
+
+
+def _learn_vocabulary(survey: Survey, spool: IO[bytes], settings: DataSettings) -> Tokenizer:
+    log.info("Learning a vocabulary of %s pieces", f"{settings.vocab_size:,}")
+    sample = lowest(survey.facts["pair"], survey.kept, VOCABULARY_SAMPLE)
+    return Tokenizer.train(read_spool(spool, sample), settings.vocab_size, _moses(settings))
+
+
+def _require_pairs(count: int, survey: Survey, training: list[Corpus]) -> None:
+    if not count:
+        reasons = ", ".join(f"{rule} {number}" for rule, number in survey.dropped.items() if number)
+        raise DataError(
+            f"No training pair is left of the {len(survey.kept)} in {', '.join(c.label for c in training)} "
+            f"(dropped: {reasons or 'none'}). Bring more text, or relax data.clean or data.max_tokens."
+        )
+
+
+def _open(folder: Path, settings: DataSettings, weights: list[float]) -> PreparedData:
+    index = read_versioned_json(folder / "index.json", FORMAT)
+    sets, lines = ({name: list(map(tuple, pairs)) for name, pairs in index[key].items()} for key in ("sets", "lines"))
+    valid, ood_valid, pseudo_ood = sets.pop(VALID), sets.pop(OOD_VALID, []), sets.pop(PSEUDO_OOD, [])
+    fingerprints = {"train": index["train"], "valid": fingerprint(valid), "ood_valid": fingerprint(ood_valid)}
+    fingerprints |= {f"tests.{name}": fingerprint(pairs) for name, pairs in sets.items()}
+    fingerprints |= {"stand_in": fingerprint(pseudo_ood)} if pseudo_ood else {}
+    tokenizer, train = Tokenizer.load(folder, _moses(settings)), TokenPairs.open(folder)
+    fingerprints["vocabulary"] = fingerprint(tokenizer.pieces())
+    corpora = tuple(zip(index["sizes"], weights, strict=True))
+    fingerprints |= {"weights": fingerprint(corpora)} if set(weights) != {1} else {}
+    texts, sources = (valid, ood_valid, pseudo_ood, sets, lines), np.load(folder / _SOURCES, mmap_mode="r")
+    return PreparedData(settings, tokenizer, train, sources, *texts, index["summary"], fingerprints, corpora)
+
+
+def _moses(settings: DataSettings) -> Languages | None:
+    return (settings.src, settings.tgt) if settings.moses else None

@@ -1,1 +1,0 @@
-"""The resumable step loops of a run: the search, halving and training."""

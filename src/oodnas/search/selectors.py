@@ -1,0 +1,76 @@
+"""Selectors choose among the architectures that a strategy proposes. `select.name` names one in `SELECTORS`."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from oodnas.config.settings import Settings
+from oodnas.errors import SettingsError
+from oodnas.model.architecture import SHIPPED, Architecture
+from oodnas.plugins import Registry
+from oodnas.search.halving import Standings, halving_work, run_halving
+from oodnas.search.result import resolve_architecture
+from oodnas.search.selection import without_equivalents
+from oodnas.search.trials import Trial
+from oodnas.training.forecast import Work
+from oodnas.training.job import Job
+
+
+@dataclass(frozen=True)
+class Selection:
+    architecture: Architecture
+    trials: Sequence[Trial] = ()  # short trainings behind the choice, for the report
+    standings: Standings | None = None  # the record of successive halving, for the report
+
+
+class Selector:
+    """Chooses among a strategy's proposals. Refuse bad settings in `__init__`, which runs before any data is read."""
+
+    uses_pseudo_ood = False  # whether `select` calls `try_architecture` or `job.holding_out_pseudo_ood()`
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+
+    def select(self, job: Job, proposals: Iterator[Architecture]) -> Selection:
+        """Choose from `proposals`: best first, without repeats, at least one, and possibly endless."""
+        raise NotImplementedError
+
+    def work(self, most_proposals: int | None) -> list[Work]:
+        """Return the training steps that `select` will take."""
+        return []
+
+
+class Top(Selector):
+    """Takes the first proposal, as in the paper."""
+
+    def select(self, job: Job, proposals: Iterator[Architecture]) -> Selection:
+        return Selection(next(proposals))
+
+
+class Halving(Selector):
+    """Trains the proposals briefly beside the controls: the plain Transformer, and those of `select.also`."""
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        if settings.selects_on_ood_valid and settings.data.ood_valid is None:
+            raise SettingsError("select.judge_on=ood_valid needs data.ood_valid: a corpus, or the name of a test.")
+        also = (resolve_architecture(name, settings.model.layers, "select.also") for name in settings.select.also)
+        self.controls = list(without_equivalents([SHIPPED["transformer"], *also]))
+        self.uses_pseudo_ood = settings.select.judge_by == "chrf"
+
+    def select(self, job: Job, proposals: Iterator[Architecture]) -> Selection:
+        return Selection(*run_halving(job, self.controls, proposals))
+
+    def work(self, most_proposals: int | None) -> list[Work]:
+        settings, select = self.settings, self.settings.select
+        is_control = (settings.architecture or settings.method.strategy) in select.also
+        return halving_work(settings, len(self.controls), min(select.size, most_proposals or select.size) - is_control)
+
+
+SELECTORS: Registry[Callable[[Settings], Selector]] = Registry("selector", {"top": Top, "halving": Halving})
+
+
+def build_selector(settings: Settings) -> Selector:
+    """Build the selector. A run that fine-tunes, or asks for the plain Transformer, always gets `Top`."""
+    selector = SELECTORS.find(settings.select.name, "select.name")
+    is_settled = settings.init_from or (settings.architecture or settings.method.strategy) == "transformer"
+    return Top(settings) if is_settled else selector(settings)

@@ -1,0 +1,131 @@
+"""Training the final model, from scratch or from `init_from`, with validation and checkpoint averaging."""
+
+import math
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple, cast
+
+from torch import nn
+
+from oodnas.errors import TrainingError
+from oodnas.model.architecture import Architecture
+from oodnas.model.devices import describe_device
+from oodnas.model.seq2seq import Seq2Seq
+from oodnas.progress import log
+from oodnas.storage.checkpoints import Checkpoints, StateDict
+from oodnas.storage.metrics import Record
+from oodnas.training.best_weights import BestWeights
+from oodnas.training.blueprints import TrainingBlueprint
+from oodnas.training.job import Job
+from oodnas.training.phase import Phase
+from oodnas.training.trainer import Learner
+from oodnas.translation.length import with_fitted_length
+from oodnas.translation.likelihood import is_still_improving, mean_nll
+from oodnas.translation.loading import locate
+from oodnas.translation.model_config import TranslatorConfig, read_config
+from oodnas.translation.model_folder import read_model
+from oodnas.translation.torch_translator import Translator
+
+
+@dataclass(frozen=True)
+class TrainingSummary:
+    steps: int
+    planned_steps: int  # more than `steps` if training stopped early
+    seconds: float
+    device: str
+    averaged_steps: list[int]  # of the snapshots in the final model
+    valid_nll: float
+    still_improving: bool | None = None  # None where it is not known
+
+
+class TrainedModel(NamedTuple):
+    translator: Translator
+    summary: TrainingSummary
+
+
+class Training(Phase):
+    name = "train"
+    title = "Training"
+
+    def __init__(self, job: Job, blueprint: TrainingBlueprint) -> None:
+        super().__init__(job)
+        self.train = self.settings.train
+        self.valid = blueprint.encode(job.data, job.data.valid)
+        self.blueprint = blueprint
+        self.learner = self.blueprint.build(job.data, job.device)
+        self.model = self.learner.model
+        self.best = BestWeights(job.folder.checkpoints, self.train.average)
+        if self.resumed:
+            self._resume_from(self.resumed)
+        self._saved_rankings = deque([self.best.state_dict()], maxlen=Checkpoints.KEPT)
+
+    def _resume_from(self, state: StateDict) -> None:
+        self.refuse_fewer_steps("train.steps", self.train.steps, "trained")
+        self.best.load_state_dict(state["best"])
+        if self.train.steps > state["planned_steps"]:  # a longer schedule is a fresh chance to improve
+            self.best.since_best = 0
+
+    def own_state(self) -> StateDict:
+        return {"best": self.best.state_dict(), "planned_steps": self.train.steps}
+
+    def after_step(self) -> Record:
+        if self.step % self.train.validate_every and self.step < self.train.steps:
+            return {}
+        nll = self._validate()
+        self.best.consider(self.model, self.step, nll)
+        return {"valid/nll": nll}
+
+    def stops_early(self) -> bool:
+        return self.train.patience is not None and self.best.since_best >= self.train.patience
+
+    def save(self, learner: Learner) -> None:
+        super().save(learner)
+        self._saved_rankings.append(self.best.state_dict())
+        self.best.prune(list(self._saved_rankings))
+
+    def fit(self, start: Callable[[], nn.Module] | None = None) -> TrainingSummary:
+        """Train, and leave the final weights in `model`. `start` gives the network that is being fine-tuned."""
+        self.run_steps(self.blueprint, self.learner, self.train.steps, self.title)
+        if self.step < self.train.steps:
+            log.info("Stopped at step %d: %d validations brought no gain", self.step, self.best.since_best)
+        elif self.best.last_step != self.step:  # train.steps was lowered to the checkpoint's step
+            self.after_step()
+        nll, averaged = self.best.load_average(self.model, self._validate)
+        if start:
+            for ours, theirs in zip(self.model.parameters(), start().parameters(), strict=True):
+                ours.detach().lerp_(theirs.detach().to(ours.device), self.train.keep_start)
+            nll = self._validate()
+        if not math.isfinite(nll):
+            raise TrainingError(
+                f"Training had diverged by step {self.step}. Start a new run with a lower train.lr. If there was "
+                f"a search, architecture={self.settings.out} keeps it."
+            )
+        device, is_improving = describe_device(self.job.device), self._is_still_improving()
+        return TrainingSummary(self.step, self.train.steps, self.seconds, device, averaged, nll, is_improving)
+
+    def _is_still_improving(self) -> bool | None:
+        records = (record for record in self.job.folder.metrics.read() if record["phase"] == self.name)
+        return is_still_improving({record["step"]: nll for record in records if (nll := record.get("valid/nll"))})
+
+    def _validate(self) -> float:
+        return mean_nll(self.model, self.valid, self.settings.compute.pass_tokens or self.train.batch_tokens)
+
+
+class Retraining(Training):
+    """The training of one of our architectures."""
+
+    def __init__(self, job: Job, architecture: Architecture, blueprint: TrainingBlueprint) -> None:
+        super().__init__(job, blueprint)
+        self.architecture = architecture
+
+    def run(self) -> TrainedModel:
+        start = locate(self.settings.init_from) if self.settings.init_from else None
+        summary = self.fit((lambda: read_model(start)[0]) if start else None)
+        knows_slots = self.settings.recipe.slots > 0 or bool(start and read_config(start)[1].slots)
+        config, model = TranslatorConfig.of_run(self.settings, knows_slots), cast(Seq2Seq, self.model.eval())
+        data = self.job.data
+        if not model.uses_lexicon:
+            return TrainedModel(Translator(model, data.tokenizer, self.architecture, config), summary)
+        translator = Translator(model, data.tokenizer, self.architecture, config, data.lexicon)
+        return TrainedModel(with_fitted_length(translator, data.valid), summary)
