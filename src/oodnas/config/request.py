@@ -14,7 +14,7 @@ from oodnas.config.presets import Composed, Presets
 from oodnas.config.resuming import only_names_the_folder, stored_command_with, stored_tree_with, values_to_keep
 from oodnas.config.settings import Settings
 from oodnas.config.settings.keys import SOURCE_KEYS, flatten, is_under, override_key, with_values
-from oodnas.config.settings.unused import HAND_MADE, why_unused
+from oodnas.config.settings.unused import route_of, why_unused
 from oodnas.errors import SettingsError
 from oodnas.progress import log
 from oodnas.storage.run_folder import RunFolder
@@ -157,7 +157,7 @@ class Request:
         conditions = {
             "recipe=fine_tune": tree["init_from"],
             "experiment=paper": groups["experiment"] is None and (groups["scale"] == "paper" or groups["row"]),
-            "select=top": tree["architecture"] or tree["init_from"] or tree["method"]["strategy"] in HAND_MADE,
+            "select=top": route_of(tree).fixed,
         }
         return [override for override, holds in conditions.items() if holds]
 

@@ -75,8 +75,7 @@ def check_before_data(settings: Settings) -> None:
             resolve_architecture(name, settings.model.layers, "select.also").candidates(), settings.model
         )
     unlisted = OPERATIONS.keys() - OPERATIONS.shipped - set(settings.space.operations)
-    draws_on_space = settings.architecture is None and settings.method.strategy not in SHIPPED
-    if unlisted and draws_on_space and not settings.space.include:
+    if unlisted and not (settings.route.fixed or settings.space.include):
         names = ",".join(sorted(unlisted))
         log.warning("space=%s lacks your own operations. To add them: space.include=[%s]", settings.space.name, names)
     if settings.tunes_pretrained and settings.until == "search":

@@ -62,7 +62,7 @@ class Halving(Selector):
 
     def work(self, most_proposals: int | None) -> list[Work]:
         settings, select = self.settings, self.settings.select
-        is_control = (settings.architecture or settings.method.strategy) in select.also
+        is_control = settings.route.fixed in select.also
         return halving_work(settings, len(self.controls), min(select.size, most_proposals or select.size) - is_control)
 
 
@@ -72,5 +72,4 @@ SELECTORS: Registry[Callable[[Settings], Selector]] = Registry("selector", {"top
 def build_selector(settings: Settings) -> Selector:
     """Build the selector. A run that fine-tunes, or asks for the plain Transformer, always gets `Top`."""
     selector = SELECTORS.find(settings.select.name, "select.name")
-    is_settled = settings.init_from or (settings.architecture or settings.method.strategy) == "transformer"
-    return Top(settings) if is_settled else selector(settings)
+    return selector(settings) if settings.route.chooses else Top(settings)

@@ -7,6 +7,7 @@ from functools import partial
 from itertools import chain, islice
 
 from oodnas.config.settings import Settings
+from oodnas.config.settings.search import HAND_MADE
 from oodnas.errors import OtherRunError
 from oodnas.model.architecture import Architecture, is_node
 from oodnas.model.space import SearchSpace
@@ -151,7 +152,7 @@ STRATEGIES: Registry[Callable[[Settings, SearchSpace], Strategy]] = Registry(
     {
         "differentiable": Differentiable,
         "random": RandomDraws,
-        **{name: partial(Fixed, name=name) for name in ("transformer", "convolutional")},
+        **{name: partial(Fixed, name=name) for name in HAND_MADE},
     },
 )
 

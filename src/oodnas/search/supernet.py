@@ -60,9 +60,7 @@ class Search(Phase):
             # The tests are only measured, after the weights are final, so no test text affects the search.
             domains=diagnostics.domains({name: held_out(data.encode(pairs)) for name, pairs in data.tests.items()}),
             word_shift=word_shift,
-            warnings=search_warnings(
-                table, convergence, shift, len(self.stages), self.settings.select.name == "halving"
-            ),
+            warnings=search_warnings(table, convergence, shift, len(self.stages), self.settings.route.chooses),
         )
 
     def _word_shift(self, diagnostics: Diagnostics) -> dict[str, float] | None:

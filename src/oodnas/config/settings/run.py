@@ -15,6 +15,7 @@ from oodnas.config.settings.search import (
     KernelSettings,
     MethodSettings,
     PerturbationSettings,
+    Route,
     SearchSettings,
     SelectSettings,
     SpaceSettings,
@@ -61,9 +62,12 @@ class Settings(Section):
     compute: ComputeSettings
 
     @property
+    def route(self) -> Route:
+        return Route.of(self.architecture, self.init_from, self.method.strategy, self.select.name)
+
+    @property
     def searches(self) -> bool:
-        """Whether the architecture comes from a differentiable search, here or on `search_data`."""
-        return not (self.architecture or self.init_from) and self.method.strategy == "differentiable"
+        return self.route.searches
 
     @property
     def tunes_pretrained(self) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field, model_validator
 
@@ -10,6 +10,22 @@ from oodnas.config.settings.base import Count, FileName, Layers, Names, Natural,
 from oodnas.config.settings.model import WeightSchedule
 
 Criterion = Literal["loss", "reliance", "chrf"]
+HAND_MADE = ("transformer", "convolutional")  # the strategies that name one architecture
+
+
+class Route(NamedTuple):
+    """How a run comes by its architecture. Nothing else decides whether a run searches or chooses."""
+
+    fixed: str | None  # the architecture's name or file, or the model that is fine-tuned
+    searches: bool  # by a differentiable search, here or on `search_data`
+    has_rivals: bool  # a proposal could be tried against the plain Transformer
+    chooses: bool  # and a selector does try it
+
+    @classmethod
+    def of(cls, architecture: str | None, init_from: str | None, strategy: str, selector: str) -> Route:
+        fixed = architecture or init_from or (strategy if strategy in HAND_MADE else None)
+        has_rivals = not init_from and fixed != "transformer"
+        return cls(fixed, not fixed and strategy == "differentiable", has_rivals, has_rivals and selector != "top")
 
 
 class SpaceSettings(Section):

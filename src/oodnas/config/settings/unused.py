@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from oodnas.config.settings.keys import is_under
+from oodnas.config.settings.search import Route
 
 Tree = dict[str, Any]  # a run's settings as plain data
 Unused = Iterator[tuple[list[str], str]]  # keys or whole sections, and why
 
-HAND_MADE = ("transformer", "convolutional")  # the strategies that name one architecture
 _OF_DELTA = ["perturbation.name", "perturbation.lr", "perturbation.init_std", "perturbation.max_size"]
 _OF_LEVEL_TWO = ["lambda_mmd", "kernel", "method.distance", "method.raises_loss", "hypergradient.perturbation"]
 _OF_A_SEARCH = ["search", "search_data", "hypergradient", "method.judge_on", "perturbation.invented_words"]
@@ -32,8 +32,8 @@ def why_unused(key: str, tree: Tree) -> str | None:
     return next((reason for keys, reason in rules if is_under(key, keys)), None)
 
 
-def searches(tree: Tree) -> bool:
-    return not (tree["architecture"] or tree["init_from"]) and tree["method"]["strategy"] == "differentiable"
+def route_of(tree: Tree) -> Route:
+    return Route.of(tree["architecture"], tree["init_from"], tree["method"]["strategy"], tree["select"]["name"])
 
 
 def _origin(tree: Tree) -> str:
@@ -45,14 +45,10 @@ def _origin(tree: Tree) -> str:
     return f"method.strategy={method['strategy']}" if is_changed else f"method={method['name']}"
 
 
-def _is_given(tree: Tree) -> bool:
-    return bool(tree["architecture"] or tree["init_from"] or tree["method"]["strategy"] in HAND_MADE)
-
-
 def _of_levels(tree: Tree) -> Unused:
-    method, search = tree["method"], tree["search"]
-    if not searches(tree):
-        if not (_is_given(tree) or method["strategy"] == "random"):
+    method, search, route = tree["method"], tree["search"], route_of(tree)
+    if not route.searches:
+        if not (route.fixed or method["strategy"] == "random"):
             return  # a plugin's strategy may read any of them
         of_levels = (
             [] if method["trains_on_shift"] else [*_OF_LEVEL_TWO, "perturbation", "unroll_steps", "method.shift"]
@@ -88,26 +84,26 @@ def _of_hypergradients(tree: Tree) -> Unused:
 
 
 def _of_choosing(tree: Tree) -> Unused:
-    select, strategy = tree["select"], tree["method"]["strategy"]
+    select, strategy, route = tree["select"], tree["method"]["strategy"], route_of(tree)
     of_halving = [f"select.{key}" for key in select if key != "name"]
-    if _is_given(tree):
+    if route.fixed:
         yield [f"space.{key}" for key in _OF_A_SPACE], f"{_origin(tree)} takes no architecture from the space"
     if (tree["architecture"] or tree["init_from"]) and not tree["method"]["trains_on_shift"]:
         yield ["method"], f"{_origin(tree)} runs no search"
-    if _is_given(tree) or strategy == "differentiable":
+    if route.fixed or strategy == "differentiable":
         yield ["method.draws"], "only method=random draws architectures"
-    if tree["init_from"] or (tree["architecture"] or strategy) == "transformer":
+    if not route.has_rivals:
         name = ["select.name"] * (select["name"] != "top")
         yield [*name, *of_halving, "effort"], f"{_origin(tree)} has no architectures to choose between"
     if select["name"] == "top":
         draws = ["method.draws"] * (strategy == "random")
         yield [*of_halving, *draws], "select=top takes the first proposal, and tries none"
-    spent = ["search.steps"] * searches(tree) + ["select.steps"] * (select["name"] != "top")
+    spent = ["search.steps"] * route.searches + ["select.steps"] * route.chooses
     if set(spent).isdisjoint(tree.get("automatic", spent)):
         yield ["effort"], "it multiplies the steps of a search or of halving that are auto, and this run has none"
     if len(tree["space"]["output_heads"]) == 1 and not tree["space"]["include"]:
         yield ["select.heads"], "the space has one output head"
-    if not searches(tree):
+    if not route.searches:
         yield ["select.heads"], f"{_origin(tree)} runs no search"
     if select["judge_by"] == "chrf":
         yield ["select.judge_on"], "select.judge_by=chrf always judges on the pseudo out-of-domain split"
