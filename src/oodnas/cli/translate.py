@@ -26,7 +26,7 @@ from oodnas.documents import (
 from oodnas.documents.segments import MAX_SIZE
 from oodnas.errors import DataError, SettingsError, StorageError
 from oodnas.progress import log, progress_bar
-from oodnas.storage import ledger
+from oodnas.storage import edits
 from oodnas.storage.files import replacing, to_json
 from oodnas.storage.interrupts import stopping_on_signals
 from oodnas.translation.loading import load_translator
@@ -116,7 +116,7 @@ def _check_output(source: InputFile | None, target: Path | None, format_name: st
 
 
 def _require_ours(target: Path) -> None:
-    if not ledger.may_replace(target, "translate"):
+    if not edits.is_unedited(target, "translate"):
         raise StorageError(
             f"--output: {target} exists, and oodnas did not write it as it is now. Name another file, or add --force."
         )
@@ -155,7 +155,7 @@ def _writing(target: Path | None, force: bool, holds_more: bool = False) -> Iter
             if not force:  # someone may have saved a file there meanwhile
                 _require_ours(target)
         if not holds_more:
-            ledger.record(target, "translate")
+            edits.record(target, "translate")
 
 
 def _as_lines(best: list[Translation], count: int) -> str:

@@ -13,9 +13,9 @@ from oodnas.errors import DamagedError, StorageError
 from oodnas.model.architecture import Architecture
 from oodnas.pipeline.word_list import fixed_entries
 from oodnas.progress import log
-from oodnas.report.page import is_unedited
 from oodnas.search.blueprints import training_blueprint
 from oodnas.storage.checkpoints import numbered_files
+from oodnas.storage.edits import is_unedited
 from oodnas.storage.run_folder import RunFolder
 from oodnas.training.fine_tuning import FineTuning, PretrainedBlueprint
 from oodnas.training.job import Job
@@ -55,7 +55,7 @@ def train(job: Job, architecture: Architecture | None, word_list: list[Pair]) ->
         lexicon = read_lexicon(folder.model) or translator.lexicon or fixed_entries(job.data, word_list)
         translator = replace(translator, lexicon=lexicon)
     folder.results.unlink(missing_ok=True)  # they describe the model that is about to be replaced
-    if folder.report.is_file() and is_unedited(folder.report) and not folder.report.is_symlink():
+    if folder.report.is_file() and is_unedited(folder.report, "report") and not folder.report.is_symlink():
         folder.report.unlink()
     with_edits(translator, folder).save(folder.model, gather_evidence(job))
     return translator, summary

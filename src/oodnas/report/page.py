@@ -1,6 +1,5 @@
 """`report.html`, one self-contained file without scripts: its charts, and saving it without losing a user's edits."""
 
-import zlib
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
@@ -19,7 +18,7 @@ from oodnas.report.comparison import Comparison, compare
 from oodnas.report.searches import decision_label
 from oodnas.report.study import Run, Study, read_study
 from oodnas.search.result import SearchResult
-from oodnas.storage import ledger
+from oodnas.storage import edits
 from oodnas.storage.files import write_text
 from oodnas.storage.metrics import Record
 
@@ -38,7 +37,7 @@ def as_html(study: Study, comparisons: list[Comparison]) -> str:
     page = _template().render(
         study=study, comparisons=comparisons, answer_questions=answer_questions, **others, **charts
     )
-    return sealed(page)
+    return edits.sealed(f"{page}\n", "report")
 
 
 def save_page(page: str, target: Path, force: bool = False) -> bool:
@@ -51,28 +50,12 @@ def save_report(report: str, target: Path, force: bool = False) -> bool:
     """Write the report. Return False, and write nothing, if `target` holds anything but an unedited report."""
     if target.is_char_device() or target.is_fifo():  # such as /dev/stdout
         target.write_bytes(report.encode())
-    elif force or is_unedited(target):
+    elif force or edits.is_unedited(target, "report"):
         write_text(target, report)
-        ledger.record(target, "report")
+        edits.record(target, "report")
     else:
         return False
     return True
-
-
-def sealed(page: str) -> str:
-    """Append a checksum, which shows edits even on another machine, whose ledger does not know the page."""
-    return f"{page}\n" + _seal(f"{page}\n".encode())
-
-
-def is_unedited(path: Path) -> bool:
-    if ledger.may_replace(path, "report"):
-        return True
-    content, length = path.read_bytes(), len(_seal(b""))
-    return content[-length:] == _seal(content[:-length]).encode()
-
-
-def _seal(page: bytes) -> str:
-    return f"<!-- oodnas keeps this page up to date until it is edited. {zlib.crc32(page):08x} -->\n"
 
 
 @cache

@@ -1,6 +1,5 @@
 """The files in a run's folder: their names, and how they are read and written."""
 
-import hashlib
 import re
 import shutil
 from collections.abc import Iterable, Iterator
@@ -16,6 +15,7 @@ from filelock import FileLock, Timeout
 
 from oodnas.errors import StorageError
 from oodnas.progress import log
+from oodnas.storage import edits
 from oodnas.storage.files import check_format, read_versioned_json, write_text
 from oodnas.storage.metrics import MetricsLog
 from oodnas.storage.migrations import upgrade_config
@@ -39,7 +39,6 @@ class RunFolder:
         self.halving = path / "halving.json"
         self.pseudo_ood = path / "stand_in.tsv"
         self.seen = path / "seen.npy"
-        self.written = path / ".written"  # checksums of the text files that a user may edit
         self.trials = path / "trials"
         self.superseded = path / "superseded"
         self.reverse = path / "reverse"
@@ -133,14 +132,12 @@ class RunFolder:
 
     def write_keeping_edits(self, path: Path, text: str) -> None:
         """Write `text` to `path`. An existing file that the user may have edited is renamed first, not overwritten."""
-        record = self.written / path.relative_to(self.path)
-        ours = (_checksum(text.encode()), record.is_file() and record.read_text())
-        if path.is_file() and _checksum(path.read_bytes()) not in ours:
+        if not edits.is_unedited(path, self.path) and path.read_bytes() != text.encode():
             names = (path.with_name(f"{path.stem}.earlier-{number}{path.suffix}") for number in count(1))
             path.rename(kept := next(name for name in names if not name.exists()))
             log.warning("%s may have been edited, so that version is now %s.", path, kept.name)
         write_text(path, text)
-        write_text(record, _checksum(text.encode()))
+        edits.record(path, self.path)
 
     def read_references(self, name: str) -> list[tuple[str, str]]:
         """Return every line of a test, even those with an empty side."""
@@ -185,10 +182,6 @@ def read_pairs(path: Path) -> list[tuple[str, str]]:
 def _parse_yaml(content: bytes) -> Any:
     """Parse with a cache, because a run reads its config many times and parsing is slow."""
     return yaml.safe_load(content)
-
-
-def _checksum(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
 
 
 def _lines(path: Path) -> list[str]:

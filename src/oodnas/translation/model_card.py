@@ -1,7 +1,6 @@
 """A model folder's README.md, in the form of the Hugging Face hub's model cards."""
 
 import re
-import zlib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -11,6 +10,7 @@ import yaml
 from tabulate import tabulate
 
 from oodnas.corpora.languages import standard_code
+from oodnas.storage.edits import is_unedited, sealed
 from oodnas.storage.files import write_text
 from oodnas.translation.model_config import TextConfig
 from oodnas.translation.text.escaping import markdown
@@ -71,9 +71,8 @@ def model_card(design: str, config: TextConfig, evidence: Evidence, about: Mappi
 
 def write_card(folder: Path, card: str) -> None:
     """Write the card, unless the folder has a README.md that a user has written or edited."""
-    path = folder / CARD_FILE
-    if not path.exists() or _is_unedited(path):
-        write_text(path, card + _seal(card))
+    if is_unedited(path := folder / CARD_FILE, "card"):
+        write_text(path, sealed(card, "card"))
 
 
 def read_card(folder: Path) -> str | None:
@@ -89,15 +88,6 @@ def read_licence(folder: Path) -> str | None:
         return ", ".join(map(str, own)) if isinstance(own, list) else str(own)
     about = folder / "tokenizer_config.json"
     return "cc-by-nc-4.0" if about.is_file() and b"NllbTokenizer" in about.read_bytes() else None
-
-
-def _seal(card: str) -> str:
-    return f"\n<!-- oodnas keeps this card up to date until it is edited. {zlib.crc32(card.encode()):08x} -->\n"
-
-
-def _is_unedited(path: Path) -> bool:
-    card = read_card(path.parent)
-    return card is not None and path.read_text("utf-8", "replace") == card + _seal(card)
 
 
 def _metadata(title: str, config: TextConfig, evidence: Evidence) -> dict[str, Any]:
