@@ -13,7 +13,7 @@ from oodnas.data import batching
 from oodnas.data.batching import BatchStream
 from oodnas.data.pools import bucket_lengths
 from oodnas.data.token_store import Sentences, TokenPairs
-from oodnas.model import cpu, fast, softmax
+from oodnas.model import cpu, fast, loss
 from oodnas.model.coverage import Offers
 from oodnas.model.fast import attention, depthwise_convolution
 from oodnas.model.operations.base import Context, Shape
@@ -59,9 +59,9 @@ def test_bf16_without_its_instructions_gives_what_they_would(monkeypatch):
 @pytest.mark.parametrize(("in_bf16", "tolerance"), [(False, 1e-5), (True, 0.03)])
 @pytest.mark.parametrize("names", [["pointer"], ["softmax", "pointer"], list(OUTPUT_HEADS.shipped)])
 def test_the_chunked_loss_and_its_gradients_equal_the_plain_ones(monkeypatch, names, in_bf16, tolerance):
-    monkeypatch.setattr(softmax, "_CHUNK_BYTES", {"cpu": 0})
-    monkeypatch.setattr(softmax, "_FEWEST_ROWS", 8)
-    monkeypatch.setattr(softmax, "_ROW_MULTIPLE", 4)
+    monkeypatch.setattr(loss, "_CHUNK_BYTES", {"cpu": 0})
+    monkeypatch.setattr(loss, "_FEWEST_ROWS", 8)
+    monkeypatch.setattr(loss, "_ROW_MULTIPLE", 4)
     torch.manual_seed(0)
     heads = torch.nn.ModuleList(OUTPUT_HEADS[name](Shape(16, 16, 2, True), 20) for name in sorted(names))
     source, target = torch.randint(4, 20, (2, 3, 9))
@@ -75,7 +75,7 @@ def test_the_chunked_loss_and_its_gradients_equal_the_plain_ones(monkeypatch, na
         losses = [mixed_loss(*arguments)]
     with fast.disabled():
         losses.append(mixed_loss(*arguments))
-    found = [[*loss, *torch.autograd.grad(loss.smoothed, [*operands, *heads.parameters()])] for loss in losses]
+    found = [[*one, *torch.autograd.grad(one.smoothed, [*operands, *heads.parameters()])] for one in losses]
     assert_close(*found, rtol=tolerance, atol=tolerance / 4)
 
 

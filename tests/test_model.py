@@ -9,16 +9,15 @@ from torch.testing import assert_close
 
 from oodnas.model import fast
 from oodnas.model.architecture import Architecture
+from oodnas.model.coverage import skipping_costs
 from oodnas.model.fast import Dropout
-from oodnas.model.loss import smoothed_loss
+from oodnas.model.loss import smoothed_loss, softmax_loss
 from oodnas.model.node import Node
 from oodnas.model.offer_inputs import OFFER_INPUTS
 from oodnas.model.operations import OPERATIONS
 from oodnas.model.operations.base import Context, Shape
 from oodnas.model.output_heads import OUTPUT_HEADS
-from oodnas.model.output_heads.following import skipping_costs
 from oodnas.model.positions import POSITION_SCHEMES
-from oodnas.model.softmax import softmax_loss
 from oodnas.model.tokens import BOS, PAD
 from tests.support import flat, make_model, offers_for, only, padded, space_of
 

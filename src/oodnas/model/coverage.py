@@ -3,8 +3,6 @@
 Nothing here is learned. A word is translated once the translation has spelled the stem of one of its candidates.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import torch
@@ -12,10 +10,11 @@ from torch import Tensor
 from torch.nn import functional
 
 from oodnas.model.offers import SIZES, Field
-from oodnas.model.tokens import BOS, PAD
+from oodnas.model.tokens import BOS, EOS, PAD
 
 _REACH = 4  # words. A common word that is written further from its place is taken for another
 _FAR = 2**14
+_SKIP_COST, _IDLE_COST, _FREE_TOKENS = 2.0, 1.0, 2  # nats, nats and tokens; chosen on German validation text
 
 
 class Coverage(NamedTuple):
@@ -73,3 +72,19 @@ class Offers:
         for token in target[:, :-1, None, None].unbind(1):
             states.append(self.advance(states[-1], token))
         return Coverage(*(torch.cat(part, 1) for part in zip(*states, strict=True)))
+
+
+def skipping_costs(offers: Offers, coverage: Coverage, like: Tensor) -> Tensor:
+    """Return what decoding adds to each token's log-probability, [sentences, rows, vocabulary] as `like` is.
+
+    A network passes over the words that it is unsure of. So beginning a candidate, or ending the sentence, costs for
+    each word that this skips. A token outside the offers costs more the longer no word has been translated.
+    """
+    is_due = offers.is_major & ~coverage.covered & (offers.word >= coverage.cursor)
+    skipped = ((is_due & offers.leads).cumsum(-1, dtype=torch.int32) - is_due.int() - offers.span).clamp_min(0)
+    elsewhere = _IDLE_COST * (coverage.idle - _FREE_TOKENS).clamp_min(0).to(like.dtype)
+    costs = _SKIP_COST * (skipped * ~coverage.is_open).to(like.dtype)
+    costs = torch.where(offers.is_major | (offers.token == EOS), costs, torch.minimum(costs, elsewhere + _SKIP_COST))
+    is_near = (offers.first_word - coverage.cursor).abs() <= offers.reach
+    tokens = offers.token * (coverage.is_open | (offers.begins & ~coverage.covered & is_near))  # or else PAD
+    return (-elsewhere).expand_as(like).scatter_reduce(-1, tokens, -costs, "amax", include_self=False)

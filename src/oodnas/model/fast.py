@@ -1,7 +1,6 @@
 """Faster implementations of the model's computations. Each matches its plain form, up to rounding."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from typing import Any, cast
 
@@ -11,9 +10,9 @@ from torch.autograd.function import once_differentiable
 from torch.nn import functional
 
 from oodnas.model import cpu
-from oodnas.model.precision import compute_dtype, second_order
+from oodnas.model.precision import compute_dtype, second_order, switched_on
 
-_enabled = ContextVar("fast_paths", default=True)
+_plain = ContextVar("plain", default=False)
 
 _LARGE = 2**18  # entries in a weight matrix
 _FEW_ROWS = 48
@@ -28,17 +27,17 @@ _DROPOUT_LEVELS = 2**16
 
 
 def enabled() -> bool:
-    return _enabled.get()
+    return not _plain.get()
 
 
-@contextmanager
-def disabled() -> Iterator[None]:
-    """Compute everything in its plain form, which is what tests and benchmarks compare the fast paths with."""
-    token = _enabled.set(False)
-    try:
-        yield
-    finally:
-        _enabled.reset(token)
+def disabled() -> AbstractContextManager[None]:
+    """Compute everything in its plain form, which ONNX can trace."""
+    return switched_on(_plain)
+
+
+def is_fused() -> bool:
+    """Whether to use the hand-written backward passes that have no second derivative."""
+    return enabled() and not second_order.get()
 
 
 def project(layer: nn.Module, x: Tensor) -> Tensor:
@@ -61,7 +60,7 @@ class _Linear(nn.Linear):
 
 def product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """Return `x @ weight.T + bias`."""
-    if not x.is_cpu or not enabled() or second_order.get():
+    if not x.is_cpu or not is_fused():
         return functional.linear(x, weight, bias)
     dtype = compute_dtype(x)
     if _is_emulated(dtype) or _suits_onednn(x, weight, dtype):

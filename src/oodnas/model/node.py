@@ -8,7 +8,6 @@ import torch
 from torch import Tensor, nn
 
 from oodnas.config.settings import ModelSettings
-from oodnas.model import fast
 from oodnas.model.fast import Dropout
 from oodnas.model.operations import IDENTITY, OPERATIONS
 from oodnas.model.operations.base import Context, Operation, OperationState, Shape
@@ -98,10 +97,7 @@ class Node(nn.Module):
             weights = weights * gather(self.gains, choice.indices if isinstance(choice, Subset) else None)
         if len(operations) == 1:
             return cast(Tensor, operations[0](x, context) * weights[0])
-        if fast.enabled():
-            return mix(operations, weights, x.to(compute_dtype(x)), context)  # one cast serves every operation
-        outputs = [weight * operation(x, context) for weight, operation in zip(weights, operations, strict=True)]
-        return torch.stack(outputs).sum(0)
+        return mix(operations, weights, x.to(compute_dtype(x)), context)  # one cast serves every operation
 
     def _pre_norm(self, x: Tensor) -> Tensor:
         return cast(Tensor, self.norm(x)) if self.norm_first else x

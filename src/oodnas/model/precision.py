@@ -19,13 +19,13 @@ second_order = ContextVar("second_order", default=False)
 
 def full_precision() -> AbstractContextManager[None]:
     """Compute in fp32. The offset of a finite difference is below what bf16 can resolve."""
-    return _switched_on(exact)
+    return switched_on(exact)
 
 
 @contextmanager
 def twice_differentiable() -> Iterator[None]:
     """Compute attention, matrix products and the loss in their plain forms: fused kernels have no second derivative."""
-    with full_precision(), _switched_on(second_order), sdpa_kernel(SDPBackend.MATH):
+    with full_precision(), switched_on(second_order), sdpa_kernel(SDPBackend.MATH):
         yield
 
 
@@ -51,7 +51,7 @@ def compute_dtype(x: Tensor) -> torch.dtype:
 
 
 @contextmanager
-def _switched_on(variable: ContextVar[bool]) -> Iterator[None]:
+def switched_on(variable: ContextVar[bool]) -> Iterator[None]:
     token = variable.set(True)
     try:
         yield

@@ -10,8 +10,8 @@ from torch.nn import functional
 from oodnas.config.settings import ComputeSettings
 from oodnas.model.loss import Loss, smoothed_loss
 from oodnas.model.precision import autocast
+from oodnas.model.seq2seq import Trainable
 from oodnas.model.tokens import PAD
-from oodnas.model.trainable import Trainable
 
 OFFSET = 1  # added to its token ids in our batches, since 0 is our padding and Marian's end token
 

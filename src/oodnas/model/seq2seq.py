@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
@@ -21,18 +22,16 @@ from oodnas.model.architecture import (
     node_names,
     uses_lexicon,
 )
-from oodnas.model.coverage import Coverage, Offers
+from oodnas.model.coverage import Coverage, Offers, skipping_costs
 from oodnas.model.fast import Dropout, raw_product
 from oodnas.model.loss import Loss
 from oodnas.model.node import Choice, Node, computed
 from oodnas.model.offer_inputs import OFFER_INPUTS
 from oodnas.model.operations.base import Context, OperationState, Rotation, Shape
-from oodnas.model.output_heads import OUTPUT_HEADS, OutputHead, mixed_loss
-from oodnas.model.output_heads.following import Following, skipping_costs
+from oodnas.model.output_heads import OUTPUT_HEADS, Following, OutputHead, mixed_loss
 from oodnas.model.positions import POSITION_SCHEMES
 from oodnas.model.precision import autocast, compute_dtype
 from oodnas.model.tokens import BOS, PAD
-from oodnas.model.trainable import Trainable
 
 Mixture = Mapping[str, Choice]  # by decision
 _PLAIN = ComputeSettings(precision="fp32", pass_tokens=None, checkpointing=False, tf32=False)
@@ -50,6 +49,33 @@ class DecoderState:
         """Reorder or drop hypotheses, and drop finished sentences, whichever operations made the state."""
         context = self.context if sentences is None else self.context.select(sentences)
         return DecoderState(self.position, context, [state.select(hypotheses, sentences) for state in self.nodes])
+
+
+class Trainable(nn.Module):
+    """What a `Trainer` needs of a network, ours or a pretrained one. `forward` takes the arguments of `Seq2Seq`'s."""
+
+    def __init__(self, width: int, compute: ComputeSettings) -> None:
+        super().__init__()
+        self.width = width
+        self.compute = compute
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    def count_parameters(self) -> int:
+        return sum(parameter.numel() for parameter in self.parameters())
+
+    @contextmanager
+    def evaluating(self) -> Iterator[None]:
+        """Turn off dropout and gradients for a while."""
+        was_training = self.training
+        self.eval()
+        try:
+            with torch.no_grad():
+                yield
+        finally:
+            self.train(was_training)
 
 
 class Seq2Seq(Trainable):

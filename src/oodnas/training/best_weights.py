@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from oodnas.errors import DamagedError
-from oodnas.model.trainable import Trainable
+from oodnas.model.seq2seq import Trainable
 from oodnas.progress import log
 from oodnas.storage.checkpoints import StateDict, load_state, numbered_files, save_state
 

@@ -21,8 +21,7 @@ from oodnas.training.retraining import Training, TrainingSummary
 from oodnas.training.trainer import Learner, Trainer
 from oodnas.translation.loading import locate, public_name
 from oodnas.translation.model_config import TextConfig
-from oodnas.translation.pretrained.folder import PretrainedFolder
-from oodnas.translation.pretrained.tokenizer import PretrainedTokenizer
+from oodnas.translation.pretrained.folder import PretrainedFolder, PretrainedTokenizer
 from oodnas.translation.pretrained.translator import PretrainedTranslator
 
 _NO_OTHER_DROPOUT = ("attention_dropout", "activation_dropout", "encoder_layerdrop", "decoder_layerdrop")

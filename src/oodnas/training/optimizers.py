@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from oodnas.config.settings import WeightSchedule
 from oodnas.model.cpu import has_bf16_instructions
-from oodnas.model.trainable import Trainable
+from oodnas.model.seq2seq import Trainable
 
 BETAS, EPSILON = (0.9, 0.98), 1e-9
 

@@ -10,8 +10,7 @@ from oodnas.config.settings import WeightSchedule
 from oodnas.data.batching import Batch, BatchStream
 from oodnas.data.token_store import TokenPairs
 from oodnas.model.loss import Loss
-from oodnas.model.seq2seq import Mixture, Seq2Seq
-from oodnas.model.trainable import Trainable
+from oodnas.model.seq2seq import Mixture, Seq2Seq, Trainable
 from oodnas.storage.checkpoints import StateDict
 from oodnas.storage.metrics import Record
 from oodnas.training.optimizers import weight_optimizer, weight_rate

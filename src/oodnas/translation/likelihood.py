@@ -7,9 +7,8 @@ from torch import Tensor
 
 from oodnas.data.batching import Batch, single_pass
 from oodnas.data.token_store import TokenPairs
-from oodnas.model.seq2seq import Mixture
+from oodnas.model.seq2seq import Mixture, Trainable
 from oodnas.model.tokens import PAD
-from oodnas.model.trainable import Trainable
 
 _LATE_GAIN = 0.02  # the relative fall in loss, over the last third of training, that counts as still improving
 

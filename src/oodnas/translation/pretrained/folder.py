@@ -1,9 +1,10 @@
-"""Reading a transformers folder. None of its code is run, and no pickle is loaded unsafely."""
+"""Reading a transformers folder's model and tokeniser. None of its code is run, and no pickle is loaded unsafely."""
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
@@ -14,12 +15,12 @@ import torch
 
 from oodnas.config.limits import MAX_BEAM
 from oodnas.corpora.languages import same_language
+from oodnas.corpora.text import tidy
 from oodnas.errors import DamagedError, OodnasError, SettingsError, StorageError
 from oodnas.model.fast import speed_up_linear_layers
 from oodnas.storage.files import read_versioned_json
 from oodnas.translation.model_config import TUNED_FILE, TextConfig, transformers_type
-from oodnas.translation.pretrained.languages import LanguageTokens
-from oodnas.translation.pretrained.tokenizer import PretrainedTokenizer
+from oodnas.translation.pretrained.languages import Direction, LanguageTokens
 
 FORMAT = 1  # of TUNED_FILE
 
@@ -29,6 +30,34 @@ _SPARE_POSITIONS = 12  # for the tokens that name the languages
 _BYTES_TO_TRANSLATE = 4 * 1.25  # for each parameter: fp32, and room for activations
 _BYTES_TO_TRAIN = 4 * 7  # the weights, gradients and Adam's two moments, and a copy of all but the gradients to save
 _BYTES_TO_TRAIN_ON_A_GPU = 4 * 5
+
+
+@dataclass(frozen=True)
+class PretrainedTokenizer:
+    """A transformers tokeniser, behind the interface of ours."""
+
+    original: Any
+    direction: Direction
+
+    def pieces(self) -> list[str]:
+        vocabulary = self.original.get_vocab()
+        return sorted(vocabulary, key=vocabulary.__getitem__)
+
+    def encode(self, sentences: Iterable[str], side: int = 0) -> list[list[int]]:
+        """Return each sentence's ids, with the end token and without the languages. `side` 1 is target text."""
+        if not (texts := list(map(tidy, sentences))):
+            return []
+        plain = {"add_special_tokens": False, "split_special_tokens": True, "verbose": False}  # a user's </s> is text
+        encoded = self.original(**{"text_target" if side else "text": texts}, **plain)["input_ids"]
+        return [[*ids, self.original.eos_token_id] for ids in encoded]
+
+    def decode(self, ids: Sequence[int]) -> str:
+        return tidy(self.original.decode(list(ids), skip_special_tokens=True))
+
+    def with_languages(self, ids: Sequence[int], side: int = 0) -> list[int]:
+        """Return the result of `encode` as the model reads or writes it."""
+        own = self.direction
+        return [*own.before_target, *ids] if side else [*own.before_source, *ids, *own.after_source]
 
 
 class PretrainedFolder:

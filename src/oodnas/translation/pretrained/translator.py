@@ -19,8 +19,7 @@ from oodnas.storage.files import replacing, write_json
 from oodnas.translation.beam import Beam, Hypothesis
 from oodnas.translation.model_card import Evidence, model_card, read_licence, write_card
 from oodnas.translation.model_config import TUNED_FILE, TextConfig
-from oodnas.translation.pretrained.folder import FORMAT, PretrainedFolder, quietly
-from oodnas.translation.pretrained.tokenizer import PretrainedTokenizer
+from oodnas.translation.pretrained.folder import FORMAT, PretrainedFolder, PretrainedTokenizer, quietly
 from oodnas.translation.text.slots import MaskedSentence
 from oodnas.translation.text.vocabularies import SpelledVocabulary, Vocabulary
 from oodnas.translation.translator import BaseTranslator, Found, Options
@@ -37,12 +36,8 @@ class PretrainedTranslator(BaseTranslator):
     origin: PretrainedFolder  # where it was loaded from, or what it was tuned from
 
     @cached_property
-    def _vocabulary(self) -> Vocabulary:
-        return SpelledVocabulary(self.tokenizer)
-
-    @property
     def vocabulary(self) -> Vocabulary:
-        return self._vocabulary
+        return SpelledVocabulary(self.tokenizer)
 
     def count_parameters(self) -> int:
         return int(self.model.num_parameters())
