@@ -9,7 +9,7 @@ from importlib import import_module
 from importlib.metadata import version
 
 from oodnas import __version__
-from oodnas.config.limits import MAX_BATCH_SIZE, MAX_BEAM
+from oodnas.config import MAX_BATCH_SIZE, MAX_BEAM
 from oodnas.errors import Stopped, explain
 
 CORPUS_HELP = (

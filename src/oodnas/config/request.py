@@ -5,27 +5,20 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from oodnas.config.auto import choose_scale, with_provisional_values
 from oodnas.config.naming import find_folder
 from oodnas.config.overrides import with_paths_quoted
 from oodnas.config.presets import Composed, Presets
 from oodnas.config.resuming import only_names_the_folder, stored_command_with, stored_tree_with, values_to_keep
-from oodnas.config.settings import Settings
+from oodnas.config.settings import Route, Settings
 from oodnas.config.settings.keys import SOURCE_KEYS, flatten, is_under, override_key, with_values
-from oodnas.config.settings.unused import route_of, why_unused
+from oodnas.config.settings.unused import needless_overrides, refuse_needless
 from oodnas.errors import SettingsError
 from oodnas.progress import log
 from oodnas.storage.run_folder import RunFolder
 
 _CHOOSING_STEPS = ("search.steps", "select.steps")
-
-# These only bound or select a part that the run lacks. One command line can then serve a search and its baselines.
-_HARMLESS = (
-    *("search.steps", "search.warmup_steps", "search.batch_tokens", "search.layers"),
-    *("select.steps", "select.size", "data.vocab_size", "method"),
-)
 
 
 def compose_settings(overrides: Sequence[str]) -> Settings:
@@ -68,7 +61,8 @@ class Request:
         """Return the settings of the run in `folder`. A search run is given the `scale` of the run it serves."""
         settings, kept = self._settings_in(folder, scale)
         if scale is None:  # a search run's overrides have been checked with that other run
-            refuse_needless(settings, RunFolder(folder).read_binding_config())
+            stored = RunFolder(folder).read_binding_config()
+            refuse_needless(settings, stored.get("command", settings.command) if stored else ())
         if kept:
             log.info("This run keeps the values that it stored, which are not today's defaults: %s", " ".join(kept))
             log.info("For today's, start a new run with out=FOLDER.")
@@ -154,10 +148,11 @@ class Request:
     def _implied_groups(self) -> list[str]:
         """Return the choices that the command's values bring with them, unless it chooses otherwise."""
         groups, tree = self.command.groups, self.command.tree
+        route = Route.of(tree["architecture"], tree["init_from"], tree["method"]["strategy"], tree["select"]["name"])
         conditions = {
             "recipe=fine_tune": tree["init_from"],
             "experiment=paper": groups["experiment"] is None and (groups["scale"] == "paper" or groups["row"]),
-            "select=top": route_of(tree).fixed,
+            "select=top": route.fixed,
         }
         return [override for override, holds in conditions.items() if holds]
 
@@ -173,24 +168,3 @@ class Request:
             raise SettingsError(
                 f"row: experiment={groups['experiment']} is no table of the paper. Choose with method= and search=."
             )
-
-
-def needless_overrides(settings: Settings) -> dict[str, str]:
-    """Return each override of the command that has no effect, with the reason."""
-    tree = settings.model_dump() | {"automatic": settings.automatic}
-    return {text: reason for text in settings.command if (reason := why_unused(override_key(text), tree))}
-
-
-def refuse_needless(settings: Settings, stored: dict[str, Any] | None) -> None:
-    """A stored run goes on with the command that made it, whatever that held."""
-    made_with: Sequence[str] = stored.get("command", settings.command) if stored else ()
-    refused = []
-    for override, reason in needless_overrides(settings).items():
-        if override.startswith("effort=") and override in made_with:
-            continue  # it has had its effect on the stored steps
-        if (key := override_key(override)) in _HARMLESS or override in made_with:
-            log.warning("%s has no effect: %s.", key, reason)
-        else:
-            refused.append(f"{key}: it would have no effect: {reason}. Leave out {override}.")
-    if refused:
-        raise SettingsError("\n".join(refused))

@@ -12,8 +12,7 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
-from oodnas.config.settings import Settings
-from oodnas.config.settings.search import Criterion
+from oodnas.config.settings import Criterion, Settings
 from oodnas.data.token_store import TokenPairs
 from oodnas.errors import StorageError, TrainingError
 from oodnas.model.architecture import SHIPPED, Architecture

@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, islice
 
-from oodnas.config.settings import Settings
-from oodnas.config.settings.search import HAND_MADE
+from oodnas.config.settings import HAND_MADE, Settings
 from oodnas.errors import OtherRunError
 from oodnas.model.architecture import Architecture, is_node
 from oodnas.model.space import SearchSpace

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypedDict
 
 import numpy as np
 
-from oodnas.config.limits import MAX_BATCH_SIZE, MAX_BEAM
+from oodnas.config import MAX_BATCH_SIZE, MAX_BEAM
 from oodnas.config.settings import DecodeSettings
 from oodnas.corpora.parallel import chunked
 from oodnas.corpora.text import Languages, Pair

@@ -1,7 +1,5 @@
 """`Section`, the base class of all settings, with its field types and its error messages."""
 
-from __future__ import annotations
-
 from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
@@ -10,7 +8,6 @@ from oodnas.errors import SettingsError, suggest
 
 Count = Annotated[int, Field(gt=0, le=10**15, strict=True)]
 Natural = Annotated[int, Field(ge=0, lt=2**63, strict=True)]
-Layers = Annotated[Count, Field(le=256)]
 Positive = Annotated[float, Field(gt=0, strict=True)]
 NonNegative = Annotated[float, Field(ge=0, strict=True)]
 Rate = Annotated[float, Field(ge=0, lt=1, strict=True)]

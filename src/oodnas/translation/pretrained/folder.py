@@ -13,7 +13,7 @@ from typing import Any
 import psutil
 import torch
 
-from oodnas.config.limits import MAX_BEAM
+from oodnas.config import MAX_BEAM
 from oodnas.corpora.languages import same_language
 from oodnas.corpora.text import tidy
 from oodnas.errors import DamagedError, OodnasError, SettingsError, StorageError
