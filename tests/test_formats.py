@@ -257,6 +257,8 @@ def test_real_samples(shared, name, language, count, first):
         ("a.tmx", tmx(PAIRS).replace("ig-NG", "fr"), "has fr, EN, where"),
         ("a.tmx", '<!DOCTYPE t [<!ENTITY a "b">]><tmx>&a;</tmx>', "never expanded"),
         ("a.tmx", '<!DOCTYPE t [<!ENTITY a SYSTEM "beside.txt">]><tmx>&a;</tmx>', "never expanded"),
+        ("a.tmx", tmx(PAIRS).replace("007", "&nbsp;"), "not valid XML.*nbsp.*line 7"),
+        ("a.xlsx", mirror.zipped({"a.xml": '<!DOCTYPE t [<!ENTITY a "b">]><t/>'.encode("utf-16")}), "never expanded"),
         ("a.po", "msgid\nnonsense", "not a valid gettext"),
         ("a.po", str(catalogue(PAIRS)).replace("Language: ig", "Language: fr"), "translations into fr"),
         ("a.mo", b"\xde\x12\x04\x95 short", "not a valid gettext"),

@@ -125,10 +125,7 @@ def _require_ours(target: Path) -> None:
 def _lines(source: InputFile | None, flags: Namespace) -> Iterator[list[str]]:
     """Yield the lines as they arrive, so that a file is translated in batches and a typed line at once."""
     if source:
-        with source.open() as stream:
-            yield from split_lines(
-                decode(iter(partial(stream.read, _READ_SIZE), b""), str(source), flags.encoding), str(source)
-            )
+        yield from split_lines(decode(source.blocks(_READ_SIZE), str(source), flags.encoding), str(source))
         return
     blocks = iter(lambda: os.read(sys.stdin.fileno(), _READ_SIZE), b"")
     head = next(blocks, b"")

@@ -124,10 +124,7 @@ def _may_be_a_side(file: InputFile) -> bool:
 
 
 def _has_columns(file: InputFile) -> bool:
-    if file.suffix != ".txt":
-        return False
-    with file.open() as stream:
-        return bool(re.search(rb"\t|\|\0?\|\0?\|", stream.read(4096)))
+    return file.suffix == ".txt" and bool(re.search(rb"\t|\|\0?\|\0?\|", file.head(4096)))
 
 
 def _in_archive(archive: Path, members: list[str], languages: Languages) -> Files:

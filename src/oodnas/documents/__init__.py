@@ -107,8 +107,7 @@ def choose_format(name: str, head: bytes, asked: str | None = None) -> str:
 
 
 def format_of_file(file: InputFile, asked: str | None = None) -> str:
-    with file.open(unzip=file.path.suffix.lower() == ".zip") as stream:
-        return choose_format(file.name, stream.read(_HEAD), asked)
+    return choose_format(file.name, file.head(_HEAD), asked)
 
 
 def format_of_suffix(suffix: str) -> str | None:

@@ -199,8 +199,7 @@ class Document:
         self.segments: list[Segment] = []
         self.untranslated: list[Segment] = []  # prose that stays in the source language. The user is told of it
         self.keeps_text = False  # whether some text is meant to stay: it is marked so, or `is_prose` refused it
-        with file.open(unzip=file.path.suffix.lower() == ".zip") as stream:
-            self.content = stream.read(MAX_SIZE + 1)
+        self.content = file.head(MAX_SIZE + 1)
         if len(self.content) > MAX_SIZE:
             raise DataError(f"{file} is over {MAX_SIZE >> 20} MiB, the limit for a document. Split it.")
         self.read()

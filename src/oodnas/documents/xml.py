@@ -7,8 +7,8 @@ from typing import Any
 import regex
 from lxml import etree
 
+from oodnas.corpora.formats.xml import SAFE_PARSING, declares_entities, has_entities
 from oodnas.documents.segments import Code, Content, Document
-from oodnas.errors import DataError
 from oodnas.translation.text.spans import Kind
 
 Element = Any  # lxml's
@@ -17,17 +17,16 @@ _OWN_CONTENT = "element"  # the name of a pair of codes that stands for one elem
 
 def parse_xml(document: Document, content: bytes, kind: str) -> Any:
     """Return the tree. Nothing is fetched, and a file that declares entities is refused."""
-    parser = etree.XMLParser(
-        resolve_entities=False, no_network=True, strip_cdata=False, encoding=document.file.encoding
-    )
-    entities = DataError(f"{document.file} declares XML entities, which are never expanded. Write their text out.")
+    parser = etree.XMLParser(strip_cdata=False, encoding=document.file.encoding, **SAFE_PARSING)
     try:
-        tree = etree.fromstring(content.lstrip(b" \t\r\n"), parser).getroottree()
+        root = etree.fromstring(content.lstrip(b" \t\r\n"), parser)
     except etree.XMLSyntaxError as error:
-        raise (entities if b"<!ENTITY" in content else document.damaged(kind, error.msg)) from error
-    if (declarations := tree.docinfo.internalDTD) is not None and declarations.entities():
-        raise entities
-    return tree
+        raise (
+            declares_entities(document.file) if b"<!ENTITY" in content else document.damaged(kind, error.msg)
+        ) from error
+    if has_entities(root):
+        raise declares_entities(document.file)
+    return root.getroottree()
 
 
 def serialize(tree: Any) -> bytes:

@@ -6,7 +6,7 @@ from itertools import zip_longest
 from xml.sax.saxutils import unescape
 
 from oodnas.corpora.formats.fields import Notes
-from oodnas.corpora.formats.lines import read_document, read_lines
+from oodnas.corpora.formats.lines import read_lines, read_text
 from oodnas.corpora.formats.streams import InputFile
 from oodnas.corpora.text import Pair, excerpt
 from oodnas.errors import DataError
@@ -53,7 +53,7 @@ def _segments(file: InputFile) -> dict[tuple[str, str], str]:
     segments: dict[tuple[str, str], str] = {}
     document = ""
     in_document: set[str] = set()
-    _, *parts = _TAG.split(read_document(file))
+    _, *parts = _TAG.split("".join(read_text(file, whole=True)))
     for count, (tag, attributes, text) in enumerate(zip(parts[::3], parts[1::3], parts[2::3], strict=True)):
         name = excerpt(found[1].strip("\"'"), 300) if (found := _ID.search(attributes)) else str(count)
         if tag.lower() == "doc":

@@ -17,7 +17,7 @@ from babel.messages.plurals import PLURALS
 from babel.plural import to_gettext
 
 from oodnas.corpora.formats.fields import UNCONFIRMED, Wanted
-from oodnas.corpora.formats.lines import MAX_LINE, read_document, read_lines, with_declared_encoding
+from oodnas.corpora.formats.lines import MAX_LINE, read_lines, read_text, with_declared_encoding
 from oodnas.corpora.formats.streams import InputFile
 from oodnas.corpora.languages import is_major_language, same_language, standard_code
 from oodnas.corpora.text import Pair, excerpt, tidy
@@ -131,7 +131,7 @@ def invalid_catalogue(file: InputFile, reason: object) -> DataError:
 def catalogue_lines(file: InputFile) -> Iterator[str]:
     """Yield the lines, and refuse an entry so long that polib would take quadratic time over it."""
     file = with_declared_encoding(file, rb"Content-Type:[^\n]{0,200}charset=([\w-]+)")
-    if read_document(file).count("msgid ") > _MOST_ENTRIES:
+    if "".join(read_text(file, whole=True)).count("msgid ") > _MOST_ENTRIES:
         raise DataError(f"{file} has over {_MOST_ENTRIES:,} entries, the limit for its format. Save it as TSV.")
     count = size = 0
     for line in read_lines(file):

@@ -1,16 +1,14 @@
 """From a file's bytes to lines of text. A file that holds no text is refused, with its true format named."""
 
 import codecs
-import io
 import re
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, islice
-from typing import IO
 
 from oodnas.config.settings.data import check_encoding
-from oodnas.corpora.formats.streams import BLOCK, InputFile
+from oodnas.corpora.formats.streams import InputFile
 from oodnas.errors import DataError
 
 MAX_LINE = 2**22  # characters
@@ -42,12 +40,8 @@ _FORMATS: list[tuple[str, str, str, bytes | None]] = [
     ("a database", _EXPORT, ".sqlite .db .sdltm", rb"SQLite format 3\0"),
     ("a file of Python objects", _EXPORT, ".pkl .pickle .npy .npz", None),
     ("a term base or resource file", _EXPORT, ".tbx .resx .properties .strings .yaml .yml", None),
-    (
-        "a Zstandard, 7-Zip or RAR archive",
-        "Unpack it first.",
-        ".zst .7z .rar",
-        rb"\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a",
-    ),
+    ("a Zstd, 7-Zip or RAR archive", "Unpack it first.", ".zst .7z .rar", rb"\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a"),
+    ("a zip archive under another name", "Give it the suffix .zip.", "", rb"PK\x03\x04"),
     ("Parquet under another name", "Give it the suffix .parquet.", "", rb"PAR1\x15"),
 ]
 
@@ -71,28 +65,16 @@ def read_lines(file: InputFile) -> Iterator[str]:
     yield from chain(head, lines)
 
 
-def read_text(file: InputFile) -> Generator[str, None, None]:
-    """The file's text, in blocks."""
-    with file.open() as stream:
-        yield from _decode_file(stream, file)
-
-
-def read_document(file: InputFile) -> str:
-    """The file's text at once, for formats that are parsed whole."""
-    return "".join(_decode_file(io.BytesIO(file.read_whole()), file))
-
-
-def _decode_file(stream: IO[bytes], file: InputFile) -> Iterator[str]:
-    head = stream.read(BLOCK)
-    refuse_unsupported(file, head=head)
-    return decode(chain([head], iter(lambda: stream.read(BLOCK), b"")), str(file), file.encoding)
+def read_text(file: InputFile, whole: bool = False) -> Iterator[str]:
+    """Yield the file's text in blocks. `whole` applies the lower limits of a format that is parsed whole."""
+    blocks = iter([file.read_whole()]) if whole else file.blocks()
+    refuse_unsupported(file, head=(head := next(blocks, b"")))
+    return decode(chain([head], blocks), str(file), file.encoding)
 
 
 def with_declared_encoding(file: InputFile, declaration: bytes) -> InputFile:
     """For formats that state their own encoding, in the first group of this pattern. One named by the user wins."""
-    with file.open() as stream:
-        declared = re.search(declaration, stream.read(BLOCK))
-    if declared and not file.encoding:
+    if not file.encoding and (declared := re.search(declaration, file.head())):
         with suppress(ValueError):
             name = check_encoding(declared[1].decode())
             if b"<?".decode(name) == "<?":  # or else the file has been saved in another

@@ -3,7 +3,6 @@
 import json
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import closing
 from functools import lru_cache
 from itertools import chain, islice
 from typing import Any
@@ -11,7 +10,7 @@ from typing import Any
 from oodnas.corpora.formats.columns import choose_fields
 from oodnas.corpora.formats.fields import Fields, Wanted, split_language_pair
 from oodnas.corpora.formats.labels import SAMPLE
-from oodnas.corpora.formats.lines import read_document, read_lines, read_text
+from oodnas.corpora.formats.lines import read_lines, read_text
 from oodnas.corpora.formats.streams import InputFile
 from oodnas.corpora.formats.table import Row, read_rows
 from oodnas.corpora.languages import is_major_language
@@ -102,7 +101,7 @@ def _lines(file: InputFile) -> Iterator[Record]:
 
 
 def _document(file: InputFile, wanted: Wanted) -> Iterator[Any]:
-    text = read_document(file).strip() or "[]"
+    text = "".join(read_text(file, whole=True)).strip() or "[]"
     if sum(map(text.count, ",[{")) > MAX_VALUES:
         raise DataError(f"{file} has over {MAX_VALUES:,} values, the limit for one JSON document. Use JSON Lines.")
     document = _parse(text, file)
@@ -143,8 +142,7 @@ def _as_rows(records: Iterator[Record], file: InputFile, unit: str) -> Iterator[
 
 def _is_by_line(file: InputFile) -> bool:
     """Whether the file is JSON Lines. The content decides, since people use either suffix for either format."""
-    with closing(read_text(file)) as blocks:
-        start = next(blocks, "").lstrip()
+    start = next(read_text(file)).lstrip()
     line = start.partition("\n")[0]
     try:
         value, end = _DECODER.raw_decode(line)

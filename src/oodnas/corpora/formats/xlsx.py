@@ -10,8 +10,9 @@ from typing import IO, Any
 
 from oodnas.corpora.formats.fields import Wanted
 from oodnas.corpora.formats.labels import SAMPLE
-from oodnas.corpora.formats.streams import BLOCK, InputFile
+from oodnas.corpora.formats.streams import InputFile
 from oodnas.corpora.formats.table import Row, filled, find_header, read_rows
+from oodnas.corpora.formats.xml import declares_entities
 from oodnas.corpora.text import Pair, excerpt, listing
 from oodnas.errors import DataError
 
@@ -27,7 +28,7 @@ def read_xlsx(file: InputFile, wanted: Wanted) -> Iterator[Pair]:
     with file.open_seekable() as stream:
         with _reporting_faults(file), warnings.catch_warnings():
             warnings.simplefilter("ignore")  # they are about styles and extensions, which we do not use
-            _check_size(stream, file)
+            _check_parts(stream, file)
             book = openpyxl.load_workbook(stream, read_only=True, data_only=True, keep_links=False)
         visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
         heads = {sheet: head for sheet in visible if (head := list(islice(_rows(sheet, file), SAMPLE)))}
@@ -43,16 +44,16 @@ def read_xlsx(file: InputFile, wanted: Wanted) -> Iterator[Pair]:
             yield from read_rows(_rows(sheet, file), wanted, file, "row")
 
 
-def _check_size(stream: IO[bytes], file: InputFile) -> None:
-    """Refuse a decompression bomb before the slow parser reads it."""
-    with zipfile.ZipFile(stream) as archive:
-        file.check_document(sum(part.file_size for part in archive.infolist()))
-        tags_left = _FREE_TAGS + _TAGS_PER_BYTE * file.path.stat().st_size
-        for name in archive.namelist():
-            with archive.open(name) as part:
-                tags_left -= sum(block.count(b"<") for block in iter(lambda: part.read(BLOCK), b""))
-    if tags_left < 0:
-        raise DataError(f"{file} holds far more markup than a workbook of its size does. Save it as CSV.")
+def _check_parts(stream: IO[bytes], file: InputFile) -> None:
+    """Refuse a decompression bomb, or declared entities, before the slow parser reads them."""
+    archive = zipfile.ZipFile(stream)
+    file.check_document(sum(part.file_size for part in archive.infolist()))
+    tags_left = _FREE_TAGS + _TAGS_PER_BYTE * file.path.stat().st_size
+    for name in archive.namelist():
+        if (tags_left := tags_left - (part := archive.read(name)).count(b"<")) < 0:
+            raise DataError(f"{file} holds far more markup than a workbook of its size does. Save it as CSV.")
+        if name.endswith(".xml") and b"<!ENTITY" in part.replace(b"\0", b""):  # in UTF-16 too
+            raise declares_entities(file)
 
 
 def _rows(sheet: Any, file: InputFile) -> Iterator[Row]:
