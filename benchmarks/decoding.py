@@ -24,7 +24,7 @@ from oodnas.translation.beam import Beam
 from oodnas.translation.ctranslate2 import export_ctranslate2, position_table
 from oodnas.translation.onnx_export import quantise, trace
 from oodnas.translation.onnx_translator import OnnxDecoder, OnnxEngine
-from oodnas.translation.torch_translator import beam_search
+from oodnas.translation.torch_translator import TorchDecoder
 
 PIECES = [*SPECIAL_PIECES, *(f"w{number}" for number in range(len(SPECIAL_PIECES), 4000))]
 SENTENCES, LENGTH, BEAM = 32, 16, 4
@@ -43,9 +43,12 @@ def random_source(sentences: int) -> torch.Tensor:
     )
 
 
+@torch.inference_mode()
 def decode(model: Seq2Seq, source: torch.Tensor, length: int) -> list[list[int]]:
     """`length` decoder steps, of which the last gives the EOS."""
-    return beam_search(model, source, BEAM, 0.6, torch.full((len(source),), length), shortest=length - 1)
+    search = Beam(BEAM, 0.6, shortest=length - 1).search
+    found = search(TorchDecoder(model, source), source.cpu().numpy(), np.full(len(source), length))
+    return [best[0].tokens for best in found]
 
 
 def write_task(folder: Path, model: Seq2Seq, source: torch.Tensor) -> None:

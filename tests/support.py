@@ -31,6 +31,8 @@ from oodnas.problems.baselines import two_level_program
 from oodnas.problems.logits import ArchitectureWeights
 from oodnas.problems.three_levels import three_level_program
 from oodnas.training.trainer import Trainer
+from oodnas.translation.beam import Beam
+from oodnas.translation.torch_translator import TorchDecoder
 
 ROOT = Path(__file__).resolve().parents[1]
 OODNAS = Path(sys.executable).with_name("oodnas")
@@ -168,6 +170,13 @@ def random_sentences(lengths, seed=0, vocab=VOCAB):
 def padded(lengths, seed=0, vocab=VOCAB):
     sentences = random_sentences(lengths, seed, vocab)
     return torch.tensor([sentence + [PAD] * (max(lengths) - len(sentence)) for sentence in sentences])
+
+
+@torch.inference_mode()
+def beam_search(model, source, size, length_penalty, limits=None, **options):
+    limits = None if limits is None else limits.numpy()
+    found = Beam(size, length_penalty, **options).search(TorchDecoder(model, source), source.numpy(), limits)
+    return [best[0].tokens for best in found]
 
 
 def made_up_offers(ids):

@@ -11,9 +11,8 @@ from oodnas.model.operations import OPERATIONS
 from oodnas.model.positions import POSITION_SCHEMES
 from oodnas.model.tokens import BOS, EOS, PAD, UNK
 from oodnas.translation.beam import length_limits
-from oodnas.translation.torch_translator import beam_search
 from oodnas.translation.translator import encode_in_parts
-from tests.support import make_model, only, padded
+from tests.support import beam_search, make_model, only, padded
 
 
 def log_probs(model, source, target):

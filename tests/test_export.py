@@ -7,8 +7,7 @@ import oodnas
 from oodnas.errors import SettingsError, StorageError
 from oodnas.model.architecture import SHIPPED, Architecture
 from oodnas.translation.ctranslate2 import export_ctranslate2
-from oodnas.translation.torch_translator import beam_search
-from tests.support import VOCAB, cli, make_model, only, random_sentences, run_toy
+from tests.support import VOCAB, beam_search, cli, make_model, only, random_sentences, run_toy
 
 PIECES = ["<pad>", "<unk>", "<s>", "</s>", *map(str, range(4, VOCAB))]
 GREEDY = {"beam_size": 1, "suppress_sequences": [[piece] for piece in PIECES[:3]]}

@@ -4,8 +4,7 @@ import unicodedata
 
 import pytest
 
-from oodnas.data.lexicon.files import read_lexicon, write_lexicon
-from oodnas.data.lexicon.table import Entry, Lexicon
+from oodnas.data.lexicon.table import Entry, Lexicon, read_lexicon, write_lexicon
 from oodnas.errors import DataError
 
 LEARNED = {

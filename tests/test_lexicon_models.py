@@ -8,7 +8,7 @@ from torch.testing import assert_close
 
 import oodnas
 from benchmarks.faults import outcome
-from oodnas.data.lexicon.files import read_lexicon
+from oodnas.data.lexicon.table import read_lexicon
 from oodnas.errors import DataError
 from oodnas.storage.run_folder import RunFolder
 from oodnas.training.phase import Phase

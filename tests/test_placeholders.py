@@ -2,8 +2,8 @@
 
 import pytest
 
+from oodnas.translation.scores import failure_rates
 from oodnas.translation.text.spans import find_spans
-from oodnas.translation.usability import failure_rates
 
 PLACEHOLDERS = [
     *("%s", "%5.2f", "%lld", "%@", "%1$@", "%(name)s", "%<count>d", "%<PRIu64>", "%[2]d", "%1", "%L2", "%#@dogs@"),

@@ -22,9 +22,9 @@ from oodnas.model.tokens import BOS, EOS
 from oodnas.search.selection import derive, likeliest_within, ranked
 from oodnas.training.blueprints import TrainingBlueprint
 from oodnas.training.rewriting import Rewriting
-from oodnas.translation.torch_translator import beam_search
 from tests.support import (
     DICTIONARY,
+    beam_search,
     budget_of,
     dictionary_pairs,
     make_model,

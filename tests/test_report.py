@@ -23,8 +23,7 @@ from oodnas.report.terminal import run_summary, sweep_summary
 from oodnas.storage.files import write_json
 from oodnas.storage.run_folder import RunFolder
 from oodnas.storage.sweep import JobRecord, add_jobs
-from oodnas.translation.scores import score
-from oodnas.translation.usability import failure_rates, loops
+from oodnas.translation.scores import failure_rates, loops, score
 from tests.support import cli, numbered_pairs, run_toy, small
 
 PAIRS = numbered_pairs(40)

@@ -4,8 +4,7 @@ import pytest
 
 from oodnas.corpora.checks import doubts_about, untranslated_warning
 from oodnas.translation.likelihood import is_still_improving
-from oodnas.translation.scores import score
-from oodnas.translation.usability import usability_warnings
+from oodnas.translation.scores import score, usability_warnings
 from tests.support import cli, numbered_pairs, small, write_corpus
 
 PAIR = ("They have opened %s, and it is 42 days old.", "Sie haben %s geöffnet, und es ist 42 Tage alt.")

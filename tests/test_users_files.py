@@ -104,7 +104,7 @@ def test_another_models_vocabulary_is_refused_and_weights_saved_by_other_tools_l
 def test_a_models_sizes_are_checked_before_it_is_built(finished, monkeypatch, sizes, message):
     config = json.loads((finished.model / "config.json").read_text())
     (finished.model / "config.json").write_text(json.dumps(config | {"model": config["model"] | sizes}))
-    monkeypatch.setattr("oodnas.translation.model_folder.Seq2Seq", None)
+    monkeypatch.setattr("oodnas.translation.torch_translator.Seq2Seq", None)
     with pytest.raises(StorageError, match=message):
         oodnas.load(finished.model)
 

@@ -10,8 +10,7 @@ from oodnas.corpora.sources import open_source
 from oodnas.progress import log
 from oodnas.report.terminal import score_table
 from oodnas.storage.run_folder import RESULTS_FORMAT
-from oodnas.translation.scores import translate_and_score
-from oodnas.translation.usability import usability_warnings
+from oodnas.translation.scores import translate_and_score, usability_warnings
 
 
 def main(options: Namespace) -> None:

@@ -23,7 +23,7 @@ from oodnas.pipeline.monolingual import MonolingualText, NamedModel, stored_tran
 from oodnas.progress import log, progress_bar
 from oodnas.storage.files import write_bytes
 from oodnas.training.job import Job
-from oodnas.translation.usability import loops
+from oodnas.translation.scores import loops
 
 _PART = 256  # sentences that are translated and stored at a time
 

@@ -12,7 +12,7 @@ from oodnas.corpora.checks import likeness, trigrams
 from oodnas.corpora.formats.lines import read_lines
 from oodnas.corpora.formats.streams import InputFile
 from oodnas.corpora.text import Languages, tidy
-from oodnas.data.lexicon.files import lexicon_path
+from oodnas.data.lexicon.table import lexicon_path
 from oodnas.data.prepared import PreparedData
 from oodnas.documents import format_of_file
 from oodnas.errors import DataError, SettingsError

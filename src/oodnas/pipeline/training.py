@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from oodnas.config.recording import record_settings
 from oodnas.config.settings import Source
 from oodnas.corpora.text import Pair
-from oodnas.data.lexicon.files import read_lexicon
+from oodnas.data.lexicon.table import read_lexicon
 from oodnas.errors import DamagedError, StorageError
 from oodnas.model.architecture import Architecture
 from oodnas.pipeline.word_list import fixed_entries
@@ -24,8 +24,8 @@ from oodnas.translation.loading import load_translator, locate, public_name, tex
 from oodnas.translation.model_card import Evidence, licence_note, read_licence
 from oodnas.translation.model_config import CONFIG_FILE, transformers_type
 from oodnas.translation.pretrained.translator import PretrainedTranslator
+from oodnas.translation.scores import usability_warnings
 from oodnas.translation.torch_translator import Translator
-from oodnas.translation.usability import usability_warnings
 
 Trained = Translator | PretrainedTranslator
 

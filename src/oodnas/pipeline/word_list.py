@@ -6,9 +6,8 @@ from functools import partial
 
 from oodnas.config.settings import Settings
 from oodnas.corpora.text import Pair
-from oodnas.data.lexicon.files import read_lexicon
 from oodnas.data.lexicon.learning import from_word_list
-from oodnas.data.lexicon.table import WHOLE_WORD, Lexicon
+from oodnas.data.lexicon.table import WHOLE_WORD, Lexicon, read_lexicon
 from oodnas.data.lexicon.words import MOST_WORDS
 from oodnas.data.prepared import PreparedData
 from oodnas.pipeline.word_entries import count_words

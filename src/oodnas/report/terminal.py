@@ -9,7 +9,7 @@ from oodnas.report.side_by_side import side_by_side
 from oodnas.report.tables import FEWEST_PAIRS, SetLabels, choice_fingerprint, text_table, too_few_note
 from oodnas.storage.run_folder import RunFolder
 from oodnas.storage.sweep import JobRecord
-from oodnas.translation.usability import usability_warnings
+from oodnas.translation.scores import usability_warnings
 
 _LAMBDA = "lambda_mmd"
 _COLUMNS = {

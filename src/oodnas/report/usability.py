@@ -7,7 +7,7 @@ from sacrebleu.metrics.chrf import CHRF
 
 from oodnas.report.comparison import Comparison
 from oodnas.report.tables import Table, choice_fingerprint
-from oodnas.translation.usability import GO_ON, find_faults, usability_warnings
+from oodnas.translation.scores import GO_ON, find_faults, usability_warnings
 
 _WORST_SHOWN = 3  # of each test
 _MOST_JUDGED = 500  # evenly spaced lines of each test

@@ -17,7 +17,7 @@ from oodnas.model.seq2seq import Seq2Seq
 from oodnas.training.rewriting import Rewriting
 from oodnas.training.trainer import Learner, Trainer, freeze_unseen_pieces
 from oodnas.translation.loading import locate
-from oodnas.translation.model_folder import read_model
+from oodnas.translation.torch_translator import Translator
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class Blueprint:
         """Build the model and its batches under the recipe, if there is one. `seed` orders the batches."""
         model = Seq2Seq(self.candidates, self.sizes, len(data.tokenizer), self.settings.compute)
         if self.settings.init_from:
-            model.load_state_dict(read_model(locate(self.settings.init_from))[0].state_dict())
+            model.load_state_dict(Translator.load(locate(self.settings.init_from), "cpu").model.state_dict())
         else:
             self._initialise(model)
         batches = self.batches(self.training_pairs(data), device, seed, data.epoch_rows(rows), self._rewrite(data))

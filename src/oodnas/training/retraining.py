@@ -20,11 +20,9 @@ from oodnas.training.blueprints import TrainingBlueprint
 from oodnas.training.job import Job
 from oodnas.training.phase import Phase
 from oodnas.training.trainer import Learner
-from oodnas.translation.length import with_fitted_length
 from oodnas.translation.likelihood import is_still_improving, mean_nll
 from oodnas.translation.loading import locate
 from oodnas.translation.model_config import TranslatorConfig, read_config
-from oodnas.translation.model_folder import read_model
 from oodnas.translation.torch_translator import Translator
 
 
@@ -121,11 +119,11 @@ class Retraining(Training):
 
     def run(self) -> TrainedModel:
         start = locate(self.settings.init_from) if self.settings.init_from else None
-        summary = self.fit((lambda: read_model(start)[0]) if start else None)
+        summary = self.fit((lambda: Translator.load(start, "cpu").model) if start else None)
         knows_slots = self.settings.recipe.slots > 0 or bool(start and read_config(start)[1].slots)
         config, model = TranslatorConfig.of_run(self.settings, knows_slots), cast(Seq2Seq, self.model.eval())
         data = self.job.data
         if not model.uses_lexicon:
             return TrainedModel(Translator(model, data.tokenizer, self.architecture, config), summary)
         translator = Translator(model, data.tokenizer, self.architecture, config, data.lexicon)
-        return TrainedModel(with_fitted_length(translator, data.valid), summary)
+        return TrainedModel(translator.with_fitted_length(data.valid), summary)

@@ -9,7 +9,7 @@ from oodnas.corpora.languages import same_language
 from oodnas.errors import SettingsError, StorageError, require
 from oodnas.storage.files import file_digest, fingerprint
 from oodnas.translation.model_config import OPTIONS_FILE, TextConfig, find_model, read_config, transformers_type
-from oodnas.translation.onnx_translator import OnnxTranslator, is_onnx_export
+from oodnas.translation.onnx_translator import OnnxTranslator
 from oodnas.translation.translator import BaseTranslator
 
 if TYPE_CHECKING:
@@ -109,7 +109,7 @@ def load_translator(
         return PretrainedTranslator(pretrained.open_model().to(target), *text, pretrained)
     if src or tgt:
         text_config(folder, src, tgt)
-    if is_onnx_export(folder := locate(name)):
+    if "onnx" in read_config(folder := locate(name))[0]:
         return OnnxTranslator(folder, device)
     from oodnas.translation.torch_translator import Translator
 

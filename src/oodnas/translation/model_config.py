@@ -1,7 +1,5 @@
 """Finding a model folder, and the settings in its `config.json` other than the architecture."""
 
-from __future__ import annotations
-
 import json
 from contextlib import suppress
 from pathlib import Path
@@ -47,7 +45,7 @@ class TranslatorConfig(TextConfig):
     put_back: Natural | None = None  # a word that is left out is put back if it was seen at most this often
 
     @classmethod
-    def of_run(cls, settings: Settings, slots: bool) -> TranslatorConfig:
+    def of_run(cls, settings: Settings, slots: bool) -> "TranslatorConfig":
         text = settings.data.model_dump(include={"src", "tgt", "max_tokens", "moses"})
         return cls(**text, model=settings.model, decode=settings.decode, slots=slots)
 

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from oodnas.data.lexicon.files import write_lexicon
+from oodnas.data.lexicon.table import write_lexicon
 from oodnas.data.tokenizer import FILE_NAME
 from oodnas.errors import SettingsError, require
 from oodnas.model import fast

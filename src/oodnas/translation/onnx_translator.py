@@ -16,12 +16,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from oodnas.data.lexicon.files import read_lexicon
+from oodnas.data.lexicon.table import read_lexicon
 from oodnas.data.token_store import Indices
 from oodnas.data.tokenizer import FILE_NAME, Tokenizer
 from oodnas.errors import DamagedError, SettingsError, require
 from oodnas.storage.files import check_format
-from oodnas.translation.engine import Floats
+from oodnas.translation.beam import Floats
 from oodnas.translation.model_config import read_config
 from oodnas.translation.translator import BeamTranslator
 
@@ -52,10 +52,6 @@ class OnnxTranslator(BeamTranslator):
 
     def start(self, source: Indices, offers: Indices | None) -> OnnxDecoder:
         return OnnxDecoder(self.engine, source, offers)
-
-
-def is_onnx_export(folder: Path) -> bool:
-    return "onnx" in read_config(folder)[0]
 
 
 class OnnxEngine:

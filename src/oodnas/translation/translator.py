@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import heapq
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from functools import cached_property
+from functools import cached_property, partial
 from os import PathLike
 from typing import TYPE_CHECKING, NamedTuple, TypedDict
 
@@ -23,9 +23,7 @@ from oodnas.data.token_store import Indices, Sentences, padded_offers
 from oodnas.data.tokenizer import Subwords, Tokenizer
 from oodnas.errors import SettingsError
 from oodnas.progress import progress_bar
-from oodnas.translation.beam import Beam, Hypothesis
-from oodnas.translation.constraints import Constraints, TokenRules
-from oodnas.translation.engine import Decoder
+from oodnas.translation.beam import Beam, Constraints, Decoder, Hypothesis, TokenRules
 from oodnas.translation.model_config import TextConfig, TranslatorConfig
 from oodnas.translation.text.glossary import Glossary
 from oodnas.translation.text.handling import Sentence, TextHandler, TextOptions, put_together
@@ -105,13 +103,7 @@ class BaseTranslator:
         texts = list(map(typed_lines, lines))
         lines = [line for parts in texts for line in parts[::2]]
         found = iter(self._as_real_text(lines, beam, text, options) if text else self._as_it_is(lines, beam, options))
-        return [_with_line_ends([next(found) for _ in parts[::2]], parts[1::2], n) for parts in texts]
-
-    def best_tokens(self, sources: Sequence[Sequence[int]], **options: Unpack[Options]) -> list[list[int]]:
-        """Return the best translation of each source's ids, with no handling of the text."""
-        decode = self.decode_settings(options)
-        beam = Beam(decode.beam, decode.length_penalty, decode.repeat_penalty)
-        return [best[0].tokens for best in self._search(sources, None, beam, options)]
+        return [_combined([next(found) for _ in own[::2]], n, partial(_with_line_ends, own[1::2])) for own in texts]
 
     def bits_per_character(self, pairs: Sequence[Pair]) -> float | None:
         """Return how surprised the model is by the references, or None if its engine cannot tell."""
@@ -123,11 +115,10 @@ class BaseTranslator:
 
     def decode_settings(self, options: Options) -> DecodeSettings:
         own = self.config.decode.model_dump()
-        beam, batch_size = (1 if (value := options.get(key)) is None else value for key in ("beam", "batch_size"))
-        if not 1 <= beam <= MAX_BEAM or batch_size < 1:  # type: ignore[operator]
-            raise SettingsError(
-                f"beam ({beam}) must be from 1 to {MAX_BEAM}, and batch_size ({batch_size}) at least 1."
-            )
+        if (beam := options.get("beam")) is not None and not 1 <= beam <= MAX_BEAM:
+            raise SettingsError(f"beam ({beam}) must be from 1 to {MAX_BEAM}.")
+        if (batch_size := options.get("batch_size")) is not None and batch_size < 1:
+            raise SettingsError(f"batch_size ({batch_size}) must be at least 1.")
         return DecodeSettings.parse(own | {k: value for k, value in options.items() if k in own and value is not None})
 
     def text_options(self, options: Options) -> TextOptions | None:
@@ -136,10 +127,12 @@ class BaseTranslator:
         split, protect = (default if (own := options.get(key)) is None else bool(own) for key in ("split", "protect"))
         if not (split or protect or glossary is not None):
             return None
-        if glossary is not None and not isinstance(glossary, Glossary):
-            if not isinstance(glossary, Mapping | str | PathLike):
-                raise SettingsError("glossary: give a file's path, or a dict from terms to their translations.")
-            glossary = Glossary(glossary) if isinstance(glossary, Mapping) else Glossary.read(glossary, self.languages)
+        if isinstance(glossary, str | PathLike):
+            glossary = Glossary.read(glossary, self.languages)
+        elif isinstance(glossary, Mapping):
+            glossary = Glossary(glossary)
+        elif not isinstance(glossary, Glossary | None):
+            raise SettingsError("glossary: give a file's path, or a dict from terms to their translations.")
         return TextOptions(split, protect, glossary, self.lexicon)
 
     @cached_property
@@ -150,13 +143,7 @@ class BaseTranslator:
         parts = [encode_in_parts(line, self.tokenizer, self.config.max_tokens) for line in lines]
         found = self._search([ids for line in parts for ids in line], None, beam, options)
         texts = ([Translation(self.tokenizer.decode(tokens), score) for score, tokens in best] for best in found)
-        return [
-            [
-                Translation(" ".join(filter(None, own)), score)
-                for score, own in _combined([next(texts) for _ in line], beam.n_best)
-            ]
-            for line in parts
-        ]
+        return [_combined([next(texts) for _ in line], beam.n_best, _with_spaces) for line in parts]
 
     def _as_real_text(
         self, lines: list[str], beam: Beam, text: TextOptions, options: Options
@@ -173,11 +160,12 @@ class BaseTranslator:
             return [Translation(self._handler.write(sentence, tokens, text, phrases), score) for score, tokens in best]
 
         texts = map(translations, sentences)
-        results = []
-        for line in parts:
-            ranked = _combined([next(texts) for part in line if isinstance(part, Sentence)], beam.n_best)
-            results.append([Translation(put_together(line, iter(own)), score) for score, own in ranked])
-        return results
+        return [
+            _combined(
+                [next(texts) for one in line if isinstance(one, Sentence)], beam.n_best, partial(put_together, line)
+            )
+            for line in parts
+        ]
 
     def _search(
         self, sources: Sequence[Sequence[int]], masked: list[MaskedSentence] | None, beam: Beam, options: Options
@@ -187,9 +175,8 @@ class BaseTranslator:
         batch_size = min(options.get("batch_size") or BATCH_SIZE, _MOST_HYPOTHESES // beam.size, self.largest_batch)
         with self.running(), progress_bar(options.get("progress"), " sentences", len(sources)) as bar:
             for rows in chunked(longest_first, batch_size):
-                found = self.search_batch(
-                    [sources[row] for row in rows], masked and [masked[row] for row in rows], beam
-                )
+                slots = masked and [masked[row] for row in rows]
+                found = self.search_batch([sources[row] for row in rows], slots, beam)
                 results |= dict(zip(rows, found, strict=True))
                 bar.update(len(rows))
         return [results[row] or [Hypothesis(-math.inf, [])] for row in range(len(sources))]
@@ -233,29 +220,34 @@ class BeamTranslator(BaseTranslator):
         if (most_seen := self.config.put_back) is None:
             return found
         return [
-            [Hypothesis(score, self.completed(ids, tokens, most_seen)) for score, tokens in best]
+            [Hypothesis(score, self._completed(ids, tokens, most_seen)) for score, tokens in best]
             for ids, best in zip(sources, found, strict=True)
         ]
 
-    def completed(self, source: Sequence[int], tokens: list[int], most_seen: int) -> list[int]:
+    def _completed(self, source: Sequence[int], tokens: list[int], most_seen: int) -> list[int]:
         """Return the translation's tokens, with the words that it left out put back."""
         ours, theirs = (self.tokenizer.spell(ids)[0].strip() for ids in (source, tokens))
         return self.tokenizer.encode_word(self._completer.completed(ours, theirs, most_seen), after_a_space=True)
 
 
-def _with_line_ends(lines: list[list[Translation]], ends: list[str], count: int) -> list[Translation]:
-    ranked = _combined(lines, count)
-    return [Translation("".join(map(str.__add__, texts, [*ends, ""])), score) for score, texts in ranked]
+def _with_spaces(texts: Iterator[str]) -> str:
+    return " ".join(filter(None, texts))
 
 
-def _combined(sentences: list[list[Translation]], count: int) -> list[tuple[float, tuple[str, ...]]]:
+def _with_line_ends(ends: list[str], lines: Iterator[str]) -> str:
+    return "".join(map(str.__add__, lines, [*ends, ""]))
+
+
+def _combined(
+    sentences: list[list[Translation]], count: int, join: Callable[[Iterator[str]], str]
+) -> list[Translation]:
     """Return the best ways to take one translation of each sentence, with the sums of their scores."""
     best: list[tuple[float, tuple[str, ...]]] = [(0.0, ())]
     for translations in sentences:
         distinct = dict(reversed(translations))  # other pieces may spell the same text
         longer = [(total + score, (*texts, text)) for total, texts in best for text, score in distinct.items()]
         best = heapq.nlargest(count, longer)
-    return best
+    return [Translation(join(iter(texts)), score) for score, texts in best]
 
 
 def encode_in_parts(line: str, tokenizer: Subwords, max_tokens: int) -> list[list[int]]:

@@ -1,17 +1,15 @@
 """Learning a lexicon from the training pairs, on top of what is known from a word list or an earlier model."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property, partial
 from itertools import chain
-from typing import Any
 
 import numpy as np
 
 from oodnas.corpora.text import Pair
-from oodnas.data.lexicon.counting import Counts, count_translations
+from oodnas.data.lexicon.alignment import Floats
+from oodnas.data.lexicon.counting import count_translations
 from oodnas.data.lexicon.table import Entry, Lexicon
 from oodnas.data.lexicon.words import MOST_WORDS, TOKEN, joined, key_of
 from oodnas.data.token_store import Indices, TokenPairs
@@ -43,44 +41,35 @@ class LearnedLexicons:
 
     @cached_property
     def whole(self) -> Lexicon:
-        return Lexicon(dict(_Entries(self._counts, self._known.learned, None).found()), self._known.fixed)
+        counted = dict.fromkeys(chain.from_iterable(counts.sources for counts in self._counts))
+        others = {key: entry for key, entry in self._known.learned.items() if key not in counted}
+        folds = np.ones(FOLDS, np.float32)
+        return Lexicon(others | {key: own for key in counted if (own := self._count(folds, key))}, self._known.fixed)
 
     def without(self, fold: int) -> Lexicon:
-        return Lexicon(_Entries(self._counts, self._known.learned, fold), self._known.fixed, self.whole)
+        return _Fold(self.whole, partial(self._count, (np.arange(FOLDS) != fold).astype(np.float32)))
 
-
-class _Entries(Mapping[str, Entry]):
-    """Works out an entry when it is asked for, from the counts of all folds but one."""
-
-    def __init__(self, counts: Sequence[Counts], known: Mapping[str, Entry], left_out: int | None) -> None:
-        self.counts, self.known = counts, known
-        self.folds = (np.arange(FOLDS) != left_out).astype(np.float32)
-
-    def get(self, key: str, default: Any = None) -> Any:
+    def _count(self, folds: Floats, key: str) -> Entry | None:
+        """Work out an entry. `folds` has 1 for each fold that counts, or else 0."""
         seen, links = 0.0, Counter[str]()
-        if known := self.known.get(key):
+        if known := self._known.learned.get(key):
             seen, links = known.seen, Counter({own: known.seen * share / 100 for own, share in known.translations})
-        for counts in self.counts:
-            occurrences, own = counts.of(key, self.folds)
+        for counts in self._counts:
+            occurrences, own = counts.of(key, folds)
             seen += occurrences
             links.update(dict(own))
-        return (seen and _entry(key, round(seen), links)) or default
+        return _entry(key, round(seen), links) if seen else None
 
-    def found(self) -> Iterator[tuple[str, Entry]]:
-        counted = dict.fromkeys(chain.from_iterable(counts.sources for counts in self.counts))
-        yield from (item for item in self.known.items() if item[0] not in counted)
-        yield from ((key, entry) for key in counted if (entry := self.get(key)))
 
-    def __getitem__(self, key: str) -> Entry:
-        if not (entry := self.get(key)):
-            raise KeyError(key)
-        return Entry(*entry)
+class _Fold(Lexicon):
+    """Counts an entry only when it is asked for. It shares the word order and the common words of the `whole`."""
 
-    def __iter__(self) -> Iterator[str]:
-        return (key for key, _ in self.found())
+    def __init__(self, whole: Lexicon, count: Callable[[str], Entry | None]) -> None:
+        super().__init__({}, whole.fixed)
+        self.words, self.common, self._count = whole.words, whole.common, count
 
-    def __len__(self) -> int:
-        return sum(1 for _ in self.found())
+    def entry(self, key: str) -> Entry | None:
+        return super().entry(key) or self._count(key)
 
 
 def _entry(key: str, seen: int, links: Mapping[str, float]) -> Entry | None:

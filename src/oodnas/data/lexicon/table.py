@@ -1,17 +1,30 @@
-"""The lexicon: each word's and phrase's translations, with how likely they are."""
+"""The lexicon, and its file `lexicon.tsv`: each word's and phrase's translations, with how likely they are.
 
-from __future__ import annotations
+A learned row has a source, a translation, its percentage, how often the source was seen, and a check word that follows
+from the first two. Any other row is the user's, so adding a row or changing a translation is all that an edit takes.
+"""
 
+import zlib
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping
 from functools import cached_property
+from itertools import product
+from operator import itemgetter
+from pathlib import Path
 from typing import NamedTuple
 
 import regex
 
-from oodnas.corpora.text import UNSPACED, tidy
+from oodnas.corpora.formats.lines import read_lines
+from oodnas.corpora.formats.lists import cell_text
+from oodnas.corpora.formats.streams import InputFile
+from oodnas.corpora.text import UNSPACED, excerpt, tidy
 from oodnas.data.lexicon.words import MOST_WORDS, TOKEN, UNSPACED_RUN, in_case_of, is_word, joined, key_of
+from oodnas.errors import DataError
+from oodnas.storage.files import write_text
+from oodnas.storage.migrations import upgrade_lexicon_path
 
+FILE_NAME = "lexicon.tsv"
 WHOLE_WORD = regex.compile(rf"(?:[[\p{{L}}\p{{M}}\d]--[{UNSPACED}]]|\b[-_'’]\b)+", regex.VERSION1)
 
 _FIXED_COUNT = 20  # a fixed entry is offered as if it had been seen this often
@@ -21,6 +34,7 @@ _RARE = 3  # occurrences, up to which a word's relative is consulted too
 _LONGEST_UNSPACED = 24  # characters
 _SHORTEST_STEM, _LONGEST_ENDING = 4, 3  # characters
 _NEIGHBOURS = 12  # in alphabetical order, among which a relative is looked for
+_CHECKS = ["".join(letters) for letters in product("bcdfghjklmnpqrstvwxz", repeat=3)]  # no spreadsheet changes these
 
 
 class Entry(NamedTuple):
@@ -31,11 +45,8 @@ class Entry(NamedTuple):
 class Lexicon:
     """`learned` is keyed by `key_of`. `fixed` holds the user's own entries as they are spelled, and they always win."""
 
-    def __init__(
-        self, learned: Mapping[str, Entry], fixed: Mapping[str, str] | None = None, whole: Lexicon | None = None
-    ) -> None:
-        """A lexicon that leaves out some of the corpus shares the word order and the common words of the `whole`."""
-        self.learned, self.fixed, self._whole = learned, fixed or {}, whole or self
+    def __init__(self, learned: Mapping[str, Entry], fixed: Mapping[str, str] | None = None) -> None:
+        self.learned, self.fixed = learned, fixed or {}
 
     def entry(self, key: str) -> Entry | None:
         return Entry(_FIXED_COUNT, ((own, 100),)) if (own := self.fixed.get(key)) else self.learned.get(key)
@@ -43,12 +54,10 @@ class Lexicon:
     @cached_property
     def words(self) -> list[str]:
         """The keys of single words, in order."""
-        return sorted(key for key in self.learned if " " not in key) if self._whole is self else self._whole.words
+        return sorted(key for key in self.learned if " " not in key)
 
     @cached_property
     def common(self) -> frozenset[str]:
-        if self._whole is not self:
-            return self._whole.common
         least = max(_COMMON * max((entry.seen for entry in self.learned.values()), default=0), _FIXED_COUNT)
         ranked = sorted((-entry.seen, key) for key, entry in self.learned.items() if entry.seen > least)
         return frozenset([key for _, key in ranked if " " not in key][: round(_MOST_COMMON * len(self.words))])
@@ -125,3 +134,51 @@ class Lexicon:
                     yield start, end, own
                 elif (self.learned or size == len(words)) and (own := self.fixed.get(phrase[0].lower() + phrase[1:])):
                     yield start, end, own[0].upper() + own[1:] if start == words[0][0] else own
+
+
+def lexicon_path(folder: Path) -> Path:
+    return upgrade_lexicon_path(folder / FILE_NAME)
+
+
+def read_lexicon(folder: Path, required: bool = False) -> Lexicon | None:
+    if not (path := lexicon_path(folder)).is_file():
+        if required:
+            raise DataError(f"{path} is missing. Restore it from a copy.")
+        return None
+    learned: dict[str, Entry] = {}
+    fixed = {}
+    for number, line in enumerate(read_lines(InputFile(path)), 1):
+        cells = line.split("\t")
+        if not (is_learned := _is_learned(cells)):  # few rows need the slower cleaning
+            is_learned = _is_learned(cells := list(map(cell_text, cells)))
+        match cells:
+            case [source, own, share, seen, *_] if is_learned:
+                if not (share.isdecimal() and seen.isdecimal()):
+                    raise DataError(f"{path}, line {number}: write the third and fourth columns as plain digits.")
+                translations: tuple[tuple[str, int], ...] = ((own, min(int(share), 100)),)
+                if earlier := learned.get(source):
+                    translations = tuple(sorted(earlier.translations + translations, key=itemgetter(1), reverse=True))
+                learned[source] = Entry(int(seen), translations)
+            case [source, own, *_] if source and own:
+                fixed[source] = own
+            case _ if tidy(line):
+                raise DataError(f"{path}, line {number}: '{excerpt(line)}' must be words, a tab and their translation.")
+    return Lexicon(learned, fixed)
+
+
+def write_lexicon(folder: Path, lexicon: Lexicon) -> None:
+    rows = [f"{source}\t{own}\n" for source, own in sorted(lexicon.fixed.items())]
+    rows += [
+        f"{source}\t{own}\t{share}\t{entry.seen}\t{_check(tidy(source), tidy(own))}\n"
+        for source, entry in sorted(lexicon.learned.items())
+        for own, share in entry.translations
+    ]
+    write_text(folder / FILE_NAME, "".join(rows))
+
+
+def _is_learned(cells: list[str]) -> bool:
+    return len(cells) > 4 and cells[4] == _check(cells[0], cells[1])
+
+
+def _check(source: str, translation: str) -> str:
+    return _CHECKS[zlib.crc32(f"{source}\t{translation}".encode()) % len(_CHECKS)]
