@@ -175,7 +175,8 @@ def _fit_to_corpus(settings: Settings) -> Settings:
     values = still_auto(by_size)
     for rule in (*([_training_values] if by_size else []), _choosing_values, _supernet_values, _architecture_values):
         values |= still_auto(rule(settings.with_values(values)))
-    if chosen := " ".join(f"{key}={value}" for key, value in values.items() if not why_unused(key, settings)):
+    tree = settings.model_dump()
+    if chosen := " ".join(f"{key}={value}" for key, value in values.items() if not why_unused(key, tree)):
         log.info("For %s pairs of %.2g MB, auto is: %s", f"{pairs:,}", size / 1e6, chosen)
     return settings.with_values(values).model_copy(update={"automatic": ()})
 

@@ -11,9 +11,9 @@ from oodnas.config.naming import find_folder
 from oodnas.config.overrides import with_paths_quoted
 from oodnas.config.presets import Composed, Presets
 from oodnas.config.resuming import only_names_the_folder, stored_command_with, stored_tree_with, values_to_keep
-from oodnas.config.settings import Route, Settings
+from oodnas.config.settings import Settings
 from oodnas.config.settings.keys import SOURCE_KEYS, flatten, is_under, override_key, with_values
-from oodnas.config.settings.unused import needless_overrides, refuse_needless
+from oodnas.config.settings.unused import needless_overrides, refuse_needless, route_of
 from oodnas.errors import SettingsError
 from oodnas.progress import log
 from oodnas.storage.run_folder import RunFolder
@@ -148,11 +148,10 @@ class Request:
     def _implied_groups(self) -> list[str]:
         """Return the choices that the command's values bring with them, unless it chooses otherwise."""
         groups, tree = self.command.groups, self.command.tree
-        route = Route.of(tree["architecture"], tree["init_from"], tree["method"]["strategy"], tree["select"]["name"])
         conditions = {
             "recipe=fine_tune": tree["init_from"],
             "experiment=paper": groups["experiment"] is None and (groups["scale"] == "paper" or groups["row"]),
-            "select=top": route.fixed,
+            "select=top": route_of(tree).fixed,
         }
         return [override for override, holds in conditions.items() if holds]
 
