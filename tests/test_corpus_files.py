@@ -180,7 +180,6 @@ def test_two_scripts_are_never_mixed(tmp_path):
         ("a.xlsx", lambda: mirror.zipped({"sheet.xml": "<c/>" * 300_000}), "far more markup"),
         ("a.tsv", lambda: "\n" * 500_001, "empty lines in a row"),
         ("a.po", lambda: 'msgid "a"\n' * 500_001, "500,000 entries"),
-        ("a.po", lambda: 'msgid ""\n' + '"a"\n' * 10_001, "an entry is over"),
         ("a.mo", lambda: struct.pack("<7I", 0x950412DE, 0, 9, 28, 28, 0, 0) + struct.pack("<2I", 99, 0) * 9, "longer"),
         ("a.jsonl", lambda: str(dict.fromkeys(map(str, range(1001)), 1)).replace("'", '"'), "the limit is 1,000"),
     ],

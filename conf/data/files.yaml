@@ -25,7 +25,7 @@
 #   gettext, SGML, xlsx, one JSON     512 MiB; beyond 32 MiB, 100 times its size on disk
 #   One JSON document                 16,777,216 values
 #   One XML unit                      100,000 elements and 16,777,216 characters; 32 times that with an XLIFF header
-#   A .po file                        500,000 entries, of 10,000 lines each
+#   A .po file                        500,000 entries
 #   Empty lines in a row              about 500,000
 #   A table                           1,000 columns; in a workbook, 1,048,576 rows
 name: files

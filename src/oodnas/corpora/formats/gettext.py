@@ -7,28 +7,57 @@ import re
 import struct
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
-from itertools import chain
-from typing import Any
+from dataclasses import dataclass, field
 
 import polib
+import regex
 from babel import Locale, UnknownLocaleError
 from babel.messages.plurals import PLURALS
 from babel.plural import to_gettext
 
 from oodnas.corpora.formats.fields import UNCONFIRMED, Wanted
-from oodnas.corpora.formats.lines import MAX_LINE, read_lines, read_text, with_declared_encoding
+from oodnas.corpora.formats.lines import read_lines, read_text, with_declared_encoding
 from oodnas.corpora.formats.streams import InputFile
 from oodnas.corpora.languages import is_major_language, same_language, standard_code
-from oodnas.corpora.text import Pair, excerpt, tidy
+from oodnas.corpora.text import Pair, excerpt
 from oodnas.errors import DataError
 
 _MOST_ENTRIES = 500_000
-_MOST_LINES_IN_AN_ENTRY = 10_000
-
 _LAST_SEGMENT = 2**32 - 1
+_PLURAL_FORMS = re.compile(r"\s*nplurals\s*=\s*([1-9])\s*;\s*plural\s*=([^;]+);?\s*")
 
-_HEADER = re.compile(r"\s*nplurals\s*=\s*([1-9])\s*;\s*plural\s*=([^;]+);?\s*")
+_STRING = regex.compile(r'"((?:[^"\\\n]++|\\.)*+)"')
+_VALUE = rf"(?:\s*+{_STRING.pattern})++[^\S\n]*+\n"
+_COMMENT = r"[^\S\n]*+(?:#.*+)?\n"  # or an empty line
+_ENTRY = regex.compile(
+    rf"""(?P<obsolete>(?:(?:{_COMMENT})*?[^\S\n]*+#~.*+\n)*+)(?P<comments>(?:{_COMMENT})*+)"""
+    rf"""(?P<source>(?:\s*msgctxt(?P<context>{_VALUE}))?\s*msgid(?P<message>{_VALUE})"""
+    rf"""(?:\s*msgid_plural(?P<plural>{_VALUE}))?)?"""
+    rf"""(?(source)(?P<written>\s*msgstr(?:\[(?P<form>\d)\]|(?P<form>)){_VALUE})*+)"""
+)
+
+
+@dataclass
+class Entry:
+    """A message. One from a `.po` file also keeps its lines, as polib would write back only some of the comments."""
+
+    message: str
+    plural: str | None
+    translations: dict[int, str]  # by plural form
+    context: str | None = None
+    line: int | None = None
+    obsolete: str = ""  # the obsolete entries before it
+    comments: str = ""
+    source: str = ""  # the lines of its context, message and plural
+    written: dict[int, str] = field(default_factory=dict)  # the lines of each translation
+
+    @property
+    def is_header(self) -> bool:
+        return not self.message and self.context is None
+
+    @property
+    def flags(self) -> list[str]:
+        return [flag.strip() for line in re.findall(r"(?m)^[ \t]*#,(.*)", self.comments) for flag in line.split(",")]
 
 
 def read_gettext(file: InputFile, wanted: Wanted) -> Iterator[Pair]:
@@ -37,7 +66,7 @@ def read_gettext(file: InputFile, wanted: Wanted) -> Iterator[Pair]:
     Without either, it is the side that is not English.
     """
     catalogue = open_catalogue(file)
-    language = catalogue.metadata.get("Language") or language_in_name(file)
+    language = header_fields(catalogue).get("Language") or language_in_name(file)
     language = language or (wanted.src if same_language(wanted.tgt, "en") else wanted.tgt)
     if not any(same_language(code, "en") for code in wanted.languages):
         wanted.notes.warn(f"{file}: a catalogue's messages are usually English, and neither language asked for is.")
@@ -56,31 +85,55 @@ def language_in_name(file: InputFile) -> str | None:
     return stem if re.match(r"[a-z]{2}($|[-_@])", stem) and is_major_language(stem) else None
 
 
-def open_catalogue(file: InputFile) -> Any:
+def open_catalogue(file: InputFile) -> list[Entry]:
     try:
-        if file.suffix == ".mo":
-            catalogue = polib.mofile(content := _checked_binary(file.read_whole()))  # type: ignore[call-overload]
-            catalogue.extend(system_dependent_entries(content, catalogue.encoding))
-            return catalogue
-        return polib.pofile("".join(f"{tidy(line)}\n" for line in catalogue_lines(file)))  # polib splits at U+2028
+        return list(_compiled_entries(file.read_whole())) if file.suffix == ".mo" else parse_po(file)[0]
     except (OSError, ValueError, LookupError, struct.error) as error:
         raise invalid_catalogue(file, error) from error
 
 
-def messages(catalogue: Any, language: str = "") -> Iterator[Pair]:
+def parse_po(file: InputFile) -> tuple[list[Entry], str]:
+    """Return the entries, and the comments that follow the last."""
+    file = with_declared_encoding(file, rb"Content-Type:[^\n]{0,200}charset=([\w-]+)")
+    if sum(text.count("msgid ") for text in read_text(file, whole=True)) > _MOST_ENTRIES:
+        raise DataError(f"{file} has over {_MOST_ENTRIES:,} entries, the limit for its format. Save it as TSV.")
+    text = "".join(f"{line}\n" for line in read_lines(file))
+    entries, start, line = [], 0, 1
+    while (found := _ENTRY.match(text, start)) and found["source"]:
+        written = dict(zip((int(form or 0) for form in found.captures("form")), found.captures("written"), strict=True))
+        context, plural = (found[name] and _unquoted(found[name]) for name in ("context", "plural"))
+        translations = {form: _unquoted(lines) for form, lines in written.items()}
+        place = line + text.count("\n", start, found.start("source")), *found.group("obsolete", "comments", "source")
+        entries.append(Entry(_unquoted(found["message"]), plural, translations, context, *place, written))
+        start, line = found.end(), line + found[0].count("\n")
+    if found and found.end() < len(text):
+        line += found[0].count("\n")
+        raise invalid_catalogue(file, f"line {line} is out of place, or has no whole string in quotes")
+    return entries, text[start:]
+
+
+def _unquoted(lines: str) -> str:
+    return str(polib.unescape("".join(_STRING.findall(lines))))
+
+
+def header_fields(catalogue: list[Entry]) -> dict[str, str]:
+    header = next((entry.translations.get(0, "") for entry in catalogue if entry.is_header), "")
+    return {name: value.strip() for name, value in re.findall(r"(?m)^([^:\n]+):(.*)", header)}
+
+
+def messages(catalogue: list[Entry], language: str = "") -> Iterator[Pair]:
     """Yield each message with its translation, in the singular if there are plurals. Fuzzy ones are `UNCONFIRMED`."""
-    stated = PluralForms.parse(catalogue.metadata.get("Plural-Forms", ""))
+    stated = PluralForms.parse(header_fields(catalogue).get("Plural-Forms", ""))
     for entry in catalogue:
-        if entry.obsolete:
-            continue
-        message, translation = entry.msgid, entry.msgstr
-        if entry.msgstr_plural:
-            forms = stated or PluralForms.assumed(language, len(entry.msgstr_plural))
-            translation = entry.msgstr_plural.get(forms.singular or 0, "")
+        message, translation = entry.message, entry.translations.get(0, "")
+        if entry.plural is not None:
+            forms = stated or PluralForms.assumed(language, len(entry.translations))
+            translation = entry.translations.get(forms.singular or 0, "")
             # An extra % means that the translation has a placeholder for the count, as the plural message does.
             if forms.singular is None or (not forms.only_one and translation.count("%") > message.count("%")):
-                message = entry.msgid_plural
-        yield message, UNCONFIRMED if translation and "fuzzy" in getattr(entry, "flags", ()) else translation
+                message = entry.plural
+        if not entry.is_header:
+            yield message, UNCONFIRMED if translation and "fuzzy" in entry.flags else translation
 
 
 @dataclass(frozen=True)
@@ -93,7 +146,7 @@ class PluralForms:
     @classmethod
     def parse(cls, header: str) -> PluralForms | None:
         """Parse a `Plural-Forms` header. Return None if it is unusable, as a template's is."""
-        if found := _HEADER.fullmatch(header):
+        if found := _PLURAL_FORMS.fullmatch(header):
             with suppress(ValueError, ArithmeticError):
                 count, forms = int(found[1]), list(map(gettext.c2py(found[2]), range(200)))
                 return cls(header, count, forms[1] if count > 1 else None, forms.count(forms[1]) == 1)
@@ -128,58 +181,39 @@ def invalid_catalogue(file: InputFile, reason: object) -> DataError:
     return DataError(f"{file} is not a valid gettext catalogue ({excerpt(reason, 200)}). Check it with msgfmt.")
 
 
-def catalogue_lines(file: InputFile) -> Iterator[str]:
-    """Yield the lines, and refuse an entry so long that polib would take quadratic time over it."""
-    file = with_declared_encoding(file, rb"Content-Type:[^\n]{0,200}charset=([\w-]+)")
-    if "".join(read_text(file, whole=True)).count("msgid ") > _MOST_ENTRIES:
-        raise DataError(f"{file} has over {_MOST_ENTRIES:,} entries, the limit for its format. Save it as TSV.")
-    count = size = 0
-    for line in read_lines(file):
-        count, size = (0, 0) if "msgid" in line[:10] else (count + 1, size + len(line))
-        if count > _MOST_LINES_IN_AN_ENTRY or size > MAX_LINE:
-            raise ValueError(f"an entry is over {_MOST_LINES_IN_AN_ENTRY:,} lines or {MAX_LINE:,} characters long")
-        yield line
-
-
-def _checked_binary(content: bytes) -> bytes:
-    """Refuse a `.mo` file whose entries overlap, because reading it could take unlimited memory."""
-    order = "<" if content.startswith(b"\xde") else ">"
-    count, *tables = struct.unpack_from(f"{order}3I", content, 8)
-    entries = (struct.iter_unpack(f"{order}2I", content[start : start + 8 * count]) for start in tables)
-    if sum(length for length, _ in chain.from_iterable(entries)) > 2 * len(content):
-        raise ValueError("its entries are longer than the file")
-    return content
-
-
-def system_dependent_entries(content: bytes, encoding: str) -> Iterator[Any]:
-    """Yield the messages of a `.mo` file that hold a directive such as `%<PRIu64>`, which polib does not read."""
+def _compiled_entries(content: bytes) -> Iterator[Entry]:
+    """Read a `.mo` file. Entries that overlap are refused, because they could take unlimited memory."""
     order, room = "<" if content.startswith(b"\xde") else ">", 4 * len(content)
 
     def numbers(count: int, offset: int) -> tuple[int, ...]:
         return struct.unpack_from(f"{order}{count}I", content, offset)
 
-    def text(table: int, index: int) -> list[str]:
-        """A string is stored as stretches of text, each followed by the number of a directive's name."""
+    def spend(size: int) -> None:
         nonlocal room
+        if (room := room - size) < 0:
+            raise ValueError("its entries are longer than the file")
+
+    def with_directives(table: int, index: int) -> list[str]:
+        """Such a string is stored as stretches of text, each followed by the number of a directive's name."""
         (place,) = numbers(1, table + 4 * index)
         parts: list[bytes] = []
         (start,), name = numbers(1, place), 0
         while name != _LAST_SEGMENT:
             size, name = numbers(2, place + 4 + 4 * len(parts))
             length, offset = (0, 0) if name == _LAST_SEGMENT else numbers(2, names + 8 * name)
+            spend(size + length + 8)
             directive = content[offset : offset + length].rstrip(b"\0")
             parts += [content[start : start + size], b"<%b>" % directive if directive.startswith(b"PRI") else directive]
-            start, room = start + size, room - size - length - 8
-            if room < 0:
-                raise ValueError("its entries overlap")
-        return b"".join(parts).rstrip(b"\0").decode(encoding).split("\0")
+            start += size
+        return b"".join(parts).rstrip(b"\0").decode(catalogue.encoding).split("\0")
 
-    if not numbers(1, 4)[0] & 0xFFFF:  # the minor revision
-        return
-    _, names, count, messages, translations = numbers(5, 28)
+    revision, count, *tables = numbers(4, 4)
+    spend(sum(sum(numbers(2 * count, table)[::2]) for table in tables))
+    catalogue = polib.mofile(content)  # type: ignore[call-overload]
+    for one in (catalogue.metadata_as_entry(), *catalogue):
+        yield Entry(one.msgid, one.msgid_plural or None, one.msgstr_plural or {0: one.msgstr}, one.msgctxt)
+    # polib does not read the messages that hold a directive such as %<PRIu64>.
+    _, names, count, *tables = numbers(5, 28) if revision & 0xFFFF else (0,) * 5
     for index in range(count):
-        (message, *plural), forms = text(messages, index), text(translations, index)
-        others = (
-            {"msgid_plural": plural[0], "msgstr_plural": dict(enumerate(forms))} if plural else {"msgstr": forms[0]}
-        )
-        yield polib.MOEntry(msgid=message.rpartition("\x04")[2], **others)
+        (message, *plural), forms = (with_directives(table, index) for table in tables)
+        yield Entry(message.rpartition("\x04")[2], plural[0] if plural else None, dict(enumerate(forms)))
