@@ -77,16 +77,28 @@ def test_the_search_reports_a_real_shift_and_an_indirect_share(found):
     assert set(found.operation_weights["output_head"]) == set(OUTPUT_HEADS)
 
 
-@pytest.mark.parametrize(
-    "setting",
-    [
-        *("search=pdarts", "lambda_mmd=7.0", "kernel=linear", "perturbation=example", "method.shift=none"),
-        *("hypergradient=first_order", "hypergradient=sama", "method=word_shift"),
-    ],
-)
-def test_each_setting_changes_the_weights_that_it_finds(found, tmp_path, setting):
-    ours, theirs = found.operation_weights, SearchResult.read(run_toy(tmp_path, *SEARCH, setting)).operation_weights
-    assert theirs["output_head"] != pytest.approx(ours["output_head"], abs=1e-7)
+EFFECTS = {  # what each setting must do, given its search's result and the default's
+    "search=pdarts": lambda new, old: (
+        len(new.operation_weights["encoder.0.0"]) < len(old.operation_weights["encoder.0.0"])
+    ),
+    "lambda_mmd=7.0": lambda new, old: new.shift["mmd"] > 1.05 * old.shift["mmd"],
+    "kernel=linear": lambda new, old: abs(new.shift["common_share"] / old.shift["common_share"] - 1) > 0.05,
+    "perturbation=example": lambda new, old: new.shift["size"] < old.shift["size"] / 2,  # few sentences were visited
+    "method.shift=none": lambda new, old: new.shift is None,
+    "hypergradient=first_order": lambda new, old: new.indirect_share == 0 < old.indirect_share,
+    "hypergradient=sama": lambda new, old: new.indirect_share > 2 * old.indirect_share,
+    "method=word_shift": lambda new, old: new.word_shift["mmd"] > 0.01 and old.word_shift is None,
+}
+
+
+@pytest.mark.parametrize("setting", EFFECTS)
+def test_each_setting_has_its_effect_and_changes_the_weights_that_it_finds(found, tmp_path, setting):
+    other = SearchResult.read(run_toy(tmp_path, *SEARCH, setting))
+    assert EFFECTS[setting](other, found)
+    ours, theirs = found.operation_weights, other.operation_weights
+    learned = max(abs(weight - 1 / len(weights)) for weights in ours.values() for weight in weights.values())
+    changed = max(abs(weight - ours[key][name]) for key in theirs for name, weight in theirs[key].items())
+    assert changed > learned * (found.indirect_share / 4 if setting == "hypergradient=first_order" else 0.05)
 
 
 def test_a_later_stage_goes_on_from_what_the_last_one_learned(tmp_path, monkeypatch):

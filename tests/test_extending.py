@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+from itertools import islice
 
 import pytest
 
@@ -11,14 +12,15 @@ from oodnas import plugins
 from oodnas.model.operations import OPERATIONS
 from oodnas.model.output_heads import OUTPUT_HEADS
 from oodnas.model.positions import POSITION_SCHEMES
+from oodnas.model.seq2seq import Seq2Seq
 from oodnas.problems.hypergradients import HYPERGRADIENTS
 from oodnas.problems.kernels import KERNELS
 from oodnas.search.selection import without_equivalents
 from oodnas.search.selectors import SELECTORS
 from oodnas.search.strategies import STRATEGIES
-from oodnas.search.trials import read_trials
+from oodnas.search.trials import Standings
 from tests import test_model
-from tests.support import ROOT, cli, command, make_program, run_toy, space_of
+from tests.support import ROOT, cli, command, make_program, run_toy, small_settings, space_of
 
 TABLES = (OPERATIONS, OUTPUT_HEADS, POSITION_SCHEMES, STRATEGIES, SELECTORS, KERNELS, HYPERGRADIENTS)
 EXAMPLES = {
@@ -103,15 +105,17 @@ def test_registering_changes_no_space_and_a_run_says_so(caplog):
 
 
 def test_a_strategy_and_a_selector_work_together_and_name_their_system(capsys):
-    line = ("method.strategy=smallest", "select.name=lowest_loss", "select.steps=2", "data.max_pairs=300")
-    folder = run_toy("run", "plugins=[smallest.py,lowest_loss.py]", *line)
-    trials = read_trials(folder)
-    sizes = [trial.costs["parameters"] for trial in trials]
-    assert (len(sizes), sizes) == (3, sorted(sizes))
-    best = min(trials, key=lambda trial: trial.training.valid_nll)
-    assert folder.read_results()["architecture"] == best.architecture.to_json()
+    line = ("method.strategy=smallest", "select.name=best_dropout", "select.steps=2", "data.max_pairs=300")
+    folder = run_toy("run", "plugins=[smallest.py,best_dropout.py]", *line)
+    [trials] = Standings.read(folder).rounds
+    assert [one.candidate.overrides for one in trials] == [(("model.dropout", rate),) for rate in (0.0, 0.1, 0.3)]
+    assert len({one.nll for one in trials}) == 3
+    settings, pieces = small_settings(), len(oodnas.load(folder.model).tokenizer)
+    draws = (Seq2Seq(one.candidates(), settings.model, pieces) for one in islice(space_of().draws(0), 20))
+    assert {one.parameters for one in trials} == {min(model.count_parameters() for model in draws)}
+    assert folder.read_results()["architecture"] == min(trials, key=lambda trial: trial.nll).architecture
     assert cli("report", "run") == 0
-    assert "method.strategy=smallest select.name=lowest_loss" in capsys.readouterr().out
+    assert "method.strategy=smallest select.name=best_dropout" in capsys.readouterr().out
 
 
 def gradient_sizes(*overrides):

@@ -5,12 +5,15 @@ import math
 
 import pytest
 
+import oodnas
 from oodnas.errors import DataError, SettingsError, TrainingError
 from oodnas.model.architecture import SHIPPED, Architecture
 from oodnas.pipeline.plan import make_plan
-from oodnas.search.halving import Contender, Standing, Standings, describe_halving, plan_rounds
+from oodnas.search.halving import describe_halving, plan_rounds
 from oodnas.search.result import SearchResult, resolve_architecture
 from oodnas.search.selection import derive
+from oodnas.search.trials import Contender, Standings, Trial
+from oodnas.storage.files import write_json
 from oodnas.training import rewriting
 from oodnas.training.trainer import Trainer
 from tests.support import DEFAULT, budget_of, run_toy, small_settings
@@ -88,14 +91,14 @@ def test_an_interrupted_halving_repeats_no_round_and_ends_alike(original, tmp_pa
 
 
 def test_a_round_that_is_over_keeps_its_figures_when_the_training_has_gone_on(tmp_path, monkeypatch):
-    measure, seen = Contender.train_and_measure, []
+    measure, seen = Contender.trial, []
 
     def and_the_first_round_again(self, steps, *rest):
         standing = measure(self, steps, *rest)
         seen.append((standing, measure(self, 2, *rest)))
         return standing
 
-    monkeypatch.setattr(Contender, "train_and_measure", and_the_first_round_again)
+    monkeypatch.setattr(Contender, "trial", and_the_first_round_again)
     run_toy(tmp_path, *SHIFTED)
     first = {one.candidate: one for one, _ in seen if one.steps == 2}
     assert [again for one, again in seen[-3:]] == [first[one.candidate] for one, _ in seen[-3:]]
@@ -183,9 +186,7 @@ def test_halving_on_a_corpus_that_is_not_given_is_refused():
 @pytest.mark.parametrize(("nll", "is_tie"), [(3.99, True), (3.5, False)])
 def test_a_near_tie_is_called_that(nll, is_tie):
     def standing(name, control, nll):
-        return Standing(
-            architecture=SHIPPED[name].to_json(), control=control, parameters=1, steps=9, seconds=1, nll=nll
-        )
+        return Trial(architecture=SHIPPED[name].to_json(), control=control, parameters=1, steps=9, seconds=1, nll=nll)
 
     record = Standings(
         judged_on="shifted", rounds=[[standing("transformer", True, 4), standing("paper_darts", False, nll)]]
@@ -200,3 +201,30 @@ def test_a_run_that_stopped_in_halving_gives_its_first_proposal_within_its_budge
     assert not budget_of(settings, 0.7).allows(derive(SearchResult.read(folder).operation_weights))
     _, proposal = Standings.read(folder).rounds[0]
     assert resolve_architecture(str(tmp_path), settings.model.layers) == proposal.candidate
+
+
+def test_a_candidates_own_settings_hold_in_its_trial_its_training_and_a_later_run(tmp_path, monkeypatch):
+    own = SHIPPED["transformer"].with_overrides({"model.dropout": 0.25, "train.lr": 0.0123})
+    write_json(tmp_path / "own.json", own.to_json())
+    diverge(monkeypatch, lambda model: all(getattr(part, "rate", None) != 0.25 for part in model.modules()))
+    folder = run_toy(tmp_path / "run", f"architecture={tmp_path / 'own.json'}", "select=halving", "select.steps=2")
+    control, trial = Standings.read(folder).rounds[0]
+    assert (control.nll, trial.candidate) == (None, own)
+    assert max(record["lr"] for record in folder.metrics.read()) == pytest.approx(0.0123)
+    again = run_toy(tmp_path / "again", f"architecture={folder.path}")
+    assert oodnas.load(again.model).config.model.dropout == 0.25
+
+
+@pytest.mark.parametrize(
+    ("overrides", "typed", "fault"),
+    [
+        ({"data.vocab_size": 300}, "seed=1", "cannot set data.vocab_size"),
+        ({"model.dropout": "high"}, "seed=1", "their numbers"),
+        ({"model.dropout": 1.5}, "seed=1", "model.dropout: should be less than 1"),
+        ({"model.dropout": 0.2}, "model.dropout=0.3", "has its own value"),
+    ],
+)
+def test_overrides_that_cannot_hold_are_refused(tmp_path, overrides, typed, fault):
+    write_json(tmp_path / "mine.json", SHIPPED["transformer"].to_json() | {"format": 3, "overrides": overrides})
+    with pytest.raises(SettingsError, match=fault):
+        make_plan(small_settings(f"architecture={tmp_path / 'mine.json'}", typed))

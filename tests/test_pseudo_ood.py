@@ -13,9 +13,9 @@ from oodnas.model.architecture import SHIPPED, Architecture
 from oodnas.problems.program import Program
 from oodnas.search import trials as trials_module
 from oodnas.search.selection import derive, likeliest, without_equivalents
-from oodnas.search.trials import read_trials
+from oodnas.search.trials import Contender, Standings
 from oodnas.storage.files import write_json
-from oodnas.training.retraining import Retraining
+from oodnas.training.phase import Phase
 from tests.support import NODES, cli, run_toy, small_settings, space_of, training_pairs, write_corpus
 
 SHORTLIST = ("select=shortlist", "select.size=2", "select.steps=2", "hypergradient=first_order", "data.max_pairs=300")
@@ -112,7 +112,7 @@ def test_moving_an_identity_makes_no_new_candidate():
 def test_the_best_trial_is_trained_in_full_and_a_broken_shortlist_resumes(
     tmp_path, tmp_path_factory, monkeypatch, capsys
 ):
-    scores, tried, run = iter([10.0, 30.0, OSError("power cut"), 20.0]), [], Retraining.run
+    scores, tried, run = iter([10.0, 30.0, OSError("power cut"), 20.0]), [], Phase.run_steps
 
     def validate(_, pairs, title):
         assert pairs == prepare(small_settings(*SHORTLIST).data.with_pseudo_ood()).pseudo_ood
@@ -121,19 +121,23 @@ def test_the_best_trial_is_trained_in_full_and_a_broken_shortlist_resumes(
         return score
 
     monkeypatch.setattr(trials_module, "validation_chrf", validate)
-    monkeypatch.setattr(
-        Retraining, "run", lambda phase: tried.append((phase.step, len(phase.job.data.train))) or run(phase)
-    )
+
+    def counted(phase, *arguments):
+        if phase.name != "search":
+            tried.append((phase.step, len(phase.job.data.train)))
+        run(phase, *arguments)
+
+    monkeypatch.setattr(Phase, "run_steps", counted)
     with pytest.raises(OSError, match="power cut"):
         run_toy(tmp_path, *SHORTLIST)
     rescued = run_toy(tmp_path_factory.mktemp("rescued"), f"architecture={tmp_path}", "until=search")
     folder = run_toy(tmp_path, *SHORTLIST)
 
     results, rest = folder.read_results(), tried[0][1]
-    trials = results["shortlist"]["trials"]
+    trials = results["halving"]["rounds"][0]
     expected = [SHIPPED["transformer"], *first(2, results["search"]["stages"][-1]["operations"])]
     assert [trial["architecture"] for trial in trials] == [one.to_json() for one in expected]
-    assert [trial["training"]["steps"] for trial in trials] == [2, 2, 2]
+    assert [trial["steps"] for trial in trials] == [2, 2, 2]
     assert tried == [(0, rest), (0, rest), (0, rest), (2, rest), (0, 300)]
     assert rest < 300
     assert Architecture.read(folder.architecture) == Architecture.read(rescued.architecture) == expected[1]
@@ -143,25 +147,25 @@ def test_the_best_trial_is_trained_in_full_and_a_broken_shortlist_resumes(
 
 
 def test_an_edited_shortlist_inherits_no_score(tmp_path, monkeypatch):
-    mine, tried, run = tmp_path / "mine.json", [], Retraining.run
+    mine, tried, run = tmp_path / "mine.json", [], Contender._play
     line = (*SHORTLIST, "method=convolutional", f"select.also=[{mine}]", "until=search")
 
-    def run_or_stop(phase):
+    def run_or_stop(phase, steps):
         tried.append(phase.architecture)
         if len(tried) == 3:
             raise OSError("power cut")
-        return run(phase)
+        return run(phase, steps)
 
-    monkeypatch.setattr(Retraining, "run", run_or_stop)
+    monkeypatch.setattr(Contender, "_play", run_or_stop)
     write_json(mine, SHIPPED["paper_darts"].to_json())
     with pytest.raises(OSError, match="power cut"):
         run_toy(tmp_path / "run", *line)
     write_json(mine, SHIPPED["paper_pdarts"].to_json())
     listed = [SHIPPED[name] for name in ("transformer", "paper_pdarts", "convolutional")]
-    assert [trial.architecture for trial in read_trials(run_toy(tmp_path / "run", *line))] == listed
+    assert [trial.candidate for trial in Standings.read(run_toy(tmp_path / "run", *line)).rounds[0]] == listed
     assert tried[3:] == listed[1:]
 
 
 def test_random_can_fill_the_shortlist(tmp_path):
     folder = run_toy(tmp_path, *SHORTLIST, "method=random", "method.draws=null", "until=search")
-    assert [trial.architecture for trial in read_trials(folder)][1:] == list(islice(space_of().draws(0), 2))
+    assert [trial.candidate for trial in Standings.read(folder).rounds[0]][1:] == list(islice(space_of().draws(0), 2))

@@ -154,7 +154,9 @@ def test_a_search_joins_the_shortlist(tmp_path):
         SHIPPED["convolutional"],
         derive(folder.read_search()["stages"][-1]["operations"]),
     ]
-    assert [trial["architecture"] for trial in folder.read_shortlist()["trials"]] == [one.to_json() for one in expected]
+    assert [trial["architecture"] for trial in folder.read_halving()["rounds"][0]] == [
+        one.to_json() for one in expected
+    ]
 
 
 def test_best_searches_then_halves_and_its_model_keeps_the_guard(tmp_path):

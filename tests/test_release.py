@@ -59,10 +59,8 @@ def assert_ended_as_expected(folder, expected):
     assert results["architecture"] == expected["architecture"]
     losses = [record["weights/loss"] for record in folder.metrics.read()]
     assert losses[-4:] == pytest.approx(expected["last_losses"], rel=1e-4)
-    trials = results["shortlist"]["trials"] if results["shortlist"] else []
-    assert [trial["training"]["valid_nll"] for trial in trials] == pytest.approx(
-        expected.get("trial_nll", []), rel=1e-4
-    )
+    trials = results["halving"]["rounds"][0] if "halving" in results else []
+    assert [trial["nll"] for trial in trials] == pytest.approx(expected.get("trial_nll", []), rel=1e-4)
 
 
 @pytest.fixture

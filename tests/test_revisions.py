@@ -155,8 +155,9 @@ def test_a_longer_search_that_is_stopped_leaves_the_run_as_it_was_described(orig
     assert run_toy(finished.path, *LINE).read_search() == original.read_search()
 
 
-def test_a_shortlist_never_mixes_trials_of_different_decoding(tmp_path):
+def test_a_shortlist_never_mixes_trials_of_different_decoding(tmp_path, monkeypatch):
+    monkeypatch.setattr("oodnas.search.trials.validation_chrf", lambda translator, *_: translator.config.decode.beam)
     line = (*LINE, "select=shortlist", "select.steps=1", "select.size=1", "data.max_pairs=300", "until=search")
     run_toy(tmp_path, *line)
-    trials = run_toy(tmp_path, *line, "decode.beam=1", "search.steps=4").read_shortlist()["trials"]
-    assert {trial["decode"]["beam"] for trial in trials} == {1}
+    trials = run_toy(tmp_path, *line, "decode.beam=1", "search.steps=4").read_halving()["rounds"][0]
+    assert {trial["chrf"] for trial in trials} == {1}

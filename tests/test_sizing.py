@@ -9,10 +9,8 @@ from oodnas.config.request import compose_settings
 from oodnas.config.settings.keys import flatten
 from oodnas.errors import SettingsError
 from oodnas.pipeline.plan import make_plan
-from oodnas.progress import duration
 from oodnas.storage.run_folder import RunFolder
-from oodnas.training.forecast import Forecast
-from tests.support import DEFAULT, small, small_settings
+from tests.support import DEFAULT, small
 
 
 def settled(*overrides):
@@ -90,24 +88,3 @@ def test_the_baseline_differs_only_in_how_the_architecture_is_chosen(searching):
     differing = {key.partition(".")[0] for key in ours if ours[key] != baseline[key]}
     assert differing <= {"method", "search", "hypergradient", "select", "effort", "command"}
     assert baseline["method.strategy"] == "transformer"
-
-
-def test_a_slow_first_step_does_not_set_the_estimated_time(caplog):
-    settings = small_settings("method=transformer", "train.steps=60")
-    forecast = Forecast(make_plan(settings).work(), 100)
-    with caplog.at_level("INFO", "oodnas"):
-        for step, seconds in enumerate([60, *[1] * 20], 1):
-            forecast.observe("train", step, seconds)
-    assert caplog.messages == [f"Estimated total time: about {duration(60 + 59)}."]
-
-
-def test_the_time_left_covers_every_candidate_the_training_and_the_scoring():
-    settings = small_settings(DEFAULT, "select.size=2", "select.steps=20", "train.steps=60")
-    work = make_plan(settings).work()
-    forecasts = Forecast(work, 100), Forecast(work, 100, scored_characters=10_000)
-    for forecast in forecasts:
-        for step in [*range(1, 21), *range(1, 6)]:
-            forecast.observe("halving", step, 1.0)
-    unscored, scored = (forecast.seconds_left() for forecast in forecasts)
-    assert unscored == pytest.approx(15 + 20 + 60)
-    assert scored > unscored

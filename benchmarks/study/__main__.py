@@ -60,7 +60,7 @@ def record_of(folder: RunFolder) -> dict[str, Any]:
     assert config
     assert results
     search = results["search"] and {key: results["search"][key] for key in ("steps", "seconds", "warnings")}
-    kept = {key: results[key] for key in ("architecture", "parameters", "shortlist", "training", "tests")}
+    kept = {key: results[key] for key in ("architecture", "parameters", "training", "tests")}
     return {key: config[key] for key in ("seed", "versions", "fingerprints")} | {"search": search, **kept}
 
 

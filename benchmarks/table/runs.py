@@ -8,8 +8,8 @@ from benchmarks.table.rows import train_row
 from oodnas.config.settings import Settings
 from oodnas.model.architecture import Architecture
 from oodnas.pipeline.run import run
-from oodnas.search.halving import Standings
 from oodnas.search.result import SearchResult
+from oodnas.search.trials import Standings
 from oodnas.storage.run_folder import RunFolder
 
 # The model and the steps are what the recipe gives the Igbo corpus.

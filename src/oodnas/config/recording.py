@@ -45,10 +45,8 @@ def check_settings(folder: RunFolder, settings: Settings) -> None:
 def _obstacle(key: str, folder: RunFolder, settings: Settings, old: Any, new: Any) -> str | None:
     """Return None if the run can continue with the new value. Otherwise return the reason, or "" if it is obvious."""
     if is_under(key, ["decode"]):
-        choosing = folder.shortlist.is_file() and not folder.architecture.is_file()
-        return (
-            "Its shortlist must judge every trial alike. Let it finish, and then change decode." if choosing else None
-        )
+        translates = settings.select.judge_by == "chrf" and folder.trials.exists()
+        return "Its trials must all be decoded alike. Let them finish, and then change decode." if translates else None
     if key == "batching" and not folder.products():
         return None
     if key != "search.steps" or not settings.searches:

@@ -7,10 +7,11 @@ layer, and `encoder.2.0` that of the third layer alone.
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from oodnas.config.settings import Settings
 from oodnas.errors import SettingsError, StorageError, suggest
 from oodnas.model.offer_inputs import OFFER_INPUTS
 from oodnas.model.operations import DECODER_ONLY, IDENTITY, OPERATIONS
@@ -24,6 +25,10 @@ NODES_PER_LAYER = 2
 FIXED_NODES = {"encoder": ("self_attention",), "decoder": ("self_attention", "cross_attention")}  # first in each layer
 POSITIONS, OUTPUT_HEAD, OFFERS = "positions", "output_head", "offers"
 DEFAULTS = {POSITIONS: "sinusoidal", OUTPUT_HEAD: "softmax", OFFERS: "nowhere"}  # for decisions that may be left out
+OVERRIDABLE = (  # the settings that an architecture may carry
+    *("model.width", "model.ffn", "model.heads", "model.layers", "model.dropout"),
+    *("train.lr", "train.weight_decay", "train.label_smoothing", "recipe.invented_words"),
+)
 
 Candidates = dict[str, tuple[str, ...]]  # by decision
 
@@ -50,8 +55,10 @@ class Architecture:
     positions: str = DEFAULTS[POSITIONS]
     output_head: str = DEFAULTS[OUTPUT_HEAD]
     offers: str = DEFAULTS[OFFERS]
+    overrides: tuple[tuple[str, float], ...] = ()  # its own values of the run's settings, by dotted key
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "overrides", tuple(sorted(dict(self.overrides).items())))
         for side in SIDES:  # normalise, so that equal architectures compare equal
             layers = self.layers(side)
             object.__setattr__(self, side, layers[0] if len(set(layers)) == 1 else sum(layers, ()))
@@ -60,7 +67,8 @@ class Architecture:
     def from_choices(cls, choices: Mapping[str, str]) -> Architecture:
         """`choices` names one candidate for each decision, with each side's nodes in order."""
         encoder, decoder = (tuple(name for key, name in choices.items() if key.startswith(side)) for side in SIDES)
-        return cls(encoder, decoder, **{key: choices[key] for key in DEFAULTS if key in choices})
+        positions, output_head, offers = (choices.get(key, default) for key, default in DEFAULTS.items())
+        return cls(encoder, decoder, positions, output_head, offers)
 
     @classmethod
     def from_json(cls, content: Mapping[str, Any], origin: object) -> Architecture:
@@ -78,7 +86,11 @@ class Architecture:
                 )
             sides.append(tuple(str(name) for layer in layers for name in layer))
         encoder, decoder = sides
-        architecture = cls(encoder, decoder, **{key: str(content[key]) for key in DEFAULTS if key in content})
+        overrides = content.get("overrides", {})
+        if not (isinstance(overrides, dict) and all(isinstance(value, int | float) for value in overrides.values())):
+            raise StorageError(f'{origin}: "overrides" must give settings their numbers, as in {{"model.width": 256}}.')
+        positions, output_head, offers = (str(content.get(key, default)) for key, default in DEFAULTS.items())
+        architecture = cls(encoder, decoder, positions, output_head, offers, tuple(overrides.items()))
         if content.get("format") == 1 and architecture.format > 1:
             raise StorageError(f'{origin}: format 1 cannot hold {architecture}. Write "format": {architecture.format}.')
         return architecture
@@ -90,7 +102,7 @@ class Architecture:
     @property
     def format(self) -> int:
         """The oldest file format that can hold this architecture. `to_json` uses it, so older releases can read it."""
-        if self.uses_lexicon:
+        if self.uses_lexicon or self.overrides:
             return 3
         return 1 if len(self.encoder + self.decoder) == 2 * NODES_PER_LAYER and not self._non_defaults() else 2
 
@@ -104,7 +116,15 @@ class Architecture:
             layers = [list(layer) for layer in self.layers(side)]
             content[side] = layers if len(layers) > 1 else layers[0]
         known = {1: (), 2: (POSITIONS, OUTPUT_HEAD), 3: DEFAULTS}[self.format]
-        return content | {key: getattr(self, key) for key in known}
+        overrides = {"overrides": dict(self.overrides)} if self.overrides else {}
+        return content | {key: getattr(self, key) for key in known} | overrides
+
+    def with_overrides(self, values: Mapping[str, float]) -> Architecture:
+        return replace(self, overrides=(*self.overrides, *values.items()))
+
+    def applied_to(self, settings: Settings) -> Settings:
+        """Return the settings that this architecture is trained under. Fine-tuning has its own."""
+        return settings.with_values(dict(self.overrides)) if self.overrides and not settings.init_from else settings
 
     def fingerprint(self) -> str:
         return fingerprint(self.to_json())
@@ -126,10 +146,14 @@ class Architecture:
     def without_identities(self) -> object:
         """Return a key that is equal for architectures that differ only in the position of identities in a layer."""
         sides = ([tuple(name for name in layer if name != IDENTITY) for layer in self.layers(side)] for side in SIDES)
-        return *(tuple(side[:1] if len(set(side)) == 1 else side) for side in sides), *self._non_defaults().items()
+        nodes = (tuple(side[:1] if len(set(side)) == 1 else side) for side in sides)
+        return *nodes, *self._non_defaults().items(), self.overrides
 
     def check(self, depth: int, origin: object) -> None:
         """Raise `SettingsError` unless a model of `depth` layers a side can be built with the registered parts."""
+        if wrong := [key for key, _ in self.overrides if key not in OVERRIDABLE]:
+            raise SettingsError(f"{origin}: an architecture cannot set {wrong[0]}. {suggest(wrong[0], OVERRIDABLE)}")
+        depth = int(dict(self.overrides).get("model.layers", depth))
         for side in SIDES:
             if (count := len(self.layers(side))) not in (1, depth):
                 raise SettingsError(
@@ -153,7 +177,8 @@ class Architecture:
 
     def __str__(self) -> str:
         sides = (f"{side} {' '.join('[' + ', '.join(layer) + ']' for layer in self.layers(side))}" for side in SIDES)
-        return ", ".join([*sides, *(f"{key.replace('_', ' ')} {name}" for key, name in self._non_defaults().items())])
+        choices = (f"{key.replace('_', ' ')} {name}" for key, name in self._non_defaults().items())
+        return ", ".join([*sides, *choices, *(f"{key}={value}" for key, value in self.overrides)])
 
 
 SHIPPED = {

@@ -78,7 +78,7 @@ def _reverse_model(job: Job, architecture: Architecture | None) -> BaseTranslato
     languages = settings.data.model_copy(update={"src": settings.data.tgt, "tgt": settings.data.src})
     settings, data = settings.model_copy(update={"data": languages}), job.data.derived(PreparedData.reversed)
     job = replace(job, settings=settings, data=data, folder=folder)
-    translator = _ReverseTraining(job, architecture, training_blueprint(settings, architecture)).run().translator
+    translator = _ReverseTraining(job, architecture, training_blueprint(settings, architecture)).run()[0]
     translator.save(folder.model)
     return translator
 

@@ -21,12 +21,10 @@ from oodnas.pipeline.back_translation import given_reverse_model, usable_lines
 from oodnas.pipeline.data import RunData
 from oodnas.pipeline.distillation import teacher_of
 from oodnas.pipeline.plan import Plan
-from oodnas.pipeline.scoring import scored_characters
 from oodnas.pipeline.side_by_side import start_model
 from oodnas.search.blueprints import SearchBlueprint, WarmUpBlueprint
 from oodnas.storage.checkpoints import Checkpoints
-from oodnas.training.blueprints import Blueprint
-from oodnas.training.forecast import Work
+from oodnas.training.blueprints import Blueprint, Work
 from oodnas.training.trainer import Learner
 from oodnas.translation.model_config import TranslatorConfig
 from oodnas.translation.torch_translator import Translator
@@ -77,10 +75,11 @@ def estimate(plan: Plan, data: RunData, device: torch.device) -> list[Estimate]:
         given = given_reverse_model(settings, device)
         model, share = (given.translator, 1.0) if given else _stand_in(plan, main, device)
         parts.insert(-1, _translating("back-translation", model, lines, device, share=share))
-    if characters := scored_characters(settings, main):
+    if not settings.until:
         model, share = _stand_in(plan, main, device)
-        sources = [source for pairs in (main.valid, *main.tests.values()) for source, _ in pairs]
-        scoring = _translating("scoring", model, sources, device, share * characters / sum(map(len, sources)))
+        tests = [*main.tests.values()] * (2 if settings.init_from else 1)  # the starting model is scored too
+        sources = [source for pairs in (main.valid, main.pseudo_ood, *tests) for source, _ in pairs]
+        scoring = _translating("scoring", model, sources, device, share)
         parts.append(replace(scoring, seconds=scoring.seconds + _STARTING_AND_REPORTING))
     return parts
 

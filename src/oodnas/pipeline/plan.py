@@ -22,8 +22,8 @@ from oodnas.search.result import SearchResult, resolve_architecture
 from oodnas.search.selectors import Selector, build_selector
 from oodnas.search.strategies import Strategy, Transferred, build_strategy
 from oodnas.storage.run_folder import RunFolder
+from oodnas.training.blueprints import Work
 from oodnas.training.fine_tuning import PretrainedBlueprint
-from oodnas.training.forecast import Work
 from oodnas.training.retraining import Retraining
 
 _ENOUGH_VISITS = 10
@@ -62,7 +62,7 @@ def make_plan(settings: Settings, search_on_other_data: Callable[[], SearchResul
         Transferred(settings, space, search_on_other_data) if search_on_other_data else build_strategy(settings, space)
     )
     if known := strategy.known_architecture():
-        check_plugin_parts(known.candidates(), settings.model)
+        check_plugin_parts(known.candidates(), known.applied_to(settings).model)
     return Plan(settings, strategy, build_selector(settings))
 
 
@@ -71,9 +71,8 @@ def check_before_data(settings: Settings) -> None:
     if settings.tensorboard and not find_spec("tensorboard"):
         raise SettingsError("tensorboard: that package is not installed. Run: pip install tensorboard")
     for name in settings.select.also:
-        check_plugin_parts(
-            resolve_architecture(name, settings.model.layers, "select.also").candidates(), settings.model
-        )
+        rival = resolve_architecture(name, settings.model.layers, "select.also")
+        check_plugin_parts(rival.candidates(), rival.applied_to(settings).model)
     unlisted = OPERATIONS.keys() - OPERATIONS.shipped - set(settings.space.operations)
     if unlisted and not (settings.route.fixed or settings.space.include):
         names = ",".join(sorted(unlisted))

@@ -18,15 +18,14 @@ from oodnas.pipeline.back_translation import with_back_translations
 from oodnas.pipeline.data import describe_data, load_data, record_data
 from oodnas.pipeline.distillation import with_teachers_pairs
 from oodnas.pipeline.plan import check_against_data, make_plan
-from oodnas.pipeline.scoring import is_scored, score, scored_characters
+from oodnas.pipeline.scoring import is_scored, score
 from oodnas.pipeline.shared_training import sharing_the_training
 from oodnas.pipeline.training import is_trained, train
 from oodnas.progress import log
 from oodnas.report.page import write_page
-from oodnas.search.choosing import choose, is_chosen, search, stored_choice
+from oodnas.search.choosing import choose, is_chosen, stored_choice
 from oodnas.search.result import SearchResult
 from oodnas.storage.run_folder import RunFolder
-from oodnas.training.forecast import Forecast
 from oodnas.training.job import Job
 
 Result = TypeVar("Result")
@@ -55,8 +54,7 @@ def run(
     data = load_data(plan, folder, device)
     describe_data(data, folder)
     check_data(folder, data.fingerprints)
-    forecast = Forecast(plan.work(), len(data.main.tokenizer), scored_characters(settings, data.main))
-    job = Job(settings, data.main, folder, device, forecast, data.pseudo_ood)
+    job = Job(settings, data.main, folder, device, data.pseudo_ood)
     if _is_finished(job):  # the lock is not taken, so a read-only folder will do
         if not folder.report.exists():
             write_page([folder.path], folder.report)
@@ -75,7 +73,7 @@ def run(
 
         # Search, and choose.
         if not (choice := stored_choice(job)):
-            choice, job = within_memory(lambda job: choose(job, plan.selector, search(job, plan.strategy)), job)
+            choice, job = within_memory(choose, job, plan.strategy, plan.selector)
             record_settings(folder, settings, "search.steps")
             folder.remove_trials()
         log.info("Architecture: %s", choice.architecture or f"that of {settings.init_from}")
@@ -111,8 +109,7 @@ def within_memory(work: Callable[..., Result], job: Job, *arguments: Any) -> tup
         gc.collect()
         torch.cuda.empty_cache()
         log.warning("The GPU is out of memory. Going on from the last checkpoint with compute.pass_tokens=%d.", tokens)
-        compute = job.settings.compute.model_copy(update={"pass_tokens": tokens})
-        job = replace(job, settings=job.settings.model_copy(update={"compute": compute}))
+        job = replace(job, settings=job.settings.with_values({"compute.pass_tokens": tokens}))
 
 
 def _is_finished(job: Job) -> bool:

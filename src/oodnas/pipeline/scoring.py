@@ -4,7 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 from oodnas.config.recording import record_settings
-from oodnas.config.settings import IN_DOMAIN, Settings
+from oodnas.config.settings import IN_DOMAIN
 from oodnas.data.prepared import PreparedData
 from oodnas.pipeline.side_by_side import side_by_side
 from oodnas.pipeline.training import Trained, gather_evidence, with_edits
@@ -59,13 +59,6 @@ def score(job: Job, choice: Choice, translator: Trained, summary: TrainingSummar
     write_card(folder.model, translator.card(gather_evidence(job, results)))
     write_json(folder.results, results)
     record_settings(folder, job.settings, "decode")
-
-
-def scored_characters(settings: Settings, data: PreparedData) -> int:
-    """Count the source text that scoring translates with the run's model, and with the one that it started from."""
-    tests = [*data.tests.values()] * (2 if settings.init_from else 1)
-    sets = [] if settings.until else [data.valid, data.pseudo_ood, *tests]
-    return sum(len(source) for pairs in sets for source, _ in pairs)
 
 
 def is_scored(job: Job) -> bool:

@@ -7,7 +7,7 @@ from oodnas.config.settings.keys import is_under
 from oodnas.report.comparison import LEVEL, TIE, t_test, training_differences
 from oodnas.report.study import Run, System
 from oodnas.report.tables import FEWEST_PAIRS
-from oodnas.search.halving import ranking
+from oodnas.search.trials import ranking
 
 _OF_LEVEL_TWO = ("method.name", "method.shift", "method.judge_on")
 
@@ -47,7 +47,7 @@ def _by_halving(searched: list[System]) -> list[str]:
     if not finals:
         return [_untested("experiment=baseline")]
     rivals = (
-        [one for _, one in ranking(final) if not one.control or one.candidate.name == "transformer"] for final in finals
+        [one for one in ranking(final) if not one.control or one.candidate.name == "transformer"] for final in finals
     )
     wins = sum(not ranked[0].control for ranked in rivals if ranked)
     outcome = f"In short trials, it did in {wins} of {len(finals)} runs." if finals[1:] else ""

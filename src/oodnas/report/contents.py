@@ -7,7 +7,6 @@ from itertools import product
 from statistics import mean, stdev
 from typing import Any
 
-from oodnas.model.architecture import Architecture
 from oodnas.report.comparison import LEVEL, Comparison
 from oodnas.report.searches import halving_tables, search_tables
 from oodnas.report.side_by_side import side_by_side
@@ -30,9 +29,7 @@ FOR_CHOICES = {"validation": "Validation", "stand_in": "Pseudo out-of-domain"}
 COSTS: dict[str, Callable[[Run], float | None]] = {
     "parameters": lambda run: run.results["parameters"],
     "search_seconds": lambda run: run.search.seconds if run.search else None,
-    "shortlist_seconds": lambda run: (
-        run.standings.seconds if run.standings else sum(trial["training"]["seconds"] for trial in run.trials) or None
-    ),
+    "shortlist_seconds": lambda run: run.standings.seconds if run.standings else None,
     "training_steps": lambda run: run.results["training"]["steps"],
     "training_seconds": lambda run: run.results["training"]["seconds"],
 }
@@ -184,26 +181,9 @@ def side_by_side_tables(systems: list[System]) -> list[Table]:
     ]
 
 
-def shortlist_tables(systems: list[System]) -> list[Table]:
-    rows = [
-        [
-            system.label_of(run),
-            str(architecture := Architecture.from_json(trial["architecture"], run.name)),
-            f"{trial['costs']['parameters']:,}",
-            f"{trial['stand_in_chrf']:.1f}",
-            "chosen" if architecture == run.architecture else "",
-        ]
-        for system in systems
-        for run in system.runs
-        for trial in ([] if run.standings else run.trials)
-    ]
-    headers = ["Run", "Operations", "Parameters", "Pseudo out-of-domain chrF++", ""]
-    return [Table("Shortlists", headers, rows)] if rows else []
-
-
 def choosing_tables(systems: list[System]) -> list[Table]:
     """Return the tables on how the architectures were chosen."""
-    return [*search_tables(systems), *shortlist_tables(systems), *halving_tables(systems)]
+    return [*search_tables(systems), *halving_tables(systems)]
 
 
 def sample_tables(comparison: Comparison) -> list[Table]:

@@ -9,8 +9,9 @@ from oodnas.model.architecture import is_node
 from oodnas.problems.logits import OperationWeights
 from oodnas.report.study import System
 from oodnas.report.tables import Table
-from oodnas.search.halving import Standings, describe_halving, ranking
+from oodnas.search.halving import describe_criterion, describe_halving
 from oodnas.search.selection import ranked
+from oodnas.search.trials import Standings, ranking
 
 
 def decision_label(decision: str) -> str:
@@ -87,7 +88,7 @@ def halving_tables(systems: list[System]) -> list[Table]:
 
 def _table(label: str, record: Standings) -> Table:
     by_candidate = [{one.candidate: one for one in standings} for standings in record.rounds]
-    ranked = [one for standings in reversed(record.rounds) for _, one in ranking(standings)]
+    ranked = [one for standings in reversed(record.rounds) for one in ranking(standings)]
     order = {one.candidate: one for one in (*ranked, *record.rounds[0])}
     rows = [
         [
@@ -98,4 +99,4 @@ def _table(label: str, record: Standings) -> Table:
         for candidate, one in order.items()
     ]
     headers = ["Candidate", "Parameters", *(f"Step {standings[0].steps:,}" for standings in record.rounds)]
-    return Table(f"Halving, {label}", headers, rows, f"{record.legend} {describe_halving(record)}")
+    return Table(f"Halving, {label}", headers, rows, f"{describe_criterion(record)} {describe_halving(record)}")

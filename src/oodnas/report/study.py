@@ -14,8 +14,8 @@ from oodnas.config.settings.keys import FREE_KEYS, MODEL_KEYS, SOURCE_KEYS, flat
 from oodnas.config.settings.unused import why_unused
 from oodnas.errors import StorageError
 from oodnas.model.architecture import Architecture
-from oodnas.search.halving import Standings
 from oodnas.search.result import SearchResult
+from oodnas.search.trials import Standings
 from oodnas.storage.run_folder import RunFolder
 from oodnas.storage.sweep import SWEEP_FILE, read_jobs
 from oodnas.translation.scores import bleu_signature, score
@@ -41,7 +41,6 @@ class Run:
     config: dict[str, Any]
     architecture: Architecture | None  # None for a pretrained model
     search: SearchResult | None
-    trials: list[dict[str, Any]]  # of its shortlist, if it had one
     results: dict[str, Any]  # empty if it has not been scored
     standings: Standings | None = None  # of its halving, if it had one
 
@@ -164,17 +163,12 @@ def _open(name: str, folder: RunFolder, error: str | None) -> Run | str:
 def _read_run(name: str, folder: RunFolder, config: dict[str, Any], results: dict[str, Any]) -> Run:
     if results:
         architecture = results["architecture"] and Architecture.from_json(results["architecture"], folder.results)
-        search, shortlist = results["search"], results.get("shortlist")
+        search = results["search"]
     else:
-        architecture, search, shortlist = (
-            Architecture.read(folder.architecture),
-            folder.read_search(),
-            folder.read_shortlist(),
-        )
-    trials = shortlist["trials"] if shortlist else []
+        architecture, search = Architecture.read(folder.architecture), folder.read_search()
     found = SearchResult.from_json(search, folder) if search else None
     standings = Standings.from_json(results.get("halving"), folder.path) if results else Standings.read(folder)
-    return Run(name, folder, config, architecture, found, trials, results, standings)
+    return Run(name, folder, config, architecture, found, results, standings)
 
 
 def label_systems(systems: Sequence[tuple[Tree, Tree]]) -> list[str]:

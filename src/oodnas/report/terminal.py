@@ -80,7 +80,8 @@ def _test_label(name: str, test: dict[str, Any]) -> str:
 
 def _choice(results: dict[str, Any]) -> list[str]:
     from oodnas.model.architecture import Architecture  # imports torch, which scoring an ONNX export must avoid
-    from oodnas.search.halving import Standings, describe_halving
+    from oodnas.search.halving import describe_halving
+    from oodnas.search.trials import Standings
 
     if not results["architecture"]:
         return []

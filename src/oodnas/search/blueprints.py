@@ -93,7 +93,7 @@ class ShiftedTrainingBlueprint(TrainingBlueprint):
 
 def training_blueprint(settings: Settings, architecture: Architecture) -> TrainingBlueprint:
     kind = ShiftedTrainingBlueprint if settings.method.trains_on_shift else TrainingBlueprint
-    return kind(settings, architecture.candidates())
+    return kind(architecture.applied_to(settings), architecture.candidates())
 
 
 def _halves(count: int, seed: int) -> list[Indices]:

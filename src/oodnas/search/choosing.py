@@ -1,9 +1,7 @@
 """Choosing the architecture: a strategy searches and proposes, and a selector picks one proposal."""
 
-from __future__ import annotations
-
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,12 +10,11 @@ from oodnas.errors import SettingsError
 from oodnas.model.architecture import Architecture
 from oodnas.model.plugin_checks import check_plugin_parts
 from oodnas.progress import log
-from oodnas.search.halving import Standings
 from oodnas.search.result import SearchResult
 from oodnas.search.selection import without_equivalents
 from oodnas.search.selectors import Selector
 from oodnas.search.strategies import Proposal, Strategy
-from oodnas.search.trials import Trial, read_trials, trials_to_json
+from oodnas.search.trials import Standings
 from oodnas.storage.checkpoints import numbered_files
 from oodnas.storage.files import remove, replacing, write_json
 from oodnas.storage.run_folder import RunFolder
@@ -29,8 +26,7 @@ class Choice:
     """The architecture, and how it was found."""
 
     architecture: Architecture | None  # None for a pretrained model
-    search: SearchResult | None
-    trials: Sequence[Trial]
+    search: SearchResult | None = None
     standings: Standings | None = None
 
     def to_json(self) -> dict[str, Any]:
@@ -38,7 +34,6 @@ class Choice:
         return {
             "architecture": self.architecture and self.architecture.to_json(),
             "search": self.search and self.search.to_json(),
-            "shortlist": trials_to_json(self.trials),
         } | ({"halving": self.standings.to_json()} if self.standings else {})
 
 
@@ -54,34 +49,27 @@ def stored_choice(job: Job) -> Choice | None:
     if not is_chosen(job):
         return None
     if job.settings.tunes_pretrained:
-        return Choice(None, None, ())
+        return Choice(None)
     folder = job.folder
     architecture = Architecture.read(folder.architecture)
     architecture.check(job.settings.model.layers, folder.architecture)
-    return Choice(architecture, SearchResult.read(folder), read_trials(folder), Standings.read(folder))
+    return Choice(architecture, SearchResult.read(folder), Standings.read(folder))
 
 
-def search(job: Job, strategy: Strategy) -> Proposal:
-    proposal = strategy.propose(job)
-    # Store the search now, in case the selector fails. But an earlier choice keeps its search until it is replaced.
-    if proposal.search and not job.folder.architecture.is_file():
-        write_json(job.folder.search, proposal.search.to_json())
-    return proposal
-
-
-def choose(job: Job, selector: Selector, proposal: Proposal) -> Choice:
-    folder = job.folder
+def choose(job: Job, strategy: Strategy, selector: Selector) -> Choice:
+    folder, proposal = job.folder, strategy.propose(job)
+    # Store the search now, in case the selector fails. Keep an earlier `search.json` until `architecture.json` changes.
+    if proposal.search and not folder.architecture.is_file():
+        write_json(folder.search, proposal.search.to_json())
     earlier = Architecture.read(folder.architecture) if folder.architecture.is_file() else None
     selection = selector.select(job, _checked(proposal, job))
-    choice = Choice(selection.architecture, proposal.search, selection.trials, selection.standings)
+    choice = Choice(selection.architecture, proposal.search, selection.standings)
     if earlier and earlier != choice.architecture:
         set_model_aside(folder)
     elif results := folder.read_results():  # the longer search chose the same, so the model is kept
         write_json(folder.results, results | choice.to_json())
     if choice.search:
         write_json(folder.search, choice.search.to_json())
-    if choice.trials:
-        write_json(folder.shortlist, trials_to_json(choice.trials))
     if choice.standings:
         write_json(folder.halving, choice.standings.to_json())
     write_json(folder.architecture, selection.architecture.to_json())
@@ -92,7 +80,7 @@ def _checked(proposal: Proposal, job: Job) -> Iterator[Architecture]:
     origin, architecture = f"method.strategy={job.settings.method.strategy}", None
     for architecture in without_equivalents(proposal.architectures):
         architecture.check(job.settings.model.layers, origin)
-        check_plugin_parts(architecture.candidates(), job.settings.model)
+        check_plugin_parts(architecture.candidates(), architecture.applied_to(job.settings).model)
         yield architecture
     if architecture is None:
         raise SettingsError(f"{origin} proposed no architecture. It must propose at least one.")
@@ -104,16 +92,7 @@ def set_model_aside(folder: RunFolder) -> None:
     assert config is not None
     snapshots = [path for kind in ("train", "weights") for path in numbered_files(folder.checkpoints, kind)]
     products = (folder.results, folder.report, folder.translations, folder.model, *snapshots)
-    records = (
-        folder.config,
-        folder.architecture,
-        folder.search,
-        folder.shortlist,
-        folder.halving,
-        folder.metrics.path,
-        folder.references,
-        folder.seen,
-    )
+    records = (folder.config, folder.architecture, folder.search, folder.metrics.path, folder.references, folder.seen)
     target = folder.superseded / f"search.steps-{config['search']['steps']}"
     if moving := [path for path in products if path.exists()]:
         if not target.exists():
@@ -121,6 +100,8 @@ def set_model_aside(folder: RunFolder) -> None:
                 (draft / folder.checkpoints.name).mkdir(parents=True)
                 for path in filter(Path.exists, records):
                     (shutil.copytree if path.is_dir() else shutil.copy)(path, draft / path.name)
+                if standings := folder.read_halving():
+                    write_json(draft / folder.halving.name, standings)
         for path in moving:
             path.replace(target / path.relative_to(folder.path))
         log.warning("The longer search chose another architecture. What was made of the earlier one is in %s", target)

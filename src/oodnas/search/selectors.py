@@ -1,34 +1,36 @@
 """Selectors choose among the architectures that a strategy proposes. `select.name` names one in `SELECTORS`."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from oodnas.config.settings import Settings
 from oodnas.errors import SettingsError
 from oodnas.model.architecture import SHIPPED, Architecture
 from oodnas.plugins import Registry
-from oodnas.search.halving import Standings, halving_work, run_halving
+from oodnas.search.halving import halving_work, run_halving
 from oodnas.search.result import resolve_architecture
 from oodnas.search.selection import without_equivalents
-from oodnas.search.trials import Trial
-from oodnas.training.forecast import Work
+from oodnas.search.trials import Judge, Standings
+from oodnas.training.blueprints import Work
 from oodnas.training.job import Job
 
 
 @dataclass(frozen=True)
 class Selection:
     architecture: Architecture
-    trials: Sequence[Trial] = ()  # short trainings behind the choice, for the report
-    standings: Standings | None = None  # the record of successive halving, for the report
+    standings: Standings | None = None  # the trials behind the choice, for the report
 
 
 class Selector:
     """Chooses among a strategy's proposals. Refuse bad settings in `__init__`, which runs before any data is read."""
 
-    uses_pseudo_ood = False  # whether `select` calls `try_architecture` or `job.holding_out_pseudo_ood()`
-
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
+
+    @property
+    def uses_pseudo_ood(self) -> bool:
+        """Whether `select` calls `job.holding_out_pseudo_ood()`, as a `Judge` by chrF++ does."""
+        return self.settings.route.chooses and self.settings.select.judge_by == "chrf"
 
     def select(self, job: Job, proposals: Iterator[Architecture]) -> Selection:
         """Choose from `proposals`: best first, without repeats, at least one, and possibly endless."""
@@ -55,10 +57,10 @@ class Halving(Selector):
             raise SettingsError("select.judge_on=ood_valid needs data.ood_valid: a corpus, or the name of a test.")
         also = (resolve_architecture(name, settings.model.layers, "select.also") for name in settings.select.also)
         self.controls = list(without_equivalents([SHIPPED["transformer"], *also]))
-        self.uses_pseudo_ood = settings.select.judge_by == "chrf"
 
     def select(self, job: Job, proposals: Iterator[Architecture]) -> Selection:
-        return Selection(*run_halving(job, self.controls, proposals))
+        judge = Judge(job)
+        return Selection(run_halving(judge, self.controls, proposals), judge.standings)
 
     def work(self, most_proposals: int | None) -> list[Work]:
         settings, select = self.settings, self.settings.select

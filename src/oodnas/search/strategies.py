@@ -7,7 +7,8 @@ from functools import partial
 from itertools import chain, islice
 
 from oodnas.config.settings import HAND_MADE, Settings
-from oodnas.errors import OtherRunError
+from oodnas.config.settings.keys import override_key
+from oodnas.errors import OtherRunError, SettingsError
 from oodnas.model.architecture import Architecture, is_node
 from oodnas.model.space import SearchSpace
 from oodnas.plugins import Registry
@@ -17,7 +18,7 @@ from oodnas.search.result import SearchResult, describe_analysis, resolve_archit
 from oodnas.search.selection import drawn_within, likeliest_within, with_other_heads
 from oodnas.search.stages import plan_stages
 from oodnas.search.supernet import Search
-from oodnas.training.forecast import Work
+from oodnas.training.blueprints import Work
 from oodnas.training.job import Job
 
 
@@ -59,6 +60,11 @@ class Fixed(Strategy):
         """`name` is a shipped name, a JSON file or a run folder."""
         super().__init__(settings, space)
         self.architecture = resolve_architecture(name, settings.model.layers)
+        carried = dict(self.architecture.overrides)
+        if not settings.init_from and (typed := carried.keys() & set(map(override_key, settings.command))):
+            raise SettingsError(
+                f"{min(typed)}: {name} has its own value for it. Change it in that file, or leave it out."
+            )
 
     def known_architecture(self) -> Architecture:
         return self.architecture

@@ -1,80 +1,184 @@
-"""Trials: candidates trained briefly and scored on the pseudo out-of-domain split. `shortlist.json` records them."""
+"""Trials: training a candidate briefly, and measuring it. `halving.json` records them, round by round."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
-from typing import Any
+import math
+from dataclasses import replace
+from typing import Any, Literal
 
+import numpy as np
+from pydantic import BaseModel, ValidationError
+
+from oodnas.config.settings import Criterion
+from oodnas.data.token_store import TokenPairs
+from oodnas.errors import StorageError, TrainingError
 from oodnas.model.architecture import Architecture
 from oodnas.progress import log
 from oodnas.search.blueprints import training_blueprint
 from oodnas.storage.files import write_json
-from oodnas.storage.migrations import upgrade_decoding, upgrade_trial_folder
-from oodnas.storage.run_folder import SHORTLIST_FORMAT, RunFolder
+from oodnas.storage.migrations import upgrade_trial_folder
+from oodnas.storage.run_folder import HALVING_FORMAT, RunFolder
 from oodnas.training.job import Job
-from oodnas.training.retraining import Retraining, TrainingSummary
+from oodnas.training.phase import Phase
+from oodnas.training.retraining import translator_of
+from oodnas.training.rewriting import shifted_in_words
+from oodnas.translation.likelihood import mean_nll_and_reliance
 from oodnas.translation.scores import validation_chrf
 
+JudgedText = Literal["valid", "shifted", "ood_valid", "pseudo_ood"]
 
-@dataclass(frozen=True)
-class Trial:
-    architecture: Architecture
-    costs: dict[str, int]  # "parameters": all of them; "decoding": those that each output token passes through
-    training: TrainingSummary
-    chrf: float  # on the pseudo out-of-domain split
-    decode: dict[str, Any] | None = None  # the decoding settings of that score; early files lack them
+_JUDGED_PAIRS = 1000
+_BLOWN_UP = 2  # an NLL this many times a uniform guess's has diverged, and its huge logits would inflate reliance
+
+
+class Trial(BaseModel):
+    """One candidate's figures after `steps` steps."""
+
+    architecture: dict[str, Any]
+    control: bool = False  # a baseline that was not proposed, and is never dropped
+    parameters: int
+    steps: int
+    seconds: float  # training time of all its steps
+    nll: float | None  # None if training diverged
+    reliance: float | None = None  # set only with `select.judge_by=reliance`
+    chrf: float | None = None  # set only with `select.judge_by=chrf`
+
+    def __str__(self) -> str:
+        if self.nll is None:
+            return "diverged"
+        if self.chrf is not None:
+            return f"{self.chrf:.1f}"
+        return f"{self.nll:.3f}" if self.reliance is None else f"{self.reliance:.3f} (NLL {self.nll:.3f})"
+
+    @property
+    def loss(self) -> float:
+        """The figure that candidates are ranked by, signed so that lower is better. It is infinite after divergence."""
+        merit = self.reliance if self.chrf is None else self.chrf
+        return math.inf if self.nll is None else self.nll if merit is None else -merit
+
+    @property
+    def candidate(self) -> Architecture:
+        return Architecture.from_json(self.architecture, "halving.json")
+
+
+class Standings(BaseModel):
+    judged_on: JudgedText
+    judged_by: Criterion = "loss"
+    rounds: list[list[Trial]] = []
+
+    @property
+    def seconds(self) -> float:
+        return sum({one.candidate: one.seconds for trials in self.rounds for one in trials}.values())
+
+    @classmethod
+    def from_json(cls, content: dict[str, Any] | None, origin: object) -> Standings | None:
+        try:
+            return cls.model_validate(content) if content else None
+        except ValidationError as error:
+            raise StorageError(f"The record of the halving in {origin} is damaged. Restore it from a copy.") from error
+
+    @classmethod
+    def read(cls, folder: RunFolder) -> Standings | None:
+        return cls.from_json(folder.read_halving(), folder.path)
 
     def to_json(self) -> dict[str, Any]:
-        described = {"architecture": self.architecture.to_json(), "costs": self.costs}
-        return described | {"training": asdict(self.training), "stand_in_chrf": self.chrf, "decode": self.decode}
+        return {"format": HALVING_FORMAT, **self.model_dump()}
 
 
-def try_architecture(job: Job, architecture: Architecture, steps: int) -> Trial:
-    """Train `architecture` for `steps` steps with the run's recipe, and score it on the held-out pseudo-OOD split.
+class Judge:
+    """Trains candidates, and measures them as `select.judge_on` and `select.judge_by` say."""
 
-    A trial is stored under its architecture, steps and decoding, so a resumed run repeats none, whatever their order.
-    """
-    trials, decode = read_trials(job.folder), job.settings.decode.model_dump()
-    unchanged = not job.folder.architecture.is_file()  # `decode` cannot change before the first choice is made
-    for trial in trials:
-        judged_alike = trial.decode == decode or unchanged
-        if judged_alike and (trial.architecture, trial.training.planned_steps) == (architecture, steps):
-            return trial
-    job = job.holding_out_pseudo_ood()
-    folder = RunFolder(job.folder.trials / f"{architecture.fingerprint()}-{steps}")
-    upgrade_trial_folder(folder.path, finished=len(trials))
-    folder.path.mkdir(parents=True, exist_ok=True)
-    settings = job.settings.model_copy(update={"train": job.settings.train.model_copy(update={"steps": steps})})
-    trained = _ShortRetraining(
-        replace(job, settings=settings, folder=folder), architecture, training_blueprint(settings, architecture)
-    ).run()
-    model = trained.translator.model
-    costs = {"parameters": model.count_parameters(), "decoding": model.count_decoding_parameters()}
-    chrf = validation_chrf(trained.translator, job.data.pseudo_ood, "the pseudo out-of-domain split")
-    log.info("It scores %.1f chrF++ on the pseudo out-of-domain split", chrf)
-    trial = Trial(architecture, costs, trained.summary, chrf, decode)
-    write_json(job.folder.shortlist, trials_to_json([*trials, trial]))
-    return trial
+    def __init__(self, job: Job) -> None:
+        criterion = job.settings.select.judge_by
+        self.job = job.holding_out_pseudo_ood() if criterion == "chrf" else job
+        name, self.text = _judged_text(self.job)
+        if len(self.text) == 1 and criterion != "chrf":  # reliance needs another sentence's source
+            criterion = "loss"
+            log.warning("Halving has one pair to judge on, so its choice means little. Give it more.")
+        self.standings = Standings(judged_on=name, judged_by=criterion)
+        stored = Standings.read(job.folder)
+        is_stale = criterion == "chrf" and job.folder.architecture.is_file()  # `decode` may have changed since then
+        rounds = stored.rounds if stored and not is_stale else []
+        self._known = {(one.candidate, one.steps): one for trials in rounds for one in trials}
+
+    def play_round(self, candidates: list[Architecture], steps: int, controls: int = 0) -> list[Trial]:
+        """Train each candidate to step `steps`, and record the round. The first `controls` of them are controls.
+
+        Return the trials that have not diverged, best first. A resumed run repeats no step and no measurement.
+        """
+        if steps > self.job.settings.select.steps:
+            raise ValueError(f"A trial's schedule ends at select.steps, before step {steps}.")
+        trials = [self._known.get((one, steps)) or Contender(self, one).trial(steps) for one in candidates]
+        trials = [one.model_copy(update={"control": place < controls}) for place, one in enumerate(trials)]
+        self.standings.rounds.append(trials)
+        if not self.job.folder.architecture.is_file():  # a stored choice keeps its record until it is replaced
+            write_json(self.job.folder.halving, self.standings.to_json())
+        if not (ranked := ranking(trials)):
+            raise TrainingError("Every candidate's training has diverged. Start a new run with a lower train.lr.")
+        return ranked
 
 
-class _ShortRetraining(Retraining):
-    name = "shortlist"
-    title = "Trying"
+def ranking(trials: list[Trial]) -> list[Trial]:
+    """Return the trials that have not diverged, best first. A tie goes to the earlier one."""
+    return sorted((one for one in trials if one.nll is not None), key=lambda one: one.loss)
 
 
-def read_trials(folder: RunFolder) -> list[Trial]:
-    return [
-        Trial(
-            Architecture.from_json(entry["architecture"], folder.shortlist),
-            entry["costs"],
-            TrainingSummary(**entry["training"]),
-            entry["stand_in_chrf"],
-            entry.get("decode") and upgrade_decoding(entry["decode"]),
+def _judged_text(job: Job) -> tuple[JudgedText, TokenPairs]:
+    data, select = job.data, job.settings.select
+    if job.settings.selects_on_ood_valid:
+        return "ood_valid", data.encode(data.ood_valid).sample(_JUDGED_PAIRS)
+    clean = data.encode(data.valid).sample(_JUDGED_PAIRS)
+    if select.judge_by == "chrf":  # only the score is taken on the split
+        return "pseudo_ood", clean
+    if select.judge_on != "shifted":
+        return "valid", clean
+    shifted = shifted_in_words(data, clean)
+    if np.array_equal(shifted.target.tokens, clean.target.tokens):
+        log.warning(
+            "No word of the validation text could be aligned, as in a script without spaces, so halving judges "
+            "on it unchanged. Give data.ood_valid to judge on another domain."
         )
-        for entry in (folder.read_shortlist() or {"trials": []})["trials"]
-    ]
+    return "shifted", shifted
 
 
-def trials_to_json(trials: Sequence[Trial]) -> dict[str, Any] | None:
-    return {"format": SHORTLIST_FORMAT, "trials": [trial.to_json() for trial in trials]} if trials else None
+class Contender(Phase):
+    """One candidate's training. Its rounds add up to one schedule of `select.steps` steps, with the run's recipe."""
+
+    name = "halving"
+    pauses = True
+
+    def __init__(self, judge: Judge, architecture: Architecture) -> None:
+        job, steps = judge.job, judge.job.settings.select.steps
+        folder = RunFolder(job.folder.trials / f"{architecture.fingerprint()}-{steps}")
+        upgrade_trial_folder(folder.path)
+        folder.path.mkdir(parents=True, exist_ok=True)
+        settings = architecture.applied_to(job.settings).with_values({"train.steps": steps})
+        super().__init__(replace(job, settings=settings, folder=folder))
+        self.judge, self.architecture = judge, architecture
+
+    def trial(self, steps: int) -> Trial:
+        """Train up to step `steps`, and measure the model. A finished trial is read from disk."""
+        path = self.job.folder.path / f"step-{steps}.json"
+        if not path.is_file():
+            write_json(path, self._play(steps).model_dump())
+        return Trial.model_validate_json(path.read_bytes())
+
+    def _play(self, steps: int) -> Trial:
+        data, blueprint = self.job.data, training_blueprint(self.settings, self.architecture)
+        learner, criterion = blueprint.build(data, self.job.device), self.judge.standings.judged_by
+        try:
+            self.run_steps(blueprint, learner, steps, "Trying")
+            tokens = self.settings.train.batch_tokens, self.settings.compute.pass_tokens
+            nll, reliance = mean_nll_and_reliance(learner.model, blueprint.held_out(data, self.judge.text), *tokens)
+        except TrainingError:
+            nll = reliance = math.nan
+        size = learner.model.count_parameters()
+        trial = Trial(
+            architecture=self.architecture.to_json(), parameters=size, steps=steps, seconds=self.seconds, nll=None
+        )
+        if math.isfinite(reliance) and nll < _BLOWN_UP * math.log(len(data.tokenizer)):
+            trial.nll, trial.reliance = nll, reliance if criterion == "reliance" else None
+            if criterion == "chrf":
+                translator = translator_of(self.job, learner.model, self.architecture)
+                trial.chrf = validation_chrf(translator, data.pseudo_ood, "the pseudo out-of-domain split")
+        return trial

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from oodnas.config.settings.keys import override_key
-from oodnas.storage.files import fingerprint
+from oodnas.storage.files import fingerprint, read_versioned_json
 
 Content = dict[str, Any]
 
@@ -90,18 +90,42 @@ def upgrade_lexicon_path(path: Path) -> Path:
 def upgrade_results(stored: Content, config: Content) -> Content:
     """Upgrade `results.json`, given the run's upgraded config."""
     decode = (stored if "decode" in stored else config)["decode"]
-    return {"shortlist": None} | stored | {"decode": upgrade_decoding(decode)}
+    return stored | {"decode": _IMPLIED["decode"] | decode}
 
 
-def upgrade_decoding(stored: Content) -> Content:
-    """Upgrade the `decode` section that a score was made under."""
-    return _IMPLIED["decode"] | stored
+def with_shortlist_as_halving(results: Content) -> Content:
+    """Up to format 3, trials that were scored by translating were stored as a shortlist."""
+    return {"halving": _as_halving(results["shortlist"])} | results if results.get("shortlist") else results
 
 
-def upgrade_trial_folder(folder: Path, finished: int) -> None:
-    """Move format 1's unfinished trial to `folder`. Its trials were numbered, so it is number `finished + 1`."""
-    if (numbered := folder.with_name(str(finished + 1))).is_dir():
+def read_shortlist(run: Path) -> Content | None:
+    path = run / "shortlist.json"
+    return _as_halving(read_versioned_json(path, 1)) if path.is_file() else None
+
+
+def _as_halving(shortlist: Content) -> Content:
+    trials = [
+        {
+            "architecture": trial["architecture"],
+            "control": place == 0,  # the plain Transformer
+            "parameters": trial["costs"]["parameters"],
+            "steps": trial["training"]["planned_steps"],
+            "seconds": trial["training"]["seconds"],
+            "nll": trial["training"]["valid_nll"],
+            "chrf": trial["stand_in_chrf"],
+        }
+        for place, trial in enumerate(shortlist["trials"])
+    ]
+    return {"format": 1, "judged_on": "pseudo_ood", "judged_by": "chrf", "rounds": [trials]}
+
+
+def upgrade_trial_folder(folder: Path) -> None:
+    """Take over a shortlist's unfinished trial. Format 1 numbered the trials' folders, and named none."""
+    shortlist = read_shortlist(folder.parents[1])
+    if (numbered := folder.with_name(str(len(shortlist["rounds"][0]) + 1 if shortlist else 1))).is_dir():
         numbered.replace(folder)
+    for path in folder.glob("checkpoints/shortlist-*"):
+        path.replace(path.with_name(path.name.replace("shortlist", "halving")))
 
 
 def _use_current_names(config: Content) -> None:

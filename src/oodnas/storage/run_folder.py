@@ -18,12 +18,11 @@ from oodnas.progress import log
 from oodnas.storage import edits
 from oodnas.storage.files import check_format, read_versioned_json, write_text
 from oodnas.storage.metrics import MetricsLog
-from oodnas.storage.migrations import upgrade_config
+from oodnas.storage.migrations import read_shortlist, upgrade_config, with_shortlist_as_halving
 
 CONFIG_FORMAT = 3
 RESULTS_FORMAT = 1
 SEARCH_FORMAT = 1
-SHORTLIST_FORMAT = 1
 HALVING_FORMAT = 1
 
 _FORMULA = re.compile(r"""['"\s]*[-=+@]""")
@@ -35,7 +34,6 @@ class RunFolder:
         self.config = path / "config.yaml"
         self.architecture = path / "architecture.json"
         self.search = path / "search.json"
-        self.shortlist = path / "shortlist.json"
         self.halving = path / "halving.json"
         self.pseudo_ood = path / "stand_in.tsv"
         self.seen = path / "seen.npy"
@@ -58,7 +56,6 @@ class RunFolder:
         paths = (
             self.architecture,
             self.search,
-            self.shortlist,
             self.halving,
             self.trials,
             self.reverse,
@@ -111,16 +108,17 @@ class RunFolder:
         return self.read_binding_config() if self.products() else None
 
     def read_results(self) -> dict[str, Any] | None:
-        return read_versioned_json(self.results, RESULTS_FORMAT) if self.results.is_file() else None
+        if not self.results.is_file():
+            return None
+        return with_shortlist_as_halving(read_versioned_json(self.results, RESULTS_FORMAT))
 
     def read_search(self) -> dict[str, Any] | None:
         return read_versioned_json(self.search, SEARCH_FORMAT) if self.search.is_file() else None
 
-    def read_shortlist(self) -> dict[str, Any] | None:
-        return read_versioned_json(self.shortlist, SHORTLIST_FORMAT) if self.shortlist.is_file() else None
-
     def read_halving(self) -> dict[str, Any] | None:
-        return read_versioned_json(self.halving, HALVING_FORMAT) if self.halving.is_file() else None
+        return (
+            read_versioned_json(self.halving, HALVING_FORMAT) if self.halving.is_file() else read_shortlist(self.path)
+        )
 
     def test_files(self, name: str) -> tuple[Path, Path]:
         return self.references / f"{name}.tsv", self.translations / f"{name}.txt"

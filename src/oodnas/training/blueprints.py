@@ -1,6 +1,7 @@
 """Blueprints: picklable descriptions of what a phase trains, from which every process builds the same `Learner`."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
 
@@ -117,3 +118,11 @@ class TrainingBlueprint(Blueprint):
     def build(self, data: PreparedData, device: torch.device) -> Learner:
         set_seed(self.settings.seed, device)
         return self.trainer(data, device, (self.settings.seed,))
+
+
+class Work(NamedTuple):
+    """Steps that a run expects to take. Until the architecture is known, the blueprint is a guess."""
+
+    phase: str
+    steps: range
+    blueprint: Blueprint

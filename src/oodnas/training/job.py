@@ -10,7 +10,6 @@ from oodnas.config.settings import Settings
 from oodnas.data.prepared import PreparedData
 from oodnas.errors import SettingsError
 from oodnas.storage.run_folder import RunFolder
-from oodnas.training.forecast import Forecast
 
 
 @dataclass(frozen=True)
@@ -19,7 +18,6 @@ class Job:
     data: PreparedData
     folder: RunFolder
     device: torch.device
-    forecast: Forecast
     pseudo_ood_data: PreparedData | None = None  # the same corpus, without the pseudo out-of-domain split
 
     def holding_out_pseudo_ood(self) -> Job:

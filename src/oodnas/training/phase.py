@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager, nullcontext
 
 from oodnas.errors import SettingsError
 from oodnas.model.devices import get_random_state, set_random_state
-from oodnas.progress import duration, log, progress_bar
+from oodnas.progress import log, progress_bar
 from oodnas.storage.checkpoints import Checkpoints, StateDict
 from oodnas.storage.interrupts import deferring_signals
 from oodnas.storage.metrics import Board, Record
@@ -16,8 +16,6 @@ from oodnas.training.blueprints import Blueprint
 from oodnas.training.job import Job
 from oodnas.training.trainer import Learner
 from oodnas.training.workers import leading
-
-_BAR = "{l_bar}{bar}| {n_fmt}/{total_fmt} [{elapsed}, {rate_fmt}{postfix}]"  # the time left is the whole run's
 
 
 class Phase:
@@ -50,7 +48,7 @@ class Phase:
             )
 
     def own_state(self) -> StateDict:
-        raise NotImplementedError
+        return {}
 
     def after_step(self) -> Record:
         """Return the metrics that must be logged at this step, if any."""
@@ -67,14 +65,13 @@ class Phase:
         with (
             deferring_signals() as stop_requests,
             leading(blueprint, learner, self.job.data) as take_step,
-            progress_bar(title, " steps", last, self.step, _BAR) as bar,
+            progress_bar(title, " steps", last, self.step) as bar,
             self._metrics_writer() as write,
         ):
             while self.step < last and not self.stops_early():
                 started = time.perf_counter()
                 take_step()
                 self.step += 1
-                self.job.forecast.observe(self.name, self.step, time.perf_counter() - started)
                 record = self.after_step()
                 self.seconds += time.perf_counter() - started
                 ends, stopping = self.step == last or self.stops_early(), bool(stop_requests)
@@ -85,9 +82,7 @@ class Phase:
                 if logs:
                     record = extra() | learner.measure() | record | {key: n for key, n in skipped.items() if n}
                     write(self.step, record)
-                    left = self.job.forecast.seconds_left()
-                    ending = "" if left is None else f", the run ends in {duration(left)}"
-                    bar.set_postfix_str(f"NLL {record['weights/nll']:.2f}{ending}", refresh=False)
+                    bar.set_postfix_str(f"NLL {record['weights/nll']:.2f}", refresh=False)
                 if saves:
                     self.save(learner)
                 bar.update()

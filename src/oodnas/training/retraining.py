@@ -3,15 +3,15 @@
 import math
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import NamedTuple, cast
+from dataclasses import dataclass, replace
+from typing import cast
 
 from torch import nn
 
 from oodnas.errors import TrainingError
 from oodnas.model.architecture import Architecture
 from oodnas.model.devices import describe_device
-from oodnas.model.seq2seq import Seq2Seq
+from oodnas.model.seq2seq import Seq2Seq, Trainable
 from oodnas.progress import log
 from oodnas.storage.checkpoints import Checkpoints, StateDict
 from oodnas.storage.metrics import Record
@@ -35,11 +35,6 @@ class TrainingSummary:
     averaged_steps: list[int]  # of the snapshots in the final model
     valid_nll: float
     still_improving: bool | None = None  # None where it is not known
-
-
-class TrainedModel(NamedTuple):
-    translator: Translator
-    summary: TrainingSummary
 
 
 class Training(Phase):
@@ -114,16 +109,21 @@ class Retraining(Training):
     """The training of one of our architectures."""
 
     def __init__(self, job: Job, architecture: Architecture, blueprint: TrainingBlueprint) -> None:
-        super().__init__(job, blueprint)
+        super().__init__(replace(job, settings=blueprint.settings), blueprint)
         self.architecture = architecture
 
-    def run(self) -> TrainedModel:
+    def run(self) -> tuple[Translator, TrainingSummary]:
         start = locate(self.settings.init_from) if self.settings.init_from else None
         summary = self.fit((lambda: Translator.load(start, "cpu").model) if start else None)
-        knows_slots = self.settings.recipe.slots > 0 or bool(start and read_config(start)[1].slots)
-        config, model = TranslatorConfig.of_run(self.settings, knows_slots), cast(Seq2Seq, self.model.eval())
-        data = self.job.data
-        if not model.uses_lexicon:
-            return TrainedModel(Translator(model, data.tokenizer, self.architecture, config), summary)
-        translator = Translator(model, data.tokenizer, self.architecture, config, data.lexicon)
-        return TrainedModel(translator.with_fitted_length(data.valid), summary)
+        return translator_of(self.job, self.model, self.architecture), summary
+
+
+def translator_of(job: Job, trained: Trainable, architecture: Architecture) -> Translator:
+    settings, data, model = job.settings, job.data, cast(Seq2Seq, trained.eval())
+    knows_slots = settings.recipe.slots > 0 or bool(
+        settings.init_from and read_config(locate(settings.init_from))[1].slots
+    )
+    config = TranslatorConfig.of_run(settings, knows_slots)
+    if not model.uses_lexicon:
+        return Translator(model, data.tokenizer, architecture, config)
+    return Translator(model, data.tokenizer, architecture, config, data.lexicon).with_fitted_length(data.valid)
