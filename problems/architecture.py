@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import torch
+from torch import Tensor
 
 from oodnas.config.settings import SearchSettings
 from oodnas.data.batching import Batch, BatchStream
 from oodnas.model.seq2seq import Mixture
 from oodnas.problems.level import Level
 from oodnas.problems.logits import ArchitectureWeights, Draw
-from oodnas.problems.shift import Shift
 from oodnas.storage.checkpoints import StateDict
 from oodnas.training.optimizers import adam
 from oodnas.training.passes import Metrics
@@ -19,6 +20,8 @@ from oodnas.training.passes import Metrics
 if TYPE_CHECKING:
     from oodnas.problems.perturbation import PerturbationProblem
     from oodnas.problems.weight import WeightProblem
+
+Shift = Callable[[Batch], Tensor]
 
 
 class TopLevel(Level):

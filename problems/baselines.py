@@ -7,11 +7,10 @@ from oodnas.data.batching import BatchStream
 from oodnas.model.seq2seq import Seq2Seq
 from oodnas.problems.architecture import ArchitectureProblem, NoNasProblem
 from oodnas.problems.deltas import gaussian_noise
-from oodnas.problems.engine import Edges, LevelEngine
 from oodnas.problems.hypergradients import build_hypergradients
 from oodnas.problems.logits import ArchitectureWeights
-from oodnas.problems.perturbation import Objective, PerturbationProblem
-from oodnas.problems.program import Program
+from oodnas.problems.perturbation import PerturbationProblem
+from oodnas.problems.program import Edges, LevelEngine, Program
 from oodnas.problems.weight import WeightProblem
 from oodnas.training.trainer import Trainer
 
@@ -35,8 +34,7 @@ def two_level_program(
 def no_nas_program(settings: Settings, trainer: Trainer[Seq2Seq], batches: BatchStream) -> Program:
     """Build appendix H's No-NAS. Level III updates W, as level I does, so no level needs a hypergradient."""
     weights = WeightProblem(trainer, None, settings.unroll_steps)
-    objective = Objective.of(settings.method, settings.kernel, settings.lambda_mmd)
-    perturbation = PerturbationProblem(settings.perturbation, objective, trainer.model, batches, None)
+    perturbation = PerturbationProblem(settings, trainer.model, batches, None)
     top = NoNasProblem(weights, perturbation)
 
     upper_to_lower: Edges = {top: [weights, perturbation]}

@@ -1,18 +1,26 @@
-"""Measurements of the levels, for the log and the report. Taking them does not affect training."""
+"""Measurements of the levels and of what the perturbation does. Taking them does not affect training."""
 
 from typing import Any
 
+import numpy as np
 import torch
+from torch import Tensor
 
 from oodnas.config.settings import KernelSettings
+from oodnas.data.batching import Batch, make_batch, single_pass
+from oodnas.data.pools import group_by_length
 from oodnas.data.token_store import TokenPairs
 from oodnas.model.devices import get_random_state, replaying
+from oodnas.model.seq2seq import Mixture
+from oodnas.model.tokens import PAD
 from oodnas.problems.architecture import ArchitectureProblem, TopLevel
-from oodnas.problems.discrepancy import MaximumMeanDiscrepancy
+from oodnas.problems.discrepancy import MaximumMeanDiscrepancy, pool
 from oodnas.problems.logits import OperationWeights, entropy
-from oodnas.problems.shift import analyse_domains, analyse_shift, describe_shift
 from oodnas.storage.metrics import Record
+from oodnas.translation.likelihood import mean_nll
 
+SAMPLE = 1000  # sentences
+_ANGLE_BINS = 45
 _FEWEST_TOKENS = 1024  # per batch of the analysis; smaller batches would be mostly overhead
 
 
@@ -42,20 +50,81 @@ class Diagnostics:
             if top.shift:
                 with replaying(get_random_state(device), device):
                     shifts = [top.shift(top.cur_batch)]
-                described = describe_shift(self.model, top.mixture(), [top.cur_batch], shifts, self.mmd)
+                described = self._describe(top.mixture(), [top.cur_batch], shifts)
                 record |= {f"shift/{name}": value for name, value in described.items()}
         table = self.operation_weights()
         record |= {f"entropy/{decision}": entropy(weights) for decision, weights in table.items()}
         return {**record, "operations": table} if table else record
 
+    @torch.no_grad()
     def shift(self) -> dict[str, Any] | None:
-        """Describe the shift on a fixed sample of the training corpus."""
+        """Describe the shift of a fixed sample of the training corpus, with appendix G's angles."""
         if not self.top.shift:
             return None
-        return analyse_shift(
-            self.model, self.top.present_choice(), self.pairs, self.top.shift, self.mmd, self.batch_tokens
-        )
+        pairs, device = self.pairs, self.model.device
+        rows = np.random.default_rng(0).choice(len(pairs), min(SAMPLE, len(pairs)), replace=False)
+        batches = [make_batch(pairs, group).to(device) for group in group_by_length(pairs, rows, self.batch_tokens)]
+        shifts = [self.top.shift(batch) for batch in batches]
+        analysis: dict[str, Any] = self._describe(self.top.present_choice(), batches, shifts)
+        clean, offsets = (part.cpu().double() for part in self._pooled(batches, shifts))
+        if len(clean) >= 3:
+            noise = torch.randn(offsets.shape, dtype=offsets.dtype, generator=torch.Generator().manual_seed(0))
+            noise *= offsets.norm(dim=1, keepdim=True) / noise.norm(dim=1, keepdim=True)
+            for name, moves in (("angles", offsets), ("noise_angles", noise)):
+                angles = local_angles(clean + moves, clean)
+                histogram = angles.histc(_ANGLE_BINS, 0, 90).int().tolist()
+                analysis[name] = {"mean": angles.mean().item(), "histogram": histogram}
+        return analysis
 
+    @torch.no_grad()
     def domains(self, domains: dict[str, TokenPairs]) -> dict[str, dict[str, float]]:
-        """Measure real domains by the same NLL gap and MMD as the shift."""
-        return analyse_domains(self.model, self.top.present_choice(), self.pairs, domains, self.mmd, self.batch_tokens)
+        """Measure each real domain's NLL gap and MMD against the training text, as for the perturbed text."""
+        model = self.model
+
+        def measured(pairs: TokenPairs) -> tuple[float, Tensor]:
+            pairs = pairs.sample(SAMPLE)
+            sources = (batch.source for batch in single_pass(pairs, self.batch_tokens, model.device))
+            points = torch.cat([pool(model.embed(source), source != PAD) for source in sources])
+            return mean_nll(model, pairs, self.batch_tokens, self.top.present_choice()), points
+
+        training_nll, training_points = measured(self.pairs)
+        found = {name: measured(pairs) for name, pairs in domains.items() if len(pairs)}
+        return {
+            name: {"nll_gap": nll - training_nll, "mmd": self.mmd.between(training_points, points).item()}
+            for name, (nll, points) in found.items()
+        }
+
+    def _describe(self, mixture: Mixture | None, batches: list[Batch], shifts: list[Tensor]) -> dict[str, float]:
+        """Measure these batches' shift: its NLL gap, MMD, relative size, and the share that is one common offset."""
+        model = self.model
+        with model.evaluating():
+            gaps, tokens = [], []
+            for batch, shift in zip(batches, shifts, strict=True):
+                for index in range(len(batch.weights)):
+                    part = batch._replace(micro_batch=index)
+                    clean_nll, shifted_nll = (model(*part.arguments(0.0, mixture, own)).nll for own in (None, shift))
+                    gaps.append(shifted_nll - clean_nll)
+                    tokens.append((part.micro_batch_rows(batch.target) != PAD).sum())
+            clean, offsets = self._pooled(batches, shifts)
+            embedded = torch.cat([model.embed(batch.source[batch.source_mask]) for batch in batches])
+            moves = torch.cat([shift[batch.source_mask] for batch, shift in zip(batches, shifts, strict=True)])
+            values = {
+                "nll_gap": (torch.stack(gaps) * torch.stack(tokens)).sum() / sum(tokens),
+                "mmd": self.mmd.between(clean, clean + offsets, skip_partners=True),
+                "size": moves.norm() / embedded.norm(),
+                "common_share": moves.mean(0).square().sum() / moves.square().sum(1).mean(),
+            }
+        return {name: value.item() for name, value in values.items()}
+
+    def _pooled(self, batches: list[Batch], shifts: list[Tensor]) -> tuple[Tensor, Tensor]:
+        clean = [pool(self.model.embed(batch.source), batch.source_mask) for batch in batches]
+        offsets = [pool(shift, batch.source_mask) for batch, shift in zip(batches, shifts, strict=True)]
+        return torch.cat(clean), torch.cat(offsets)
+
+
+def local_angles(points: Tensor, clean: Tensor) -> Tensor:
+    """Return each point's angle in degrees to the plane of its three nearest clean ones, seen from the nearest."""
+    nearest = clean[torch.cdist(points, clean).topk(3, largest=False).indices]
+    plane, offset = (nearest[:, 1:] - nearest[:, :1]).mT, (points - nearest[:, 0])[..., None]
+    within = plane @ torch.linalg.pinv(plane, rtol=1e-6) @ offset
+    return torch.atan2((offset - within).norm(dim=(1, 2)), within.norm(dim=(1, 2))).rad2deg()

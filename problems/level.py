@@ -17,8 +17,8 @@ from oodnas.problems import vectors
 from oodnas.problems.replay import ReplayableProblem
 from oodnas.problems.reverse_sweep import Chain, levels_on, reverse_sweep, split_by_level, variables_of
 from oodnas.storage.checkpoints import StateDict
+from oodnas.training.optimizers import StepGuard, guarded_update, set_rate
 from oodnas.training.passes import Metrics, Vector
-from oodnas.training.update import StepGuard, guarded_update, set_rate
 
 
 class Hypergradient:

@@ -5,15 +5,15 @@ With `method=worst_case` it maximises the translation loss instead, and makes th
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from torch import Tensor
 
-from oodnas.config.settings import KernelSettings, MethodSettings, PerturbationSettings
+from oodnas.config.settings import Settings
 from oodnas.data.batching import Batch, BatchStream
 from oodnas.model.seq2seq import Seq2Seq
 from oodnas.problems.deltas import Perturbation, build_perturbation
-from oodnas.problems.discrepancy import Discrepancy, build_discrepancy
+from oodnas.problems.discrepancy import build_discrepancy
 from oodnas.problems.level import Hypergradient, Level
 from oodnas.training.passes import Metrics
 
@@ -21,35 +21,21 @@ if TYPE_CHECKING:
     from oodnas.problems.weight import WeightProblem
 
 
-class Objective(NamedTuple):
-    """Level II minimises `sign * loss - trade_off * discrepancy`."""
-
-    sign: float
-    trade_off: float
-    discrepancy: Discrepancy | None
-
-    @classmethod
-    def of(cls, method: MethodSettings, kernel: KernelSettings, trade_off: float) -> Objective:
-        return cls(-1.0 if method.raises_loss else 1.0, trade_off, build_discrepancy(method.distance, kernel))
-
-
 class PerturbationProblem(Level):
+    """Minimises `sign * loss - trade_off * discrepancy`."""
+
     module: Perturbation
     batches: BatchStream
     weights: WeightProblem
 
     def __init__(
-        self,
-        settings: PerturbationSettings,
-        objective: Objective,
-        model: Seq2Seq,
-        batches: BatchStream,
-        hypergradient: Hypergradient | None,
+        self, settings: Settings, model: Seq2Seq, batches: BatchStream, hypergradient: Hypergradient | None
     ) -> None:
-        delta = build_perturbation(settings, model, len(batches.pairs))
-        super().__init__("perturbation", delta, delta.make_optimizer(), lambda _: settings.lr, hypergradient)
+        delta, rate = build_perturbation(settings.perturbation, model, len(batches.pairs)), settings.perturbation.lr
+        super().__init__("perturbation", delta, delta.make_optimizer(), lambda _: rate, hypergradient)
         self.batches = batches
-        self.sign, self.trade_off, self.discrepancy = objective
+        self.sign, self.trade_off = -1.0 if settings.method.raises_loss else 1.0, settings.lambda_mmd
+        self.discrepancy = build_discrepancy(settings.method.distance, settings.kernel)
 
     def get_batch(self) -> Batch:
         batch = next(self.batches)

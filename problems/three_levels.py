@@ -9,11 +9,10 @@ from oodnas.config.settings import Settings
 from oodnas.data.batching import BatchStream
 from oodnas.model.seq2seq import Seq2Seq
 from oodnas.problems.architecture import ArchitectureProblem
-from oodnas.problems.engine import Edges, LevelEngine
 from oodnas.problems.hypergradients import build_hypergradients
 from oodnas.problems.logits import ArchitectureWeights
-from oodnas.problems.perturbation import Objective, PerturbationProblem
-from oodnas.problems.program import Program
+from oodnas.problems.perturbation import PerturbationProblem
+from oodnas.problems.program import Edges, LevelEngine, Program
 from oodnas.problems.weight import WeightProblem
 from oodnas.training.trainer import Trainer
 
@@ -25,10 +24,7 @@ def three_level_program(
     search, through = settings.search, build_hypergradients(settings.hypergradient)
 
     weights = WeightProblem(trainer, through["weights"], settings.unroll_steps, search.warmup_steps)
-    objective = Objective.of(settings.method, settings.kernel, settings.lambda_mmd)
-    perturbation = PerturbationProblem(
-        settings.perturbation, objective, trainer.model, batches, through["perturbation"]
-    )
+    perturbation = PerturbationProblem(settings, trainer.model, batches, through["perturbation"])
     architecture = ArchitectureProblem(alphas, search, shift=perturbation)
 
     # A enters both lower losses, and each level's result enters every loss above it. From these edges, Betty finds the

@@ -32,7 +32,7 @@ class WeightProblem(Level):
         unroll_steps: int = 1,
         warmup_rounds: int = 0,
     ) -> None:
-        """The schedule and the warm-up count rounds, in each of which this level takes `unroll_steps` steps."""
+        """The schedule and the warm-up are measured in rounds. This level takes `unroll_steps` steps in each."""
         super().__init__(
             "weights",
             trainer.model,

@@ -25,7 +25,7 @@ def pytest_runtest_setup():
 def short_analysis():
     """Describing the shift of 1,000 sentences would take most of a tiny search's time."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("oodnas.problems.shift.SAMPLE", 100)
+        patch.setattr("oodnas.problems.diagnostics.SAMPLE", 100)
         yield
 
 

@@ -8,8 +8,7 @@ import oodnas
 from oodnas.data.lexicon.table import Lexicon
 from oodnas.data.prepare import prepare
 from oodnas.errors import OodnasError
-from oodnas.pipeline.word_entries import read_word_list
-from oodnas.pipeline.word_list import fixed_entries
+from oodnas.pipeline.word_list import fixed_entries, read_word_list
 from tests.support import cli, run_toy, small_settings, write_corpus
 
 PAIRS = [(f"The dog sees {n} cats in a house.", f"Der Hund sieht {n} Katzen im Haus.") for n in range(60)]

@@ -7,7 +7,7 @@ from oodnas.data.prepare import prepare
 from oodnas.errors import DataError
 from oodnas.pipeline.back_translation import usable_lines
 from oodnas.pipeline.distillation import text_parts
-from oodnas.pipeline.word_entries import read_word_list
+from oodnas.pipeline.word_list import read_word_list
 from oodnas.training.blueprints import Blueprint
 from oodnas.translation.translator import BaseTranslator
 from tests.support import cli, numbered_pairs, run_toy, small, small_settings, write_corpus

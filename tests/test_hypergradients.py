@@ -13,9 +13,9 @@ from torch.testing import assert_close
 
 from oodnas.config.request import compose_settings
 from oodnas.data.batching import Batch
-from oodnas.problems.engine import LevelEngine
 from oodnas.problems.hypergradients import ConjugateGradient, adam_sensitivity, build_hypergradients
 from oodnas.problems.level import Level
+from oodnas.problems.program import LevelEngine
 
 generator = torch.Generator().manual_seed(0)
 

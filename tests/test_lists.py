@@ -4,7 +4,7 @@ import pytest
 
 from oodnas.data.prepare import prepare
 from oodnas.errors import DataError
-from oodnas.pipeline.word_entries import read_word_list
+from oodnas.pipeline.word_list import read_word_list
 from oodnas.translation.text.glossary import Glossary
 from tests.support import small_settings, write_corpus
 from tests.test_formats import delimited, saved, tsv, workbook

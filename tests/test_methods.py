@@ -19,8 +19,8 @@ from oodnas.model.architecture import SHIPPED, Architecture
 from oodnas.model.seq2seq import Seq2Seq
 from oodnas.model.tokens import PAD
 from oodnas.problems.baselines import no_nas_program
+from oodnas.problems.diagnostics import SAMPLE, local_angles
 from oodnas.problems.hypergradients import HYPERGRADIENTS
-from oodnas.problems.shift import SAMPLE, local_angles
 from oodnas.search.blueprints import SearchBlueprint
 from oodnas.search.result import assess_convergence, search_warnings
 from oodnas.search.stages import plan_stages
@@ -262,7 +262,7 @@ def test_moses_tokenising_travels_with_the_model(tmp_path):
 
 
 def test_the_search_logs_what_it_did(tmp_path, monkeypatch):
-    monkeypatch.setattr("oodnas.problems.shift.SAMPLE", SAMPLE)  # the analysis at its real size
+    monkeypatch.setattr("oodnas.problems.diagnostics.SAMPLE", SAMPLE)  # the analysis at its real size
     folder = run_toy(tmp_path, "tensorboard=true", "until=search")
     record, shift = folder.metrics.read()[-1], folder.read_search()["shift"]
     assert record["entropy/decoder.1"] == pytest.approx(math.log(16), abs=0.01)

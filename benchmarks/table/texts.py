@@ -9,8 +9,8 @@ from oodnas.model.seq2seq import Seq2Seq
 from oodnas.problems.deltas import Perturbation, build_perturbation
 from oodnas.problems.discrepancy import build_discrepancy
 from oodnas.training.blueprints import TrainingBlueprint
+from oodnas.training.optimizers import set_rate
 from oodnas.training.rewriting import shifted_in_words
-from oodnas.training.update import set_rate
 from oodnas.translation.likelihood import mean_nll_and_reliance
 
 Figures = dict[str, float]  # by criterion

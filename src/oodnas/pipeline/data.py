@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import torch
@@ -16,12 +17,11 @@ from oodnas.corpora.text import Pair
 from oodnas.data.prepare import key_of, open_corpus, prepare, with_added_tests
 from oodnas.data.prepared import PreparedData
 from oodnas.errors import DataError, StorageError
-from oodnas.pipeline.back_translation import given_reverse_model, target_text
+from oodnas.pipeline.back_translation import given_reverse_model, target_text, usable_lines
 from oodnas.pipeline.distillation import source_text, teacher_of, text_parts
+from oodnas.pipeline.held_out import Seen
 from oodnas.pipeline.plan import Plan
-from oodnas.pipeline.seen import Seen
-from oodnas.pipeline.word_entries import read_word_list
-from oodnas.pipeline.word_list import with_known_words
+from oodnas.pipeline.word_list import read_word_list, with_known_words
 from oodnas.plugins import code_fingerprints
 from oodnas.progress import log
 from oodnas.search.result import resolve_architecture
@@ -80,7 +80,8 @@ def load_data(plan: Plan, folder: RunFolder, device: torch.device) -> RunData:
     is_shared, main = pseudo_ood is main, with_known_words(main, settings, word_list)
     pseudo_ood = main if is_shared else pseudo_ood and with_known_words(pseudo_ood, settings, word_list)
     parts = text_parts(settings, main, pseudo_ood) if settings.distillation.text else []
-    seen = Seen.of_run(settings, main, parts)
+    extra = chain(*parts, usable_lines(settings, main)[0] if settings.back_translation.text else ())
+    seen = Seen.of_run(settings, main, extra)
     return RunData(seen.counted_in(with_added_tests(main, added)), pseudo_ood, fingerprints, seen, parts, word_list)
 
 

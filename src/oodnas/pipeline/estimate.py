@@ -21,7 +21,7 @@ from oodnas.pipeline.back_translation import given_reverse_model, usable_lines
 from oodnas.pipeline.data import RunData
 from oodnas.pipeline.distillation import teacher_of
 from oodnas.pipeline.plan import Plan
-from oodnas.pipeline.side_by_side import start_model
+from oodnas.pipeline.scoring import start_model
 from oodnas.search.blueprints import SearchBlueprint, WarmUpBlueprint
 from oodnas.storage.checkpoints import Checkpoints
 from oodnas.training.blueprints import Blueprint, Work

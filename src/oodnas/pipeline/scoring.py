@@ -1,12 +1,16 @@
-"""Translating and scoring a run's validation and test sets, and writing `results.json`."""
+"""Scoring a run's model, and the models that it learned from, and writing `results.json`."""
 
+import time
 from dataclasses import asdict
 from typing import Any
 
+import torch
+
 from oodnas.config.recording import record_settings
-from oodnas.config.settings import IN_DOMAIN
+from oodnas.config.settings import IN_DOMAIN, Settings
 from oodnas.data.prepared import PreparedData
-from oodnas.pipeline.side_by_side import side_by_side
+from oodnas.pipeline.distillation import teacher_of
+from oodnas.pipeline.monolingual import NamedModel
 from oodnas.pipeline.training import Trained, gather_evidence, with_edits
 from oodnas.progress import log
 from oodnas.search.choosing import Choice
@@ -15,8 +19,11 @@ from oodnas.storage.migrations import upgrade_results
 from oodnas.storage.run_folder import RESULTS_FORMAT
 from oodnas.training.job import Job
 from oodnas.training.retraining import TrainingSummary
+from oodnas.translation.loading import public_name
 from oodnas.translation.model_card import write_card
 from oodnas.translation.scores import is_tokenised_as_now, translate_and_score, validation_scores, word_for_word_scores
+from oodnas.translation.scores import score as score_translations
+from oodnas.translation.translator import BATCH_SIZE, BaseTranslator
 
 
 def score(job: Job, choice: Choice, translator: Trained, summary: TrainingSummary, corpus: PreparedData) -> None:
@@ -87,3 +94,44 @@ def _has_scored(job: Job, results: dict[str, Any], name: str) -> bool:
     except (FileNotFoundError, UnicodeError):
         return False
     return references == pairs and len(translations) == len(pairs)
+
+
+def side_by_side(job: Job, ours: BaseTranslator) -> dict[str, Any]:
+    """Return the `teacher` and `start` entries of results.json, where the run has those."""
+    settings, entries = job.settings, {}
+    if teacher := teacher_of(settings, job.device):
+        speeds = {
+            "sentences_per_second": _speed(job, teacher.translator),
+            "student_sentences_per_second": _speed(job, ours),
+        }
+        entries["teacher"] = _entry(job, teacher) | speeds
+    if settings.init_from:
+        entries["start"] = _entry(job, start_model(settings, job.device))
+    return entries
+
+
+def start_model(settings: Settings, device: torch.device) -> NamedModel:
+    """Return the model of `init_from`."""
+    languages = (settings.data.src, settings.data.tgt) if settings.tunes_pretrained else None
+    start = NamedModel("init_from", str(settings.init_from), languages, device)
+    start.config = start.config.decoding_with(settings.decode)  # so that only the weights differ
+    return start
+
+
+def _entry(job: Job, model: NamedModel) -> dict[str, Any]:
+    name, tests = public_name(model.name), {}
+    for test, pairs in job.data.tests.items():
+        sources, title = [source for source, _ in pairs], f"Translating {test} with {name}"
+        tests[test] = score_translations(
+            model.translate(sources, job.settings.decode.real_text, title), pairs, job.settings.data.tgt
+        )
+    return {"name": name, "parameters": model.translator.count_parameters(), "tests": tests}
+
+
+def _speed(job: Job, translator: BaseTranslator) -> float:
+    """Return the sentences a second on one batch of validation text, with the model's own decoding."""
+    sources = [source for source, _ in job.data.valid[:BATCH_SIZE]]
+    translator.translate(sources[:1])  # the first call reads the vocabulary
+    started = time.perf_counter()
+    translator.translate(sources)
+    return len(sources) / (time.perf_counter() - started)

@@ -5,10 +5,9 @@ from functools import partial
 
 from oodnas.model.devices import describe_device
 from oodnas.model.space import SearchSpace
-from oodnas.problems.diagnostics import Diagnostics
+from oodnas.problems.diagnostics import SAMPLE, Diagnostics
 from oodnas.problems.logits import OperationWeights
 from oodnas.problems.program import Program
-from oodnas.problems.shift import SAMPLE
 from oodnas.search.blueprints import SearchBlueprint
 from oodnas.search.result import SearchResult, StageResult, assess_convergence, search_warnings
 from oodnas.search.selection import prune

@@ -61,11 +61,7 @@ class BestWeights:
         return {"ranking": list(self.ranking), "since_best": self.since_best, "last_step": self.last_step}
 
     def load_state_dict(self, state: StateDict) -> None:
-        self.ranking, self.since_best, self.last_step = (
-            state["ranking"],
-            state["since_best"],
-            state["last_step"],
-        )
+        self.ranking, self.since_best, self.last_step = state["ranking"], state["since_best"], state["last_step"]
 
     def _path(self, step: int) -> Path:
         return self.folder / f"weights-{step:09d}.safetensors"

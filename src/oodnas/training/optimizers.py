@@ -1,4 +1,4 @@
-"""The optimisers, and the learning rate of a model's weights."""
+"""Updating weights: the optimisers, their learning rates, clipping, and skipping a step that is not finite."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -8,8 +8,10 @@ import torch
 from torch import Tensor, nn
 
 from oodnas.config.settings import WeightSchedule
+from oodnas.errors import TrainingError
 from oodnas.model.cpu import has_bf16_instructions
 from oodnas.model.seq2seq import Trainable
+from oodnas.training.passes import Vector
 
 BETAS, EPSILON = (0.9, 0.98), 1e-9
 
@@ -18,6 +20,7 @@ _ITERATIONS = 5  # four with tuned coefficients leave the small singular values 
 _COEFFICIENTS = (3.4445, -4.7750, 2.0315)  # of the quintic that drives every singular value towards 1
 _ADAMS_SIZE = 0.2  # the usual root mean square of Adam's update, so that one rate serves both (Liu et al., 2025)
 _NARROWEST = 2  # rows or columns of a matrix that is worth orthogonalising
+_MOST_IN_A_ROW = 10
 
 
 def adam(parameters: Iterable[Tensor], weight_decay: float = 0.0) -> torch.optim.Adam:
@@ -114,3 +117,60 @@ def muon_sensitivity(momentum: Tensor) -> Tensor:
     """Return the derivative of a matrix's update by its gradient, treating the orthogonalisation as a rescaling."""
     size = momentum.square().mean().sqrt()
     return ((1 - _MOMENTUM**2) * _ADAMS_SIZE / size).where(size > 0, 0)
+
+
+class StepGuard:
+    """Skips and counts the steps whose loss or gradient is not finite. Only `check` waits for the device."""
+
+    def __init__(self, level: str) -> None:
+        self.level = level
+        self._counts = torch.zeros(3, dtype=torch.int64)  # steps, skipped, skipped in a row
+
+    def screen(self, optimizer: torch.optim.Optimizer, loss: Tensor, gradient_norm: Tensor) -> Tensor:
+        """Return whether the step is not finite. A fused optimiser then skips it; the caller must skip for others."""
+        non_finite = ~(loss.detach() + gradient_norm).isfinite()
+        steps, skipped, in_a_row = self._counts.to(non_finite.device)
+        self._counts = torch.stack([steps + 1, skipped + non_finite, (in_a_row + 1) * non_finite])
+        if optimizer.defaults.get("fused"):
+            optimizer.found_inf = non_finite.float()  # type: ignore[attr-defined]  # as under GradScaler
+        return non_finite
+
+    def check(self, step: int, final: bool) -> int:
+        """Return the number of steps skipped so far, or raise if so many were skipped that training has diverged."""
+        steps, skipped, in_a_row = map(int, self._counts.tolist())
+        if in_a_row >= _MOST_IN_A_ROW or (final and 2 * skipped > steps):
+            raise TrainingError(
+                f"Training has diverged: by step {step}, the {self.level} level's loss or gradient was not finite in "
+                f"{skipped} of {steps} steps, which were skipped. Start a new run with a lower rate: train.lr, "
+                "search.lr, search.architecture_lr or perturbation.lr. If the search had finished, "
+                "architecture=OLD_FOLDER keeps it."
+            )
+        return skipped
+
+    def state_dict(self) -> dict[str, Tensor]:
+        return {"counts": self._counts}
+
+    def load_state_dict(self, state: dict[str, Tensor]) -> None:
+        self._counts = state["counts"]
+
+
+def set_rate(optimizer: torch.optim.Optimizer, rate: float) -> None:
+    for group in optimizer.param_groups:
+        group["lr"] = rate
+
+
+def guarded_update(
+    optimizer: torch.optim.Optimizer,
+    variables: Vector,
+    loss: Tensor,
+    guard: StepGuard,
+    clip_norm: float | None = None,
+    step: Callable[[], object] | None = None,
+) -> None:
+    """Update `variables` from their `grad`, by the optimiser's own step or by `step`."""
+    norm = nn.utils.get_total_norm([v.grad for v in variables if v.grad is not None], foreach=True)
+    if clip_norm:
+        nn.utils.clip_grads_with_norm_(variables, clip_norm, norm, foreach=True)
+    non_finite = guard.screen(optimizer, loss, norm)
+    if optimizer.defaults.get("fused") or not non_finite:  # only the second test waits for the device
+        (step or optimizer.step)()

@@ -13,9 +13,8 @@ from oodnas.model.loss import Loss
 from oodnas.model.seq2seq import Mixture, Seq2Seq, Trainable
 from oodnas.storage.checkpoints import StateDict
 from oodnas.storage.metrics import Record
-from oodnas.training.optimizers import weight_optimizer, weight_rate
+from oodnas.training.optimizers import StepGuard, guarded_update, set_rate, weight_optimizer, weight_rate
 from oodnas.training.passes import Metrics, Vector, mean_over_micro_batches
-from oodnas.training.update import StepGuard, guarded_update, set_rate
 
 Model = TypeVar("Model", bound=Trainable)
 
