@@ -1,32 +1,31 @@
-"""The server, on the loopback: its API through LibreTranslate's own clients, its guards, and its page in a browser."""
+"""The server, on the loopback: its API through LibreTranslate's own clients, its guards, and its faults."""
 
 import asyncio
+import csv
 import json
 import shutil
 import socket
-import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from dataclasses import replace
+from contextlib import ExitStack
 from types import SimpleNamespace
+from urllib.parse import urlsplit
 
 import pytest
 import requests
-import uvicorn
 from deep_translator import LibreTranslator
 from libretranslatepy import LibreTranslateAPI
-from playwright.sync_api import expect, sync_playwright
 
 import oodnas
-from benchmarks.serving import serving
-from oodnas.documents.server import batching, files
-from oodnas.documents.server.app import create_app
+from benchmarks.serving import serving, upload_request
+from oodnas.documents.server import batching, files, guard
 from oodnas.documents.server.limits import MAX_BODY, MAX_CHARACTERS, MAX_FILE, Refusal
-from oodnas.documents.server.models import Models, Served
+from oodnas.documents.server.models import Models, Served, detect
+from oodnas.documents.server.suggestions import Suggestions
+from oodnas.errors import SettingsError
 from oodnas.translation.translator import Translation
+from tests.serving import KEY, LONG_FILE, running, shouting, suggested
 from tests.support import cli
 
-KEY = "a key for the tests"
 PAIR = {"source": "en", "target": "de"}
 
 
@@ -35,11 +34,11 @@ def without_a_proxy(monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
 
 
-def relabelled(trained, folder, src, tgt):
+def relabelled(trained, folder, src, tgt, **options):
     shutil.copytree(trained.model, folder)
     config = json.loads((folder / "config.json").read_text())
     (folder / "config.json").write_text(json.dumps(config | {"src": src, "tgt": tgt}))
-    return Served.load(str(folder), "cpu")
+    return Served.load(str(folder), "cpu", **options)
 
 
 @pytest.fixture(scope="module")
@@ -52,20 +51,6 @@ def models(trained, tmp_path_factory):
 def pairs(models, trained):
     sources = [source for source, _ in trained.read_test("in_domain")[0][:40]]
     return list(zip(sources, models[0].translator.translate(sources), strict=True))
-
-
-@contextmanager
-def running(models, key=None):
-    server = uvicorn.Server(uvicorn.Config(create_app(Models(models), key, {}), log_level="critical", ws="none"))
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        thread = threading.Thread(target=server.run, args=([listener],))
-        thread.start()
-        try:
-            yield f"http://127.0.0.1:{listener.getsockname()[1]}/"
-        finally:
-            server.should_exit = True
-            thread.join()
 
 
 @pytest.fixture(scope="module")
@@ -146,6 +131,8 @@ def test_every_interface_tells_of_the_passages_that_stay(url, trained, tmp_path,
         ("translate", {"data": (bytes(2**16) for _ in range(9))}, "is over 524,288 bytes"),
         ("translate_file", {"data": PAIR, "files": {"file": ("a.json", "{}")}}, "a.json has nothing to translate"),
         ("translate_file", {"data": PAIR}, "multipart/form-data"),
+        ("translate_file", {"data": PAIR, "files": {"file": ("a.txt", "WEBVTT")}}, "Change its suffix to match."),
+        ("translate_file", {"data": PAIR, "files": {"file": ("a.txt", b"caf\xe9s")}}, "Save it as UTF-8."),
         ("translate_file", {"data": PAIR, "files": {"file": ("a.csv", "a,b")}}, "a.csv is a table"),
         ("translate_file", {"data": PAIR, "files": {"file": ("a.json", "{")}}, "a.json is not valid JSON"),
         ("translate_file", {"data": PAIR, "files": {"file": ("a.txt", bytes(MAX_FILE + 1))}}, "a.txt is over"),
@@ -157,6 +144,7 @@ def test_a_bad_request_is_refused_with_its_cause(url, path, options, message):
     status, answer = post(url, path, **options)
     assert status == 400
     assert message in answer["error"]
+    assert " --" not in answer["error"]
 
 
 @pytest.mark.parametrize(
@@ -177,19 +165,150 @@ def test_another_sites_page_cannot_drive_it(url, headers, status):
 
 def test_a_key_is_needed_for_all_that_uses_the_models(models, pairs):
     with running(models, KEY) as url:
-        for path in ("translate", "translate_file", "detect", "models"):
+        for path in ("translate", "translate_file", "detect", "suggest", "models", "sentences", "progress"):
             assert [post(url, path, data=PAIR | {"q": "a", "api_key": key})[0] for key in (None, "wröng")] == [403] * 2
         assert LibreTranslateAPI(url, KEY).translate(pairs[0][0], "en", "de") == pairs[0][1]
 
 
-def test_the_command_listens_on_the_loopback_and_wants_a_key_elsewhere(trained, capsys, monkeypatch):
+def test_with_the_key_any_site_is_served():
+    foreign = {"Origin": "moz-extension://abc", "Sec-Fetch-Site": "cross-site"}
+    with running([shouting()], KEY) as url:
+        asking = {"Access-Control-Request-Method": "POST", "Access-Control-Request-Headers": "content-type"}
+        first = requests.options(url + "translate", headers=foreign | asking, timeout=60)
+        second = requests.post(url + "translate", json=PAIR | {"q": "a", "api_key": KEY}, headers=foreign, timeout=60)
+        assert post(url, json=PAIR | {"q": "a"}, headers=foreign)[0] == 403
+    assert [(one.status_code, one.headers["Access-Control-Allow-Origin"]) for one in (first, second)] == [
+        (200, "*")
+    ] * 2
+
+
+def test_the_command_listens_on_the_loopback_and_wants_a_key_elsewhere(trained, capsys, monkeypatch, tmp_path):
     monkeypatch.delenv("OODNAS_API_KEY", raising=False)
     assert cli("serve", trained.path / "absent", "--host", "0.0.0.0") == 1
     assert "needs an API key" in capsys.readouterr().err
-    with serving(trained.path) as (port, process):
+    (terms := tmp_path / "terms.tsv").write_text("kika\tZebra\n")
+    with serving(trained.path, "--beam", 1, "--glossary", terms, "--suggestions", tmp_path / "a.tsv") as (
+        port,
+        process,
+    ):
         assert [one.laddr.ip for one in process.net_connections() if one.status == "LISTEN"] == ["127.0.0.1"]
-        (about,) = post(f"http://127.0.0.1:{port}/", "models")[1]["models"]
+        described = post(url := f"http://127.0.0.1:{port}/", "models")[1]
+        (about,) = described["models"]
+        pair = {side: about[side]["code"] for side in PAIR}
+        assert "Zebra" in post(url, json=pair | {"q": "kika"})[1]["translatedText"]
     assert about["tests"][0]["chrf"] == trained.read_results()["tests"]["in_domain"]["chrf"]
+    assert (about["alternatives"], described["suggestions"]) == (0, True)
+
+
+def test_each_model_takes_its_own_columns_of_the_glossary(trained, tmp_path):
+    (terms := tmp_path / "terms.tsv").write_text("en\tde\tfr\nkika\tHund\tChien\n")
+    models = [relabelled(trained, tmp_path / tgt, "en", tgt, glossary=terms) for tgt in ("de", "fr")]
+    assert [model.glossary.terms for model in Models(models).models] == [{"kika": "Hund"}, {"kika": "Chien"}]
+    terms.write_text("kika\tHund\n")
+    with pytest.raises(SettingsError, match="language codes"):
+        Models([Served.load(str(tmp_path / tgt), "cpu", glossary=terms) for tgt in ("de", "fr")])
+
+
+def test_detection_ranks_every_served_language(url):
+    german = ["Der Hund läuft über die Wiese.", "Wo ist meine Bestellung?"]
+    for q in (german[0], german):
+        first, *others = post(url, "detect", json={"q": q})[1]
+        assert (first["language"], first["confidence"] > 90, len(others)) == ("de", True, 2)
+    assert post(url, "detect", json={"q": "El perro corre por la playa con su dueño."})[1][0]["confidence"] < 5
+    assert detect(german[0], ["en", "bar"])[0] == {"language": "bar", "confidence": 0}  # the detector lacks Bavarian
+    assert detect("Where is my order?", ["bar", "en"])[0]["language"] == "en"
+
+
+def test_the_rest_of_libretranslates_protocol(url, pairs):
+    fields = [*PAIR.items(), ("format", ""), ("api_key", ""), *(("q", source) for source, _ in pairs[:2])]
+    for options in ({"data": fields}, {"files": [(key, (None, value)) for key, value in fields]}):
+        assert post(url, **options)[1]["translatedText"] == [translation for _, translation in pairs[:2]]
+    settings = requests.get(url + "frontend/settings", timeout=60).json()
+    assert (settings["charLimit"], settings["keyRequired"], settings["suggestions"]) == (MAX_CHARACTERS, False, False)
+    assert settings["language"]["target"] == {"code": "de", "name": "German"}
+    assert post(url, "suggest", data=PAIR | {"q": "a", "s": "b"})[0] == 403
+
+
+@pytest.mark.parametrize("suffix", [".jsonl", ".tsv", ".csv"])
+def test_suggestions_are_a_corpus_whatever_people_type(suffix, tmp_path):
+    typed = ['"Yes," she said; "no', "=SUM(A1)", "a\tb\u2028c\0", "de", "-1", "source", "x ||| y \\"]
+    kept = [*typed[:2], "a b c", *typed[3:]]
+    path = tmp_path / f"corrections{suffix}"
+    with running([shouting(), shouting("en", "fr")], suggestions=Suggestions(path)) as url:
+        for count, text in enumerate(typed, 1):
+            assert post(url, "suggest", json=PAIR | {"q": text, "s": f"{text}!"}) == (200, {"success": True})
+            assert suggested(path, "en", "de") == [(one, f"{one}!") for one in kept[:count]]
+        path.write_bytes(path.read_bytes().rstrip())  # as some editors save it
+        for q, s in (("One.\r\n\r\nTwo.", "Un.\nDeux."), ("A dog\nruns.", "Un chien court.")):
+            post(url, "suggest", json={"source": "eng", "target": "fr", "q": q, "s": s})
+        assert post(url, "suggest", json=PAIR | {"q": "a", "s": " \n"})[0] == 400
+    assert suggested(path, "en", "fr") == [("One.", "Un."), ("Two.", "Deux."), ("A dog runs.", "Un chien court.")]
+    assert len(suggested(path, "en", "de")) == len(typed)
+    if suffix != ".jsonl":
+        rows = csv.reader(path.read_text().splitlines(), delimiter="," if suffix == ".csv" else "\t")
+        assert [cell for row in rows for cell in row if cell[0] in "=+-@"] == []
+
+
+def test_suggestions_never_go_into_another_file(tmp_path):
+    (path := tmp_path / "corpus.tsv").write_text("A dog.\tEin Hund.\n")
+    for other, message in ((path, "holds other text"), (tmp_path / "a.xlsx", "one of the suffixes")):
+        with pytest.raises(SettingsError, match=message):
+            Suggestions(other)
+    assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "A dog.\tEin Hund.\n")
+
+
+def connected(url, sent):
+    client = socket.create_connection(("127.0.0.1", urlsplit(url).port), timeout=60)
+    client.sendall(sent)
+    return client
+
+
+def test_stalled_uploads_block_nobody_and_are_given_up(monkeypatch):
+    stalled, upload = upload_request(PAIR, LONG_FILE)[:-100], {"file": ("a.txt", "A dog.")}
+    with running([shouting()], KEY) as url, ExitStack() as clients:
+        for _ in range(3):
+            clients.enter_context(connected(url, stalled))
+        assert post(url, "translate_file", data=PAIR | {"api_key": KEY}, files=upload)[0] == 200
+        monkeypatch.setattr(guard, "STALLED_SECONDS", 0.05)
+        assert clients.enter_context(connected(url, stalled)).recv(12) == b"HTTP/1.1 408"
+
+
+def test_uploads_hold_bounded_memory(url, monkeypatch):
+    monkeypatch.setattr(guard, "MAX_HELD", 2 * MAX_BODY)
+    for size, status in ((3 * MAX_BODY, 429), (MAX_BODY + 1, 400), (MAX_BODY + 1, 400)):
+        assert post(url, "translate_file", data=PAIR, files={"file": ("a.csv", bytes(size))})[0] == status
+
+
+def test_work_stops_when_its_client_leaves():
+    with running([model := shouting()]) as url:
+        model.translator.hold()
+        with connected(url, upload_request(PAIR | {"job": "a"}, LONG_FILE)):
+            model.translator.batches.get(timeout=60)
+            with connected(url, upload_request(PAIR | {"job": "b"}, LONG_FILE)):
+                while post(url, "progress", data={"job": "b"})[1] is None:
+                    pass
+                assert post(url, "translate_file", data=PAIR, files={"file": ("a.txt", "Busy.")})[0] == 429
+        for _ in range(2):  # by the second answer, the server has seen both leave
+            left = [post(url, "progress", data={"job": job})[1] for job in "ab"]
+        assert left == [None, None]
+        model.translator.turns.release(9)
+        assert post(url, "translate_file", data=PAIR, files={"file": ("a.txt", "Mine.")})[0] == 200
+    assert list(model.translator.batches.queue) == [(["Mine."], 1)]
+
+
+@pytest.mark.parametrize(
+    ("name", "translated"),
+    [
+        ("film.en.srt", "film.de.srt"),
+        ("film.eng.srt", "film.de.srt"),
+        ("film.v2.srt", "film.v2.de.srt"),
+        ("en.json", "de.json"),
+        ("English.docx", "English.de.docx"),
+        ("app.pot", "app.de.po"),
+    ],
+)
+def test_a_files_name_states_its_new_language(name, translated):
+    assert files.translated_name(name, "en", "de") == translated
 
 
 def test_concurrent_clients_each_get_their_own_answer(url, pairs):
@@ -201,13 +320,13 @@ def test_concurrent_clients_each_get_their_own_answer(url, pairs):
 def test_waiting_requests_share_a_batch_a_full_queue_refuses_and_a_fault_stays_with_its_request(monkeypatch):
     batches = []
 
-    def translate_n_best(texts, count):
+    def translate(texts, count):
         batches.append(texts)
         return [[Translation(str(1 / int(text)), 0)] for text in texts]
 
     async def four_requests():
-        batcher, translator = batching.Batcher({}), SimpleNamespace(translate_n_best=translate_n_best)
-        asking = [asyncio.create_task(batcher.translate(translator, [text])) for text in "1025"]
+        batcher, model = batching.Batcher(), SimpleNamespace(translate=translate)
+        asking = [asyncio.create_task(batcher.translate(model, [text])) for text in "1025"]
         worker = asyncio.create_task(batcher.work())
         answers = await asyncio.gather(*asking, return_exceptions=True)
         worker.cancel()
@@ -223,78 +342,7 @@ def test_waiting_requests_share_a_batch_a_full_queue_refuses_and_a_fault_stays_w
 def test_old_downloads_give_way(monkeypatch):
     monkeypatch.setattr(files, "KEPT_BYTES", 30_000)
     downloads = files.Downloads()
-    first, *others = (downloads.add("a.pot", "de", bytes(10_000)) for _ in range(3))
+    first, *others = (downloads.add("a.de.po", bytes(10_000)) for _ in range(3))
     assert [downloads.get(token).name for token in others] == ["a.de.po"] * 2
     with pytest.raises(Refusal, match="no longer kept"):
         downloads.get(first)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("Chromium is not installed; make browser installs it")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=["--no-proxy-server"])
-
-
-@pytest.fixture
-def page(browser):
-    with browser.new_context(
-        viewport={"width": 360, "height": 700}, permissions=["clipboard-read", "clipboard-write"]
-    ) as context:
-        page, errors = context.new_page(), []
-        page.on("pageerror", errors.append)
-        yield page
-    assert errors == []
-
-
-def test_the_page_works_by_keyboard_on_a_phone_and_loads_nothing_from_elsewhere(page, url, pairs, trained):
-    addresses = []
-    page.on("request", lambda request: addresses.append(request.url))
-    page.goto(url)
-    expect(page.get_by_label("English", exact=True)).to_be_focused()
-    page.keyboard.type(pairs[0][0])
-    expect(page.locator("#target")).to_have_text(pairs[0][1])
-    for key in ("Tab", "Tab", "Enter"):
-        page.keyboard.press(key)
-    expect(page.locator("#copied")).to_have_text("Copied")
-    assert page.evaluate("navigator.clipboard.readText()") == pairs[0][1]
-    alternative = page.locator("#alternatives button").first.text_content()
-    for key in ("Tab", "Enter"):
-        page.keyboard.press(key)
-    expect(page.locator("#target")).to_have_text(alternative)
-    expect(page.locator("#tests")).to_contain_text(f"{trained.read_results()['tests']['abroad']['chrf']:.1f}")
-    expect(page.locator("#data")).to_contain_text("pairs from generated text")
-    assert page.evaluate("document.documentElement.scrollWidth") <= 360
-    assert {address.startswith(url) for address in addresses} == {True}
-
-
-def test_users_text_stays_text_and_takes_its_own_direction(page, models):
-    markup = '<img src=x onerror="document.title=1">'
-    with running([replace(models[0], about=models[0].about | {"data": markup, "failures": [markup]})], KEY) as url:
-        page.goto(url)
-        page.get_by_label("API key").fill(KEY)
-        page.keyboard.press("Enter")
-        for text, direction in ((markup, "ltr"), ("مرحبا بالعالم", "rtl")):
-            page.locator("#source").fill(text)
-            expect(page.locator("#target")).to_have_text(text)
-            expect(page.locator("#target")).to_have_css("direction", direction)
-        page.locator("#file").set_input_files({"name": f"{markup}.csv", "mimeType": "text/csv", "buffer": b"a"})
-        expect(page.locator("#file-status")).to_contain_text("is a table")
-        titled = f"---\ntitle: {markup}\n---\nA dog.".encode()
-        page.locator("#file").set_input_files({"name": "a.md", "mimeType": "text/markdown", "buffer": titled})
-        expect(page.locator("#file-status")).to_contain_text('Passages left untranslated: 1 (line 2: "<img')
-        assert (page.locator("img").count(), page.title()) == (0, "Translator")
-        page.close()
-
-
-def test_a_dropped_file_comes_back(page, url, pairs):
-    page.goto(url)
-    expect(page.locator("#source")).to_be_visible()
-    script = "text => { const d = new DataTransfer(); d.items.add(new File([text], 'page.md')); return d; }"
-    with page.expect_download() as download:
-        page.dispatch_event("body", "drop", {"dataTransfer": page.evaluate_handle(script, f"# {pairs[0][0]}\n")})
-    assert (download.value.suggested_filename, download.value.path().read_text()) == (
-        "page.de.md",
-        f"# {pairs[0][1]}\n",
-    )

@@ -172,6 +172,8 @@ def _parser() -> argparse.ArgumentParser:
     serve.add_argument("--port", type=int, default=5000, help="default: 5000; 0 takes any free port")
     serve.add_argument("--api-key", metavar="KEY", help="the key that clients must send (default: $OODNAS_API_KEY)")
     serve.add_argument("--beam", type=_count_up_to(MAX_BEAM), metavar="N", help="beam size (default: the model's)")
+    serve.add_argument("--glossary", metavar="TSV", help="terms that must be translated one way, as for translate")
+    serve.add_argument("--suggestions", metavar="FILE", help="collect corrections in this .jsonl, .tsv or .csv corpus")
     serve.add_argument("--device", default="auto", help="auto (the default), cpu, cuda or cuda:N")
 
     evaluate = commands.add_parser("evaluate", parents=[decoding, tabular], help="score a model on parallel text")

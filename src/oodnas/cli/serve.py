@@ -5,11 +5,12 @@ import socket
 from argparse import Namespace
 from importlib.util import find_spec
 from multiprocessing.pool import ThreadPool
+from pathlib import Path
 
 from oodnas.errors import SettingsError
 from oodnas.progress import log
 
-_PACKAGES = ("fastapi", "uvicorn", "python_multipart", "py3langid")
+_PACKAGES = ("starlette", "uvicorn", "python_multipart", "py3langid")
 _SHORTEST_KEY = 8
 _LONGEST_HEAD = 2**18  # bytes; some clients send their text in the query
 
@@ -23,6 +24,7 @@ def main(flags: Namespace) -> None:
     from oodnas.documents.server.guard import is_loopback
     from oodnas.documents.server.limits import MAX_CONNECTIONS
     from oodnas.documents.server.models import Models, Served
+    from oodnas.documents.server.suggestions import Suggestions
 
     key = flags.api_key or os.environ.get("OODNAS_API_KEY")
     if not is_loopback(flags.host) and len(key or "") < _SHORTEST_KEY:
@@ -30,12 +32,12 @@ def main(flags: Namespace) -> None:
             f"--host {flags.host} lets other machines in, so it needs an API key of at least {_SHORTEST_KEY} "
             "characters. Set OODNAS_API_KEY, or add --api-key KEY."
         )
+    suggestions = None if flags.suggestions is None else Suggestions(Path(flags.suggestions).expanduser())
+    options = (flags.device, flags.src, flags.tgt, flags.beam, flags.glossary)
     # Loading starts OpenMP threads that last as long as their caller. Left idle, they would halve the server's speed.
     with ThreadPool(1) as loader:
-        models = Models(
-            [loader.apply(Served.load, (name, flags.device, flags.src, flags.tgt)) for name in flags.models]
-        )
-    app = create_app(models, key, {"beam": flags.beam})
+        models = Models([loader.apply(Served.load, (name, *options)) for name in flags.models])
+    app = create_app(models, key, suggestions)
     with _listening(flags.host, flags.port) as listener:
         host, port = listener.getsockname()[:2]
         log.info("Serving at http://%s:%d/ until Ctrl-C", f"[{host}]" if ":" in host else host, port)

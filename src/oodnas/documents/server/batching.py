@@ -1,14 +1,14 @@
 """Translating the texts of concurrent requests together, on one thread."""
 
 import asyncio
-from collections import deque
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 
 from oodnas.documents.server.limits import MAX_WAITING_CHARACTERS, MAX_WAITING_TEXTS, Refusal
-from oodnas.translation.translator import BaseTranslator, Options, Translation
+from oodnas.documents.server.models import Served
+from oodnas.translation.translator import Translation
 
 _BATCH_CHARACTERS = 8000  # about the most that a waiting request has to wait for
 _GATHERING_SECONDS = 0.05  # the longest wait for the last batch's clients to come back
@@ -17,7 +17,7 @@ _LULL_SECONDS = 0.008  # without a new request, after which the others are not w
 
 @dataclass(eq=False)
 class _Job:
-    translator: BaseTranslator
+    model: Served
     count: int  # of translations for each text
     texts: list[str]
     characters: int
@@ -27,40 +27,42 @@ class _Job:
 class Batcher:
     """Use it from the event loop only. `work` must be running as a task."""
 
-    def __init__(self, options: Options) -> None:
-        self.options = options
-        self._waiting: deque[_Job] = deque()
+    def __init__(self) -> None:
+        self._waiting: list[_Job] = []
         self._arrival = asyncio.Event()
 
-    async def translate(self, translator: BaseTranslator, texts: list[str], count: int = 1) -> list[list[Translation]]:
+    async def translate(self, model: Served, texts: list[str], count: int = 1) -> list[list[Translation]]:
         """Refuse at once if the queue is full."""
         waiting_texts = len(texts) + sum(len(job.texts) for job in self._waiting)
         characters = sum(map(len, texts)) + sum(job.characters for job in self._waiting)
         if waiting_texts > MAX_WAITING_TEXTS or characters > MAX_WAITING_CHARACTERS:
             raise Refusal("The server is busy. Try again in a moment.", 429)
-        return await self._queued(translator, texts, count)
+        return await self._queued(model, texts, count)
 
-    async def translate_in_turns(self, translator: BaseTranslator, texts: list[str]) -> list[str]:
+    async def translate_in_turns(
+        self, model: Served, texts: list[str], on_progress: Callable[[float], None]
+    ) -> list[Translation]:
         """Translate a document's texts a batch at a time, so that other requests get their turns in between."""
-        translations: list[str] = []
+        translations: list[Translation] = []
         while (start := len(translations)) < len(texts):
+            on_progress(start / len(texts))
             end, characters = start, 0
             while end < len(texts) and characters < _BATCH_CHARACTERS:
                 end, characters = end + 1, characters + len(texts[end]) + 20  # a short text has its cost too
-            translations += [best[0].text for best in await self._queued(translator, texts[start:end], 1)]
+            translations += [best[0] for best in await self._queued(model, texts[start:end], 1)]
         return translations
 
     async def work(self) -> None:
-        loop, expected = asyncio.get_running_loop(), 1
+        expected = 1
         with ThreadPoolExecutor(1) as thread:
             while True:
                 await self._gather(expected)
-                jobs = self._next_batch()
-                await self._answer(jobs, partial(loop.run_in_executor, thread))
+                if jobs := self._next_batch():
+                    await self._answer(jobs, thread)
                 expected = len(jobs) + len(self._waiting)
 
-    async def _queued(self, translator: BaseTranslator, texts: list[str], count: int) -> list[list[Translation]]:
-        job = _Job(translator, count, texts, sum(map(len, texts)), asyncio.get_running_loop().create_future())
+    async def _queued(self, model: Served, texts: list[str], count: int) -> list[list[Translation]]:
+        job = _Job(model, count, texts, sum(map(len, texts)), asyncio.get_running_loop().create_future())
         self._waiting.append(job)
         self._arrival.set()
         return await job.answer
@@ -77,24 +79,23 @@ class Batcher:
                 await asyncio.wait_for(self._arrival.wait(), _LULL_SECONDS)
 
     def _next_batch(self) -> list[_Job]:
-        """Take the oldest job, and those after it that can share its batch."""
-        first, jobs, characters = self._waiting[0], [], 0
-        for job in self._waiting:
-            if job.translator is first.translator and job.count == first.count and characters < _BATCH_CHARACTERS:
+        """Take the oldest job whose client still waits, and those after it that can share its batch."""
+        wanted, jobs, characters = [job for job in self._waiting if not job.answer.cancelled()], [], 0
+        for job in wanted:
+            if job.model is wanted[0].model and job.count == wanted[0].count and characters < _BATCH_CHARACTERS:
                 jobs.append(job)
                 characters += job.characters
-        for job in jobs:
-            self._waiting.remove(job)
+        self._waiting = [job for job in wanted if job not in jobs]
         return jobs
 
-    async def _answer(self, jobs: list[_Job], in_thread: "partial[asyncio.Future[list[list[Translation]]]]") -> None:
+    async def _answer(self, jobs: list[_Job], thread: ThreadPoolExecutor) -> None:
         texts = [text for job in jobs for text in job.texts]
         try:
-            found = await in_thread(partial(jobs[0].translator.translate_n_best, texts, jobs[0].count, **self.options))
+            found = await asyncio.wrap_future(thread.submit(jobs[0].model.translate, texts, jobs[0].count))
         except Exception as error:
             for job in jobs:  # one request's fault must not fail the others
                 if len(jobs) > 1:
-                    await self._answer([job], in_thread)
+                    await self._answer([job], thread)
                 elif not job.answer.done():
                     job.answer.set_exception(error)
             return

@@ -4,16 +4,25 @@ import asyncio
 import re
 import secrets
 import time
+from collections.abc import Callable
 from pathlib import Path, PurePath
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from oodnas.corpora.formats.streams import InputFile
+from oodnas.corpora.languages import same_language
 from oodnas.documents import FIRST_PLACES, TranslatedFile, choose_format, read_document, translate_document
 from oodnas.documents.server.batching import Batcher
 from oodnas.documents.server.limits import KEPT_BYTES, KEPT_SECONDS, MAX_CHARACTERS, MAX_FILE_CHARACTERS, Refusal
+from oodnas.documents.server.models import Served
 from oodnas.errors import OodnasError
-from oodnas.translation.translator import BaseTranslator
+
+# Whoever uploads a file has no command line. Each pattern finds advice about one, which the other text replaces.
+_ADVICE = {
+    r"(?<=is a PDF, ).*": "which cannot be translated. Paste its text, or open it in Word and save it as .docx.",
+    r"Add --format .*": "Change its suffix to match.",
+    r"(, or|\. Or,[^.]*) --(format|encoding)\b.*": ".",
+}
 
 
 class Download(NamedTuple):
@@ -24,42 +33,52 @@ class Download(NamedTuple):
 
 async def translate_file(
     batcher: Batcher,
-    translator: BaseTranslator,
+    model: Served,
     name: str,
     content: bytes,
-    format_name: str | None = None,
+    format_name: str,
     may_be_empty: bool = False,
+    on_progress: Callable[[float], None] = lambda share: None,
 ) -> TranslatedFile:
-    """Parsing and writing run on another thread, which hands the segments to the event loop's batcher."""
-    loop = asyncio.get_running_loop()
-
-    def translate(lines: list[str]) -> list[str]:
-        if sum(map(len, lines)) > MAX_FILE_CHARACTERS or max(map(len, lines), default=0) > MAX_CHARACTERS:
-            raise Refusal(
-                f"{name} has over {MAX_FILE_CHARACTERS:,} characters of text, or a paragraph of over "
-                f"{MAX_CHARACTERS:,}. Split it, or use oodnas translate."
+    """Parsing and writing run on other threads. An empty `format_name` leaves the format to the file's name."""
+    with TemporaryDirectory() as folder:
+        (path := Path(folder, "upload")).write_bytes(content)
+        try:
+            chosen = choose_format(name, content, format_name)
+            document = await asyncio.to_thread(read_document, InputFile(path), chosen, model.translator.languages)
+            lines = list(dict.fromkeys(segment.as_line() for segment in document.segments))
+            if sum(map(len, lines)) > MAX_FILE_CHARACTERS or max(map(len, lines), default=0) > MAX_CHARACTERS:
+                raise Refusal(
+                    f"{name} has over {MAX_FILE_CHARACTERS:,} characters of text, or a paragraph of over "
+                    f"{MAX_CHARACTERS:,}. Split it."
+                )
+            found = dict(zip(lines, await batcher.translate_in_turns(model, lines, on_progress), strict=True))
+            return await asyncio.to_thread(
+                translate_document, document, lambda lines: [found[line].text for line in lines], may_be_empty
             )
-        return asyncio.run_coroutine_threadsafe(batcher.translate_in_turns(translator, lines), loop).result()
+        except OodnasError as error:
+            raise Refusal(_for_an_upload(str(error).replace(str(path), name), name, content)) from error
 
-    def translated() -> TranslatedFile:
-        with TemporaryDirectory() as folder:
-            (path := Path(folder, "upload")).write_bytes(content)
-            try:
-                chosen = choose_format(name, content, format_name)
-                document = read_document(InputFile(path), chosen, translator.languages)
-                return translate_document(document, translate, may_be_empty)
-            except OodnasError as error:
-                raise Refusal(str(error).replace(str(path), name)) from error
 
-    return await asyncio.to_thread(translated)
+def _for_an_upload(message: str, name: str, content: bytes) -> str:
+    if re.search("is not valid UTF-8|holds a NUL", message) and b"\0" in content:
+        return f"{name} is a picture, or another file that is not UTF-8 text. Type or paste its words instead."
+    for pattern, advice in _ADVICE.items():
+        message = re.sub(pattern, advice, message)
+    return message
 
 
 def untranslated(file: TranslatedFile) -> dict[str, object]:
     return {"count": len(file.untranslated), "places": file.untranslated[:FIRST_PLACES]}
 
 
-def safe_name(name: str | None) -> str:
-    return re.sub(r"[\0-\x1f\x7f\ud800-\udfff]", "", re.split(r"[/\\]", name or "")[-1])[-100:] or "document.txt"
+def translated_name(name: str, source: str, target: str) -> str:
+    """`film.srt` and `film.en.srt` both become `film.de.srt`, and `en.json` becomes `de.json`."""
+    path = PurePath(name)
+    *parts, last = path.stem.split(".")
+    if not (same_language(last, source) if parts else last == source):
+        parts.append(last)
+    return ".".join([*parts, target]) + (".po" if path.suffix == ".pot" else path.suffix)
 
 
 class Downloads:
@@ -68,9 +87,8 @@ class Downloads:
     def __init__(self) -> None:
         self._files: dict[str, Download] = {}
 
-    def add(self, source_name: str, language: str, content: bytes) -> str:
-        source, token = PurePath(source_name), secrets.token_urlsafe(24)
-        name = f"{source.stem}.{language}{'.po' if source.suffix == '.pot' else source.suffix}"
+    def add(self, name: str, content: bytes) -> str:
+        token = secrets.token_urlsafe(24)
         self._files[token] = Download(name, content, time.monotonic())
         self.forget_old()
         return token

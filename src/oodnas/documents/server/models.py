@@ -5,31 +5,46 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
+from itertools import combinations, pairwise
 from typing import Any
 
 import yaml
 from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
 from oodnas.corpora.languages import language_name, same_language, standard_code
+from oodnas.corpora.text import Languages
 from oodnas.documents.server.limits import Refusal
 from oodnas.errors import SettingsError, StorageError
 from oodnas.storage.run_folder import RunFolder
 from oodnas.translation.loading import load_translator, locate, public_name
 from oodnas.translation.model_card import read_card
 from oodnas.translation.model_config import TUNED_FILE, transformers_type
-from oodnas.translation.translator import BaseTranslator
+from oodnas.translation.text.glossary import Glossary
+from oodnas.translation.text.sentences import SentenceSplitter
+from oodnas.translation.translator import BaseTranslator, Translation
 
 _SAMPLE = 2000  # characters by which a language is detected
+_ALTERNATIVES = 3  # that the page offers for a sentence
 
 
 @dataclass(frozen=True)
 class Served:
     translator: BaseTranslator
     about: dict[str, Any]
+    beam: int | None = None
+    glossary: Glossary | None = None
 
     @classmethod
-    def load(cls, name: str, device: str, src: str | None = None, tgt: str | None = None) -> "Served":
+    def load(
+        cls,
+        name: str,
+        device: str,
+        src: str | None = None,
+        tgt: str | None = None,
+        beam: int | None = None,
+        glossary: str | None = None,
+    ) -> "Served":
         """`src` and `tgt` are for a pretrained model. Its maker's card is not read, since it covers other languages."""
         folder = locate(name, with_weights=False)
         is_foreign = transformers_type(folder) and not (folder / TUNED_FILE).is_file()
@@ -44,57 +59,69 @@ class Served:
                     {"name": n} | {key: test.get(key) for key in keys} for n, test in results["tests"].items()
                 ]
         source, target = ({"code": _code(one), "name": language_name(one)} for one in translator.languages)
-        return cls(translator, about | {"source": source, "target": target})
+        about |= {"source": source, "target": target, "alternatives": 0 if beam == 1 else _ALTERNATIVES}
+        return cls(translator, about, beam, None if glossary is None else Glossary.read(glossary, translator.languages))
 
-    def translates(self, source: str, target: str) -> bool:
-        return all(map(same_language, (source, target), self.translator.languages))
+    @property
+    def codes(self) -> Languages:
+        return self.about["source"]["code"], self.about["target"]["code"]
+
+    def translate(self, texts: list[str], count: int) -> list[list[Translation]]:
+        return self.translator.translate_n_best(texts, count, beam=self.beam, glossary=self.glossary)
+
+    def sentences(self, text: str) -> list[str]:
+        """Cut the text into its sentences, each with the spaces after it."""
+        return [text[start:end] for start, end in pairwise([0, *self._splitter.sentence_ends(text)])]
+
+    @cached_property
+    def _splitter(self) -> SentenceSplitter:
+        return SentenceSplitter(self.translator.languages[0], self.translator.vocabulary.subwords)
 
 
 class Models:
     def __init__(self, models: Sequence[Served]) -> None:
+        for one, other in combinations(models, 2):
+            if one.codes == other.codes:
+                raise SettingsError(
+                    f"Two of the models translate {' to '.join(one.codes)}. Serve one, or use two ports."
+                )
+            terms = one.glossary.terms if one.glossary else {}
+            if any(terms.values()) and other.glossary and terms == other.glossary.terms:
+                raise SettingsError("With several models, head the glossary's columns with their language codes.")
         self.models = models
-        pairs = [(one.about["source"]["code"], one.about["target"]["code"]) for one in models]
-        for source, target in (pair for pair in pairs if pairs.count(pair) > 1):
-            raise SettingsError(f"Two of the models translate {source} to {target}. Serve one, or use two ports.")
-        self._pairs = ", ".join(f"{source} to {target}" for source, target in pairs)
+        self.names = {one.about[key]["code"]: one.about[key]["name"] for one in models for key in ("source", "target")}
+        self._pairs = ", ".join(" to ".join(one.codes) for one in models)
 
     def languages(self) -> list[dict[str, Any]]:
-        names = {
-            one.about[side]["code"]: one.about[side]["name"] for one in self.models for side in ("source", "target")
-        }
-        pairs = [(one.about["source"]["code"], one.about["target"]["code"]) for one in self.models]
         return [
-            {"code": code, "name": name, "targets": [t for s, t in pairs if s == code]} for code, name in names.items()
+            {"code": code, "name": name, "targets": [one.codes[1] for one in self.models if one.codes[0] == code]}
+            for code, name in self.names.items()
         ]
 
     def find(self, source: str, target: str, text: str = "") -> Served:
         """`text` is for `source=auto`, where several models have that target."""
-        is_auto = source == "auto"
-        found = [
-            one for one in self.models if one.translates(one.translator.languages[0] if is_auto else source, target)
-        ]
-        if not found:
-            raise Refusal(f"No model translates {source[:20]} to {target[:20]}. This server has {self._pairs}.")
-        if is_auto and len(found) > 1:
-            likeliest = self.detect(text, found)[0]
+        found = [one for one in self.models if same_language(target, one.codes[1])]
+        if source != "auto":
+            found = [one for one in found if same_language(source, one.codes[0])]
+        elif len(found) > 1:
+            likeliest = detect(text, [one.codes[0] for one in found])[0]
             if not likeliest["confidence"]:
                 raise Refusal(f"The text's language cannot be told. Name the source; this server has {self._pairs}.")
             return self.find(likeliest["language"], target)
-        return min(
-            found, key=lambda one: (one.about["source"]["code"], one.about["target"]["code"]) != (source, target)
-        )
+        if not found:
+            raise Refusal(f"No model translates {source[:20]} to {target[:20]}. This server has {self._pairs}.")
+        return min(found, key=lambda one: one.codes != (source, target))
 
-    def detect(self, text: str, among: Sequence[Served] = ()) -> list[dict[str, Any]]:
-        """Rank the models' source languages, with a confidence from 0 to 100. It is 0 where the detector lacks one."""
-        odds = dict(_detector().rank(text[:_SAMPLE])) if any(map(str.isalpha, text)) else {}
-        codes = dict.fromkeys(one.about["source"]["code"] for one in among or self.models)
-        found = {code: float(odds.get(standard_code(code), 0)) for code in codes}
-        is_fair = all(standard_code(code) in odds for code in codes)
-        total = sum(found.values()) if len(codes) > 1 else 1
-        ranked = sorted(found, key=found.__getitem__, reverse=True)
-        return [
-            {"language": code, "confidence": round(100 * is_fair * found[code] / (total or 1), 1)} for code in ranked
-        ]
+
+def detect(text: str, codes: Sequence[str]) -> list[dict[str, Any]]:
+    """Rank these languages, each with its probability in percent among all that the detector knows.
+
+    One that it does not know has a confidence of 0, and is ranked by the probability that the others leave.
+    """
+    odds = dict(_detector().rank(text[:_SAMPLE])) if any(map(str.isalpha, text)) else {}
+    known = {code: float(odds[standard_code(code)]) for code in codes if standard_code(code) in odds}
+    ranked = sorted(codes, key=lambda code: -known.get(code, 1 - sum(known.values())))
+    return [{"language": code, "confidence": round(100 * known.get(code, 0), 1)} for code in ranked]
 
 
 @cache
