@@ -12,25 +12,27 @@ from contextlib import ExitStack
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).resolve().parents[1]))
+IS_RELEASE = "OODNAS_BENCHMARK_RELEASE" in os.environ
 
 
 def build(overrides: list[str], operations: list[str] | None, device_name: str):
     import torch
 
+    from oodnas.data.prepare import prepare
     from oodnas.model import architecture
-    from oodnas.model.devices import tune_allocator
     from oodnas.model.space import SearchSpace
-    from oodnas.search import blueprints
     from oodnas.search.stages import plan_stages
 
-    if os.environ.get("OODNAS_BENCHMARK_RELEASE"):  # its modules have other names
+    if IS_RELEASE:  # its modules have other names
         from oodnas.composition import compose_settings
-        from oodnas.data.prepare import prepare
+        from oodnas.devices import tune_allocator
+        from oodnas.phases import blueprints
         from oodnas.pipeline.settling import settle
     else:
         from oodnas.config.auto import settle
         from oodnas.config.request import compose_settings
-        from oodnas.data.prepare import prepare
+        from oodnas.model.devices import tune_allocator
+        from oodnas.search import blueprints
 
     device = torch.device(device_name)
     settings = settle(compose_settings(overrides), device, None)
@@ -74,8 +76,6 @@ def main() -> None:
         load_shim()
     import torch
 
-    from oodnas.model import devices
-
     with ExitStack() as stack:
         fake, on_gpu = None, task["device"] == "cuda"
         if task["device"] == "fake":
@@ -83,8 +83,10 @@ def main() -> None:
 
             fake = stack.enter_context(fake_device())
         settings, learner = build(task["overrides"], task["operations"], "cuda:0" if fake else task["device"])
-        if not fake and hasattr(devices, "running_on"):  # the release has none
-            stack.enter_context(devices.running_on(learner.model.device, settings.compute.tf32))
+        if not (fake or IS_RELEASE):
+            from oodnas.model.devices import running_on
+
+            stack.enter_context(running_on(learner.model.device, settings.compute.tf32))
         tokens = count_tokens(learner)
         for line in sys.stdin:
             tokens[:], launched, started = (0, 0), fake.launches.total() if fake else 0, time.perf_counter()
