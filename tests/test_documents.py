@@ -203,6 +203,14 @@ def test_a_link_that_is_its_own_label_keeps_its_target(translated):
     assert translated("a.md", "See [docs].\n\n[docs]: a.html\n") == "SEE [DOCS][docs].\n\n[docs]: a.html\n"
 
 
+def with_one_style(content):
+    """python-docx's own styles fill 800 KB, and reading them would take most of a test's time."""
+    styles = f'<w:styles {W}><w:style w:type="paragraph" w:default="1"/><w:style w:type="character" w:default="1"/>'
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        names = archive.namelist()
+        return zipped({name: f"{styles}</w:styles>" if "word/styles" in name else archive.read(name) for name in names})
+
+
 HOSTILE = ["<script>", "]]>", "&amp;", "[a](b)", "# ", "- ", "1. ", "-->", *"*_`\\|\"'@?x"]
 
 
@@ -211,7 +219,8 @@ HOSTILE = ["<script>", "]]>", "&amp;", "[a](b)", "# ", "- ", "1. ", "-->", *"*_`
 def test_whatever_the_model_writes_stays_text(tmp_path_factory, name, junk):
     path = tmp_path_factory.getbasetemp() / name
     if not path.exists():
-        path.write_bytes(written(name, SENTENCES[:1]))
+        content = written(name, SENTENCES[:1])
+        path.write_bytes(with_one_style(content) if name.endswith(".docx") else content)
     document = read_document(InputFile(path), format_of_file(InputFile(path)), ("en", "de"))
     found = reader(path)(translate_document(document, lambda lines: [f"{junk} z{line}" for line in lines]))
     assert found.structure == reader(path)(path.read_bytes()).structure

@@ -199,6 +199,30 @@ def test_a_formula_is_one_word_and_a_notes_number_follows_its_word(sent, name, c
     assert sent(name, content) == ["<Dogs> drink N."]
 
 
+@pytest.mark.parametrize(
+    ("written", "wanted"),
+    [
+        *((one, "N") for one in ("H<sub>2</sub>SO<sub>4</sub>", "CH<sub>3</sub>COOH", "Ca(OH)<sub>2</sub>")),
+        *((one, "N") for one in ("<i>V</i><sub>max</sub>", "1.5 m<sup>2</sup>", "<sup>14</sup>C")),
+        ("(dog)<sup>1</sup>", "(dog)^"),
+        ("<b>dog</b><sub>small</sub>", "<dog><small>"),
+        ("<b>A犬</b><sup>1</sup>", "<A犬>^"),
+        ("<font face=Symbol>o</font>Yes", "NYes"),
+    ],
+)
+def test_a_formula_reaches_over_all_its_scripts_and_over_no_word(sent, written, wanted):
+    assert sent("a.html", f"<p>See {written} here.") == [f"See {wanted} here."]
+
+
+def test_a_formula_that_leaves_its_formatting_is_counted(translated):
+    def moving(lines):
+        opening, formula, closing = (code[0] for code in CODE.finditer(lines[0]))
+        return [f"{formula} {opening}trinken{closing}"]
+
+    runs = run("Dogs do not ") + run("drink H", "<w:b/>") + run("2", LOWERED) + run("O", "<w:b/>")
+    assert translated("a.docx", word_file(f"<w:p>{runs}</w:p>"), moving).untranslated == ['"Dogs do not drink H2O"']
+
+
 def test_xliff_keeps_what_is_locked_marked_or_no_prose(translated, sent):
     parts = '<seg-source><mrk mtype="seg" mid="1">kept</mrk><mrk mtype="seg" mid="2">dog</mrk></seg-source>'
     locks = '<x:seg-defs><x:seg id="1" locked="true"/><x:seg id="2"/></x:seg-defs>'

@@ -131,12 +131,10 @@ class TranslatedFile(bytes):
 
     @property
     def warning(self) -> str | None:
-        if not self.untranslated:
-            return (
-                None if self.translated else "Nothing was translated: no prose is left that is not marked to be kept."
-            )
-        places = "; ".join(self.untranslated[:FIRST_PLACES]) + "; ..." * (len(self.untranslated) > FIRST_PLACES)
-        return f"Passages left untranslated: {len(self.untranslated)} ({places})"
+        if self.untranslated:
+            places = "; ".join(self.untranslated[:FIRST_PLACES]) + "; ..." * (len(self.untranslated) > FIRST_PLACES)
+            return f"Passages left untranslated: {len(self.untranslated)} ({places})"
+        return None if self.translated else "Nothing was translated: no prose is left that is not marked to be kept."
 
 
 def translate_document(document: Document, translate: Translate, may_be_empty: bool = False) -> TranslatedFile:

@@ -6,9 +6,8 @@ import regex
 from lxml import etree
 
 from oodnas.corpora.languages import standard_code
-from oodnas.documents.labels import is_stale
-from oodnas.documents.messages import Message, Resources
-from oodnas.documents.segments import Code, Content
+from oodnas.documents.messages import Message
+from oodnas.documents.segments import Code, Content, Document
 from oodnas.documents.xml import Element, content_of, fill, local_name, parse_xml, serialize
 from oodnas.translation.text.spans import Kind
 
@@ -23,7 +22,7 @@ _NO_STRING = regex.compile(
 _LOCALE = "{http://schemas.android.com/tools}locale"
 
 
-class AndroidStrings(Resources):
+class AndroidStrings(Document):
     def read(self) -> None:
         self._tree = parse_xml(self, self.content, "XML")
         if self._tree.getroot().tag != "resources":
@@ -43,13 +42,13 @@ class AndroidStrings(Resources):
                 fill(element, _escaped(translation))
                 if is_cdata and "]]>" not in element.text:
                     element.text = etree.CDATA(element.text)
-        if is_stale(self._tree.getroot().get(_LOCALE, ""), self.languages):
+        if self.is_stale(self._tree.getroot().get(_LOCALE, "")):
             self._tree.getroot().set(_LOCALE, standard_code(self.languages[1]))
         return serialize(self._tree)
 
     def _code_of(self, element: Element) -> Code | None:
         """`<xliff:g>` marks what must not be translated."""
-        if local_name(element) == "g" or self.is_kept(dict(element.attrib)):
+        if local_name(element) == "g" or self.keeps(element.attrib):
             self.keeps_text = True
             return Code(Kind.NOUN, element)
         return Code(Kind.BREAK, element) if element.tag == "br" else None

@@ -36,6 +36,7 @@ _DESCRIPTIONS = {  # the attributes that people read
     "textpath": ("string",),
     "hyperlink": ("tooltip",),
 }
+_WORDS_OF_A_CHART = "//text()[not(parent::*[local-name()='f' or local-name()='formatCode'])]"
 _RANGE_END = regex.compile(r"(bookmark|commentRange|perm|moveToRange)(Start|End)")
 _FIELD_OF_PROSE = regex.compile(r"\s*(?:HYPERLINK|FORMTEXT|REF(?!.*\\[nrw]))\b")  # those switches give a number
 _NO_LOOK = ("lang", "noProof")  # Word splits runs by these, though they look alike
@@ -94,9 +95,7 @@ class Docx(Document):
             raise DataError(f"{self.file} holds text that Word has yet to import. Open it in Word, and save it again.")
         others = {found: part for one, part in self._parts.items() if (found := _OTHER_PARTS.fullmatch(one.filename))}
         roots = {found[0]: parse_xml(self, part, "as a Word document").getroot() for found, part in others.items()}
-        self._styles = Styles(
-            roots | {one.filename: tree.getroot() for one, tree in self._trees.items()}, self.languages
-        )
+        self._styles = Styles(roots | {one.filename: tree.getroot() for one, tree in self._trees.items()}, self)
         self._paragraphs: list[tuple[Element, Element | None, Segment]] = []
         self._descriptions: list[tuple[Element, str, Segment]] = []
         for tree in self._trees.values():
@@ -109,14 +108,11 @@ class Docx(Document):
                     self._paragraphs.append((paragraph, properties, self.segment(content)))
         for tree in self._trees.values() if self.segments else ():  # a file of scanned pages stays an error
             for element in tree.iter(*(f"{{*}}{name}" for name in _DESCRIPTIONS)):
-                own = (
-                    key for key in element.attrib if etree.QName(key).localname in _DESCRIPTIONS[local_name(element)]
-                )
-                self._descriptions += [(element, key, self.segment([element.get(key)])) for key in own]
+                names = _DESCRIPTIONS[local_name(element)]
+                keys = (key for key in element.attrib if etree.QName(key).localname in names)
+                self._descriptions += [(element, key, self.segment([element.get(key)])) for key in keys]
         for drawing in (roots[found[0]] for found in others if found["drawing"]):
-            self.leave(
-                " ".join(drawing.xpath("//text()[not(parent::*[local-name()='f' or local-name()='formatCode'])]"))
-            )
+            self.leave(" ".join(drawing.xpath(_WORDS_OF_A_CHART)))
 
     def render(self) -> bytes:
         for element, key, segment in self._descriptions:

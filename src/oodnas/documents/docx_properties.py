@@ -8,9 +8,8 @@ import regex
 from lxml import etree
 
 from oodnas.corpora.languages import usual_script
-from oodnas.corpora.text import Languages
 from oodnas.documents.html_tags import SYMBOL_FONT
-from oodnas.documents.labels import direction, is_foreign, language_tag
+from oodnas.documents.segments import Document
 from oodnas.documents.xml import Element, local_name
 
 _CODE_STYLE = regex.compile(r"(?i)(?:source|html|inline)? ?(?:code|verbatim|preformatted) ?(?:block|char)?|macro ?text")
@@ -35,9 +34,10 @@ def value(element: Element | None, attribute: str = "val") -> str:
 
 
 class Styles:
-    def __init__(self, parts: Mapping[str, Element], languages: Languages) -> None:
+    def __init__(self, parts: Mapping[str, Element], document: Document) -> None:
         """`parts` holds the root of each part, by its name in the archive."""
-        self.source, self.target = languages
+        self.document, (self.source, self.target) = document, document.languages
+        self._is_rtl, self._changes_direction = document.directions[1] == "rtl", len(set(document.directions)) > 1
         styles, fonts = (parts.get(f"word/{name}.xml", etree.Element("none")) for name in ("styles", "fontTable"))
         self._styles = {value(style, "styleId"): style for style in styles.iterfind("{*}style")}
         self._symbol_fonts = {value(font, "name") for font in fonts if value(font.find("{*}charset")) == "02"}
@@ -76,7 +76,7 @@ class Styles:
             return "hidden"
         label = value(own[0].find("{*}lang")) if own else ""
         is_labelled = label not in self._defaults and usual_script(self.source) in ("Latn", "Cyrl", "Grek")
-        return "foreign" if is_labelled and is_foreign(label, self.source) else ""
+        return "foreign" if is_labelled and self.document.is_foreign(label) else ""
 
     def _chain(self, name: str) -> Iterator[Element]:
         for _ in range(_LONGEST_CHAIN):
@@ -86,18 +86,18 @@ class Styles:
 
     def label_run(self, properties: Element) -> None:
         """Give translated text its language and direction."""
-        is_rtl, label = direction(self.target) == "rtl", _child(properties, "lang")
+        label = _child(properties, "lang")
         is_east_asian = usual_script(self.target) in ("Hans", "Hant", "Jpan", "Kore")
-        for attribute in ("val", *["bidi"] * is_rtl, *["eastAsia"] * is_east_asian):
-            label.set(tag(label, attribute), language_tag(self.target))
+        for attribute in ("val", *["bidi"] * self._is_rtl, *["eastAsia"] * is_east_asian):
+            label.set(tag(label, attribute), self.document.label)
         self._set_direction(properties, "rtl")
-        for name in ("b", "i", "sz") if is_rtl else ():  # right-to-left text has its own bold, italics and size
+        for name in ("b", "i", "sz") if self._is_rtl else ():  # right-to-left text has its own bold, italics and size
             if (one := properties.find(f"{{*}}{name}")) is not None and properties.find(f"{{*}}{name}Cs") is None:
                 one.addnext(twin := deepcopy(one))
                 twin.tag += "Cs"
 
     def label_paragraph(self, paragraph: Element) -> None:
-        if direction(self.source) != direction(self.target) and paragraph.find("{*}pPr") is None:
+        if self._changes_direction and paragraph.find("{*}pPr") is None:
             paragraph.insert(0, paragraph.makeelement(tag(paragraph, "pPr")))
         for properties in paragraph.iterfind("{*}pPr"):
             self._set_direction(properties, "bidi")
@@ -105,10 +105,10 @@ class Styles:
             self.label_run(mark)
 
     def _set_direction(self, properties: Element, name: str) -> None:
-        if direction(self.source) != direction(self.target):
+        if self._changes_direction:
             switch = _child(properties, name)
             switch.attrib.clear()
-            switch.attrib.update({} if direction(self.target) == "rtl" else {tag(switch, "val"): "0"})
+            switch.attrib.update({} if self._is_rtl else {tag(switch, "val"): "0"})
 
 
 def _child(properties: Element, name: str) -> Element:

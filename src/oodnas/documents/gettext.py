@@ -10,17 +10,17 @@ import regex
 from oodnas.corpora.formats.gettext import Entry, PluralForms, header_fields, invalid_catalogue, parse_po
 from oodnas.corpora.formats.streams import InputFile
 from oodnas.corpora.languages import same_language, standard_code
-from oodnas.documents.format_strings import FormatString
-from oodnas.documents.messages import Message, Resources
+from oodnas.documents.messages import Message
+from oodnas.documents.segments import Document
 from oodnas.errors import DataError
 from oodnas.progress import log
-from oodnas.translation.text.placeholders import PLACEHOLDER
+from oodnas.translation.text.placeholders import PLACEHOLDER, FormatString
 
 _RARE_ESCAPE = re.compile(r'(?<!\\)(?:\\\\)*\\[^\\"ntrvbf]')  # which polib would read as other text
 _MAY_OMIT_THE_NUMBER = {"c", "objc", "php", "javascript", "perl", "sh", "kde", "csharp", "java", "python-brace"}
 
 
-class Catalogue(Resources):
+class Catalogue(Document):
     """Each message without a translation gets one, which is marked fuzzy. All other lines stay as they are."""
 
     def read(self) -> None:

@@ -8,18 +8,16 @@ import regex
 
 from oodnas.corpora.formats.lines import with_declared_encoding
 from oodnas.documents.html_tags import BLOCKS, INLINE, INLINE_VERBATIM, VOID, Token, Tokenizer, kind_of_tag, masked
-from oodnas.documents.labels import direction, is_foreign, language_tag
-from oodnas.documents.segments import Code, Content, Piece, TextDocument
+from oodnas.documents.segments import Code, Content, Piece, TextDocument, each_text, with_codes, with_wraps
 from oodnas.documents.verbatim import FORMULA, TEMPLATE, quoted_prose, template_code, with_escapes_kept
 from oodnas.documents.xml import role_of
-from oodnas.errors import DataError
-from oodnas.translation.text.spans import Kind
+from oodnas.translation.text.spans import Kind, spliced
 
+_IN_A_LINE = {*INLINE, *INLINE_VERBATIM, "br", "img", "wbr", "comment"}
 _TEXT_ATTRIBUTES = {"alt", "title", "placeholder", "label", "abbr"}
 _TEXT_ATTRIBUTES |= {f"aria-{name}" for name in ("label", "description", "placeholder", "roledescription", "valuetext")}
 _DESCRIBING_META = regex.compile(r"(?i)(?:og:|twitter:)?description|(?:og|twitter):(?:title|image:alt)|keywords")
 _ATTRIBUTE = regex.compile(r"""(?<=[\s"'/])([^\s/>="']++)(\s*+=\s*+)("[^"]*+"|'[^']*+'|[^\s>]++)""")
-_SPACE = regex.compile(r"([ \t\f]*+\n[ \t\f\n]*+)")
 _ENTITY = regex.compile(r"(&#?\w+;?)")
 _TEMPLATE_OR_FORMULA = regex.compile(f"(?P<template>{TEMPLATE.pattern})|{FORMULA.pattern}")
 _QUOTE = regex.compile(f'(?:{TEMPLATE.pattern})(*SKIP)(*FAIL)|"')  # outside template tags
@@ -38,10 +36,7 @@ class Html(TextDocument):
         self.pieces = reader.pieces(tokens := reader.tokens(text))
         page = next((token for token in tokens if token.name == "html"), None)
         if page and "foreign" in page.kept_as and not self.segments:
-            raise DataError(
-                f'{self.file} has lang="{(page.get("lang") or page.get("xml:lang"))[:40]}", and the model translates '
-                f"{self.languages[0]} to {self.languages[1]}. Use another model, or correct the label."
-            )
+            raise self.wrong_language("lang", page.get("lang") or page.get("xml:lang"))
         if self.encoding == "utf-8":  # there is no byte order mark, so the page's own declaration must stay true
             is_undeclared_page = text.isascii() and page  # a browser would have to guess
             self.encoding = self.file.encoding or ("ascii" if is_undeclared_page else "utf-8")
@@ -50,21 +45,14 @@ class Html(TextDocument):
         return text.encode(self.encoding, "xmlcharrefreplace")
 
 
-class HtmlReader:
+class HtmlReader(Tokenizer):
     """Turns the HTML of a document, whose whole text is `text`, into pieces."""
 
-    def __init__(self, document: TextDocument, text: str) -> None:
-        self.document, self.tokenizer = document, Tokenizer(document.languages[0])
-        self._no_break = "&nbsp;" if "&nbsp;" in text else "&#160;"  # XHTML may not know the name
-        self._directions = [direction(language) for language in document.languages]
+    document: TextDocument
 
-    def tokens(self, text: str, following: str = "") -> list[Token]:
-        try:
-            tokens = self.tokenizer.tokens(text, following)
-        except AssertionError as error:  # which is how the parser reports a broken declaration
-            raise self.document.damaged("HTML", error) from error
-        self.document.keeps_text |= any(token.kept_as & {"marked", "foreign"} for token in tokens)
-        return tokens
+    def __init__(self, document: TextDocument, text: str) -> None:
+        super().__init__(document)
+        self._no_break = "&nbsp;" if "&nbsp;" in text else "&#160;"  # XHTML may not know the name
 
     def pieces(self, tokens: list[Token], is_inside: bool = False) -> list[Piece]:
         """Return a passage for each run of text and inline tags, and the markup between those as it is."""
@@ -89,24 +77,24 @@ class HtmlReader:
             if index < done:
                 continue
             ends = sorted((index, places.get(token.partner or token, index)))
-            is_inline = token.name in INLINE | INLINE_VERBATIM or token.name in ("br", "img", "wbr", "comment")
-            is_inline = is_inline or bool(
-                token.partner and token.name not in BLOCKS and _is_in_a_sentence(tokens, *ends)
-            )
-            if token.kept_as and not is_inside and is_inline and token.kind == "start" and _is_whole(token, places):
+            is_unknown = token.partner is not None and token.name not in BLOCKS
+            is_inline = token.name in _IN_A_LINE or (is_unknown and _is_in_a_sentence(tokens, *ends))
+            is_whole = token.kind == "start" and (token.name in VOID or token.partner in places)
+            if token.kept_as and not is_inside and is_inline and is_whole:
                 pieces = self.pieces(tokens[index : (done := ends[1] + 1)], is_inside=True)
                 yield [kept_code(token, pieces)], pieces
             elif token.kind == "text" and not token.kept_as:
                 for tag in TEMPLATE.finditer(token.raw):
                     self.document.leave(quoted_prose(tag[0]))
-                yield list(_text(token.raw)), [token.raw]
+                content = with_wraps(_text(token.raw))
+                yield each_text(content, lambda text: [regex.sub("[ \t]+", " ", text)]), [token.raw]
             else:
                 pieces = self.tag(token, *tokens[index + 1 : index + 2])
                 yield [tag_code(token, pieces)] if is_inline and not token.kept_as else [], pieces
 
     def tag(self, tag: Token, following: Token | None = None) -> list[Piece]:
         """Return a tag with a passage for each attribute that people read, and with the new language and direction."""
-        if tag.kind != "start" or (tag.kept_as & {"marked", "foreign"}):
+        if tag.kind != "start" or tag.is_marked:
             return [tag.raw]
         document, names, values = self.document, set(_TEXT_ATTRIBUTES), self._new_values(tag)
         if tag.name == "meta" and _DESCRIBING_META.fullmatch(tag.get("name") or tag.get("property")):
@@ -121,29 +109,25 @@ class HtmlReader:
             document.leave(html.unescape(TEMPLATE.sub("", sent)))
         if tag.name == "option" and "value" not in tag.attributes and any(map(str.isalpha, masked(sent))):
             values["value"] = _QUOTE.sub("&quot;", sent)
-        pieces: list[Piece] = []
-        done = 0
+        edits: list[tuple[int, int, Piece]] = []
         for found in _ATTRIBUTE.finditer(masked(tag.raw)):
             name, raw = found[1].lower(), tag.raw[found.start(3) : found.end()]
             if name in names:
-                content = list(_text(raw[1:-1] if raw[0] in "\"'" else raw, is_flowing=False))
-                new: Piece = document.passage(content, lambda text: f'"{document.written(text, html.escape)}"', raw)
+                content = _text(raw[1:-1] if raw[0] in "\"'" else raw)
+                passage = document.passage(content, lambda text: f'"{document.written(text, html.escape)}"', raw)
+                edits.append((*found.span(3), passage))
             elif name in values:
-                new = f'"{values.pop(name)}"'
-            else:
-                continue
-            pieces += [tag.raw[done : found.start(3)], new]
-            done = found.end()
-        end = len(tag.raw.removesuffix(">").removesuffix("/" * (tag.partner is tag)).rstrip()) if values else done
-        return [*pieces, tag.raw[done:end], *(f' {name}="{value}"' for name, value in values.items()), tag.raw[end:]]
+                edits.append((*found.span(3), f'"{values.pop(name)}"'))
+        end = len(tag.raw.removesuffix(">").removesuffix("/" * (tag.partner is tag)).rstrip())
+        return list(spliced(tag.raw, [*edits, *((end, end, f' {name}="{value}"') for name, value in values.items())]))
 
     def _new_values(self, tag: Token) -> dict[str, str]:
         """Return the language labels and the direction that a tag must have in the translation."""
-        (source, target), (old, new) = self.document.languages, self._directions
+        (source, target), (old, new) = self.document.languages, self.document.directions
         labels = ["lang", "xml:lang", *["content"] * (tag.get("http-equiv").lower() == "content-language")]
         labels = [name for name in labels if regex.fullmatch(r"[\w-]+", tag.get(name)) and not tag.kept_as]
-        stale = (name for name in labels if not is_foreign(tag.get(name), source) and source != target)
-        values = dict.fromkeys(stale, language_tag(target))
+        stale = (name for name in labels if not self.document.is_foreign(tag.get(name)) and source != target)
+        values = dict.fromkeys(stale, self.document.label)
         is_outermost = not tag.depth and tag.name in BLOCKS - VOID - {"head", "title"}
         if old != new and tag.name == "pre" and not tag.get("dir"):
             values["dir"] = "ltr"
@@ -154,7 +138,7 @@ class HtmlReader:
 
 def tag_code(tag: Token, pieces: list[Piece]) -> Code:
     """An unknown tag with no partner, such as `<name>`, stands for a word."""
-    kind = Kind.ANCHOR if tag.partner is tag else kind_of_tag(tag.name, tag.kind == "end") or Kind.BREAK
+    kind = Kind.ANCHOR if tag.partner is tag else kind_of_tag(tag.name, tag.kind == "end")
     return Code(kind, pieces, tag.name, role_of(tag.name), Kind.BREAK if tag.name in INLINE else Kind.NOUN)
 
 
@@ -163,10 +147,6 @@ def kept_code(start: Token, pieces: list[Piece] | str) -> Code:
     if "symbol" in start.kept_as and "symbol" in (start.get("face") + start.get("style")).lower():
         return Code(Kind.NOUN, pieces, role="symbol")
     return Code(Kind.MARK if "symbol" in start.kept_as else Kind.NOUN, pieces)
-
-
-def _is_whole(start: Token, places: dict[Token, int]) -> bool:
-    return start.name in VOID or start.partner in places
 
 
 def _is_in_a_sentence(tokens: list[Token], start: int, end: int) -> bool:
@@ -180,17 +160,9 @@ def _is_in_a_sentence(tokens: list[Token], start: int, end: int) -> bool:
     return bool(_UNFINISHED.search(before) or _GOES_ON.match(text_beside(tokens[end + 1 : end + 1 + _NEAR], "end")))
 
 
-def _text(raw: str, is_flowing: bool = True) -> Iterator[str | Code]:
-    """An element's text flows, whereas an attribute keeps its spaces and line breaks."""
-    done = 0
-    for found in (*_TEMPLATE_OR_FORMULA.finditer(raw), None):
-        parts = _ENTITY.split(raw[done : found.start() if found else None])
-        for part in with_escapes_kept((html.unescape(part), part) for part in parts):
-            if isinstance(part, Code) or not is_flowing:
-                yield part
-            else:
-                lines = enumerate(_SPACE.split(part))
-                yield from (Code(Kind.WRAP, own) if n % 2 else regex.sub("[ \t]+", " ", own) for n, own in lines)
-        if found:
-            yield template_code(found[0]) if found["template"] else Code(Kind.NOUN, found[0])
-            done = found.end()
+def _text(raw: str) -> Content:
+    def code(found: regex.Match[str]) -> Code:
+        return template_code(found[0]) if found["template"] else Code(Kind.NOUN, found[0])
+
+    content = with_codes([raw], _TEMPLATE_OR_FORMULA, code)
+    return each_text(content, lambda text: with_escapes_kept((html.unescape(one), one) for one in _ENTITY.split(text)))

@@ -5,7 +5,7 @@ from html.parser import HTMLParser
 
 import regex
 
-from oodnas.documents.labels import is_foreign
+from oodnas.documents.segments import Document
 from oodnas.documents.verbatim import TEMPLATE
 from oodnas.translation.text.spans import Kind
 
@@ -66,13 +66,17 @@ class Token:
     def get(self, attribute: str) -> str:
         return self.attributes.get(attribute) or ""
 
+    @property
+    def is_marked(self) -> bool:
+        return bool(self.kept_as & {"marked", "foreign"})
+
 
 class Tokenizer(HTMLParser):
     """Elements stay open from one text to the next, since Markdown has its HTML in pieces."""
 
-    def __init__(self, language: str) -> None:
+    def __init__(self, document: Document) -> None:
         super().__init__()
-        self.language = language
+        self.document = document
         self.open: list[Token] = []
 
     @property
@@ -82,13 +86,17 @@ class Tokenizer(HTMLParser):
     def tokens(self, text: str, following: str = "") -> list[Token]:
         """`following` is the text after `text`, which shows whether a last tag holds an icon's name."""
         self.reset()
-        self._text, self._line_starts = text + following, [0, *(found.end() for found in regex.finditer("\n", text))]
+        self._whole, self._line_starts = text + following, [0, *(found.end() for found in regex.finditer("\n", text))]
         self._found: list[tuple[int, Token]] = [(0, Token("other"))]
-        self.feed(masked(text))
-        self.close()
+        try:
+            self.feed(masked(text))
+            self.close()
+        except AssertionError as error:  # which is how the parser reports a broken declaration
+            raise self.document.damaged("HTML", error) from error
         ends = [*(start for start, _ in self._found[1:]), len(text)]
         for (start, token), end in zip(self._found, ends, strict=True):
             token.raw = text[start:end]
+            self.document.keeps_text |= token.is_marked
         return [token for _, token in self._found if token.raw]
 
     def _add(self, token: Token) -> Token:
@@ -122,10 +130,10 @@ class Tokenizer(HTMLParser):
         if tag.name in ("text", "title", "desc", "foreignobject"):
             reasons.discard("drawing")
         if label := tag.get("lang") or tag.get("xml:lang"):
-            reasons = reasons | {"foreign"} if is_foreign(label, self.language) else reasons - {"foreign"}
+            reasons = reasons | {"foreign"} if self.document.is_foreign(label) else reasons - {"foreign"}
         # On a link or a block, a class such as has-icon says only that an icon stands beside the text.
         sign = _ICON if tag.name in ("i", "span") or "icon" in tag.name else _ICON_FONT
-        is_icon = sign.search(f"{tag.name} {tag.get('class')}") and _ICON_NAME.match(self._text, end)
+        is_icon = sign.search(f"{tag.name} {tag.get('class')}") and _ICON_NAME.match(self._whole, end)
         if is_icon or _IN_A_SYMBOL_FONT.search(tag.get("face") or tag.get("style")):
             reasons.add("symbol")
         return frozenset(reasons)
@@ -160,6 +168,6 @@ def masked(text: str) -> str:
     return TEMPLATE.sub(lambda found: regex.sub(".", "_", found[0]), text)
 
 
-def kind_of_tag(name: str, is_end: bool) -> Kind | None:
-    """Return how a tag moves inside a sentence, or None for a block's."""
-    return None if name in BLOCKS or not name else _KINDS.get(name, Kind.CLOSE if is_end else Kind.OPEN)
+def kind_of_tag(name: str, is_end: bool) -> Kind:
+    """Return how a tag moves inside a sentence."""
+    return Kind.BREAK if name in BLOCKS or not name else _KINDS.get(name, Kind.CLOSE if is_end else Kind.OPEN)

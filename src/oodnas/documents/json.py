@@ -2,14 +2,15 @@
 
 import json
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import regex
 
 from oodnas.corpora.languages import standard_code
-from oodnas.documents.labels import is_stale
-from oodnas.documents.messages import ICU_SIGN, Message, Resources
-from oodnas.documents.segments import Content, TextDocument
+from oodnas.documents.messages import ICU_SIGN, Message
+from oodnas.documents.segments import Content, Passage, Piece, TextDocument
+from oodnas.translation.text.spans import spliced
 
 _STRING = regex.compile(r'("(?:[^"\\]++|\\.)*+")(\s*+:)?')  # with a colon, it is a key
 _MESSAGE_KEYS = {"message", "defaultMessage"}
@@ -21,34 +22,28 @@ class _Object(list[tuple[str, Any]]):
     """An object's members in the file's order, with any repeated keys."""
 
 
-class Json(Resources, TextDocument):
+class Json(TextDocument):
     def read(self) -> None:
-        self._text = text = self.text()
+        text = self.text()
         try:
             root = json.loads(text, object_pairs_hook=_Object, parse_int=bool)
             strings = list(_strings(root, "", True, _describes_its_messages(root)))
         except (ValueError, RecursionError) as error:
             raise self.damaged("JSON", error, "Correct it. Comments and trailing commas are not JSON.") from error
         is_icu = any(is_message and ICU_SIGN.search(value) for _, value, is_message in strings)
-        self._values: list[tuple[regex.Match[str], Message | str]] = []
-        line, counted = 1, 0
+        edits: list[tuple[int, int, Piece]] = []
         places = (found for found in _STRING.finditer(text) if not found[2])
         for found, (key, value, is_message) in zip(places, strings, strict=True):
-            line, counted = line + text.count("\n", counted, found.start()), found.start()
             if is_message:
-                self._values.append((found, Message(self, [value], line, is_icu)))
-            elif key == "@@locale" and is_stale(value, self.languages):
-                self._values.append((found, standard_code(self.languages[1], True)))
+                message = Message(self, [value], is_icu=is_icu)
+                edits.append((*found.span(), Passage(message.segment, partial(self._write, message), [found[0]])))
+            elif key == "@@locale" and self.is_stale(value):
+                edits.append((*found.span(), json.dumps(standard_code(self.languages[1], True))))
+        self.pieces = list(spliced(text, edits))
 
-    def render(self) -> bytes:
-        self.pieces, done = [], 0
-        for found, value in self._values:
-            content: Content | None = [value] if isinstance(value, str) else value.translation()
-            if content is not None:
-                self.pieces += [self._text[done : found.start()], json.dumps(self.written(content), ensure_ascii=False)]
-                done = found.end()
-        self.pieces.append(self._text[done:])
-        return super().render()
+    def _write(self, message: Message, _: Content) -> str | None:
+        content = message.translation()
+        return None if content is None else json.dumps(self.written(content), ensure_ascii=False)
 
 
 def _keys(value: Any) -> set[str]:

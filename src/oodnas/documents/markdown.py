@@ -10,9 +10,8 @@ import regex
 from markdown_it.token import Token
 
 from oodnas.documents.html import HtmlReader, kept_code, tag_code
-from oodnas.documents.labels import is_foreign
 from oodnas.documents.markdown_dialects import ATTRIBUTES, parser
-from oodnas.documents.segments import Code, Content, Passage, Piece, TextDocument, grouped
+from oodnas.documents.segments import Code, Content, Passage, Piece, TextDocument
 from oodnas.documents.verbatim import quoted_prose, template_code, with_escapes_kept
 from oodnas.translation.text.spans import Kind
 
@@ -86,7 +85,7 @@ class Markdown(TextDocument):
             tokens, attributes = tokens[:-1], tokens[-1].meta["raw"]
             ending = [Code(Kind.BREAK, attributes)]
         content = [] if paragraph.kept_as or self._opts_out(attributes) else [*self._content(tokens), *ending]
-        del self._html.tokenizer.open[paragraph.depth :]
+        del self._html.open[paragraph.depth :]
         passage = self.passage(content, write, original)
         if not passage.segment.has_text and len(self.segments) > count:  # its only text describes an image
             passage.segment.translation = passage.segment.source
@@ -102,31 +101,29 @@ class Markdown(TextDocument):
 
     def _opts_out(self, attributes: str) -> bool:
         marks = _OPTS_OUT.finditer(attributes)
-        is_marked = any(not mark[1] or is_foreign(mark[1], self.languages[0]) for mark in marks)
+        is_marked = any(not mark[1] or self.is_foreign(mark[1]) for mark in marks)
         self.keeps_text |= is_marked
         return is_marked
 
     def _content(self, tokens: list[Token]) -> Content:
         """Return the tokens as text and codes. An element that is not translated is one code."""
         content: Content = []
-        tokenizer, links, start = self._html.tokenizer, list[int](), None  # `start`: a kept element's tag and index
+        links, start = list[int](), None  # `start` is a kept element's tag and index
         runs = [list(run) for _, run in groupby(tokens, key=lambda token: token.type.startswith("text") or id(token))]
         for (token, *more), following in zip(runs, [*runs[1:], []], strict=False):
-            raw = token.meta.get("raw", "")
+            raw, last = token.meta.get("raw", ""), content[-1] if content and isinstance(content[-1], str) else ""
             if token.type.startswith("text"):
                 parts = [(one.content, one.content if one.type == "text" else one.markup) for one in (token, *more)]
                 content += [Code(Kind.NOUN, "".join(own for _, own in parts))] if start else with_escapes_kept(parts)
             elif token.type == "html_inline":
                 words = "".join(one.content for one in following if one.type.startswith("text"))
                 tag = self._html.tokens(token.content, words)[0]
-                if (tag.kept_as or tokenizer.kept_as) and not start:
+                if (tag.kept_as or self._html.kept_as) and not start:
                     start = tag, len(content)
                 content.append(tag_code(tag, self._html.tag(tag)))
-                if start and not tokenizer.kept_as:
-                    pieces = [
-                        piece for code in content[start[1] :] if isinstance(code, Code) for piece in _pieces(code)
-                    ]
-                    is_whole = start[0].kind == "start" and len(tokenizer.open) == start[0].depth
+                if start and not self._html.kept_as:
+                    pieces = [piece for code in content[start[1] :] if isinstance(code, Code) for piece in code.value]
+                    is_whole = start[0].kind == "start" and len(self._html.open) == start[0].depth
                     content[start[1] :] = [kept_code(start[0], pieces) if is_whole else Code(Kind.BREAK, pieces)]
                     start = None
             elif token.type == "link_open":
@@ -140,16 +137,12 @@ class Markdown(TextDocument):
                 content.append(Code(Kind.CLOSE, token.meta["tail"], "a"))
             elif token.type == "image":
                 content.append(Code(Kind.ANCHOR, raw if start else self._image(token)))
-            elif (
-                token.type == "attributes"
-                and self._opts_out(raw)
-                and (span := _SPAN.search(str(["", *content[-1:]][-1])))
-            ):
+            elif token.type == "attributes" and self._opts_out(raw) and (span := _SPAN.search(last)):
                 content[-1:] = [span.string[: span.start()], Code(Kind.NOUN, span[0] + raw)]
             else:
                 content.append(_code(token))
                 self.leave("" if start else quoted_prose(raw), self._line)
-        return [*content[: start[1]], grouped(Kind.BREAK, content[start[1] :])] if start else content
+        return [*content[: start[1]], Code(Kind.BREAK, parts=content[start[1] :])] if start else content
 
     def _image(self, token: Token) -> list[Piece]:
         def write(alt: Content) -> str:
@@ -197,10 +190,6 @@ def _code(token: Token) -> Code:
         hard = "\\\n" if not raw else "  \n"
         return Code(Kind.WRAP, "\n") if token.type == "softbreak" else Code(Kind.BREAK, hard)
     return template_code(raw) if token.type == "template" else Code(_KINDS.get(token.type, Kind.NOUN), raw)
-
-
-def _pieces(code: Code) -> list[Piece]:
-    return [code.value] if isinstance(code.value, str) else list(code.value)
 
 
 def _escaped(text: str) -> str:

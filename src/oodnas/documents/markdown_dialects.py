@@ -22,7 +22,8 @@ _INLINE = regex.compile(
 _ADDRESS = regex.compile(r"""://(?:[^\s<>()\[\]`"。，、！？]|\([^\s()]*+\)){1,2000}(?<![.,:;!?*_~'»”’…])""")
 _TITLE = r"""(?:[^\n]*?\b(?:title|label|caption|summary|header)=(?:"(?P<title>[^"\n]*+)"|'(?P<title>[^'\n]*+)'))?"""
 _OPTIONS = r"(?:\n +[\w-]+:(?: .*)?(?:\n +\S.*)*+$)?"  # in YAML, below the marker
-# Lines that begin or end a block, some with a title. The body of an admonition or a tab is indented.
+# Lines that begin or end a block, some with a title, and whole blocks of formulas or code. The body of an admonition
+# or a tab is indented.
 _MARKER = regex.compile(
     rf"""(?mx)
       (?P<indents>(?:!!!|\?\?\?\+?)\ *[\w-]+(?:\ +[a-z][\w-]*)*|===[+!]{{0,2}}(?=\ +"))
@@ -32,6 +33,7 @@ _MARKER = regex.compile(
     | (?::{{3,}}|/{{3,}}){_TITLE}.*(?-x:{_OPTIONS})
     | \*\[[^\[\]\n]+\]:\ *(?P<title>.*)
     | (?:-+8<-+|\[TOC\]\ *$|\{{:).*
+    | \$\$(?!.*\$\$).*+ (?:\n(?!.*\$\$).*+)*+ \n(?:[ \t>]*+\$\$.*|.*\$\$[ \t]*$)
     | (?-x:(?s:{CODE_BLOCK}))\ *$
     | (?=\{{%|\{{\{{[<%])(?={_TITLE})(?-x:(?>{TEMPLATE.pattern}))\ *$
     """
@@ -59,7 +61,7 @@ def _remembering(rule: Rule) -> Rule:
                 end = state.md.helpers.parseLinkLabel(state, start, rule is rules_inline.link)
                 label, tail = state.src[start + 1 : end], state.src[end : state.pos]
                 # A link whose text is its own label needs that label once the text is translated.
-                token.meta |= {"label": label, "tail": f"][{label}]" if tail in ("]", "][]") else tail}
+                token.meta["tail"] = f"][{label}]" if tail in ("]", "][]") else tail
         return matched
 
     return remember
@@ -91,22 +93,6 @@ def _address(state: StateInline, silent: bool) -> bool:
     state.pending, *scheme = state.pending.rpartition("http")
     state.push("verbatim", "", 0).meta["raw"] = "".join(scheme) + found[0]
     state.pos = found.end()
-    return True
-
-
-def _formula(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """Pass over the lines between two `$$`, which may look like any other block."""
-
-    def line(number: int) -> str:
-        return state.src[state.bMarks[number] : state.eMarks[number]].strip()
-
-    if not line(start).startswith("$$") or line(start).count("$$") > 1:
-        return False
-    last = next((number for number in range(start + 1, end) if "$$" in line(number)), None)
-    if last is None or "$$" not in (line(last)[:2], line(last)[-2:]):
-        return False
-    if not silent:
-        state.line = last + 1
     return True
 
 
@@ -160,7 +146,6 @@ def parser() -> MarkdownIt:
         made.inline.ruler.at(name, _remembering(getattr(rules_inline, name.removesuffix("s"))))
     made.inline.ruler.after("text", "dialect", _dialect)
     made.inline.ruler.after("text", "address", _address)
-    made.block.ruler.before("fence", "formula", _formula, {"alt": ["paragraph"]})
     made.block.ruler.before("fence", "fenced_admonition", _fenced_admonition)
     made.block.ruler.before("table", "marker", _marker, {"alt": ["paragraph", "reference", "blockquote", "list"]})
     return made

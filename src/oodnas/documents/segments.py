@@ -1,29 +1,31 @@
 """The design that every format shares: a document yields segments of text and inline codes, and takes them back."""
 
 import codecs
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby
+from itertools import accumulate, groupby
 from typing import Any
 
 import regex
+from regex import Match, Pattern
 
 from oodnas.corpora.formats.lines import decode
 from oodnas.corpora.formats.streams import InputFile
-from oodnas.corpora.text import UNSPACED, Languages
+from oodnas.corpora.languages import is_language, same_language, standard_code, usual_script
+from oodnas.corpora.text import Languages
 from oodnas.errors import DataError
+from oodnas.translation.text.formulas import SIGNS, find_formulas
 from oodnas.translation.text.layout import CODE, CODE_END, CODE_SIGNS
-from oodnas.translation.text.spans import Kind
+from oodnas.translation.text.spans import LETTER, Kind, spliced
 
 MAX_SIZE = 2**28  # bytes
 _LINE_END = regex.compile(r"\r{0,2}\n")  # a file that was converted twice has two CRs
+_WRAP = regex.compile(r"[ \t\f]*+\n[ \t\f\n]*+")
 _QUOTED = 40  # characters of a passage that name its place
 _TAKE_NO_ROOM = (Kind.OPEN, Kind.CLOSE, Kind.ANCHOR)
-_LETTERS = rf"[[\p{{L}}\p{{M}}\d]--[{UNSPACED}]]*"
-_FIRST_LETTERS, _LAST_LETTERS = regex.compile(f"(?V1){_LETTERS}"), regex.compile(rf"(?V1r){_LETTERS}\Z")
-_AMOUNT = regex.compile(r"(?r)(?<!\S)\d[\d.,]*(?<=\d)\p{Zs}\Z")  # before a unit, as in 10 m²
-_WORD = regex.compile(r"[\p{L}\p{M}]{3,}|[aeiou]\p{Ll}|\p{L}[aeiouy]")  # unlike the H of H₂O and the km of km²
+_LAST_WORD = regex.compile(rf"(?V1r){LETTER}+\Z")
+_RIGHT_TO_LEFT = {"Adlm", "Arab", "Aran", "Hebr", "Mand", "Mend", "Nkoo", "Rohg", "Samr", "Syrc", "Thaa", "Yezi"}
 
 
 @dataclass(eq=False)
@@ -35,23 +37,34 @@ class Code:
     name: str = ""  # the same for an OPEN and its CLOSE
     role: str = ""  # "sub" or "sup" for the OPEN of lowered or raised text, and "symbol" for letters in a symbol font
     alone: Kind = Kind.BREAK  # the kind of an OPEN or a CLOSE that has no partner
+    parts: "Content | None" = None  # what it stands for, untranslated. The translation gets these in its place
 
 
 Content = list[str | Code]
 
 
-class _Group(Content):
-    """Several parts that the translator sees as one code. They are unpacked again in the translation."""
+def each_text(content: Iterable[str | Code], split: Callable[[str], Iterable[str | Code]]) -> Content:
+    return [own for part in content for own in (split(part) if isinstance(part, str) else [part])]
 
 
-def grouped(kind: Kind, content: Iterable[str | Code] = ()) -> Code:
-    """Return one code that stands for all of this content, which is therefore not translated."""
-    return Code(kind, _Group(content))
+def with_codes(content: Content, pattern: Pattern[str], code: Callable[[Match[str]], Code | str]) -> Content:
+    """Replace each match in the content's text with a code."""
+    return each_text(content, lambda text: spliced(text, ((*one.span(), code(one)) for one in pattern.finditer(text))))
 
 
-def _ungrouped(content: Content) -> Iterator[str | Code]:
+def with_wraps(content: Content) -> Content:
+    """Make a code of each line break, for markup in which it reads as a space."""
+    return with_codes(content, _WRAP, lambda found: Code(Kind.WRAP, found[0]))
+
+
+def with_texts_joined(content: Iterable[str | Code]) -> Content:
+    runs = groupby(content, key=lambda part: isinstance(part, str))
+    return [part for is_text, run in runs for part in (["".join(map(str, run))] if is_text else run)]
+
+
+def _unpacked(content: Content) -> Iterator[str | Code]:
     for part in content:
-        yield from _ungrouped(part.value) if isinstance(part, Code) and isinstance(part.value, _Group) else [part]
+        yield from [part] if isinstance(part, str) or part.parts is None else _unpacked(part.parts)
 
 
 @dataclass(eq=False)
@@ -63,14 +76,17 @@ class Segment:
     line: int | None = None  # where it begins in the file
 
     def __post_init__(self) -> None:
-        self._sent = list(_with_items_apart(_with_formulas_whole(balanced(self.source))))
-        self.source = list(_ungrouped(self.source))
+        paired = {code for pair in _pairs(self.source).items() for code in pair}
+        for code in _codes(self.source):
+            code.kind = code.alone if code.kind in (Kind.OPEN, Kind.CLOSE) and code not in paired else code.kind
+        self._sent = list(_with_items_apart(_with_formulas_whole(self.source)))
+        self.source = list(_unpacked(self.source))
         if "\n" in self.text:  # without a code, the translator would take it a line at a time
-            self._sent.append(grouped(Kind.BREAK))
+            self._sent.append(Code(Kind.BREAK, parts=[]))
 
     @cached_property
     def text(self) -> str:
-        """Its words, with a space for each code that parts them."""
+        """Its words, with a space for each code that separates them."""
         parts = (part if isinstance(part, str) else " " * (part.kind not in _TAKE_NO_ROOM) for part in self.source)
         return "".join(parts)
 
@@ -86,23 +102,22 @@ class Segment:
 
     def as_line(self) -> str:
         """Return the text for the translator, in which each code is its number between two signs."""
-        return "".join(
-            part if isinstance(part, str) else f"{CODE_SIGNS[part.kind]}{number}{CODE_END}"
-            for number, part in enumerate(self._sent)
-        )
+        return "".join(part if isinstance(part, str) else _spelled(part, n) for n, part in enumerate(self._sent))
 
     def take(self, line: str) -> bool:
         """Accept the translation of `as_line`, if it has every code once and its pairs are nested."""
-        if sorted(CODE.findall(line)) != sorted(CODE.findall(self.as_line())):
+        codes = {_spelled(part, n): part for n, part in enumerate(self._sent) if isinstance(part, Code)}
+        if sorted(found[0] for found in CODE.finditer(line)) != sorted(codes):
             return False
-        content: Content = []
-        for index, part in enumerate(CODE.split(line)):  # text, a sign and a number, in turn
-            if index % 3 != 1 and part:
-                content.append(self._sent[min(int(part), len(self._sent) - 1)] if index % 3 else part)
-        if _pairs(content) != _pairs(self._sent) or len(_codes(content)) != len(_codes(self._sent)):
-            return False
-        self.translation = list(_ungrouped(content))
-        return True
+        content = list(filter(None, with_codes([line], CODE, lambda found: codes[found[0]])))
+        translation = list(_unpacked(content))
+        if _pairs(content) == _pairs(self._sent) and _pairs(translation) == _pairs(self.source):
+            self.translation = translation
+        return self.translation is not None
+
+
+def _spelled(code: Code, number: int) -> str:
+    return f"{CODE_SIGNS[code.kind]}{number}{CODE_END}"
 
 
 def _codes(content: Content) -> list[Code]:
@@ -126,63 +141,40 @@ def _pairs(content: Content) -> dict[Code, Code]:
     return pairs
 
 
-def balanced(content: Content) -> Content:
-    """Change each OPEN or CLOSE without a partner to its `alone` kind, which is usually BREAK."""
-    paired = {code for pair in _pairs(content).items() for code in pair}
-    for code in _codes(content):
-        if code.kind in (Kind.OPEN, Kind.CLOSE) and code not in paired:
-            code.kind = code.alone
-    return content
-
-
 def _with_formulas_whole(content: Content) -> Content:
     """Make one code of a formula such as H<sub>2</sub>O. A note's number, as in dog<sup>1</sup>, follows its word."""
     if not any(code.role for code in _codes(content)):
         return content
-    runs = groupby(content, key=lambda part: isinstance(part, str))
-    content = [part for is_text, run in runs for part in (["".join(map(str, run))] if is_text else run)]
-    pairs, places = _pairs(content), {id(part): index for index, part in enumerate(content)}
-    rest, result, index = [*content, ""], Content(), 0
-    while index < len(content):
-        code, start = rest[index], index
-        if isinstance(code, str) or not (code.role == "symbol" or (code.role and code in pairs)):
-            result.append(code)
-            index += 1
-            continue
-        index = places[id(pairs.get(code, code))] + 1
-        inside = "".join(part for part in rest[start:index] if isinstance(part, str))
-        before = result.pop() if result and isinstance(result[-1], str) else ""
-        after = rest[index] if isinstance(rest[index], str) else ""
-        assert isinstance(before, str) and isinstance(after, str)  # noqa: PT018
-        left, right = _LAST_LETTERS.search(before)[0], _FIRST_LETTERS.match(after)[0]  # type: ignore[index]
-        follows_word = code.role != "sub" and bool(_WORD.fullmatch(left))
-        if _WORD.search(inside) and (" " in inside.strip() or follows_word or not left):  # it is prose itself
-            result += [before, *rest[start:index]]
-            continue
-        right = "" if follows_word or _WORD.fullmatch(right) else right
-        head, own = before.removesuffix(left), rest[start:index]
-        if follows_word:
-            result += [head, grouped(Kind.OPEN), left, grouped(Kind.CLOSE, own)]
-        else:
-            kind = Kind.NOUN if left or right else code.kind if code.role == "symbol" else Kind.ANCHOR
-            if kind is Kind.NOUN and (amount := _AMOUNT.search(head)):
-                head, left = head[: amount.start()], amount[0] + left
-            result += [head, grouped(kind, filter(None, [left, *own, right]))]
-        rest[index] = after.removeprefix(right) if right else rest[index]
-    return result
+    units, result, done = each_text(content, list), Content(), 0  # each is a character or a code
+    shape = "".join(unit if isinstance(unit, str) else _sign(unit) for unit in units)
+    for start, end, kind in find_formulas(shape):
+        own = with_texts_joined(units[start:end])
+        if any(code.role for code in _codes(own)):
+            word = _LAST_WORD.search(shape, done, start) if kind is Kind.MARK else None
+            result += units[done : word.start() if word else start]
+            if word:
+                result += [Code(Kind.OPEN, parts=[]), word[0], Code(Kind.CLOSE, parts=own)]
+            else:
+                result += own if len(own) == 1 else [Code(Kind.ANCHOR if kind is Kind.MARK else Kind.NOUN, parts=own)]
+            done = end
+    return with_texts_joined(result + units[done:])
+
+
+def _sign(code: Code) -> str:
+    """Return the character that stands for a code where formulas are looked for."""
+    has_role = code.role == "symbol" or (code.role and code.kind is Kind.OPEN)
+    return SIGNS.get(code.role if has_role else code.kind, " ")
 
 
 def _with_items_apart(content: Content) -> Iterator[str | Code]:
     """Put a BREAK between pairs that have no words between them, such as the links of a menu."""
-    depth, depths = 0, []
-    for part in content:
-        depth += (getattr(part, "kind", None) is Kind.OPEN) - (getattr(part, "kind", None) is Kind.CLOSE)
-        depths.append(depth)
+    kinds = [getattr(part, "kind", None) for part in content]
+    depths = list(accumulate((kind is Kind.OPEN) - (kind is Kind.CLOSE) for kind in kinds))
     outermost = min((d for part, d in zip(content, depths, strict=True) if _has_words(part)), default=0)
     for part, depth in zip(content, depths, strict=True):
         yield part
         if isinstance(part, Code) and part.kind is Kind.CLOSE and depth < outermost:
-            yield grouped(Kind.BREAK)
+            yield Code(Kind.BREAK, parts=[])
 
 
 def _has_words(part: str | Code) -> bool:
@@ -196,9 +188,11 @@ class Document:
 
     def __init__(self, file: InputFile, languages: Languages) -> None:
         self.file, self.languages = file, languages
+        self.label = standard_code(languages[1], True).replace("_", "-")  # of the target language, such as pt-BR
+        self.directions = ["rtl" if usual_script(language) in _RIGHT_TO_LEFT else "ltr" for language in languages]
         self.segments: list[Segment] = []
         self.untranslated: list[Segment] = []  # prose that stays in the source language. The user is told of it
-        self.keeps_text = False  # whether some text is meant to stay: it is marked so, or `is_prose` refused it
+        self.keeps_text = False  # whether some text is meant to stay: it is marked so, or is no prose
         self.content = file.head(MAX_SIZE + 1)
         if len(self.content) > MAX_SIZE:
             raise DataError(f"{file} is over {MAX_SIZE >> 20} MiB, the limit for a document. Split it.")
@@ -210,23 +204,43 @@ class Document:
     def render(self) -> bytes:
         raise NotImplementedError
 
-    def is_prose(self, segment: Segment) -> bool:
-        """A format overrides this to keep a whole passage that is not language, such as a date pattern."""
-        return True
-
     def segment(self, content: Content, line: int | None = None) -> Segment:
-        """Return a new segment, which will be translated if it has any letters and is prose."""
-        segment = Segment(content, line=line)
-        if segment.has_text and self.is_prose(segment):
+        """Return a new segment, which will be translated if it has any letters."""
+        if (segment := Segment(content, line=line)).has_text:
             self.segments.append(segment)
-        elif segment.has_text:
-            self.keeps_text = True
         return segment
 
     def leave(self, text: str, line: int | None = None) -> None:
         """Count a passage of prose that stays in the source language. Text without letters is ignored."""
         if (segment := Segment([text], line=line)).has_text:
             self.untranslated.append(segment)
+
+    def is_foreign(self, label: str) -> bool:
+        """Return whether a label names a language other than the source. A regional variety does not."""
+        if not (is_language(label) and is_language(self.languages[0])) or label.lower().startswith(("x-", "mul")):
+            return False
+        return not same_language(standard_code(label), standard_code(self.languages[0]))
+
+    def is_stale(self, label: str) -> bool:
+        """Return whether a label names the source language, and so must name the target in the translation."""
+        return same_language(label, self.languages[0]) and not same_language(*self.languages)
+
+    def relabelled(self, text: str, labels: Pattern[str]) -> str:
+        return labels.sub(lambda label: self.label if self.is_stale(label[0]) else label[0], text)
+
+    def keeps(self, attributes: Mapping[str, str]) -> bool:
+        """Return whether an element is marked not to be translated, or as another language, and note that it is."""
+        is_marked = attributes.get("translate", "").lower() in ("no", "false") or attributes.get("mtype") == "protected"
+        label = attributes.get("lang") or attributes.get("{http://www.w3.org/XML/1998/namespace}lang", "")
+        is_kept = is_marked or "notranslate" in attributes.get("class", "").split() or self.is_foreign(label)
+        self.keeps_text |= is_kept
+        return is_kept
+
+    def wrong_language(self, attribute: str, label: str) -> DataError:
+        return DataError(
+            f'{self.file} has {attribute}="{label[:40]}", and the model translates {self.languages[0]} to '
+            f"{self.languages[1]}. Use another model, or correct the label."
+        )
 
     def damaged(self, kind: str, reason: object, cure: str = "Correct it, or save it again.") -> DataError:
         return DataError(f"{self.file} is not valid {kind}: {str(reason)[:200].rstrip('.')}. {cure}")
@@ -238,7 +252,7 @@ class Passage:
 
     segment: Segment
     write: Callable[[Content], str | None]  # None if the translation cannot be written safely
-    original: list["Piece"] = field(default_factory=list)
+    original: list["Piece"]
 
 
 Piece = str | Passage

@@ -6,13 +6,13 @@ Subtitle libraries would write the file anew, without WebVTT's notes, regions an
 import html
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import regex
 
 from oodnas.documents.cues import TAG, Cue, Phrase, find_phrases, find_repeats, passages, view_of
-from oodnas.documents.labels import is_foreign, is_stale, language_tag
-from oodnas.documents.segments import Code, Content, TextDocument
+from oodnas.documents.segments import Code, Content, TextDocument, each_text, with_codes
 from oodnas.documents.xml import role_of
 from oodnas.translation.text.spans import Kind
 
@@ -26,16 +26,17 @@ _BROKEN_TIMES = regex.compile(r"(?m)\d:\d\S{0,9}[ \t]*+[-–—]+ ?>|-->[ \t]*+\
 _NUMBER = regex.compile(r"[ \t]*\d+[ \t]*(?:\n|$)")
 _IN_A_LANGUAGE = regex.compile(r"<lang(?:\.[^\s<>]+)? ([^\s<>]+)>[^<\n]*+(?:<(?!/?lang)[^<\n]*+)*+</lang>")
 _LANGUAGE_LABEL = regex.compile(r"(?:\AWEBVTT.*(?:\n.+)*?\nLanguage: *|<lang(?:\.[^\s<>]+)? )\K[\w-]+")
-_CODES = regex.compile(rf"{_IN_A_LANGUAGE.pattern}|{TAG.pattern}")
 
 
 class Srt(TextDocument):
     name = "SRT"
+    escape: Callable[[str], str] = staticmethod(str)
+    unescape: Callable[[str], str] = staticmethod(str)
     blocks = regex.compile(rf"{_HEAD}(?:{_MORE})*")
 
     def read(self) -> None:
         self._text = text = self.text().replace("\r", "\n")
-        view = view_of(_IN_A_LANGUAGE.sub(lambda one: "x" * len(one[0]) if self._is_foreign(one) else one[0], text))
+        view = view_of(_IN_A_LANGUAGE.sub(lambda one: "x" * len(one[0]) if self.is_foreign(one[1]) else one[0], text))
         self._line_starts = [found.start() for found in regex.finditer("(?m)^", text)]
         cues = self._cues(text)
         for cue in cues:
@@ -64,14 +65,8 @@ class Srt(TextDocument):
             if words or phrase is phrase.cue.phrases[0] or before.strip():
                 parts += [before, words or "…"]  # an empty line would end the cue
             done = phrase.end
-        self.pieces = [_LANGUAGE_LABEL.sub(self._relabelled, "".join([*parts, self._text[done:]]))]
+        self.pieces = [self.relabelled("".join([*parts, self._text[done:]]), _LANGUAGE_LABEL)]
         return super().render()
-
-    def escape(self, text: str) -> str:
-        return text
-
-    def unescape(self, text: str) -> str:
-        return text
 
     def is_cue(self, block: str, is_first: bool) -> bool:
         return True
@@ -112,45 +107,34 @@ class Srt(TextDocument):
     def _line(self, place: int) -> int:
         return bisect_right(self._line_starts, place)
 
-    def _is_foreign(self, found: regex.Match[str]) -> bool:
-        return bool(found[1]) and is_foreign(found[1], self.languages[0])
-
-    def _relabelled(self, label: regex.Match[str]) -> str:
-        return language_tag(self.languages[1]) if is_stale(label[0], self.languages) else label[0]
-
     def _content(self, phrases: list[Phrase]) -> Iterator[str | Code]:
-        """Among timestamps, every tag is an anchor, since YouTube puts a pair around each word."""
         for phrase in phrases:
             yield from [Code(Kind.WRAP)] * (phrase is not phrases[0])
-            text, done = self._source(phrase), 0
-            while found := _CODES.search(text, done):
-                is_kept = self._is_foreign(found)
-                whole = found if is_kept else TAG.match(text, found.start())
-                assert whole
-                yield self.unescape(text[done : found.start()])
-                done, self.keeps_text = whole.end(), self.keeps_text or is_kept
-                if is_kept or phrase.is_timed or not (tag := regex.match(r"<(/?)([A-Za-z]+)", whole[0])):
-                    yield Code(Kind.NOUN if is_kept else Kind.ANCHOR, whole[0])
-                else:
-                    yield Code(Kind.CLOSE if tag[1] else Kind.OPEN, whole[0], tag[2].lower(), role_of(tag[2]))
-            yield self.unescape(text[done:])
+            content = with_codes([self._source(phrase)], _IN_A_LANGUAGE, self._kept)
+            content = with_codes(content, TAG, partial(_tag_code, phrase))
+            yield from each_text(content, lambda text: [self.unescape(text)])
+
+    def _kept(self, element: regex.Match[str]) -> Code | str:
+        return Code(Kind.NOUN, element[0]) if self.keeps({"lang": element[1]}) else element[0]
 
 
 class WebVtt(Srt):
     name = "WebVTT"
+    escape, unescape = staticmethod(partial(html.escape, quote=False)), staticmethod(html.unescape)
     # A line of spaces may be part of a cue, as in YouTube's captions.
     blocks = regex.compile(rf"{_HEAD}(?:(?:(?:[ \t]+\n)++(?!(?:.+\n)?.*-->|{_NO_CUE.pattern}))?{_MORE})*")
-
-    def escape(self, text: str) -> str:
-        return html.escape(text, quote=False)
-
-    def unescape(self, text: str) -> str:
-        return html.unescape(text)
 
     def is_cue(self, block: str, is_first: bool) -> bool:
         if is_first and (not block.startswith("WEBVTT") or "-->" in block):
             raise self.damaged(self.name, "it must begin with the line WEBVTT, and an empty line", "Add those.")
         return not _NO_CUE.match(block)
+
+
+def _tag_code(phrase: Phrase, tag: regex.Match[str]) -> Code:
+    """Among timestamps, every tag is an anchor, since YouTube puts a pair around each word."""
+    if phrase.is_timed or not (name := regex.match(r"<(/?)([A-Za-z]+)", tag[0])):
+        return Code(Kind.ANCHOR, tag[0])
+    return Code(Kind.CLOSE if name[1] else Kind.OPEN, tag[0], name[2].lower(), role_of(name[2]))
 
 
 def _seconds(hours: str | None, minutes: str, seconds: str, fraction: str | None) -> float:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 import regex
 
 from oodnas.documents.segments import Code
-from oodnas.translation.text.spans import Kind, find_spans
+from oodnas.translation.text.spans import Kind, Span, find_spans, spliced, without_overlaps
 
 _BEGINS = r"\{(?:%-?|\{[<%])\s*+"
 # A pair of template tags whose content is no prose, as in {% highlight c %} and {{< mermaid >}}.
@@ -46,24 +46,21 @@ def quoted_prose(tag: str) -> str:
 
 
 def with_escapes_kept(parts: Iterable[tuple[str, str]]) -> Iterator[str | Code]:
-    r"""Yield the text of (text, spelling) pairs. What is escaped, as in `\@bob`, is a code with its spelling."""
+    r"""Return the text of (text, spelling) pairs. What is escaped, as in `\@bob`, is a code with its spelling."""
     text, spellings, escaped = "", list[str](), list[int]()
     for own, spelling in parts:
         if own != spelling and own.isascii() and len(own) == 1 and not (own.isalnum() or own.isspace()):
             escaped.append(len(text))
         spellings += own if own == spelling else [spelling, *[""] * (len(own) - 1)][: len(own)]
         text += own
-    kept = {at: (at + 1, Kind.MARK) for at in escaped if _MAY_BE_SYNTAX.match(text[at] + spellings[at])}
-    for span in find_spans(text) if escaped else ():
+
+    def has_escapes(span: Span) -> bool:
         inside = escaped[bisect_left(escaped, span.start) : bisect_left(escaped, span.end)]
-        if any(text[at] not in "&<>\"'" for at in inside):  # any writer may escape these, so they prove nothing
-            kept[span.start] = span.end, span.kind
-    done = 0
-    for start, (end, kind) in sorted(kept.items()):
-        if start >= done:
-            yield from (
-                text[done:start],
-                Code(Kind.NOUN if kind is Kind.NUMBER else kind, "".join(spellings[start:end])),
-            )
-            done = end
-    yield text[done:]
+        return any(text[at] not in "&<>\"'" for at in inside)  # any writer may escape these, so they prove nothing
+
+    def code(span: Span) -> Code:
+        return Code(Kind.NOUN if span.kind is Kind.NUMBER else span.kind, "".join(spellings[span.start : span.end]))
+
+    signs = (Span(at, at + 1, "", Kind.MARK) for at in escaped if _MAY_BE_SYNTAX.match(text[at] + spellings[at]))
+    kept = without_overlaps(filter(has_escapes, find_spans(text)), signs) if escaped else []
+    return spliced(text, ((span.start, span.end, code(span)) for span in kept))

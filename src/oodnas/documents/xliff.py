@@ -1,25 +1,26 @@
 """XLIFF 1.2 and 2. Only what nobody has translated gets a target, and that target is marked as needing review."""
 
+from collections.abc import Iterator
 from copy import deepcopy
 
 import regex
 
 from oodnas.corpora.languages import same_language
-from oodnas.documents.labels import direction, is_foreign, language_tag
-from oodnas.documents.messages import Message, Resources
-from oodnas.documents.segments import Code, Content
-from oodnas.documents.xliff_codes import LANG, Unit
-from oodnas.documents.xml import Element, fill, local_name, parse_xml, serialize
-from oodnas.errors import DataError
+from oodnas.documents.html_tags import kind_of_tag
+from oodnas.documents.messages import Message
+from oodnas.documents.segments import Code, Content, Document, with_wraps
+from oodnas.documents.xml import Element, content_of, fill, local_name, parse_xml, role_of, serialize
 from oodnas.translation.text.spans import Kind
 
 _SPACE = "{http://www.w3.org/XML/1998/namespace}space"
 _UNTOUCHED = ("new", "needs-translation", "initial")  # the states in which a copy of the source is no translation
 _DONE = ("reviewed", "signed-off", "final")
-_LINE_END = regex.compile(r"([ \t]*+\n\s*+)")
+_OPENING, _CLOSING = ("bpt", "bx", "sc", "sm"), ("ept", "ex", "ec", "em")
+_TAG = regex.compile(r"\s*<(/?)([A-Za-z][\w:.-]*+|\d+)[^<>]*(?<!/)>\s*")
+_NAMED_END = regex.compile(r"(?:START|(CLOSE|END))_(\w+?)(?:_\d+)?")  # as Angular names the tags that it takes out
 
 
-class Xliff(Resources):
+class Xliff(Document):
     def read(self) -> None:
         self._tree = parse_xml(self, self.content, "XLIFF")
         root = self._tree.getroot()
@@ -31,22 +32,18 @@ class Xliff(Resources):
         for holder in self._holders:
             for attribute, ours in zip(self._attributes, self.languages, strict=True):
                 if (stated := holder.get(attribute)) and not same_language(stated, ours):
-                    raise DataError(
-                        f'{self.file} has {attribute}="{stated[:40]}", and the model translates {self.languages[0]} to '
-                        f"{self.languages[1]}. Use another model, or correct the file."
-                    )
+                    raise self.wrong_language(attribute, stated)
         self._gaps: list[tuple[Element, dict[str | None, Message]]] = []  # each unit's, by the id of a <mrk> segment
         for parent in root.iter("{*}unit" if self._is_2 else "{*}trans-unit"):
-            reader = Unit(parent, self.languages[0])
+            self._data = {data.get("id"): data.text for data in parent.iterfind("{*}originalData/{*}data")}
+            self._keeping: str | None = None  # the id of the <sm> that began to keep text
             for unit in parent.iterchildren("{*}segment", "{*}ignorable") if self._is_2 else [parent]:
-                if gaps := self._gaps_of(unit, reader):
-                    self._gaps.append((unit, gaps))
-            self.keeps_text |= reader.keeps_text
+                self._gaps.append((unit, self._gaps_of(unit)))
 
     def render(self) -> bytes:
         for holder in self._holders:
-            holder.set(self._attributes[1], holder.get(self._attributes[1]) or language_tag(self.languages[1]))
-        for file in self._tree.iterfind("{*}file") if self._is_2 and direction(self.languages[1]) == "rtl" else ():
+            holder.set(self._attributes[1], holder.get(self._attributes[1]) or self.label)
+        for file in self._tree.iterfind("{*}file") if self._is_2 and self.directions[1] == "rtl" else ():
             file.set("trgDir", file.get("trgDir") or "rtl")
         for unit, gaps in self._gaps:
             texts = {mid: one.translation() if one.is_prose else one.segment.source for mid, one in gaps.items()}
@@ -58,27 +55,22 @@ class Xliff(Resources):
                 self._mark_for_review(unit, target)
         return serialize(self._tree)
 
-    def _gaps_of(self, unit: Element, reader: Unit) -> dict[str | None, Message]:
+    def _gaps_of(self, unit: Element) -> dict[str | None, Message]:
         source, target = _source_of(unit), unit.find("{*}target")
         if source is None:
             raise self.damaged("XLIFF", f"the unit at line {unit.sourceline} has no <source>")
         state = unit.get("state") or (None if target is None else target.get("state"))
         parts = _parts(source) or {None: source}
-        contents = {mid: list(reader.content(part)) for mid, part in parts.items()}  # first: markers span segments
+        contents = {mid: list(self._content(part)) for mid, part in parts.items()}  # first: markers span segments
         if local_name(unit) == "ignorable" or unit.get("approved") == "yes" or state in _DONE:
             return {}
-        if (
-            _inherited(unit, "translate") == "no"
-            or _is_locked(unit)
-            or is_foreign(source.get(LANG, ""), reader.language)
-        ):
+        if _inherited(unit, "translate") == "no" or _is_locked(unit) or self.keeps(source.attrib):
             self.keeps_text = True
             for inner in source.iterfind(".//*[@translate='yes']"):
                 self.leave(_text(inner), inner.sourceline)
             return {}
-        locked = {
-            one.get("id", "").replace(" ", "_x0020_") for one in unit.iterfind("{*}seg-defs/*") if _is_locked(one)
-        }
+        locks = filter(_is_locked, unit.iterfind("{*}seg-defs/*"))
+        locked = {one.get("id", "").replace(" ", "_x0020_") for one in locks}
         self.keeps_text |= bool(locked)
         theirs = {} if target is None else {None: target, **_parts(target)}
         gaps, has_no_target = {}, _is_empty(target)
@@ -95,10 +87,44 @@ class Xliff(Resources):
     def _message(self, source: Element, content: Content) -> Message:
         for inner in source.iter("{*}sub"):  # text inside a code, such as a picture's description
             self.leave(_text(inner), inner.sourceline)
-        if _inherited(source, _SPACE) != "preserve":
-            parts = (enumerate(_LINE_END.split(part)) if isinstance(part, str) else [(0, part)] for part in content)
-            content = [Code(Kind.WRAP, part) if n % 2 else part for own in parts for n, part in own]
-        return Message(self, content, source.sourceline)
+        is_flowing = _inherited(source, _SPACE) != "preserve"
+        return Message(self, with_wraps(content) if is_flowing else content, source.sourceline)
+
+    def _content(self, source: Element) -> Iterator[str | Code]:
+        """In XLIFF 2, `<sm>` and `<em>` may mark text to keep, even across the segments of a unit."""
+        kept: Content = []
+        for part in content_of(source, self._code_of):
+            marker: Element = part.value if isinstance(part, Code) else None
+            name = "" if marker is None else local_name(marker)
+            if name == "sm" and self._keeping is None and self.keeps(marker.attrib):
+                self._keeping = marker.get("id")
+            if self._keeping is None:
+                yield part
+                continue
+            kept.append(part)
+            if name == "em" and marker.get("startRef") == self._keeping:
+                yield Code(Kind.NOUN, parts=kept)
+                kept, self._keeping = [], None
+        yield from [Code(Kind.BREAK, parts=kept)] if kept else []
+
+    def _code_of(self, element: Element) -> Code | None:
+        name = local_name(element)
+        if name != "sm" and self.keeps(element.attrib):
+            return Code(Kind.NOUN, element)
+        if name in ("g", "pc", "mrk"):
+            return None
+        original = element.get("equiv-text") or element.get("disp") or self._data.get(element.get("dataRef"))
+        tag = _TAG.fullmatch(original or element.text or "")
+        tag_name = (tag[2] if tag else element.get("ctype", "").removeprefix("x-")).lower()
+        if name in (*_OPENING, *_CLOSING):
+            pair = element.get("startRef") or element.get("rid") or element.get("id")
+            return Code(Kind.OPEN if name in _OPENING else Kind.CLOSE, element, f"id {pair}", role_of(tag_name))
+        if name in ("it", "cp") or tag_name in ("lb", "pb", "br") or element.get("subType") in ("xlf:lb", "xlf:pb"):
+            return Code(Kind.BREAK, element)
+        if end := _NAMED_END.fullmatch(element.get("equiv") or element.get("id") or "") or tag:
+            kind = kind_of_tag(tag_name or end[2], bool(end[1]))
+            return Code(kind, element, end[2].lower(), role_of(tag_name), alone=Kind.NOUN)
+        return Code(Kind.NOUN, element)
 
     def _mark_for_review(self, unit: Element, target: Element) -> None:
         if self._is_2:  # tools, and our own corpus reader, take "translated" for a person's work

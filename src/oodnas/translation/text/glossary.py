@@ -14,14 +14,14 @@ from oodnas.corpora.formats import read_both_sides
 from oodnas.corpora.formats.fields import Wanted
 from oodnas.corpora.formats.lists import glossary_terms
 from oodnas.corpora.formats.streams import InputFile
-from oodnas.corpora.text import UNSPACED, Languages, excerpt, tidy
+from oodnas.corpora.text import Languages, excerpt, tidy
 from oodnas.errors import DataError
-from oodnas.translation.text.spans import Kind, Span
+from oodnas.translation.text.spans import LETTER, Kind, Span
 
 Tokens = tuple[str, ...]
 
 # A word, a run of spaces, or any other character. A term begins and ends where these do.
-_TOKEN = regex.compile(rf"(?s)[[\p{{L}}\p{{M}}\d]--[{UNSPACED}]]+|\p{{Zs}}+|.\p{{Mn}}*", regex.VERSION1)
+_TOKEN = regex.compile(rf"(?s){LETTER}+|\p{{Zs}}+|.\p{{Mn}}*", regex.VERSION1)
 _JOINED_BEFORE = regex.compile(r"(?<=\w[-_\u2010\u2011]|\w{3}(?<!qu)['’])")
 _JOINED_AFTER = regex.compile(r"[-_\u2010\u2011]\w|['’](?!s\b)\w")
 _SIGNS_OF_A_SWAP = 2  # different translations in a text that has none of the terms
@@ -77,15 +77,11 @@ class Glossary:
                 if folded[first:end] not in self._starts:
                     break
                 place, key = (found[first].start(), found[end - 1].end()), tokens[first:end]
-                if (own := self._exact.get(key, self._any_case.get(folded[first:end]))) is not None and _stands_alone(
-                    text, *place
-                ):
+                own = self._exact.get(key, self._any_case.get(folded[first:end]))
+                if own is not None and _stands_alone(text, *place):
                     own = own or text[slice(*place)]
-                    if (
-                        key not in self._exact and key[0][0].isupper() and own.islower()
-                    ):  # as at the start of a sentence
-                        own = own[0].upper() + own[1:]
-                    spans.append(Span(*place, own, Kind.NOUN))
+                    begins_a_sentence = key not in self._exact and key[0][0].isupper() and own.islower()
+                    spans.append(Span(*place, own[0].upper() + own[1:] if begins_a_sentence else own, Kind.NOUN))
         yield from sorted(spans, key=lambda span: span.start - span.end)
 
     def check_direction(self, lines: Sequence[str]) -> None:

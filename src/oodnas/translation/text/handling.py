@@ -10,40 +10,16 @@ from itertools import groupby, pairwise
 
 import regex
 
-from oodnas.corpora.languages import standard_code
 from oodnas.corpora.text import UNSPACED
 from oodnas.data.lexicon.table import Lexicon
-from oodnas.translation.text.casing import Recased, Truecaser
 from oodnas.translation.text.formulas import with_formulas
 from oodnas.translation.text.glossary import Glossary
-from oodnas.translation.text.layout import (
-    BRACKETS,
-    LIST_MARKER,
-    QUOTES,
-    find_codes,
-    with_layout,
-    with_plain_letters,
-    with_whole_words,
-)
+from oodnas.translation.text.layout import BRACKETS, LIST_MARKER, QUOTES, find_codes, with_layout
 from oodnas.translation.text.projection import Mark, Pair, Projection, nest, phrase_of
-from oodnas.translation.text.sentences import (
-    ENDING,
-    SentenceSplitter,
-    ending_for_the_model,
-    parts_that_fit,
-    with_ending,
-)
+from oodnas.translation.text.sentences import ENDING, SentenceSplitter, parts_that_fit, plain_ending, with_ending
 from oodnas.translation.text.slots import ALL_SLOTS, HOLE, SLOT, SLOTS, MaskedSentence, have_slots
-from oodnas.translation.text.spans import (
-    CAMEL_CASE,
-    Kind,
-    Span,
-    UnseenScripts,
-    blanked,
-    find_spans,
-    joined,
-    without_overlaps,
-)
+from oodnas.translation.text.spans import Kind, Span, SpanFinder, blanked, find_spans, joined, without_overlaps
+from oodnas.translation.text.spelling import Recased, Truecaser, with_plain_letters
 from oodnas.translation.text.vocabularies import Vocabulary
 
 _RESERVED = regex.compile(f"[{HOLE}{ALL_SLOTS}\ud800-\udfff]")
@@ -55,8 +31,6 @@ _LEAD = regex.compile(rf"(?:{LIST_MARKER.pattern}|(?!['’]\p{{Ll}}|[_&]\p{{L}})
 _LAST_WORD = regex.compile(r"(?r)[\p{L}\p{M}\d]['’]?")
 _ENCLOSING = frozenset([*BRACKETS, *BRACKETS.values(), *QUOTES])
 _MOST_MARKS = 40  # in one sentence
-# These languages write words such as isiZulu, which are no identifiers.
-_CAPITALS_IN_WORDS = ("ga", "gd", "nd", "nr", "ss", "xh", "zu", "sn", "lg", "rw")
 
 
 @dataclass(frozen=True)
@@ -134,23 +108,21 @@ class TextHandler:
     def __init__(self, vocabulary: Vocabulary, language: str, max_tokens: int) -> None:
         self.vocabulary = vocabulary
         self.max_tokens = max_tokens
-        self.has_camel_case = standard_code(language) not in _CAPITALS_IN_WORDS
         self.knows_curly_apostrophe = any("’" in piece for piece in vocabulary.text_pieces)
-        self.scripts = UnseenScripts(vocabulary.text_pieces)
+        self.finder = SpanFinder(vocabulary.text_pieces, language)
         self.truecaser = Truecaser(vocabulary.subwords)
         self.splitter = SentenceSplitter(language, vocabulary.subwords)
 
     def take_apart(self, text: str, options: TextOptions) -> list[Part]:
-        text = with_plain_letters(with_whole_words(text), self._protected) if options.protect else text
+        text = with_plain_letters(text, self.finder.find) if options.protect else text
         line = _Line(text, self._spans(text, options))
         parts: list[Part] = []
         done = marks_done = 0
         for start, end in self._sentence_bounds(line, options):
             marks = line.marks_of(start, end)
             own = [replace(line.marks[index], at=line.marks[index].at - start) for index in marks]
-            sentence = self._sentence(
-                line.text[start:end], line.spans_in(start, end), own, options, line.text[max(start - 9, 0) : start]
-            )
+            before = line.text[max(start - 9, 0) : start]
+            sentence = self._sentence(line.text[start:end], line.spans_in(start, end), own, options, before)
             parts += [line.as_it_was(done, start, range(marks_done, marks.start)), sentence]
             done, marks_done = end, marks.stop
         parts.append(line.as_it_was(done, len(line.text), range(marks_done, len(line.marks))))
@@ -164,7 +136,7 @@ class TextHandler:
         text = sentence.recased.restore(self.vocabulary.decode(ids, masked.fillings))
         if not options.protect:
             return masked.filled(masked.arranged(text, lambda _: ()))
-        text = with_ending(masked.arranged(text, self._protected), sentence.ending)
+        text = with_ending(masked.arranged(text, self.finder.find), sentence.ending)
         if not sentence.marks:
             return masked.filled(text)
         marks = list(sentence.marks)
@@ -177,23 +149,19 @@ class TextHandler:
         translated = {phrase: self.vocabulary.decode(tokens, {}) for phrase, tokens in (phrases or {}).items()}
         return Projection(sentence.source, text, translated).write(marks, masked.filled)
 
-    def _protected(self, text: str) -> list[Span]:
-        return without_overlaps(find_spans(text), self.scripts.find(text))
-
     def _spans(self, line: str, options: TextOptions) -> list[Span]:
-        """A term may hold a number or another script, but no address or placeholder is searched for terms."""
+        """Glossary terms never match inside URLs or placeholders, but may hold a number or another script."""
         if not options.protect:
             reserved = (Span(*found.span(), found[0], Kind.MARK) for found in _RESERVED.finditer(line))
             return joined(without_overlaps(reserved, options.glossary.find(line) if options.glossary else []), line)
         codes = find_codes(line)
         rest = blanked(line, codes)
-        found, terms = find_spans(rest), options.glossary.find(rest) if options.glossary else []
-        found = [_in_its_quotes(span, line) for span in found]
-        whole_terms = [term for term in terms if not any(_cuts(term, span) for span in found)]
-        names = (Span(*name.span(), name[0], Kind.NOUN) for name in CAMEL_CASE.finditer(rest) if self.has_camel_case)
+        found = [_in_its_quotes(span, line) for span in find_spans(rest)]
+        terms = options.glossary.find(rest) if options.glossary else []
+        terms = [term for term in terms if not any(_cuts(term, span) for span in found)]
         words = [Span(*fixed, Kind.NOUN) for fixed in options.lexicon.find_fixed(rest)] if options.lexicon else []
-        spans = with_layout(line, without_overlaps(codes, whole_terms, found, names, words, self.scripts.find(rest)))
-        runs = groupby(with_formulas(line, spans, self.splitter.ranks), key=lambda span: span.kind in SLOTS)
+        spans = without_overlaps(codes, terms, found, self.finder.names(rest), words, self.finder.scripts(rest))
+        runs = groupby(with_formulas(line, with_layout(line, spans), self.splitter.ranks), lambda s: s.kind in SLOTS)
         return [span for has_slots, run in runs for span in (joined(run, line) if has_slots else run)]
 
     def _sentence_bounds(self, line: _Line, options: TextOptions) -> Iterator[tuple[int, int]]:
@@ -229,14 +197,12 @@ class TextHandler:
         for mark in reversed(_shown_to_the_model(marks, source)):
             words = words[: mark.at] + mark.text + words[mark.at :]
         continues = bool(regex.search(r"(?r)[\w,;] *$", before))
-        sentence = self._encoded(words + ending_for_the_model(ending), spans, options, continues)
+        sentence = self._encoded(words + plain_ending(ending), spans, options, continues)
         whole, phrases = phrase_of(Pair(0, len(source)), source), {}
-        for phrase in {phrase_of(pair, source) for pair in nest(marks, source).descendants()} - {whole}:
+        for phrase in sorted({phrase_of(pair, source) for pair in nest(marks, source).descendants()} - {whole}):
             if words := SLOT.sub("", phrase).strip():
                 phrases[phrase] = self._encoded(words, [], options, continues=True)
-        return replace(
-            sentence, source=source, ending=ending, marks=tuple(marks), phrases=dict(sorted(phrases.items()))
-        )
+        return replace(sentence, source=source, ending=ending, marks=tuple(marks), phrases=phrases)
 
     def _encoded(self, text: str, spans: list[Span], options: TextOptions, continues: bool = False) -> Sentence:
         if options.protect:
@@ -255,7 +221,7 @@ def _as_the_splitter_sees(span: Span) -> str:
 
 
 def _in_its_quotes(span: Span, line: str) -> Span:
-    """Single quotes pass for apostrophes elsewhere, but those of `'%s'` go with their span."""
+    """Extend a span over the single quotes around it, as in `'%s'`. Elsewhere they may be apostrophes."""
     start, end = span.start, span.end
     if span.kind is Kind.NOUN and line[start - 1 : start] + line[end : end + 1] in ("''", "‘’"):
         start, end = start - 1, end + 1
@@ -263,7 +229,7 @@ def _in_its_quotes(span: Span, line: str) -> Span:
 
 
 def _around_quotations(line: _Line, ends: set[int]) -> set[int]:
-    """Part a quotation from the words around it if it has several sentences, or has one after a colon."""
+    """Add sentence ends around a quotation that has several sentences, or that follows a colon."""
     ordered = sorted(ends)
     for index, partner in line.partners.items():
         opening, start, end = line.marks[index], line.marks[index].at, line.marks[partner].at

@@ -4,9 +4,7 @@ A document's format marks its layout with inline codes. In plain text it is foun
 and quotes.
 """
 
-import html
-import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -15,9 +13,7 @@ import regex
 from oodnas.translation.text.spans import Kind, Span, blanked
 
 # An inline code is the sign of its kind, a number, and an end. Unicode keeps these characters for such internal use.
-CODE_SIGNS: dict[Kind, str] = dict(
-    zip((kind for kind in Kind if kind is not Kind.NUMBER), "\ufdd1\ufdd2\ufdd3\ufdd4\ufdd5\ufdd6\ufdd7", strict=True)
-)
+CODE_SIGNS: dict[Kind, str] = {kind: chr(0xFDD0 + n) for n, kind in enumerate(Kind) if kind is not Kind.NUMBER}
 CODE_END = "\ufdd8"
 CODE = regex.compile(f"([\ufdd1-\ufdd7])([0-9]{{1,9}}){CODE_END}")
 _KIND_OF_SIGN = {sign: kind for kind, sign in CODE_SIGNS.items()}
@@ -33,14 +29,6 @@ _BLOCKS = regex.compile(
 )
 _DIVIDERS = ("|", ";;", "\\n", "\\t", "\\r")
 _PUNCTUATION = regex.compile(r"""[()\[\]（）【】"“”„«»「」『』'‘’]|\*{1,3}|_{1,2}|~~""")
-_ENTITY_IN_A_WORD = regex.compile(r"(?<=\p{L})&#?\w{2,8};|&#?\w{2,8};(?=\p{L})")
-_PART_OF_A_WORD = regex.compile(r"[\p{L}\p{M}'’\u00ad\u2010\u2011-]")
-# Other forms of letters: ligatures, Arabic letters in a fixed shape, and wide or mathematical letters.
-_LETTER_FORM = r"[ĲĳſǄ-ǌǱ-ǳ\ufb00-\ufb4f\ufb50-\ufdc7\ufe70-\ufefcＡ-Ｚａ-ｚ]"
-_IN_A_FONT = r"[\U0001d400-\U0001d6a3]"
-_TYPED_STOP = r"::(?<=\p{Ethiopic} ?::)"  # for the Ethiopic full stop
-_HAS_OTHER_FORMS = regex.compile(f"{_LETTER_FORM}|{_IN_A_FONT}{{3}}|{_TYPED_STOP}")
-_OTHER_FORM = regex.compile(f"{_LETTER_FORM}|{_IN_A_FONT}|{_TYPED_STOP}")
 _LINE_END = regex.compile(r"(?<=[^\s.!?…:;。！？])[ ]*+\r?\n[ ]*+(?=[\"“(]?[\p{L}\d])")
 _SENTENCE_END = regex.compile(r"[\p{Sentence_Terminal}:…]")
 _FULL_LINE = 40  # characters. A shorter line was seldom broken for lack of room
@@ -64,30 +52,6 @@ def find_codes(line: str) -> list[Span]:
 def typed_lines(text: str) -> list[str]:
     """Return the text's lines, with the line ends between them. A document's segment, which has codes, stays whole."""
     return regex.split(r"((?<!\r)\r*+\n[\r\n]*)", text) if "\n" in text and not CODE.search(text) else [text]
-
-
-def with_plain_letters(line: str, protected: Callable[[str], list[Span]]) -> str:
-    """Write ligatures such as `ﬁ`, and other forms of letters, in the usual way. `protected` finds what must stay."""
-    if line.isascii() or not _HAS_OTHER_FORMS.search(line):
-        return line
-    rest = blanked(line, protected(line))
-
-    def plain(form: regex.Match[str]) -> str:
-        if not _OTHER_FORM.match(rest, form.start()):
-            return form[0]
-        return "።" if form[0] == "::" else unicodedata.normalize("NFKC", form[0])
-
-    return _OTHER_FORM.sub(plain, line)
-
-
-def with_whole_words(line: str) -> str:
-    """Write out the entities that are part of a word, as in `caf&eacute;` and `isn&rsquo;t`."""
-
-    def written_out(entity: regex.Match[str]) -> str:
-        character = html.unescape(entity[0])
-        return character if _PART_OF_A_WORD.fullmatch(character) else entity[0]
-
-    return _ENTITY_IN_A_WORD.sub(written_out, line)
 
 
 def with_layout(line: str, spans: list[Span]) -> list[Span]:
@@ -133,12 +97,8 @@ def _punctuation_ends(line: str, spans: list[Span]) -> Iterator[_End]:
     markers = (LIST_MARKER.match(line, bracket.start()) for bracket in _FIRST_BRACKET.finditer(rest))
     rest = blanked(rest, [Span(*marker.span(), "", Kind.MARK) for marker in markers if marker], " ")
     for found in _PUNCTUATION.finditer(rest):
-        mark, before, after = (
-            found[0],
-            rest[max(found.start() - 1, 0) : found.start()],
-            rest[found.end() : found.end() + 1],
-        )
-        span = Span(*found.span(), mark, Kind.MARK)
+        mark, (start, end) = found[0], found.span()
+        span, before, after = Span(start, end, mark, Kind.MARK), rest[max(start - 1, 0) : start], rest[end : end + 1]
         opens = not before.isalnum() and bool(after.strip())
         closes = not after.isalnum() and bool(before.strip())
         if mark in BRACKETS or mark in BRACKETS.values():

@@ -14,10 +14,9 @@ import regex
 
 from oodnas.corpora.text import UNSPACED
 from oodnas.translation.text.slots import ALL_SLOTS, SLOT
-from oodnas.translation.text.spans import Kind
+from oodnas.translation.text.spans import LETTER, Kind
 
-_LETTER = rf"[[\p{{L}}\p{{M}}\d]--[{UNSPACED}]]"
-WORD = regex.compile(rf"{_LETTER}+(?:['’-]{_LETTER}+)*|[{UNSPACED}]\p{{M}}*|[{ALL_SLOTS}]", regex.VERSION1)
+WORD = regex.compile(rf"{LETTER}+(?:['’-]{LETTER}+)*|[{UNSPACED}]\p{{M}}*|[{ALL_SLOTS}]", regex.VERSION1)
 _PUNCTUATION = regex.compile(r"[,:;.!?，：；。！？]*")
 _UNSPACED = regex.compile(f"(?<=[{UNSPACED}，。、])(?=[{UNSPACED}])")
 

@@ -105,16 +105,16 @@ def _never_final(language: str) -> frozenset[str]:
     return frozenset(word for own in (language, "en") for word in NonbreakingPrefixes().words(own))
 
 
-def _plain(ending: str) -> str:
+def _in_ascii(ending: str) -> str:
     """Return the ending in ASCII, with a full stop for that of any script."""
     return regex.sub(r"[^.?!:;,]+", ".", unicodedata.normalize("NFKC", ending).translate(_IN_ASCII))
 
 
-def ending_for_the_model(ending: str) -> str:
-    """A small model has seen few sentences that end otherwise than with one stop, question mark or exclamation mark."""
-    if _plain(ending) in ("", ".", "?", "!"):
+def plain_ending(ending: str) -> str:
+    """Return the ending for the model. A small one has seen few others than a single `.`, `?` or `!`."""
+    if _in_ascii(ending) in ("", ".", "?", "!"):
         return ending
-    return next((mark for mark in "?!" if mark in _plain(ending)), ".")
+    return next((mark for mark in "?!" if mark in _in_ascii(ending)), ".")
 
 
 def with_ending(translation: str, ending: str) -> str:
@@ -122,7 +122,7 @@ def with_ending(translation: str, ending: str) -> str:
     found = _FINAL_ENDING.search(translation)
     start, end = found.span() if found else (len(translation), len(translation))
     is_unspaced = bool(regex.match(f"[{UNSPACED}]", translation[start - 1 : start]))
-    theirs, ours = _plain(translation[start:end]), _plain(ending)
+    theirs, ours = _in_ascii(translation[start:end]), _in_ascii(ending)
     if theirs == ours or (ours, theirs) == ("?", ";") or (ours == "." and not theirs and is_unspaced):  # Greek; Thai
         return translation
     mark = ours.translate(_FULL_WIDTH) if is_unspaced else "…" if "…" in ending and ours == "..." else ours

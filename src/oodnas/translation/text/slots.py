@@ -3,8 +3,6 @@
 A slot is a control character. Every vocabulary can spell one as a single byte piece, and no text needs it.
 """
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -12,7 +10,7 @@ from dataclasses import dataclass
 import regex
 
 from oodnas.corpora.text import UNSPACED
-from oodnas.translation.text.spans import Kind, Span, find_spans
+from oodnas.translation.text.spans import LETTER, Kind, Span, find_spans, spliced
 
 # Trained models rely on these.
 SLOTS = {
@@ -26,16 +24,12 @@ HOLE = "\ufffc"  # where a span was, until it is given a slot
 
 _MARK = regex.compile(f"[{SLOTS[Kind.MARK]}]")
 _BESIDE_A_MARK = regex.compile(rf"(?<=[\p{{L}}\p{{M}}])(?={_MARK.pattern})|(?<={_MARK.pattern})(?=\p{{L}})")
-_LETTER = regex.compile(rf"[[\p{{L}}\p{{M}}\d]--[{UNSPACED}]]", regex.VERSION1)
+_LETTER = regex.compile(LETTER, regex.VERSION1)
 _BETWEEN_WORDS = regex.compile(rf"^|$|(?= )|(?=[.!?。！？]$)|(?<=[{UNSPACED}])")
 
 
 def with_holes(text: str, spans: Iterable[Span]) -> str:
-    parts, done = [], 0
-    for span in spans:
-        parts += [text[done : span.start], HOLE]
-        done = span.end
-    return "".join([*parts, text[done:]])
+    return "".join(spliced(text, ((span.start, span.end, HOLE) for span in spans)))
 
 
 def have_slots(spans: Iterable[Span]) -> bool:
@@ -104,21 +98,18 @@ class MaskedSentence:
         return regex.sub(" +", " ", "".join(parts)).strip()
 
     def _with_every_slot(self, text: str) -> str:
-        """A slot that the model left out goes between the words nearest to its place in the source."""
+        """Put each missing slot near its place in the source, and restore the order of those that have one."""
         words = text
         for slot, filling in self.fillings.items():
             if slot not in words:
                 gaps = (gap.start() for gap in _BETWEEN_WORDS.finditer(text))
                 at = min(gaps, key=lambda gap: abs(gap - filling.place * len(text)))
                 text = f"{text[:at].rstrip()} {slot}{' ' * (not at)}{text[at:]}".strip()
-        return self._in_order(text)
-
-    def _in_order(self, text: str) -> str:
         slots = iter(self.ordered)
         return SLOT.sub(lambda slot: next(slots) if slot[0] in self.ordered else slot[0], text)
 
     def _spaced(self, text: str) -> str:
-        """A mark touches the words that it touched. Other spans touch a word only where the source's did."""
+        """Keep the source's spacing between each span and the words beside it."""
         parts = SLOT.split(text)
         for index in range(1, len(parts), 2):
             filling = self.fillings[parts[index]]

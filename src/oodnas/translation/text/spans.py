@@ -1,15 +1,19 @@
 """Finding the stretches of a text that are not language: addresses, identifiers, placeholders, tags and numbers."""
 
-from __future__ import annotations
-
 import unicodedata
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import Enum
+from functools import partial
+from typing import TypeVar
 
 import regex
 
+from oodnas.corpora.languages import standard_code
+from oodnas.corpora.text import UNSPACED
 from oodnas.translation.text import placeholders
+
+T = TypeVar("T")
 
 
 class Kind(Enum):
@@ -34,6 +38,7 @@ class Span:
     keeps_order: bool = False  # among the others that do: "%s %d" cannot swap
 
 
+LETTER = rf"[[\p{{L}}\p{{M}}\d]--[{UNSPACED}]]"  # or a digit, in a script that has spaces. It needs regex.VERSION1
 _URL_REST = r"""(?:[^\s<>"()。，、！？]|\([^\s<>"()]*+\))*(?<![.,;:!?'\]»”’…])"""
 _ADDRESS = (
     rf"(?<![A-Za-z])(?:[A-Za-z][A-Za-z+]{{1,15}}://|(?i:www\.|mailto:))(?=[^\s<>]){_URL_REST}",
@@ -107,7 +112,9 @@ _TECHNICAL = regex.compile(
     """,
     regex.VERBOSE,
 )
-CAMEL_CASE = regex.compile(r"(?<![\p{L}\p{M}])(?:[a-z]{3,}|[A-Z][a-z]+|[ie](?=[A-Z][a-z]))(?:[A-Z][a-z]*+)++(?!\p{L})")
+_CAMEL_CASE = regex.compile(r"(?<![\p{L}\p{M}])(?:[a-z]{3,}|[A-Z][a-z]+|[ie](?=[A-Z][a-z]))(?:[A-Z][a-z]*+)++(?!\p{L})")
+# These languages write words such as isiZulu, which are no identifiers.
+_CAPITALS_IN_WORDS = ("ga", "gd", "nd", "nr", "ss", "xh", "zu", "sn", "lg", "rw")
 
 _CURRENCY = "(?:USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|BRL|RUB|NGN|GHS|KES|TZS|UGX|ETB|XOF|XAF|ZAR)"
 _DIGITS = (
@@ -130,20 +137,30 @@ _LATIN = regex.compile(r"\p{Latin}")
 def find_spans(text: str) -> list[Span]:
     """Return the spans in the text's order. Each finder sees only what the earlier ones have left."""
     spans: list[Span] = []
-    for find in (_with_syntax, _technical_tokens, _numbers, _lone_symbols):
+    numbers, symbols = partial(spans_of, _NUMBER, Kind.NUMBER), partial(spans_of, _LONE_SYMBOL, Kind.MARK)
+    for find in (_with_syntax, _technical_tokens, numbers, symbols):
         if found := list(find(text)):
             spans += found
             text = blanked(text, found)
     return sorted(spans, key=lambda span: span.start)
 
 
+def spans_of(pattern: regex.Pattern[str], kind: Kind, text: str) -> Iterator[Span]:
+    return (Span(*found.span(), found[0], kind) for found in pattern.finditer(text))
+
+
+def spliced(text: str, edits: Iterable[tuple[int, int, T]]) -> Iterator[str | T]:
+    """Yield the parts of `text`, with each (start, end, replacement) applied. The edits come in order."""
+    done = 0
+    for start, end, replacement in edits:
+        yield from (text[done:start], replacement)
+        done = end
+    yield text[done:]
+
+
 def blanked(text: str, spans: Iterable[Span], filler: str = "\n") -> str:
     """Return `text` with `filler` for each character of these spans, which come in order."""
-    parts, done = [], 0
-    for span in spans:
-        parts += [text[done : span.start], filler * (span.end - span.start)]
-        done = span.end
-    return "".join([*parts, text[done:]])
+    return "".join(spliced(text, ((span.start, span.end, filler * (span.end - span.start)) for span in spans)))
 
 
 def _with_syntax(text: str) -> Iterator[Span]:
@@ -175,14 +192,6 @@ def _technical_tokens(text: str) -> list[Span]:
     return spans
 
 
-def _numbers(text: str) -> Iterator[Span]:
-    return (Span(*found.span(), found[0], Kind.NUMBER) for found in _NUMBER.finditer(text))
-
-
-def _lone_symbols(text: str) -> Iterator[Span]:
-    return (Span(*found.span(), found[0], Kind.MARK) for found in _LONE_SYMBOL.finditer(text))
-
-
 def without_overlaps(*ranked: Iterable[Span]) -> list[Span]:
     """Return the spans in the text's order. One is dropped if it overlaps a span of an earlier argument."""
     taken: set[int] = set()
@@ -201,9 +210,7 @@ def joined(spans: Iterable[Span], text: str) -> list[Span]:
         if result and _JOINING.fullmatch(text, (last := result[-1]).end, span.start):
             kind = span.kind if span.kind == last.kind else Kind.NOUN
             whole = last.text + text[last.end : span.start] + span.text
-            result[-1] = replace(last, end=span.end, text=whole, kind=kind)
-            if span.keeps_order:
-                result[-1] = replace(result[-1], keeps_order=True)
+            result[-1] = Span(last.start, span.end, whole, kind, last.keeps_order or span.keeps_order)
         else:
             result.append(span)
     return result
@@ -218,16 +225,21 @@ def _scripts(characters: Iterable[str]) -> dict[str, str]:
     }
 
 
-class UnseenScripts:
-    """Finds text in scripts that a model never saw, and so can only copy."""
+class SpanFinder:
+    """Finds the spans that depend on the model. `pieces` is its vocabulary, without the special and byte pieces."""
 
-    def __init__(self, pieces: Iterable[str]) -> None:
-        """`pieces` is the model's vocabulary, without its special and byte pieces."""
+    def __init__(self, pieces: Iterable[str], language: str) -> None:
         self.known = set(_scripts("".join(pieces)).values())
+        self.has_camel_case = standard_code(language) not in _CAPITALS_IN_WORDS
 
-    def find(self, text: str) -> Iterator[Span]:
-        """Yield each run of such words, with the spaces between them."""
+    def find(self, text: str) -> list[Span]:
+        return without_overlaps(find_spans(text), self.scripts(text))
+
+    def names(self, text: str) -> Iterable[Span]:
+        return spans_of(_CAMEL_CASE, Kind.NOUN, text) if self.has_camel_case else ()
+
+    def scripts(self, text: str) -> Iterator[Span]:
+        """Yield each run of words in scripts that the model never saw, and so can only copy."""
         if letters := "".join(letter for letter, script in _scripts(text).items() if script not in self.known):
             word = rf"[{letters}][{letters}\p{{M}}\p{{Lm}}\u200c\u200d]*+"
-            for found in regex.finditer(rf"{word}(?:[ ,・-]++{word})*+", text):
-                yield Span(found.start(), found.end(), found[0], Kind.NOUN)
+            yield from spans_of(regex.compile(rf"{word}(?:[ ,・-]++{word})*+"), Kind.NOUN, text)

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import chain, count
-from typing import Protocol
 
 import regex
 
@@ -17,17 +16,6 @@ _PLAIN_NUMBER = regex.compile(r"[0-9]+(?:[-–.,:][0-9]+)*")
 _SEPARATOR = "[-–.,:' \u00a0\u202f]?"
 
 
-class Vocabulary(Protocol):
-    text_pieces: list[str]  # without the special and byte pieces
-
-    @property
-    def subwords(self) -> Subwords: ...
-
-    def encode(self, text: str, fillings: Fillings) -> list[int]: ...
-
-    def decode(self, ids: Sequence[int], fillings: Fillings) -> str: ...
-
-
 class SlotVocabulary:
     """A model's vocabulary, with a token for each slot.
 
@@ -38,7 +26,7 @@ class SlotVocabulary:
     def __init__(self, tokenizer: Tokenizer, knows_slots: bool) -> None:
         self.tokenizer = tokenizer
         self.pieces = tokenizer.pieces()
-        self.text_pieces = self.pieces[FIRST_BYTE + 256 :]
+        self.text_pieces = self.pieces[FIRST_BYTE + 256 :]  # without the special and byte pieces
         self.subwords = Tokenizer(tokenizer.model)  # without Moses
         self._space = self.subwords.encode(["\x7f"])[0][0]  # the piece that begins a word with no piece of its own
         self.knows_slots = knows_slots
@@ -93,6 +81,9 @@ class SpelledVocabulary:
             pattern = spelling if spelling[0] == "X" else _SEPARATOR.join(filter(str.isdigit, spelling))
             text = regex.sub(rf"(?<![0-9]){pattern}(?![0-9])", slot, text, count=1)
         return text
+
+
+Vocabulary = SlotVocabulary | SpelledVocabulary
 
 
 def _spellings(fillings: Fillings) -> dict[str, str]:

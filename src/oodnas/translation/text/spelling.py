@@ -1,15 +1,37 @@
-"""Reading CAPITALS and Title Case as the plain sentence, with the model's own vocabulary as the guide."""
+"""Spelling a sentence as the model knows it: with plain letters, and without CAPITALS or Title Case."""
 
+import html
+import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import regex
 
 from oodnas.data.tokenizer import Subwords
+from oodnas.translation.text.spans import Span, blanked, spliced
 
 _WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*+(?:['’]\p{L}++)?")
 _MINOR = 3  # letters; titles may leave words this short in lower case, and acronyms are seldom longer
 _FEWEST_WORDS = 4  # of a line without capitals that is taken for a sentence
+
+_ENTITY_IN_A_WORD = regex.compile(r"(?<=\p{L})&#?\w{2,8};|&#?\w{2,8};(?=\p{L})")
+_PART_OF_A_WORD = regex.compile(r"[\p{L}\p{M}'’\u00ad\u2010\u2011-]")
+# Other forms of letters: ligatures, Arabic letters in a fixed shape, and wide or mathematical letters.
+_LETTER_FORM = r"[ĲĳſǄ-ǌǱ-ǳ\ufb00-\ufb4f\ufb50-\ufdc7\ufe70-\ufefcＡ-Ｚａ-ｚ]"
+_IN_A_FONT = r"[\U0001d400-\U0001d6a3]"
+_TYPED_STOP = r"::(?<=\p{Ethiopic} ?::)"  # for the Ethiopic full stop
+_HAS_OTHER_FORMS = regex.compile(f"{_LETTER_FORM}|{_IN_A_FONT}{{3}}|{_TYPED_STOP}")
+_OTHER_FORM = regex.compile(f"{_LETTER_FORM}|{_IN_A_FONT}|{_TYPED_STOP}")
+
+
+def with_plain_letters(line: str, protected: Callable[[str], list[Span]]) -> str:
+    """Write the letters of `caf&eacute;`, `ﬁsh` and the like in the usual way. `protected` finds what must stay."""
+    line = _ENTITY_IN_A_WORD.sub(lambda e: own if _PART_OF_A_WORD.fullmatch(own := html.unescape(e[0])) else e[0], line)
+    if line.isascii() or not _HAS_OTHER_FORMS.search(line):
+        return line
+    forms = _OTHER_FORM.finditer(blanked(line, protected(line)))
+    plain = ((*form.span(), "።" if form[0] == "::" else unicodedata.normalize("NFKC", form[0])) for form in forms)
+    return "".join(spliced(line, plain))
 
 
 @dataclass(frozen=True)
