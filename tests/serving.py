@@ -13,7 +13,7 @@ from oodnas.corpora.formats.fields import Wanted
 from oodnas.corpora.formats.streams import InputFile
 from oodnas.documents.server.app import create_app
 from oodnas.documents.server.models import Models, Served
-from oodnas.translation.translator import Translation
+from oodnas.translation.doubts import Translation
 
 KEY = "a key for the tests"
 LONG_FILE = "".join(f"{'word ' * 40}{number}\n" for number in range(140))  # four batches

@@ -12,6 +12,7 @@ from oodnas.data.lexicon.table import read_lexicon
 from oodnas.errors import DataError
 from oodnas.storage.run_folder import RunFolder
 from oodnas.training.phase import Phase
+from oodnas.translation.beam import Hypothesis
 from oodnas.translation.scores import score
 from oodnas.translation.translator import BaseTranslator
 from tests.support import (
@@ -126,7 +127,7 @@ def test_the_stored_level_decides_which_words_are_put_back(model, monkeypatch):
     """Here the network always stops after two words."""
     translator = oodnas.load(model)
     (short,) = translator.tokenizer.encode(["die bamzo"], 1)
-    monkeypatch.setattr("oodnas.translation.beam.Beam.search", lambda *_: [[(0.0, short[:-1])]])
+    monkeypatch.setattr("oodnas.translation.beam.Beam.search", lambda *_: [[Hypothesis(0.0, short[:-1], 0.0)]])
     config = json.loads((model / "config.json").read_text())
     assert (config["format"], config["put_back"] >= 0) == (3, True)
     for level, wanted in ((0, ["Obi", "bamzo", "die"]), (100, ["Obi", "bamzo", "die", "dunzo"])):

@@ -22,7 +22,7 @@ from oodnas.documents.server.limits import MAX_BODY, MAX_CHARACTERS, MAX_FILE, R
 from oodnas.documents.server.models import Models, Served, detect
 from oodnas.documents.server.suggestions import Suggestions
 from oodnas.errors import SettingsError
-from oodnas.translation.translator import Translation
+from oodnas.translation.doubts import Translation
 from tests.serving import KEY, LONG_FILE, running, shouting, suggested
 from tests.support import cli
 

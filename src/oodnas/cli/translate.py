@@ -29,9 +29,10 @@ from oodnas.progress import log, progress_bar
 from oodnas.storage import edits
 from oodnas.storage.files import replacing, to_json
 from oodnas.storage.interrupts import stopping_on_signals
+from oodnas.translation.doubts import Translation
 from oodnas.translation.loading import load_translator
 from oodnas.translation.text.glossary import Glossary
-from oodnas.translation.translator import BATCH_SIZE, BaseTranslator, Options, Translation
+from oodnas.translation.translator import BATCH_SIZE, BaseTranslator, Options
 
 _ORIGIN = "standard input"
 _READ_SIZE = 2**18
@@ -161,8 +162,9 @@ def _as_lines(best: list[Translation], count: int) -> str:
 
 
 def _as_json(line: str, best: list[Translation]) -> str:
-    entries = [{"translation": text, "score": score} for text, score in best]
-    return to_json({"source": line, **entries[0], "n_best": entries}).translate(_ESCAPED_BREAKS) + "\n"
+    first, entries = best[0], [{"translation": one.text, "score": one.score} for one in best]
+    judged = {"confidence": first.confidence, "doubts": [doubt._asdict() for doubt in first.doubts]}
+    return to_json({"source": line, **entries[0], **judged, "n_best": entries}).translate(_ESCAPED_BREAKS) + "\n"
 
 
 def translator_and_options(flags: Namespace) -> tuple[BaseTranslator, Options]:

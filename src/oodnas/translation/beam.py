@@ -110,6 +110,7 @@ class Constraints:
 class Hypothesis(NamedTuple):
     score: float  # its log-probability, after the penalties
     tokens: list[int]  # without the EOS
+    log_prob: float  # the mean of its tokens
 
 
 def length_limits(source: Any) -> Any:
@@ -161,8 +162,8 @@ class Beam:
             ends = np.isfinite(ending) & ((ending >= cutoff) | at_limit[:, None])
             finished += ends.sum(1)
             for row, place in zip(*ends.nonzero(), strict=True):
-                best, score = results[sentences[row]], float(ending[row, place] / self._penalty(length))
-                best.append(Hypothesis(score, tokens[row * held + place, 1:].tolist()))
+                best, total, own = results[sentences[row]], ending[row, place], tokens[row * held + place, 1:]
+                best.append(Hypothesis(float(total / self._penalty(length)), own.tolist(), float(total / length)))
                 best[:] = sorted(best, key=lambda hypothesis: -hypothesis.score)[: self.n_best]
                 to_beat[row] = best[-1].score if len(best) == self.n_best else -np.inf
 

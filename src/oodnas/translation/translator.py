@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import heapq
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property, partial
 from os import PathLike
-from typing import TYPE_CHECKING, NamedTuple, TypedDict
+from typing import TYPE_CHECKING, TypedDict
 
 import numpy as np
 
@@ -24,6 +23,7 @@ from oodnas.data.tokenizer import Subwords, Tokenizer
 from oodnas.errors import SettingsError
 from oodnas.progress import progress_bar
 from oodnas.translation.beam import Beam, Constraints, Decoder, Hypothesis, TokenRules
+from oodnas.translation.doubts import Judge, Translation, best_combinations
 from oodnas.translation.model_config import TextConfig, TranslatorConfig
 from oodnas.translation.text.glossary import Glossary
 from oodnas.translation.text.handling import Sentence, TextHandler, TextOptions, put_together
@@ -39,11 +39,6 @@ BATCH_SIZE = 64  # sentences
 _MOST_HYPOTHESES = 2048  # at once, to bound memory. A translation does not depend on its batch
 
 Found = list[list[Hypothesis]]  # for each source, the best first
-
-
-class Translation(NamedTuple):
-    text: str
-    score: float  # the sum over its sentences of their log-probabilities, after the penalties
 
 
 class Options(TypedDict, total=False):
@@ -91,7 +86,7 @@ class BaseTranslator:
         return [best[0].text for best in self.translate_n_best(lines, 1, **options)]
 
     def translate_n_best(self, lines: Iterable[str], n: int, **options: Unpack[Options]) -> list[list[Translation]]:
-        """Return up to `n` different translations of each line, with their scores and the best first."""
+        """Return up to `n` different translations of each line, the best first, with their scores and doubts."""
         if isinstance(lines, str):
             raise TypeError("translate takes a list of sentences. For one, write translate([sentence])[0].")
         if unknown := options.keys() - Options.__annotations__.keys():
@@ -103,7 +98,11 @@ class BaseTranslator:
         texts = list(map(typed_lines, lines))
         lines = [line for parts in texts for line in parts[::2]]
         found = iter(self._as_real_text(lines, beam, text, options) if text else self._as_it_is(lines, beam, options))
-        return [_combined([next(found) for _ in own[::2]], n, partial(_with_line_ends, own[1::2])) for own in texts]
+        results = []
+        for own in texts:
+            best = best_combinations([next(found) for _ in own[::2]], n, partial(_with_line_ends, own[1::2]))
+            results.append([one.as_spelled_in("".join(own)) for one in best])
+        return results
 
     def bits_per_character(self, pairs: Sequence[Pair]) -> float | None:
         """Return how surprised the model is by the references, or None if its engine cannot tell."""
@@ -139,11 +138,21 @@ class BaseTranslator:
     def _handler(self) -> TextHandler:
         return TextHandler(self.vocabulary, self.config.src, self.config.max_tokens)
 
+    @cached_property
+    def _judge(self) -> Judge:
+        return Judge(self.lexicon, self.vocabulary.subwords)
+
     def _as_it_is(self, lines: Iterable[str], beam: Beam, options: Options) -> list[list[Translation]]:
         parts = [encode_in_parts(line, self.tokenizer, self.config.max_tokens) for line in lines]
-        found = self._search([ids for line in parts for ids in line], None, beam, options)
-        texts = ([Translation(self.tokenizer.decode(tokens), score) for score, tokens in best] for best in found)
-        return [_combined([next(texts) for _ in line], beam.n_best, _with_spaces) for line in parts]
+        sources = [ids for line in parts for ids in line]
+
+        def translation(source: list[int], one: Hypothesis) -> Translation:
+            text = self.tokenizer.decode(one.tokens)
+            return Translation(text, one.score, *self._judge(self.tokenizer.decode(source), 0, text, one.log_prob))
+
+        found = zip(sources, self._search(sources, None, beam, options), strict=True)
+        texts = ([translation(source, one) for one in best] for source, best in found)
+        return [best_combinations([next(texts) for _ in line], beam.n_best, _with_spaces) for line in parts]
 
     def _as_real_text(
         self, lines: list[str], beam: Beam, text: TextOptions, options: Options
@@ -157,15 +166,18 @@ class BaseTranslator:
 
         def translations(sentence: Sentence) -> list[Translation]:
             best, phrases = next(found), {phrase: next(found)[0].tokens for phrase in sentence.phrases}
-            return [Translation(self._handler.write(sentence, tokens, text, phrases), score) for score, tokens in best]
+            kept = sum(len(filling.span.text) for filling in sentence.masked.fillings.values())
+            written = ((one, self._handler.write(sentence, one.tokens, text, phrases)) for one in best)
+            judge = partial(self._judge, sentence.masked.text, kept)
+            return [Translation(own, one.score, *judge(own, one.log_prob)) for one, own in written]
 
-        texts = map(translations, sentences)
-        return [
-            _combined(
-                [next(texts) for one in line if isinstance(one, Sentence)], beam.n_best, partial(put_together, line)
-            )
-            for line in parts
-        ]
+        texts, results = map(translations, sentences), []
+        for line, own in zip(lines, parts, strict=True):
+            choices = [next(texts) for part in own if isinstance(part, Sentence)]
+            foreign = [span.text for span in self._handler.scripts.find(line)] if text.protect else []
+            best = best_combinations(choices, beam.n_best, partial(put_together, own))
+            results.append([one.having_copied(foreign) for one in best])
+        return results
 
     def _search(
         self, sources: Sequence[Sequence[int]], masked: list[MaskedSentence] | None, beam: Beam, options: Options
@@ -179,7 +191,7 @@ class BaseTranslator:
                 found = self.search_batch([sources[row] for row in rows], slots, beam)
                 results |= dict(zip(rows, found, strict=True))
                 bar.update(len(rows))
-        return [results[row] or [Hypothesis(-math.inf, [])] for row in range(len(sources))]
+        return [results[row] or [Hypothesis(-math.inf, [], -math.inf)] for row in range(len(sources))]
 
 
 class BeamTranslator(BaseTranslator):
@@ -220,7 +232,7 @@ class BeamTranslator(BaseTranslator):
         if (most_seen := self.config.put_back) is None:
             return found
         return [
-            [Hypothesis(score, self._completed(ids, tokens, most_seen)) for score, tokens in best]
+            [one._replace(tokens=self._completed(ids, one.tokens, most_seen)) for one in best]
             for ids, best in zip(sources, found, strict=True)
         ]
 
@@ -236,18 +248,6 @@ def _with_spaces(texts: Iterator[str]) -> str:
 
 def _with_line_ends(ends: list[str], lines: Iterator[str]) -> str:
     return "".join(map(str.__add__, lines, [*ends, ""]))
-
-
-def _combined(
-    sentences: list[list[Translation]], count: int, join: Callable[[Iterator[str]], str]
-) -> list[Translation]:
-    """Return the best ways to take one translation of each sentence, with the sums of their scores."""
-    best: list[tuple[float, tuple[str, ...]]] = [(0.0, ())]
-    for translations in sentences:
-        distinct = dict(reversed(translations))  # other pieces may spell the same text
-        longer = [(total + score, (*texts, text)) for total, texts in best for text, score in distinct.items()]
-        best = heapq.nlargest(count, longer)
-    return [Translation(join(iter(texts)), score) for score, texts in best]
 
 
 def encode_in_parts(line: str, tokenizer: Subwords, max_tokens: int) -> list[list[int]]:

@@ -25,11 +25,8 @@ class Completer:
         words are missing, those that the network made up in their place are removed.
         """
         tokens, written = self.lexicon.split(source), split_into_characters(translation)
-        keys, theirs = [key_of(word) for _, word in tokens], [key_of(word) for _, word in written]
-        places = self.linker.places(keys, theirs)
-        linked = {at for first, last in places.values() for at in range(first, last + 1)}
-        spare = {at: key for at, key in enumerate(theirs) if at not in linked}
-        missing = [n for n, key in enumerate(keys) if n not in places and self._is_due(key, spare, most_seen)]
+        keys = [key_of(word) for _, word in tokens]
+        places, spare, missing = self.link(keys, [key_of(word) for _, word in written], most_seen)
         if not missing:
             return translation
         major = {n for n, key in enumerate(keys) if key not in self.lexicon.common and not is_punctuation(key)}
@@ -55,6 +52,19 @@ class Completer:
                 word = word.lower()
             parts += ["" if at in spare and self._is_made_up(word, keys) else gap + word, added[at]]
         return "".join(parts).lstrip()
+
+    def link(
+        self, keys: list[str], theirs: list[str], most_seen: float
+    ) -> tuple[dict[int, Place], dict[int, str], list[int]]:
+        """Return where each source token is translated, the target's spare tokens, and the source's missing ones."""
+        places = self.linker.places(keys, theirs)
+        linked = {at for first, last in places.values() for at in range(first, last + 1)}
+        spare = {at: key for at, key in enumerate(theirs) if at not in linked}
+        return (
+            places,
+            spare,
+            [n for n, key in enumerate(keys) if n not in places and self._is_due(key, spare, most_seen)],
+        )
 
     def _is_due(self, key: str, spare: dict[int, str], most_seen: float) -> bool:
         """`spare` holds the translation's tokens that are linked to no source word."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from oodnas.documents.server.limits import MAX_WAITING_CHARACTERS, MAX_WAITING_TEXTS, Refusal
 from oodnas.documents.server.models import Served
-from oodnas.translation.translator import Translation
+from oodnas.translation.doubts import Translation
 
 _BATCH_CHARACTERS = 8000  # about the most that a waiting request has to wait for
 _GATHERING_SECONDS = 0.05  # the longest wait for the last batch's clients to come back

@@ -17,12 +17,13 @@ from oodnas.corpora.text import Languages
 from oodnas.documents.server.limits import Refusal
 from oodnas.errors import SettingsError, StorageError
 from oodnas.storage.run_folder import RunFolder
+from oodnas.translation.doubts import Translation
 from oodnas.translation.loading import load_translator, locate, public_name
 from oodnas.translation.model_card import read_card
 from oodnas.translation.model_config import TUNED_FILE, transformers_type
 from oodnas.translation.text.glossary import Glossary
 from oodnas.translation.text.sentences import SentenceSplitter
-from oodnas.translation.translator import BaseTranslator, Translation
+from oodnas.translation.translator import BaseTranslator
 
 _SAMPLE = 2000  # characters by which a language is detected
 _ALTERNATIVES = 3  # that the page offers for a sentence

@@ -78,7 +78,7 @@ class PretrainedTranslator(BaseTranslator):
         def hypothesis(sentence: int, written: list[int]) -> Hypothesis:
             length = [*written, scorer.end].index(scorer.end, 1)  # the start token may be the end token too
             total = scorer.endings.get((sentence, *written[:length]), -torch.inf)
-            return Hypothesis(total / length**beam.length_penalty, written[1 + len(forced) : length])
+            return Hypothesis(total / length**beam.length_penalty, written[1 + len(forced) : length], total / length)
 
         ranked = found.view(len(sources), beam.n_best, -1).tolist()
         return [[hypothesis(sentence, written) for written in best] for sentence, best in enumerate(ranked)]
