@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 from html.parser import HTMLParser
+from xml.etree import ElementTree
 
 import pytest
 import torch
@@ -90,7 +91,8 @@ def test_a_real_lead_passes_both_tests_and_the_t_test_is_scipys(add_run, tmp_pat
     assert 0 < difference.bootstrap.low < difference.lead < difference.bootstrap.high
     assert (difference.bootstrap.p < 0.01, difference.verdict) == (True, "better")
     output = report(capsys, tmp_path)
-    assert re.search(r"Out of domain, ood leads transformer by .* significantly better on abroad", output)
+    assert re.search(r"ood leads transformer by .* out of domain", output)
+    assert re.search(r"ood +abroad +chrF\+\+ .* better\n", output)
     assert f"{torch.tensor(scores[0]).mean():.1f} ± {torch.tensor(scores[0]).std():.1f}" in output
     assert "transformer trails ood" in report(capsys, tmp_path, "--baseline", "ood")
     assert "Lead over" in (tmp_path / "report.html").read_text()
@@ -254,7 +256,7 @@ def test_a_sweep_that_stops_after_the_search_gets_its_report(tmp_path, capsys):
     agreement = r"\+1.00 +\w+ \(2 of 2\)" if winners[0] == winners[1] else r"-1.00 +\w+ \(1 of 2\)"
     assert re.search(f"decoder, node 2 +{agreement}", output)
     for page in (tmp_path / "report.html", folders[0].report):
-        assert {"Operation weights: decoder, node 2", "Local angles", "Convergence"} <= set(
+        assert {"Operation weights: decoder, node 2", "Local angles", "Convergence and the shift"} <= set(
             Page(page.read_text()).texts
         )
     assert "stable_since" in report(capsys, tmp_path, "--format", "csv")
@@ -273,16 +275,22 @@ def test_a_test_that_only_some_seeds_have_is_compared_on_those(add_run, tmp_path
 
 def answers(folder):
     (systems,) = read_study([folder]).systems.values()
-    return [" ".join(sentences) for sentences in answer_questions(systems).values()]
+    found = {question: " ".join(sentences) for question, sentences in answer_questions(systems).items()}
+    topics = ("the Transformer", "random draws", "level II", "lambda", "hypergradient")
+    untested = re.findall(r"with (.*?)(?:;|\.$)", found.pop("Not tested", ""))
+    said = found | {cure: f"Not tested: {cure}" for cure in untested}
+    return [next(answer for question, answer in said.items() if topic in question) for topic in topics]
 
 
 def with_another_architecture(folder):
     write_json(folder.results, folder.read_results() | {"architecture": SHIPPED["paper_darts"].to_json()})
 
 
-def test_a_lone_run_names_the_run_that_would_answer_each_question(searched):
+def test_a_lone_run_names_in_one_line_the_run_that_would_answer_each_question(searched):
+    (systems,) = read_study([searched.path]).systems.values()
+    ((title, (line,)),) = answer_questions(systems).items()
     cures = ["experiment=baseline", "method=random", "method.shift=none", "another lambda_mmd", "another hypergradient"]
-    assert answers(searched.path) == [f"Not tested. Add a run with {cure}." for cure in cures]
+    assert (title, [cure for cure in cures if f"with {cure}" in line]) == ("Not tested", cures)
 
 
 def test_the_search_is_set_against_the_transformer_and_the_draws(add_run, tmp_path):
@@ -318,20 +326,76 @@ def test_a_setting_is_said_to_change_the_architecture_and_the_score_only_if_it_d
     add_run, tmp_path, question, setting
 ):
     add_run("ood"), (other := add_run("ood", **setting))
-    assert re.search(r"chose the same architecture\. They score the same", answers(tmp_path)[question])
+    assert re.search(r"chose the same architecture\. .* ties with ", answers(tmp_path)[question])
     shutil.rmtree(other.path)
     with_another_architecture(add_run("ood", right=30, **setting))
-    assert re.search(r"chose 2 different architectures\. They score from .* may be luck", answers(tmp_path)[question])
+    assert re.search(r"2 different architectures\. .* leads .* by \d.* may be luck", answers(tmp_path)[question])
     assert answers(tmp_path)[7 - question].startswith("Not tested")
 
 
 @pytest.mark.parametrize("form", ["text", "markdown", "latex", "html"])
-def test_the_answers_come_first_and_such_a_report_can_be_written_again(add_run, tmp_path, form):
+def test_the_scores_come_first_and_such_a_report_can_be_written_again(add_run, tmp_path, form):
     add_run("ood"), add_run("transformer")
     for _ in range(2):
         assert cli("report", tmp_path, "--format", form, "--out", tmp_path / "out") == 0
     text = (tmp_path / "out").read_text().rpartition("</style>")[2]
-    assert text.index("Did the search beat") < text.index("Seeds") < text.index("Indirect share") < text.index("Moses")
+    order = ["for copying the source", "from 0 to 100", "Seeds", PAIRS[0][0], "Did the search", "Indirect sh", "Moses"]
+    assert sorted(order, key=text.index) == order
+
+
+def test_the_opening_is_about_the_best_system_on_validation_text_and_not_on_the_tests(add_run, tmp_path, capsys):
+    for method, right, validation in (("transformer", 40, 1), ("ood", 20, 2)):
+        results = (folder := add_run(method, right=right)).read_results()
+        results["validation"] |= {"chrf": validation, "pairs": 30}
+        results["tests"]["abroad"] |= {"word_for_word_chrf": 12.34, "copy_chrf": 5.67}
+        write_json(folder.results, results)
+    assert (
+        f"ood scores highest. Out of domain, it scores {results['tests']['abroad']['chrf']:.1f} chrF++, against 12.3 "
+        "for a word-for-word table and 5.7 for copying the source."
+    ) in report(capsys, tmp_path)
+
+
+def test_one_latex_table_has_a_caption_the_users_labels_and_the_best_in_bold(add_run, tmp_path, capsys):
+    plain = add_run("transformer", right=10)
+    results = (folder := add_run("ood", right=40)).read_results()
+    results["tests"]["abroad"]["bits_per_character"] += 1
+    write_json(folder.results, results)
+    line = (tmp_path, "--format", "latex", "--label", "ood", "Ours & 5%", "--label", plain.path, "Plain", "--table")
+    latex = report(capsys, *line, "chrf")
+    assert [latex.count(part) for part in (r"\begin{table}", r"\begin{tabular}", r"\caption{chrF++")] == [1, 1, 1]
+    assert re.findall(r"^ (.*?) +& .*textbf\S+ \\\\$", latex, re.M) == [r"Ours \& 5\%"]
+    assert re.findall(r"^ (.*?) +& .*textbf\S+ \\\\$", report(capsys, *line, "bits_per_character"), re.M) == ["Plain"]
+
+
+@pytest.mark.parametrize(
+    ("options", "error"),
+    [
+        (["--table", "chfr"], "Did you mean 'chrf'"),
+        (["--table", "lost_placeholders"], "no figures for 'lost_placeholders'"),
+        (["--table", "chrf", "--format", "csv"], "holds every figure"),
+        (["--label", "absent", "Mine"], "Choose from 'transformer', 'ood'"),
+        (["--label", "ood", "transformer"], "that no other one has"),
+        (["--label", "ood", " "], "not empty"),
+    ],
+)
+def test_a_wrong_table_or_label_is_refused(add_run, tmp_path, capsys, options, error):
+    add_run("transformer"), add_run("ood")
+    assert cli("report", tmp_path, *options) == 1
+    assert error in capsys.readouterr().err
+
+
+def test_figures_stand_alone_and_an_edited_one_is_kept(add_run, tmp_path, capsys):
+    add_run("transformer"), add_run("transformer", right=30, train={"lr": 0.5})
+    line = (tmp_path, "--label", tmp_path / "run1", "<a> & b", "--table", "chrf", "--figures", tmp_path / "figures")
+    report(capsys, *line)
+    (lead,) = (tmp_path / "figures").glob("xa-to-xb-lead-over-*.svg")
+    texts = [element.text for element in ElementTree.parse(lead).iter("{http://www.w3.org/2000/svg}text")]
+    assert {"<a> & b", "abroad", "chrF++"} <= set(texts)
+    assert b"/FontFile" in lead.with_suffix(".pdf").read_bytes()
+    assert (tmp_path / "figures/run0/nll-in-retraining.pdf").is_file()
+    lead.write_text("mine")
+    report(capsys, *line)
+    assert lead.read_text() == "mine"
 
 
 def test_a_fault_that_every_system_has_is_one_warning(add_run, tmp_path, capsys):
@@ -352,10 +416,19 @@ def test_a_fault_that_every_system_has_is_one_warning(add_run, tmp_path, capsys)
         (["search=pdarts lambda_mmd=1", "search=pdarts lambda_mmd=2"], ["lambda_mmd=1", "lambda_mmd=2"]),
         (["data=demo search=pdarts", "data=demo experiment=baseline"], ["search=pdarts", "baseline"]),
         (["experiment=best", "experiment=best kernel=imq method=l2"], ["best", "l2 kernel=imq"]),
+        (["search.steps=9 select.size=2 search=pdarts effort=2", "experiment=baseline"], ["search=pdarts", "baseline"]),
     ],
 )
 def test_systems_are_labelled_by_what_was_typed(searched, commands, labels):
     assert label_systems([(searched.read_config() | {"command": line.split()}, {}) for line in commands]) == labels
+
+
+def test_labels_that_would_be_equal_gain_a_setting_that_was_typed(searched):
+    systems = [
+        (searched.read_config() | {"command": command}, {"search.lr": steps, "search.steps": steps})
+        for steps, command in ((1, []), (9, ["search.steps=9", "select.size=2", "select.steps=4"]))
+    ]
+    assert label_systems(systems) == ["default search.steps=1", "default search.steps=9"]
 
 
 def test_scores_on_different_validation_text_get_columns_of_their_own(add_run, tmp_path, capsys):
@@ -372,7 +445,7 @@ def test_a_tiny_test_gets_no_lead_and_no_verdict(add_run, tmp_path, capsys):
     for seed in range(2):
         add_run("transformer", seed, 0, PAIRS[:3]), add_run("ood", seed, 2 + seed, PAIRS[:3])
     output = report(capsys, tmp_path)
-    assert not re.search(r"ood (leads|trails|ties)|better on", output)
+    assert not re.search(r"ood (leads|trails|ties)|  better|scores highest", output)
     assert re.search(r"Too few pairs to compare models.*abroad \(3\)", output)
     assert "have no test in common with at least 30 pairs" in output
 

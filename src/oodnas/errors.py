@@ -71,10 +71,10 @@ def is_gpu_full(error: BaseException) -> bool:
     return isinstance(error, RuntimeError) and any(sign in str(error) for sign in signs)
 
 
-def require(package: str, purpose: str) -> None:
+def require(package: str, purpose: str, distribution: str = "") -> None:
     """Raise unless an optional package is installed. `purpose` reads as in "To export to ONNX"."""
     if not find_spec(package):
-        raise SettingsError(f"{purpose}, {package} is needed. Run: pip install {package}")
+        raise SettingsError(f"{purpose}, {package} is needed. Run: pip install {distribution or package}")
 
 
 def suggest(given: str, known: Iterable[str]) -> str:

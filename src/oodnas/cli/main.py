@@ -208,4 +208,9 @@ def _parser() -> argparse.ArgumentParser:
     report.add_argument("--out", metavar="FILE", help="write the report to this file only")
     report.add_argument("--force", action="store_true", help=_FORCE_HELP)
     report.add_argument("--baseline", metavar="SYSTEM", help="the system to compare with (default: the Transformer)")
+    report.add_argument(
+        "--label", nargs=2, action="append", default=[], metavar=("SYSTEM", "LABEL"), help="rename a system; repeatable"
+    )
+    report.add_argument("--table", metavar="NAME", help="give only this table, such as chrf, bleu or cost")
+    report.add_argument("--figures", metavar="FOLDER", help="also write each chart there, as SVG and PDF")
     return parser

@@ -1,22 +1,40 @@
-"""`oodnas report`: compare runs, to show whether the search helped."""
+"""`oodnas report`: compare runs, to show how good they are and whether the search helped."""
 
 import sys
 from argparse import Namespace
 from pathlib import Path
 
-from oodnas.errors import StorageError
+from oodnas.errors import SettingsError, StorageError, require
 from oodnas.progress import log
-from oodnas.report.comparison import compare
-from oodnas.report.formats import FORMATS
-from oodnas.report.page import as_html, save_page, save_report
-from oodnas.report.study import read_study
+from oodnas.report.comparison import Comparison, compare
+from oodnas.report.figures import figure_files
+from oodnas.report.formats import STYLES, as_csv, latex_float
+from oodnas.report.outline import named_tables, outline
+from oodnas.report.page import as_html, save_or_warn, save_report
+from oodnas.report.study import Study, read_study
 
 
 def main(options: Namespace) -> None:
+    if options.table and options.format == "csv":
+        raise SettingsError("--table: a CSV report holds every figure. Leave it out, and filter the metric column.")
     folders = [Path(folder).expanduser() for folder in options.folders]
     study = read_study(folders)
+    study.relabel(options.label)
     comparisons = compare(study, options.baseline)
-    report = (FORMATS | {"html": as_html})[options.format](study, comparisons)
+    tables = named_tables(comparisons, options.table) if options.table else []
+    blocks = tables or outline(study, comparisons)
+    if options.format == "html":
+        report = as_html(study.title, blocks)
+    elif options.format == "csv":
+        report = as_csv(study, comparisons).encode()
+    elif options.format == "latex" and tables:
+        report = "\n".join(map(latex_float, tables)).encode()
+    else:
+        report = STYLES[options.format].document(blocks).encode()
+    for name, reason in study.left_out if tables else ():
+        log.warning("%s is not in the table: %s", name, reason)
+    if options.figures:
+        _save_figures(study, comparisons, Path(options.figures).expanduser(), options.force)
     if options.out:
         if not save_report(report, Path(options.out).expanduser(), options.force):
             raise StorageError(
@@ -24,15 +42,25 @@ def main(options: Namespace) -> None:
                 "name, or add --force."
             )
         return
-    sys.stdout.buffer.write(report.encode())
+    sys.stdout.buffer.write(report)
     sys.stdout.buffer.flush()
-    if options.format == "text" and (comparisons or study.unscored):
+    if options.format == "text" and not tables and (comparisons or study.unscored):
         target = _report_folder(folders) / "report.html"
         try:
-            if save_page(as_html(study, comparisons), target, options.force):
+            if save_or_warn(as_html(study.title, blocks), target, options.force):
                 log.info("\nThe page is %s", target)
         except OSError as error:
             log.warning("Cannot write %s: %s. Use --format html --out FILE.", target, error.strerror)
+
+
+def _save_figures(study: Study, comparisons: list[Comparison], folder: Path, force: bool) -> None:
+    require("vl_convert", "To write figures", "vl-convert-python")
+    from vl_convert import svg_to_pdf
+
+    for path, chart in figure_files(study, comparisons):
+        for suffix, content in ((".svg", chart.svg.encode()), (".pdf", svg_to_pdf(chart.svg))):
+            save_or_warn(content, folder / path.with_suffix(suffix), force)
+    log.info("The figures are in %s", folder)
 
 
 def _report_folder(folders: list[Path]) -> Path:

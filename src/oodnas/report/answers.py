@@ -1,36 +1,87 @@
-"""The questions that open a report, such as whether the search beat the Transformer, answered in sentences."""
+"""A report's sentences: how good the model is, what is wrong with it, and what the search did for it."""
 
-from collections.abc import Sequence
+from collections import defaultdict
 from statistics import mean
 
-from oodnas.config.settings.keys import is_under
-from oodnas.report.comparison import LEVEL, TIE, t_test, training_differences
+from oodnas.report.comparison import LEVEL, Comparison, differ_only_in, families, t_test, training_differences
 from oodnas.report.study import Run, System
 from oodnas.report.tables import FEWEST_PAIRS
 from oodnas.search.trials import ranking
+from oodnas.translation.scores import GO_ON, find_faults, usability_warnings
 
+SCALE = (
+    "chrF++ runs from 0 to 100, and counts the characters and words that a translation shares with a person's. As a "
+    "rough guide, under 30 only some words come through, around 40 the gist does, and over 55 most sentences are "
+    "usable. Scores on different tests cannot be compared."
+)
+
+_TIE = 0.05  # chrF++; a smaller lead rounds to nothing
 _OF_LEVEL_TWO = ("method.name", "method.shift", "method.judge_on")
+_YARDSTICKS = {"word_for_word_chrf": "a word-for-word table", "copy_chrf": "copying the source"}
+
+
+def how_good(comparison: Comparison) -> str:
+    """Say what the best system scores, beside a word-for-word table and copying. Small tests count only if all are."""
+    system, validation = comparison.best, comparison.choices[0]
+    sentences, who = [], system.label if comparison.systems[1:] else "the model"
+    if len(validation.scored) > len(validation.runs(system)) and validation.facts["pairs"] >= FEWEST_PAIRS:
+        sentences, who = [f"On validation text, {system.label} scores highest."], "it"
+    for where, in_domain in (("Out of domain", False), ("In domain", True)):
+        tests = [test for test in comparison.tests if test.runs(system) and test.facts["in_domain"] == in_domain]
+        if tests := [test for test in tests if test.facts["pairs"] >= FEWEST_PAIRS] or tests:
+            scores = {key: [test.scores(system, key) for test in tests] for key in ("chrf", *_YARDSTICKS)}
+            means = {key: f"{mean(map(mean, own)):.1f}" for key, own in scores.items() if all(own)}
+            others = " and ".join(f"{means[key]} for {name}" for key, name in _YARDSTICKS.items() if key in means)
+            sentences.append(f"{where}, {who} scores {means['chrf']} chrF++, against {others}.")
+    return " ".join(sentences)
+
+
+def warnings(comparison: Comparison) -> list[str]:
+    """Return one sentence for each kind of fault, with every system that has it in some seed."""
+    runs = [run for system in comparison.systems for run in system.runs]
+    if len(runs) == 1:
+        return usability_warnings(runs[0].results)
+    places: dict[str, dict[str, dict[str, str]]] = defaultdict(lambda: defaultdict(dict))  # by fault, then by system
+    for system in comparison.systems:
+        for run in system.runs:
+            for fault, tests in find_faults(run.results).items():
+                places[fault][system.label] |= tests
+    sentences = []
+    for fault, systems in places.items():
+        is_general = len(systems) == len(comparison.systems) > 1
+        who = "Every system" if is_general else f"A model of {', and of '.join(systems)}"
+        where = (" or " if len(systems) > 1 else ", ").join({name: "" for own in systems.values() for name in own})
+        sentences.append(f"{who} {fault} on {where}." if where else f"{who} {fault}. {GO_ON}")
+    return sentences
 
 
 def answer_questions(systems: list[System]) -> dict[str, list[str]]:
-    """Return the sentences that answer each question. A study without a search has no questions."""
-    searched = [system for system in systems if system.runs[0].search]
-    if not searched:
+    """Return the sentences that answer each question. Questions that no run tests share the last entry."""
+    if not (searched := [system for system in systems if system.runs[0].search]):
         return {}
     transformers = [system for system in systems if system.runs[0].is_transformer]
     draws = [system for system in systems if system.runs[0].strategy == "random"]
-    return {
-        "Did the search beat the Transformer?": _against(searched, transformers) or _by_halving(searched),
-        "Did it beat random draws?": _against(searched, draws) or [_untested("method=random")],
-        "Did level II matter?": _of_level_two(searched),
-        "Did lambda change the architecture or the score?": _of_setting(searched, "lambda_mmd")
-        or [_untested("another lambda_mmd")],
-        "Did the hypergradient?": _of_setting(searched, "hypergradient") or _by_share(searched),
+    learned = [system for system in searched if system.runs[0].config["method"]["shift"] == "learned"]
+    has_indirect_part = any(run.search and run.search.indirect_share for system in searched for run in system.runs)
+    questions = {  # each with its answer, and what to add if it has none
+        "Did the search beat the Transformer?": (
+            _against(searched, transformers) or _by_halving(searched),
+            "experiment=baseline for the Transformer",
+        ),
+        "Did it beat random draws?": (_against(searched, draws), "method=random for random draws"),
+        "Did level II matter?": (
+            _of_level_two(learned, searched),
+            f"{'method.shift=none' if learned else 'method=ood'} for level II",
+        ),
+        "Did lambda change the architecture or the score?": (_of_setting(searched, "lambda_mmd"), "another lambda_mmd"),
+        "Did the hypergradient matter?": (
+            _of_setting(searched, "hypergradient"),
+            "hypergradient=first_order" if has_indirect_part else "another hypergradient",
+        ),
     }
-
-
-def _untested(setting: str) -> str:
-    return f"Not tested. Add a run with {setting}."
+    answers = {question: sentences for question, (sentences, _) in questions.items() if sentences}
+    missing = [cure for sentences, cure in questions.values() if not sentences]
+    return answers | ({"Not tested": [f"Add a run with {'; one with '.join(missing)}."]} if missing else {})
 
 
 def _against(searched: list[System], controls: list[System]) -> list[str]:
@@ -38,14 +89,14 @@ def _against(searched: list[System], controls: list[System]) -> list[str]:
     sentences = []
     for system in searched if controls and controls[0].runs[0].results else ():
         control = min(controls, key=lambda control: len(training_differences(system, control)))
-        sentences.append(_verdict(system, control))
+        sentences.append(verdict(system, control))
     return sentences
 
 
 def _by_halving(searched: list[System]) -> list[str]:
     finals = [run.standings.rounds[-1] for system in searched for run in system.runs if run.standings]
     if not finals:
-        return [_untested("experiment=baseline")]
+        return []
     rivals = (
         [one for one in ranking(final) if not one.control or one.candidate.name == "transformer"] for final in finals
     )
@@ -55,46 +106,28 @@ def _by_halving(searched: list[System]) -> list[str]:
     return [f"{outcome} To compare final scores, add a run with experiment=baseline."]
 
 
-def _of_level_two(searched: list[System]) -> list[str]:
-    learned = [system for system in searched if system.runs[0].config["method"]["shift"] == "learned"]
-    sentences = [
-        f"{_agreement([ours, theirs])} {_verdict(ours, theirs, answered=False)}".strip()
+def _of_level_two(learned: list[System], searched: list[System]) -> list[str]:
+    return [
+        f"{_agreement([ours, theirs])} {verdict(ours, theirs, answered=False)}".strip()
         for ours in learned
         for theirs in searched
-        if theirs not in learned and _differ_only_in(ours, theirs, _OF_LEVEL_TWO)
+        if theirs not in learned and differ_only_in(ours, theirs, _OF_LEVEL_TWO)
     ]
-    return sentences or [_untested("method.shift=none" if learned else "method=ood")]
 
 
 def _of_setting(searched: list[System], key: str) -> list[str]:
-    """Describe each family of systems that differ only in the settings under `key`."""
-    families: list[list[System]] = []
-    for system in searched:
-        if any(is_under(name, [key]) for name in system.settings):
-            alike = (family for family in families if all(_differ_only_in(system, other, [key]) for other in family))
-            if not (family := next(alike, [])):
-                families.append(family)
-            family.append(system)
-    return [f"{_agreement(family)} {_range(family)}".strip() for family in families if family[1:]]
-
-
-def _by_share(searched: list[System]) -> list[str]:
-    shares = [run.search.indirect_share for system in searched for run in system.runs if run.search]
-    if not (taken := [share for share in shares if share]):
-        return [_untested("another hypergradient")]
-    share = f"Its indirect part was {mean(taken):.1%} of the architecture's gradient."
-    return [f"{_untested('hypergradient=first_order')} {share}"]
-
-
-def _differ_only_in(first: System, second: System, keys: Sequence[str]) -> bool:
-    """Whether two systems differ only under `keys`. Settings that only one of them uses do not count."""
-    shared = first.settings.keys() & second.settings.keys()
-    return all(first.settings[key] == second.settings[key] or is_under(key, keys) for key in shared)
+    """Compare the best and the worst of each family of systems that differ only in the settings under `key`."""
+    sentences = []
+    for family in families(searched, key):
+        scores = _scores(family)[1] or [[0.0]] * len(family)
+        best, *_, worst = sorted(family, key=lambda system: -mean(scores[family.index(system)]))
+        sentences.append(f"{_agreement(family)} {verdict(best, worst, answered=False)}".strip())
+    return sentences
 
 
 def _agreement(systems: list[System]) -> str:
     """Say whether runs of the same seed chose the same architecture."""
-    names = _listed([system.label for system in systems])
+    names = f"{', '.join(system.label for system in systems[:-1])} and {systems[-1].label}"
     by_seed = [{run.config["seed"]: run.architecture for run in system.runs} for system in systems]
     if not (seeds := set.intersection(*map(set, by_seed))):
         return f"{names} have no seed in common, so their architectures cannot be compared."
@@ -121,14 +154,24 @@ def _scores(systems: list[System]) -> tuple[str, list[list[float]]]:
     return "out of domain" if abroad else "in domain", [[score(run) for run in system.runs] for system in systems]
 
 
-def _verdict(system: System, control: System, answered: bool = True) -> str:
-    """Say how far `system` leads. With `answered`, begin with the answer to whether it is better."""
+def verdict(system: System, control: System, answered: bool = True) -> str:
+    """Say how far `system` leads, and how it was trained unlike `control`: its lead then says nothing of the search."""
+    keys = training_differences(system, control)
+    terms = [f"{key} ({system.settings[key]} against {control.settings.get(key)})" for key in keys[:3]]
+    terms += [f"and {len(keys) - 3} more"] if keys[3:] else []
+    caveat = f" {system.label} also differs from {control.label} in {', '.join(terms)}." if keys else ""
+    return _standing(system, control, answered) + caveat
+
+
+def _standing(system: System, control: System, answered: bool) -> str:
+    """With `answered`, begin with the answer to whether `system` is better."""
     where, scores = _scores([system, control])
     if not scores:
-        return _untestable([system, control])
+        why = f"{system.label} and {control.label} have no test in common with at least {FEWEST_PAIRS} pairs."
+        return why if system.runs[0].results else ""
     lead, p = mean(scores[0]) - mean(scores[1]), t_test(*scores)
     figures = f"{mean(scores[0]):.1f} against {mean(scores[1]):.1f} chrF++ {where}"
-    if abs(lead) < TIE:
+    if abs(lead) < _TIE:
         return f"{'No. ' * answered}{system.label} ties with {control.label}: {figures}."
     if p is None:
         answer, evidence = "So it seems" if lead > 0 else "It seems not", "Without more seeds, that may be luck."
@@ -136,28 +179,5 @@ def _verdict(system: System, control: System, answered: bool = True) -> str:
         answer, evidence = "Yes" if lead > 0 else "No", f"The seeds bear that out (p = {p:.2g})."
     else:
         answer, evidence = "Not clearly", f"That is within the noise of the seeds (p = {p:.2g})."
-    unequal = " They were not trained alike." if training_differences(system, control) else ""
     standing = f"{system.label} {'leads' if lead > 0 else 'trails'} {control.label} by {abs(lead):.1f}"
-    return f"{f'{answer}. ' * answered}{standing}: {figures}. {evidence}{unequal}"
-
-
-def _range(systems: list[System]) -> str:
-    where, scores = _scores(systems)
-    if not scores:
-        return _untestable(systems)
-    low, high = (extreme(scores, key=mean) for extreme in (min, max))
-    if mean(high) - mean(low) < TIE:
-        return f"They score the same, {mean(high):.1f} chrF++ {where}."
-    span = f"They score from {mean(low):.1f} to {mean(high):.1f} chrF++ {where}"
-    if (p := t_test(high, low)) is None:
-        return f"{span}. Without more seeds, that may be luck."
-    return f"{span}, which is {'beyond' if p < LEVEL else 'within'} the noise of the seeds (p = {p:.2g})."
-
-
-def _untestable(systems: list[System]) -> str:
-    names = _listed([system.label for system in systems])
-    return f"{names} have no test in common with at least {FEWEST_PAIRS} pairs." if systems[0].runs[0].results else ""
-
-
-def _listed(names: list[str]) -> str:
-    return f"{', '.join(names[:-1])} and {names[-1]}"
+    return f"{f'{answer}. ' * answered}{standing}: {figures}. {evidence}"

@@ -1,29 +1,31 @@
-"""Small SVG charts, sized for a phone and coloured by the page's style sheet."""
+"""Small SVG charts, sized for a phone. Each has its own title, legend and colours, so it can be saved as a file."""
 
 import math
+import textwrap
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from markupsafe import Markup
+
+from oodnas.translation.text.escaping import plain
 
 Point = tuple[float, float]
 
 _WIDTH, _LEFT, _RIGHT, _TOP, _BOTTOM = 360, 44, 22, 8, 36
 _MOST_POINTS = 120
+_LINE, _CHARACTERS = 15, 50  # the height of a line of text, and how much it holds
+_COLOURS = ("#1f7fc9", "#e0701a", "#12a07a", "#c969a6", "#b8960c", "#8577e0")
+_DASHES = ("none", "7 3", "2 3")  # they tell lines apart in print, and where one lies on another
 
 
-@dataclass(frozen=True)
-class Series:
+class Series(NamedTuple):
     name: str | None  # without one, it is drawn faintly and left out of the legend
     points: Sequence[Point]
 
 
-@dataclass(frozen=True)
-class Chart:
+class Chart(NamedTuple):
     title: str
     svg: Markup
-    legend: list[str]  # in the order of the colours
-    note: str = ""
 
 
 def line_chart(title: str, series: Sequence[Series], label: str, note: str = "") -> Chart | None:
@@ -34,19 +36,18 @@ def line_chart(title: str, series: Sequence[Series], label: str, note: str = "")
     height, named = 200, [one for one in series if one.name]
     across = _Axis([x for one in series for x, _ in one.points], _LEFT, _WIDTH - _RIGHT)
     up = _Axis([y for one in series for _, y in one.points], height - _BOTTOM, _TOP)
-    parts = [_line([(across.start, up(tick)), (across.end, up(tick))], "grid") for tick in up.ticks]
+    parts = [_line([(across.start, up(tick)), (across.end, up(tick))]) for tick in up.ticks]
     parts += [_text(_LEFT - 5, up(tick) + 4, f"{tick:.4g}", "end") for tick in up.ticks]
     for one in [*(one for one in series if not one.name), *named]:
         stride = math.ceil(len(one.points) / _MOST_POINTS)
         points = [(across(x), up(y)) for x, y in one.points[::-stride]]
-        parts.append(_line(points, f"c{named.index(one) % 6}" if one.name else "faint"))
+        parts.append(_line(points, named.index(one) if one.name else None))
         if one.name and len(points) < 8:
             parts += [_dot(x, y, named.index(one)) for x, y in points]
-    return Chart(title, _svg(title, height, parts, across, label), [str(one.name) for one in named], note)
+    return _framed(title, [str(one.name) for one in named], parts + across.labels(height, label), height, note)
 
 
-@dataclass(frozen=True)
-class Interval:
+class Interval(NamedTuple):
     row: str
     series: str
     value: float
@@ -65,12 +66,12 @@ def interval_chart(title: str, intervals: Sequence[Interval], label: str, note: 
         parts.append(_text(102, y + 6 * len(members) + 10, row if len(row) < 17 else f"{row[:15]}…", "end"))
         for one in members:
             y, colour = y + 12, names.index(one.series)
-            parts.append(_line([(across(one.low), y), (across(one.high), y)], f"c{colour % 6}"))
+            parts.append(_line([(across(one.low), y), (across(one.high), y)], colour))
             parts.append(_dot(across(one.value), y, colour))
         y += 12
-        parts.append(_line([(across.start, y), (across.end, y)], "grid"))
-    parts.insert(0, _line([(across(0), _TOP), (across(0), y)], "zero"))
-    return Chart(title, _svg(title, y + _BOTTOM, parts, across, label), names, note)
+        parts.append(_line([(across.start, y), (across.end, y)]))
+    parts.insert(0, _line([(across(0), _TOP), (across(0), y)]))
+    return _framed(title, names, parts + across.labels(y + _BOTTOM, label), y + _BOTTOM, note)
 
 
 class _Axis:
@@ -89,21 +90,48 @@ class _Axis:
         share = (value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0])
         return round(self.start + share * (self.end - self.start), 1)
 
-
-def _text(x: float, y: float, text: object, anchor: str = "middle") -> Markup:
-    return Markup('<text x="{}" y="{}" text-anchor="{}">{}</text>').format(x, y, anchor, text)
-
-
-def _line(points: Sequence[Point], kind: str) -> Markup:
-    return Markup('<polyline class="{}" points="{}"/>').format(kind, " ".join(f"{x},{y}" for x, y in points))
+    def labels(self, height: int, name: str) -> list[Markup]:
+        """Return the ticks' values and the axis's name, along the bottom of a plot of this height."""
+        ticks = [_text(self(tick), height - _BOTTOM + _LINE, f"{tick:g}") for tick in self.ticks]
+        return [*ticks, _text((self.start + self.end) / 2, height - 4, name)]
 
 
-def _dot(x: float, y: float, colour: int) -> Markup:
-    return Markup('<circle class="c{}" cx="{}" cy="{}" r="3.5"/>').format(colour % 6, x, y)
+def _text(x: float, y: float, text: str, anchor: str = "middle", weight: str = "normal") -> Markup:
+    form = Markup('<text x="{}" y="{}" text-anchor="{}" font-weight="{}">{}</text>')
+    return form.format(x, y, anchor, weight, plain(text))
 
 
-def _svg(title: str, height: int, parts: list[Markup], across: _Axis, label: str) -> Markup:
-    parts = [*parts, *(_text(across(tick), height - _BOTTOM + 15, f"{tick:g}") for tick in across.ticks)]
-    parts.append(_text((across.start + across.end) / 2, height - 4, label))
-    frame = Markup('<svg viewBox="0 0 {} {}" role="img" aria-label="{}">{}</svg>')
-    return frame.format(_WIDTH, height, title, Markup().join(parts))
+def _line(points: Sequence[Point], series: int | None = None) -> Markup:
+    """Draw a line in the style of the series with this index, or else a faint one."""
+    style = Markup('stroke="currentColor" opacity=".25"')
+    if series is not None:
+        colour, dashes = _COLOURS[series % len(_COLOURS)], _DASHES[series % len(_DASHES)]
+        style = Markup('stroke="{}" stroke-width="2" stroke-dasharray="{}"').format(colour, dashes)
+    return Markup('<polyline fill="none" {} points="{}"/>').format(style, " ".join(f"{x},{y}" for x, y in points))
+
+
+def _dot(x: float, y: float, series: int) -> Markup:
+    return Markup('<circle fill="{}" cx="{}" cy="{}" r="3.5"/>').format(_COLOURS[series % len(_COLOURS)], x, y)
+
+
+def _framed(title: str, legend: list[str], plot: list[Markup], height: int, note: str) -> Chart:
+    """Put the title and the legend above the plot, and the note below it."""
+    parts, y = [], 0
+
+    def write(text: str, x: int = 0, weight: str = "normal") -> None:
+        nonlocal y
+        for line in textwrap.wrap(text, _CHARACTERS):
+            parts.append(_text(x, y := y + _LINE, line, "start", weight))
+
+    write(title, weight="bold")
+    for series, name in enumerate(legend):
+        parts.append(_line([(0, y + 11), (18, y + 11)], series))
+        write(name, 24)
+    parts.append(Markup('<g transform="translate(0 {})">{}</g>').format(y + _TOP, Markup().join(plot)))
+    y += _TOP + height
+    write(note)
+    frame = Markup(
+        '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {} {}" font-family="Helvetica, Arial, sans-serif" '
+        'font-size="12" fill="currentColor" role="img" aria-label="{}">{}</svg>'
+    )
+    return Chart(title, frame.format(_WIDTH, y + _TOP, plain(title), Markup().join(parts)))

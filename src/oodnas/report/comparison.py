@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from statistics import mean
 from typing import Any, NamedTuple
@@ -14,15 +13,14 @@ from sacrebleu.metrics.chrf import CHRF
 
 from oodnas.config.settings.keys import is_under
 from oodnas.corpora.text import Pair
-from oodnas.errors import SettingsError
-from oodnas.report.study import Run, Study, System
-from oodnas.report.tables import FEWEST_PAIRS, SetLabels
+from oodnas.report.study import Run, Study, System, Tree
+from oodnas.report.tables import FEWEST_PAIRS, SetLabels, choice_fingerprint
 from oodnas.translation.scores import bleu_for
 
 LEVEL = 0.05
-TIE = 0.05  # chrF++; a smaller lead rounds to nothing
 TESTED_METRICS = ("chrf", "bleu")
 RESAMPLES = 1000
+FOR_CHOICES = {"validation": "Validation", "stand_in": "Pseudo out-of-domain"}
 
 _SAMPLES_PER_TEST = 2
 _TRAINING_KEYS = ("train", "recipe", "model", "data", "decode", "distillation", "fingerprints.train")
@@ -31,33 +29,34 @@ Scores = NDArray[np.float64]
 
 
 def compare(study: Study, baseline: str | None = None) -> list[Comparison]:
-    labels = [system.label for systems in study.systems.values() for system in systems]
-    baseline = baseline and _whole_label(baseline, labels)
+    baseline = baseline and study.find_label(baseline, "--baseline")
     return [Comparison(languages, systems, baseline) for languages, systems in study.systems.items()]
 
 
-@dataclass(frozen=True)
-class Test:
-    """One test set. Sets with the same name but different text are separate tests."""
+class Test(NamedTuple):
+    """A set that runs are scored on. Sets with the same name but different text are separate."""
 
     label: str
-    name: str
-    facts: dict[str, Any]  # the entry in the results of the first run that has it
+    name: str  # in results.json
+    scored: list[tuple[Run, Tree]]  # each run that has it, with its scores; it may have been added to only some
+
+    @property
+    def facts(self) -> Tree:
+        """The first run's entry, for what all runs share, such as `pairs`."""
+        return self.scored[0][1]
 
     def runs(self, system: System) -> list[Run]:
-        """Return the system's runs that were scored on this test, which may have been added to only some."""
-        found = [(run, run.results["tests"].get(self.name, {})) for run in system.runs]
-        return [run for run, entry in found if entry.get("fingerprint") == self.facts["fingerprint"]]
+        return [run for run, _ in self.scored if run in system.runs]
 
-    def entries(self, system: System) -> list[dict[str, Any]]:
-        return [run.results["tests"][self.name] for run in self.runs(system)]
+    def read(self, system: System) -> tuple[list[Pair], list[str]]:
+        """Return the test's pairs, and their translations by the system's first seed."""
+        return self.runs(system)[0].folder.read_test(self.name)
 
     def scores(self, system: System, metric: str) -> list[float]:
-        return [entry[metric] for entry in self.entries(system) if entry.get(metric) is not None]
+        return [entry[metric] for run, entry in self.scored if run in system.runs and entry.get(metric) is not None]
 
 
-@dataclass(frozen=True)
-class Difference:
+class Difference(NamedTuple):
     system: System
     test: Test
     metric: str
@@ -73,12 +72,15 @@ class Difference:
         return ("better" if self.lead > 0 else "worse") + (", if not the seed's luck" if self.t_test_p is None else "")
 
 
-@dataclass(frozen=True)
-class Sample:
+class Sample(NamedTuple):
     test: Test
     line: int
     pair: Pair
     translations: dict[str, str]  # by system
+
+    @property
+    def texts(self) -> list[list[str]]:
+        return [["source", self.pair[0]], ["reference", self.pair[1]], *map(list, self.translations.items())]
 
 
 class Comparison:
@@ -88,12 +90,16 @@ class Comparison:
         self.languages = languages
         self.baseline = min(systems, key=lambda system: (system.label != baseline, *_baseline_rank(system)))
         self.systems = [self.baseline, *(system for system in systems if system is not self.baseline)]
-        labels, tests = SetLabels(), {}
-        for run in (run for system in self.systems for run in system.runs):
-            for name, facts in run.results["tests"].items():
-                if (label := labels[name, facts["fingerprint"]]) not in tests:
-                    tests[label] = Test(label, name, facts)
-        self.tests = list(tests.values())
+        runs = [run for system in self.systems for run in system.runs]
+        self.tests = _grouped(
+            (name, name, test["fingerprint"], run, test) for run in runs for name, test in run.results["tests"].items()
+        )
+        self.choices = _grouped(  # the first is the baseline's validation set
+            (title, name, choice_fingerprint(run.config, name), run, run.results[name])
+            for name, title in FOR_CHOICES.items()
+            for run in runs
+            if name in run.results
+        )
 
     @cached_property
     def differences(self) -> list[Difference]:
@@ -101,12 +107,11 @@ class Comparison:
         return [found for metric in TESTED_METRICS for test in tests for found in self._differences(test, metric)]
 
     def _differences(self, test: Test, metric: str) -> list[Difference]:
-        rivals = [system for system in self.systems[1:] if test.entries(system)]
+        rivals = [system for system in self.systems[1:] if test.runs(system)]
         if not rivals or not (theirs := test.scores(self.baseline, metric)):
             return []
-        first = test.runs(self.baseline)[0]
-        references = [reference for _, reference in first.folder.read_test(test.name)[0]]
-        resampler = Resampler(references, metric, first.config["data"]["tgt"])
+        references = [reference for _, reference in test.read(self.baseline)[0]]
+        resampler = Resampler(references, metric, self.baseline.runs[0].config["data"]["tgt"])
         baseline, *resampled = (
             resampler.scores([run.folder.read_test(test.name)[1] for run in test.runs(system)])
             for system in (self.baseline, *rivals)
@@ -119,36 +124,45 @@ class Comparison:
             found.append(Difference(system, test, metric, lead, t_test(ours, theirs), bootstrap))
         return found
 
-    def verdicts(self) -> list[str]:
-        """Return a sentence for each rival, out of domain and in domain."""
-        sentences = []
-        for where, in_domain in (("Out of domain", False), ("In domain", True)):
-            for system in self.systems[1:]:
-                own = [d for d in self.differences if d.system is system and d.metric == "chrf"]
-                if own := [d for d in own if d.test.facts["in_domain"] == in_domain]:
-                    lead = mean(d.lead for d in own)
-                    standing = f"{'leads' if lead > 0 else 'trails'} {self.baseline.label} by {abs(lead):.1f} chrF++"
-                    standing = standing if abs(lead) >= TIE else f"ties with {self.baseline.label}"
-                    sentences.append(f"{where}, {system.label} {standing}. {_evidence(own)}")
-        return sentences + [caveat for system in self.systems[1:] if (caveat := self._training_caveat(system))]
+    @cached_property
+    def best(self) -> System:
+        """The system with the best mean chrF++ on the baseline's validation text."""
+        return max(self.systems, key=lambda system: mean(self.choices[0].scores(system, "chrf") or [-1]))
 
-    def _training_caveat(self, system: System) -> str | None:
-        """Return a caveat if `system` was trained unlike the baseline: its lead then says nothing of the search."""
-        ours, theirs = system.settings, self.baseline.settings
-        keys = training_differences(system, self.baseline)
-        terms = [f"{key} ({ours[key]} against {theirs.get(key)})" for key in keys[:3]]
-        terms += [f"and {len(keys) - 3} more"] if keys[3:] else []
-        return f"{system.label} also differs from {self.baseline.label} in {', '.join(terms)}." if keys else None
-
-    def samples(self) -> list[Sample]:
-        """Return evenly spaced test lines, as each system's first seed translated them."""
-        samples = []
+    def samples(self) -> Iterator[Sample]:
+        """Yield evenly spaced test lines, as each system's first seed translated them."""
         for test in self.tests:
-            read = {s.label: test.runs(s)[0].folder.read_test(test.name) for s in self.systems if test.entries(s)}
+            read = {system.label: test.read(system) for system in self.systems if test.runs(system)}
             pairs = next(iter(read.values()))[0]
             for row in range(0, len(pairs), -(-len(pairs) // _SAMPLES_PER_TEST)):
-                samples.append(Sample(test, row + 1, pairs[row], {label: r[1][row] for label, r in read.items()}))
-        return samples
+                yield Sample(test, row + 1, pairs[row], {label: texts[row] for label, (_, texts) in read.items()})
+
+
+def _grouped(found: Iterable[tuple[str, str, object, Run, Tree]]) -> list[Test]:
+    """Group scores by their set. Each comes with its set's title, name and fingerprint, and with its run."""
+    labels, tests = SetLabels(), dict[str, Test]()
+    for title, name, fingerprint, run, entry in found:
+        label = labels[title, fingerprint]
+        tests.setdefault(label, Test(label, name, [])).scored.append((run, entry))
+    return list(tests.values())
+
+
+def families(systems: list[System], key: str) -> list[list[System]]:
+    """Return each group of several systems that differ only in the settings under `key`."""
+    found: list[list[System]] = []
+    for system in systems:
+        if any(is_under(name, [key]) for name in system.settings):
+            alike = (family for family in found if all(differ_only_in(system, other, [key]) for other in family))
+            if not (family := next(alike, [])):
+                found.append(family)
+            family.append(system)
+    return [family for family in found if family[1:]]
+
+
+def differ_only_in(first: System, second: System, keys: Sequence[str]) -> bool:
+    """Whether two systems differ only under `keys`. Settings that only one of them uses do not count."""
+    shared = first.settings.keys() & second.settings.keys()
+    return all(first.settings[key] == second.settings[key] or is_under(key, keys) for key in shared)
 
 
 def training_differences(first: System, second: System) -> list[str]:
@@ -207,20 +221,3 @@ def _baseline_rank(system: System) -> tuple[bool, bool]:
     """A sort key for choosing the baseline: the Transformer with the plain recipe, then with another recipe."""
     run = system.runs[0]
     return not run.is_transformer, run.config["recipe"]["name"] != "plain"
-
-
-def _evidence(differences: list[Difference]) -> str:
-    if all(d.t_test_p is None for d in differences):
-        return "Without a spread over seeds, that cannot be told from luck."
-    clear = {word: [d.test.label for d in differences if d.verdict == word] for word in ("better", "worse")}
-    parts = [f"{word} on {', '.join(tests)}" for word, tests in clear.items() if tests]
-    return f"It is significantly {', and '.join(parts)}." if parts else "No test shows a significant difference."
-
-
-def _whole_label(name: str, labels: list[str]) -> str:
-    """Return the label that `name` means. Its first words are enough, if no other label begins with them."""
-    begun = {label for label in labels if label.startswith(f"{name} ")}
-    if name not in labels and len(begun) != 1:
-        choices = ", ".join(f"'{label}'" for label in dict.fromkeys(labels))
-        raise SettingsError(f"--baseline: no single system is called '{name}'. Choose from {choices}.")
-    return name if name in labels else begun.pop()

@@ -1,31 +1,31 @@
 """A report's tables, as plain text cells that every format then escapes in its own way."""
 
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+import heapq
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import product
+from functools import partial
 from statistics import mean, stdev
-from typing import Any
 
-from oodnas.report.comparison import LEVEL, Comparison
-from oodnas.report.searches import halving_tables, search_tables
-from oodnas.report.side_by_side import side_by_side
-from oodnas.report.study import Run, Study, System
-from oodnas.report.tables import SetLabels, Table, choice_fingerprint, too_few_note
+from sacrebleu.metrics.chrf import CHRF
 
-BySystem = dict[str, list[dict[str, Any]]]  # each seed's scores on one set
+from oodnas.report.comparison import LEVEL, Comparison, Difference, Sample, Test
+from oodnas.report.study import Run, System, typed_overrides
+from oodnas.report.tables import Table, side_by_side, too_few_note
 
-# By key in results.json: the name, and the decimals to show.
+_WORST_SHOWN = 3  # of each test
+_MOST_JUDGED = 500  # evenly spaced lines of each test
+_FEWEST_CHARACTERS = 20  # of a reference; a shorter one scores 0 too easily
+
+# By key in results.json: the name, the decimals to show, and which of two scores is better.
 METRICS = {
-    "chrf": ("chrF++", 1),
-    "bleu": ("BLEU", 1),
-    "moses_bleu": ("BLEU on Moses tokens, as in the paper", 1),
-    "bits_per_character": ("Bits per character (lower is better)", 3),
-    "looping": ("Translations that loop, %", 1),
-    "lost_numbers": ("Numbers lost, %", 1),
-    "lost_placeholders": ("Placeholders lost, %", 1),
+    "chrf": ("chrF++", 1, max),
+    "bleu": ("BLEU", 1, max),
+    "moses_bleu": ("BLEU on Moses tokens, as in the paper", 1, max),
+    "bits_per_character": ("Bits per character (lower is better)", 3, min),
+    "looping": ("Translations that loop, %", 1, min),
+    "lost_numbers": ("Numbers lost, %", 1, min),
+    "lost_placeholders": ("Placeholders lost, %", 1, min),
 }
-FOR_CHOICES = {"validation": "Validation", "stand_in": "Pseudo out-of-domain"}
 COSTS: dict[str, Callable[[Run], float | None]] = {
     "parameters": lambda run: run.results["parameters"],
     "search_seconds": lambda run: run.search.seconds if run.search else None,
@@ -33,22 +33,6 @@ COSTS: dict[str, Callable[[Run], float | None]] = {
     "training_steps": lambda run: run.results["training"]["steps"],
     "training_seconds": lambda run: run.results["training"]["seconds"],
 }
-
-
-def all_tables(comparison: Comparison) -> list[Table]:
-    scores = score_tables(comparison)
-    about = [cost_table(comparison), *choosing_tables(comparison.systems)]
-    return [
-        scores[0],
-        architecture_table(comparison.systems),
-        scores[1],
-        *side_by_side_tables(comparison.systems),
-        choice_table(comparison),
-        *significance_tables(comparison),
-        *scores[2:],
-        *about,
-        *sample_tables(comparison),
-    ]
 
 
 def spread(values: Sequence[float], decimals: int) -> str:
@@ -61,91 +45,63 @@ def costs(system: System, name: str) -> list[float]:
     return [value for run in system.runs if (value := COSTS[name](run)) is not None]
 
 
-def score_tables(comparison: Comparison) -> list[Table]:
-    tests = comparison.tests
-    tables: list[Table] = []
-    for metric, (title, decimals) in METRICS.items():
-        rows = [
-            [system.label, str(len(system.runs)), *(spread(test.scores(system, metric), decimals) for test in tests)]
-            for system in comparison.systems
-        ]
-        key = f"word_for_word_{metric}"  # where the runs had different training text, the best table is shown
-        if any(rivals := [[x for system in comparison.systems for x in test.scores(system, key)] for test in tests]):
-            rows.append(["word for word", "-", *(f"{max(own):.1f}" if own else "-" for own in rivals)])
-        if f"copy_{metric}" in tests[0].facts:
-            rows.append(["copying the source", "-", *(f"{test.facts[f'copy_{metric}']:.1f}" for test in tests)])
-        if any(cell != "-" for row in rows for cell in row[2:]):
-            headers = ["System", "Seeds", *(test.label for test in tests)]
-            tables.append(Table(title, headers, rows, "" if tables else _score_note(comparison)))
-    return tables
+def score_table(comparison: Comparison, metric: str) -> Table:
+    """Return each system's scores, then the yardsticks'. The table has no rows if no run has the metric."""
+    (title, decimals, better), tests, systems = METRICS[metric], comparison.tests, comparison.systems
+    lines = [(one.label, str(len(one.runs)), [test.scores(one, metric) for test in tests]) for one in systems]
+    for name, key in (("word for word", f"word_for_word_{metric}"), ("copying the source", f"copy_{metric}")):
+        scores = [sorted(entry[key] for _, entry in test.scored if key in entry) for test in tests]
+        if any(scores):  # where the runs had different training text, the best table is shown
+            lines.append((name, "-", [own[-1:] for own in scores]))
+    best: set[tuple[int, int]] = set()
+    for column, own_scores in enumerate(zip(*(scores for _, _, scores in lines), strict=True), 2):
+        means = {row: round(mean(own), decimals) for row, own in enumerate(own_scores) if own}
+        best |= {(row, column) for row in means if len(means) > 1 and means[row] == better(means.values())}
+    rows = [[name, seeds, *(spread(own, decimals) for own in scores)] for name, seeds, scores in lines if any(scores)]
+    headers = ["System", "Seeds", *(test.label for test in tests)]
+    return Table(title, headers, rows, _score_note(comparison), best=best)
 
 
 def _score_note(comparison: Comparison) -> str:
-    seeds, notes = [len(system.runs) for system in comparison.systems], []
-    if max(seeds) > 1:
-        notes.append("Mean ± standard deviation over seeds.")
-    if min(seeds) == 1:
-        notes.append("One seed gives no deviation and no t-test: both need at least two. Sweep with -m seed=0,1,2.")
-    if any(test.label != test.name for test in comparison.tests):
-        notes.append("Tests of one name with different text are numbered, and never averaged.")
-    if note := too_few_note((test.label, test.facts["pairs"]) for test in comparison.tests):
-        notes.append(note)
-    for test in comparison.tests:
-        if overlap := max(entry.get("overlap") or 0 for system in comparison.systems for entry in test.entries(system)):
-            notes.append(f"Up to {overlap:,} sources of {test.label} were trained on, which flatters its scores.")
-    entries = (entry for test in comparison.tests for system in comparison.systems for entry in test.entries(system))
-    if any(entry.get("overlap", 0) is None for entry in entries):
+    notes = ["Mean ± standard deviation over seeds."] if any(system.runs[1:] for system in comparison.systems) else []
+    if abroad := [test.label for test in comparison.tests if not test.facts["in_domain"]]:
+        notes.append(f"Out of domain: {', '.join(abroad)}.")
+    overlaps = {test.label: [entry.get("overlap", 0) for _, entry in test.scored] for test in comparison.tests}
+    for label, counts in overlaps.items():
+        if most := max(count or 0 for count in counts):
+            notes.append(f"Up to {most:,} sources of {label} were trained on, which flatters its scores.")
+    if any(None in counts for counts in overlaps.values()):
         notes.append("A model was fine-tuned from one whose training text is not on record, and may hold the tests.")
-    return " ".join(notes)
+    return " ".join([*notes, _caveats(comparison.tests)]).strip()
 
 
-def significance_tables(comparison: Comparison) -> list[Table]:
-    def p(value: float | None) -> str:
-        return "-" if value is None else f"{value:#.3g}" if value >= 0.001 else "<0.001"
+def _caveats(sets: list[Test]) -> str:
+    note = too_few_note((one.label, one.facts["pairs"]) for one in sets)
+    if len({one.name for one in sets}) < len(sets):
+        return f"Numbered columns are on different text, so compare only within a column. {note}".strip()
+    return note
 
-    rows = [
-        [
-            d.system.label,
-            d.test.label,
-            METRICS[d.metric][0],
-            f"{d.lead:+.1f}",
-            p(d.t_test_p),
-            p(d.bootstrap.p),
-            d.verdict,
-        ]
-        for system in comparison.systems
-        for d in comparison.differences
-        if d.system is system
-    ]
+
+def significance_table(comparison: Comparison) -> Table:
+    def cells(found: Difference) -> list[str]:
+        values = found.t_test_p, found.bootstrap.p
+        tests = ("-" if p is None else f"{p:#.3g}" if p >= 0.001 else "<0.001" for p in values)
+        return [found.test.label, METRICS[found.metric][0], f"{found.lead:+.1f}", *tests, found.verdict]
+
+    rows = [[one.label, *cells(d)] for one in comparison.systems for d in comparison.differences if d.system is one]
     note = (
         "The t-test is two-sided, over seeds. The bootstrap is paired, over sentences. A verdict needs p below "
         f"{LEVEL} in both, with no allowance for the number of rows."
     )
     headers = ["System", "Test", "Metric", "Lead", "t-test p", "Bootstrap p", "Verdict"]
-    return [Table(f"Against {comparison.baseline.label}", headers, rows, note)] if rows else []
-
-
-def choice_sets(comparison: Comparison) -> dict[tuple[str, str], BySystem]:
-    """Return the results for making choices by each set's key in results.json and its label."""
-    labels, sets = SetLabels(), defaultdict[tuple[str, str], BySystem](dict)
-    for (name, title), system in product(FOR_CHOICES.items(), comparison.systems):
-        for run in (run for run in system.runs if name in run.results):
-            label = labels[title, choice_fingerprint(run.config, name)]
-            sets[name, label].setdefault(system.label, []).append(run.results[name])
-    return sets
+    return Table(f"Against {comparison.baseline.label}", headers, rows, note)
 
 
 def choice_table(comparison: Comparison) -> Table:
-    sets = {label: entries for (_, label), entries in choice_sets(comparison).items()}
-    rows = [
-        [system.label, *(spread([one["chrf"] for one in own.get(system.label, ())], 1) for own in sets.values())]
-        for system in comparison.systems
-    ]
-    notes = ["Choose settings by these, and never by the tests."]
-    if sets.keys() - FOR_CHOICES.values():
-        notes.append("Each column is on different text, so compare only within a column.")
-    notes.append(too_few_note((label, next(iter(own.values()))[0]["pairs"]) for label, own in sets.items()))
-    return Table("chrF++ for making choices", ["System", *sets], rows, " ".join(notes).strip())
+    sets = comparison.choices
+    rows = [[system.label, *(spread(one.scores(system, "chrf"), 1) for one in sets)] for system in comparison.systems]
+    note = f"Choose settings by these, and never by the tests. {_caveats(sets)}"
+    return Table("chrF++ for making choices", ["System", *(one.label for one in sets)], rows, note.strip())
 
 
 def cost_table(comparison: Comparison) -> Table:
@@ -181,23 +137,44 @@ def side_by_side_tables(systems: list[System]) -> list[Table]:
     ]
 
 
-def choosing_tables(systems: list[System]) -> list[Table]:
-    """Return the tables on how the architectures were chosen."""
-    return [*search_tables(systems), *halving_tables(systems)]
+def sample_table(sample: Sample, remark: str = "") -> Table:
+    return Table(f"{sample.test.label}, line {sample.line}{remark}", ["From", "Text"], sample.texts, prose=True)
 
 
-def sample_tables(comparison: Comparison) -> list[Table]:
-    return [
-        Table(
-            f"Sample: {sample.test.label}, line {sample.line}",
-            ["From", "Text"],
-            [["source", sample.pair[0]], ["reference", sample.pair[1]], *map(list, sample.translations.items())],
-            prose=True,
+def worst_tables(comparison: Comparison) -> Iterator[Table]:
+    """Yield the best system's worst translations."""
+    system, metric = comparison.best, CHRF(word_order=2)
+    for test in (test for test in comparison.tests if test.runs(system)):
+        pairs, translations = test.read(system)
+        rows = range(0, len(pairs), -(-len(pairs) // _MOST_JUDGED))
+        judged = [row for row in rows if len(pairs[row][1]) >= _FEWEST_CHARACTERS] or rows
+        scored = ((metric.sentence_score(translations[row], [pairs[row][1]]).score, row) for row in judged)
+        for chrf, row in heapq.nsmallest(_WORST_SHOWN, scored):
+            sample = Sample(test, row + 1, pairs[row], {system.label: translations[row]})
+            yield sample_table(sample, f": {chrf:.1f} chrF++")
+
+
+def data_table(comparison: Comparison) -> Table:
+    rows = []
+    for system in comparison.systems:
+        run = system.runs[0]
+        data, tests = run.results["data"], run.results["tests"]
+        dropped = (f"{rule.replace('_', ' ')} {count:,}" for rule, count in data["dropped"].items() if count)
+        sizes = (f"{name} {test['pairs']:,}" for name, test in tests.items())
+        handling = ", ".join(next(iter(tests.values())).get("text", ())) or "none"
+        summary = (
+            f"Trained on {data['kept']:,} of {data['read']:,} pairs. Dropped: {', '.join(dropped) or 'none'}. "
+            f"Tests: {', '.join(sizes)}. Text handling: {handling}. "
+            f"Settings: {' '.join(typed_overrides(run.config)) or 'the defaults'}"
         )
-        for sample in comparison.samples()
-    ]
+        rows.append([system.label, summary])
+    return Table("Data and settings", ["System", "Summary"], rows, prose=True)
 
 
-def left_out_tables(study: Study) -> list[Table]:
-    rows = [[name, reason] for name, reason in study.left_out]
-    return [Table("Runs that are in no table", ["Run", "Why"], rows, prose=True)] if rows else []
+TABLES: dict[str, Callable[[Comparison], Table]] = {  # those that `--table` offers
+    **{metric: partial(score_table, metric=metric) for metric in METRICS},
+    "validation": choice_table,
+    "significance": significance_table,
+    "cost": cost_table,
+    "architectures": lambda comparison: architecture_table(comparison.systems),
+}

@@ -3,27 +3,17 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from statistics import mean, stdev
-from typing import Any
+from typing import Any, NamedTuple
 
 from tabulate import tabulate
 
-from oodnas.report.answers import answer_questions
 from oodnas.report.comparison import Comparison
-from oodnas.report.contents import (
-    COSTS,
-    METRICS,
-    all_tables,
-    architecture_table,
-    choice_sets,
-    choosing_tables,
-    costs,
-    left_out_tables,
-)
+from oodnas.report.contents import COSTS, METRICS, costs
+from oodnas.report.outline import Block, Section, Text
 from oodnas.report.study import Study, System
-from oodnas.report.tables import Table
-from oodnas.report.usability import warnings
+from oodnas.report.tables import Table, slug
 from oodnas.translation.text.escaping import markdown, plain
 
 _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
@@ -36,6 +26,7 @@ _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "[": "{[}",  # after \\, it would open an option
     "*": "{*}",
     "±": r"$\pm$",
+    "λ": r"$\lambda$",
 }
 _CSV_COLUMNS = "languages system test metric value deviation seeds baseline lead t_test_p bootstrap_p line text"
 
@@ -44,36 +35,49 @@ def _latex(text: str) -> str:
     return plain(text).translate(str.maketrans(_LATEX))
 
 
-def _grid(table: Table, escape: Callable[[str], str], style: str) -> str:
-    rows, headers = [[escape(cell) for cell in row] for row in table.rows], [escape(cell) for cell in table.headers]
-    figures = [all(re.match(r"[-+<\d]", cell) for cell in column) for column in zip(*table.rows, strict=True)]
-    alignment = ["right" if figure and not table.prose else "left" for figure in figures]
-    return tabulate(rows, headers, style, disable_numparse=True, colalign=alignment)
+class Style(NamedTuple):
+    """A text format. The last three are templates for escaped text."""
+
+    escape: Callable[[str], str]
+    grid: str  # tabulate's name for it
+    part: str
+    heading: str
+    bold: str = "{}"
+
+    def document(self, blocks: Sequence[Block]) -> str:
+        return "\n\n".join(filter(None, self._paragraphs(blocks))) + "\n"
+
+    def table(self, table: Table) -> str:
+        rows = [list(map(self.escape, row)) for row in table.rows]
+        for row, column in table.best:
+            rows[row][column] = self.bold.format(rows[row][column])
+        headers = list(map(self.escape, table.headers))
+        return tabulate(rows, headers, self.grid, disable_numparse=True, colalign=table.alignment)
+
+    def _paragraphs(self, blocks: Sequence[Block]) -> Iterator[str]:
+        for block in blocks:
+            if isinstance(block, Text):
+                yield self.escape(block.text)
+            elif isinstance(block, Table):
+                yield from (self.heading.format(self.escape(block.title)), self.table(block), self.escape(block.note))
+            elif isinstance(block, Section) and not block.page_only:
+                heading = {"part": self.part, "question": self.heading}.get(block.layout, "")
+                yield from (heading.format(self.escape(block.title)), *self._paragraphs(block.blocks))
 
 
-def _document(
-    escape: Callable[[str], str], style: str, section: str, subsection: str
-) -> Callable[[Study, list[Comparison]], str]:
-    def blocks(tables: list[Table]) -> Iterator[str]:
-        for table in tables:
-            yield from (subsection.format(escape(table.title)), _grid(table, escape, style), escape(table.note))
+STYLES = {
+    "text": Style(plain, "simple", "== {} ==", "{}"),
+    "markdown": Style(markdown, "pipe", "## {}", "### {}"),
+    "latex": Style(_latex, "latex_raw", r"\section*{{{}}}", r"\subsection*{{{}}}", r"\textbf{{{}}}"),
+}
 
-    def answers(systems: list[System]) -> Iterator[str]:
-        for question, sentences in answer_questions(systems).items():
-            yield from (subsection.format(escape(question)), *map(escape, sentences))
 
-    def render(study: Study, comparisons: list[Comparison]) -> str:
-        parts = []
-        for comparison in comparisons:
-            tables = all_tables(comparison)
-            parts += [section.format(escape(comparison.languages)), *answers(comparison.systems), *blocks(tables[:2])]
-            parts += [*map(escape, warnings(comparison)), *blocks(tables[2:]), *map(escape, comparison.verdicts())]
-        for languages, systems in study.unscored.items():
-            parts += [section.format(escape(f"{languages}, not trained")), *answers(systems)]
-            parts += blocks([architecture_table(systems), *choosing_tables(systems)])
-        return "\n\n".join(filter(None, [*parts, *blocks(left_out_tables(study))])) + "\n"
-
-    return render
+def latex_float(table: Table) -> str:
+    """Return a table for a paper, with its caption and label. It needs no package."""
+    caption = _latex(f"{table.title}. {'The best of each column is in bold. ' * bool(table.best)}{table.note}".strip())
+    label, grid = slug(table.title), STYLES["latex"].table(table)
+    lines = (r"\centering\small", rf"\caption{{{caption}}}", rf"\label{{tab:{label}}}", grid)
+    return "\n".join((r"\begin{table}[htbp]", *lines, "\\end{table}\n"))
 
 
 def _records(study: Study, comparisons: list[Comparison]) -> Iterator[dict[str, Any]]:
@@ -94,13 +98,12 @@ def _records(study: Study, comparisons: list[Comparison]) -> Iterator[dict[str, 
                         yield record
             yield from (own | {"metric": name} | summary(v) for name in COSTS if (v := costs(system, name)))
             yield from (own | record for record in _search_records(system))
-            for (name, label), entries in choice_sets(comparison).items():
-                if values := [entry["chrf"] for entry in entries.get(system.label, ())]:
-                    yield own | {"test": label, "metric": f"{name}_chrf"} | summary(values)
+            for one in comparison.choices:
+                if values := one.scores(system, "chrf"):
+                    yield own | {"test": one.label, "metric": f"{one.name}_chrf"} | summary(values)
         for sample in comparison.samples():
             place = {"languages": comparison.languages, "test": sample.test.label, "line": sample.line}
-            for who, text in (("source", sample.pair[0]), ("reference", sample.pair[1]), *sample.translations.items()):
-                yield place | {"system": who, "metric": "sample", "text": text}
+            yield from (place | {"system": who, "metric": "sample", "text": text} for who, text in sample.texts)
     for languages, systems in study.unscored.items():
         yield from ({"languages": languages} | record for system in systems for record in _search_records(system))
     yield from ({"system": name, "metric": "left_out", "text": reason} for name, reason in study.left_out)
@@ -129,11 +132,3 @@ def as_csv(study: Study, comparisons: list[Comparison]) -> str:
         texts = {key: plain(value) for key, value in record.items() if isinstance(value, str)}
         writer.writerow(record | {key: re.sub(r"^(?=\s*[=+\-@])", "'", text) for key, text in texts.items()})
     return output.getvalue()
-
-
-FORMATS = {
-    "text": _document(plain, "simple", "== {} ==", "{}"),
-    "markdown": _document(markdown, "pipe", "## {}", "### {}"),
-    "latex": _document(_latex, "latex_raw", r"\section*{{{}}}", r"\subsection*{{{}}}"),
-    "csv": as_csv,
-}

@@ -3,15 +3,17 @@
 from collections import Counter
 from itertools import combinations
 from statistics import StatisticsError, correlation, mean
-from typing import Any
 
 from oodnas.model.architecture import is_node
 from oodnas.problems.logits import OperationWeights
 from oodnas.report.study import System
 from oodnas.report.tables import Table
 from oodnas.search.halving import describe_criterion, describe_halving
+from oodnas.search.result import SearchResult
 from oodnas.search.selection import ranked
 from oodnas.search.trials import Standings, ranking
+
+_SHIFT = {"nll_gap": "+.3f", "mmd": ".3f", "size": ".3f", "common_share": ".0%"}  # the format of each figure
 
 
 def decision_label(decision: str) -> str:
@@ -22,40 +24,26 @@ def decision_label(decision: str) -> str:
     return ", ".join([side, *(f"layer {int(index) + 1}" for index in layer), f"node {int(node) + 1}"])
 
 
-def search_tables(systems: list[System]) -> list[Table]:
-    tables = (_convergence_table(systems), _shift_table(systems), _agreement_table(systems))
-    return [table for table in tables if table.rows]
+def choosing_tables(systems: list[System]) -> list[Table]:
+    runs = [(system.label_of(run), run) for system in systems for run in system.runs]
+    halvings = [_halving_table(label, run.standings) for label, run in runs if run.standings]
+    return [_search_table(systems), _agreement_table(systems), *halvings]
 
 
-def _convergence_table(systems: list[System]) -> Table:
-    rows = [
-        [
-            system.label_of(run),
-            f"{run.search.steps:,}",
-            f"{run.search.convergence.stable_since:,}",
-            "yes" if run.search.convergence.converged else "no",
-        ]
-        for system in systems
-        for run in system.runs
-        if run.search
-    ]
-    note = "A search has converged if every winner leads by a tenth, and none changed in its last stage's last quarter."
-    return Table("Convergence", ["Run", "Steps", "Same choice since step", "Converged"], rows, note)
+def _search_table(systems: list[System]) -> Table:
+    def cells(search: SearchResult) -> list[str]:
+        shift, convergence = search.shift or {}, search.convergence
+        figures = ("-" if shift.get(key) is None else format(shift[key], form) for key, form in _SHIFT.items())
+        converged = "yes" if convergence.converged else "no"
+        return [f"{search.steps:,}", f"{convergence.stable_since:,}", converged, *figures]
 
-
-def _shift_table(systems: list[System]) -> Table:
-    def cells(shift: dict[str, Any]) -> list[str]:
-        forms = {"nll_gap": "+.3f", "mmd": ".3f", "size": ".3f", "common_share": ".0%"}
-        return ["-" if shift.get(key) is None else format(shift[key], form) for key, form in forms.items()]
-
-    rows = [
-        [system.label_of(run), *cells(run.search.shift)]
-        for system in systems
-        for run in system.runs
-        if run.search and run.search.shift
-    ]
-    note = "A gap below zero means that the perturbed text is easier than the clean text. Size is relative to E(x)."
-    return Table("The shift", ["Run", "NLL gap", "MMD squared", "Size", "Common offset"], rows, note)
+    rows = [[system.label_of(run), *cells(run.search)] for system in systems for run in system.runs if run.search]
+    headers = ["Run", "Steps", "Same choice since", "Converged", "NLL gap", "MMD squared", "Size", "Common offset"]
+    note = (
+        "A search has converged if every winner leads by a tenth, and none changed in its last stage's last quarter. "
+        "A gap below zero means that the perturbed text is easier than the clean text. Size is relative to E(x)."
+    )
+    return Table("Convergence and the shift", headers, rows, note)
 
 
 def _agreement_table(systems: list[System]) -> Table:
@@ -82,11 +70,7 @@ def _mean_correlation(tables: list[OperationWeights], decision: str) -> str:
         return "-"
 
 
-def halving_tables(systems: list[System]) -> list[Table]:
-    return [_table(system.label_of(run), run.standings) for system in systems for run in system.runs if run.standings]
-
-
-def _table(label: str, record: Standings) -> Table:
+def _halving_table(label: str, record: Standings) -> Table:
     by_candidate = [{one.candidate: one for one in standings} for standings in record.rounds]
     ranked = [one for standings in reversed(record.rounds) for one in ranking(standings)]
     order = {one.candidate: one for one in (*ranked, *record.rounds[0])}

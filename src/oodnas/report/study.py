@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -12,7 +12,7 @@ from typing import Any
 
 from oodnas.config.settings.keys import FREE_KEYS, MODEL_KEYS, SOURCE_KEYS, flatten, is_under, override_key
 from oodnas.config.settings.unused import why_unused
-from oodnas.errors import StorageError
+from oodnas.errors import SettingsError, StorageError
 from oodnas.model.architecture import Architecture
 from oodnas.search.result import SearchResult
 from oodnas.search.trials import Standings
@@ -29,10 +29,11 @@ _IGNORED = (
 _NAMES = ("experiment", "row", "method")  # groups whose option is a label by itself, without "group="
 _OF_CHOOSING = ("architecture", "init_from", "method.strategy", "search", "lambda_mmd", "select", "select.name")
 _NOT_IN_LABELS = ("seed", *FREE_KEYS, *SOURCE_KEYS)
+_MOST_WORDS = 2  # of a label, unless it takes more to tell systems apart
 _PREFERRED_KEYS = ("data.name", "scale", "lambda_mmd", "model.width", "train.steps")  # the first to tell systems apart
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Run:
     """A run that has been scored, or has stopped once its architecture was chosen."""
 
@@ -87,6 +88,28 @@ class Study:
     systems: dict[str, list[System]] = field(default_factory=dict)  # by language pair
     unscored: dict[str, list[System]] = field(default_factory=dict)  # by language pair; stopped after the search
     left_out: list[tuple[str, str]] = field(default_factory=list)  # each run's name, and why
+
+    @property
+    def all_systems(self) -> list[System]:
+        return [system for systems in (*self.systems.values(), *self.unscored.values()) for system in systems]
+
+    def find_label(self, name: str, option: str) -> str:
+        """Return the label that `name` means: a whole label, the first words of just one, or a run's folder."""
+        labels, path = dict.fromkeys(system.label for system in self.all_systems), Path(name).expanduser().resolve()
+        found = {label for label in labels if label.startswith(f"{name} ")}
+        found = found or {one.label for one in self.all_systems if path in (run.folder.path for run in one.runs)}
+        if name not in labels and len(found) != 1:
+            raise SettingsError(f"{option}: no single system is called '{name}'. Choose from {str([*labels])[1:-1]}.")
+        return name if name in labels else found.pop()
+
+    def relabel(self, names: Iterable[tuple[str, str]]) -> None:
+        """Give each named system its new label."""
+        labels = {system.label: system.label for system in self.all_systems}
+        labels |= {self.find_label(name, "--label"): label.strip() for name, label in names}
+        if len(set(labels.values()) - {""}) < len(labels):
+            raise SettingsError("--label: give each system a label that is not empty, and that no other one has.")
+        for system in self.all_systems:
+            system.label = labels[system.label]
 
 
 def read_study(paths: Sequence[Path]) -> Study:
@@ -172,18 +195,20 @@ def _read_run(name: str, folder: RunFolder, config: dict[str, Any], results: dic
 
 
 def label_systems(systems: Sequence[tuple[Tree, Tree]]) -> list[str]:
-    """Return a distinct label for each system, given its stored config and its settings by dotted key."""
-    commands = [_typed(config) for config, _ in systems]
-    common = set.intersection(*map(set, commands))
-    labels = []
+    """Return a short, distinct label for each system, given its stored config and its settings by dotted key."""
+    commands = [typed_overrides(config) for config, _ in systems]
+    common, labels = set.intersection(*map(set, commands)), []
     for command in commands:
         own = [text for text in command if text not in common]
-        own = own or [text for text in command if override_key(text) in (*_NAMES, *_OF_CHOOSING)]
-        labels.append(" ".join(map(_spell, own)) or "default")
-    return _made_distinct(labels, [settings for _, settings in systems])
+        if not 0 < len(own) <= _MOST_WORDS:
+            telling = [text for text in command if override_key(text) in (*_NAMES, *_OF_CHOOSING)]
+            own = [text for text in telling if text in own] or telling
+        labels.append(" ".join(map(_spell, own[:_MOST_WORDS])) or "default")
+    typed = {override_key(text) for command in commands for text in command}
+    return _made_distinct(labels, [settings for _, settings in systems], typed)
 
 
-def _typed(config: Tree) -> list[str]:
+def typed_overrides(config: Tree) -> list[str]:
     """Return the overrides that can set a system apart, names first. A run of format 1 did not store its command."""
     origin = (
         f"architecture={config['architecture']}" if config["architecture"] else f"method={config['method']['name']}"
@@ -196,13 +221,17 @@ def _spell(override: str) -> str:
     return override.partition("=")[2] if override_key(override) in _NAMES else override
 
 
-def _made_distinct(labels: list[str], settings: list[Tree]) -> list[str]:
-    """Where labels are the same, add a setting that differs."""
+def _made_distinct(labels: list[str], settings: list[Tree], typed: set[str]) -> list[str]:
+    """Where labels are the same, add a setting that differs: if possible, one of the `typed` keys."""
+
+    def rank(key: str) -> tuple[bool, bool]:
+        return key.removesuffix(".name") not in typed, not (key in _PREFERRED_KEYS or key.endswith(".name"))
+
     longer = []
     for label, own in zip(labels, settings, strict=True):
         alike = [theirs for other, theirs in zip(labels, settings, strict=True) if other == label]
         keys = [key for theirs in alike for key in theirs if len({repr(one.get(key)) for one in alike}) > 1]
-        key = min(keys, key=lambda key: not (key in _PREFERRED_KEYS or key.endswith(".name")), default=None)
+        key = min(keys, key=rank, default=None)
         shown = key and key.removesuffix(".name").replace("fingerprints.", "data.")
         longer.append(f"{label} {shown}={own.get(key)}" if key else label)
-    return labels if longer == labels else _made_distinct(longer, settings)
+    return labels if longer == labels else _made_distinct(longer, settings, typed)

@@ -1,6 +1,7 @@
 """Tables of plain text cells, and their layout for the terminal."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +16,19 @@ class Table:
     headers: list[str]
     rows: list[list[str]]
     note: str = ""
-    prose: bool = False  # its cells are sentences, not figures
+    prose: bool = False  # its cells are sentences, and its headers say nothing new
+    best: Collection[tuple[int, int]] = ()  # the row and column of each cell to set in bold
+
+    @property
+    def alignment(self) -> list[str]:
+        """Columns of figures are aligned right, and all others left."""
+        figures = [all(re.match(r"[-+<\d]|$", cell) for cell in column) for column in zip(*self.rows, strict=True)]
+        return ["right" if figure and place and not self.prose else "left" for place, figure in enumerate(figures)]
+
+
+def slug(title: str) -> str:
+    """Return a title as a file's name or a LaTeX label."""
+    return "-".join(re.findall("[a-z0-9]+", title.lower()))[:80]
 
 
 def too_few_note(sizes: Iterable[tuple[str, int]]) -> str:
@@ -41,3 +54,25 @@ def text_table(rows: Sequence[Sequence[object]], headers: Sequence[str]) -> str:
     """Lay out a table with the first column aligned left, and the others right."""
     alignment = ["left", *["right"] * (len(headers) - 1)]
     return tabulate(rows, headers, disable_numparse=True, colalign=alignment if rows else None, missingval="-")
+
+
+def side_by_side(results: dict[str, Any]) -> Iterator[Table]:
+    """Yield a run's model beside the model that it started from, and beside its teacher."""
+    tests = list(results["tests"])
+
+    def row(label: str, model: dict[str, Any], *others: str) -> list[str]:
+        size = f"{model['parameters']:,}" if model["parameters"] else "-"
+        return [label, *(f"{model['tests'][name]['chrf']:.1f}" for name in tests), size, *others]
+
+    def change(before: dict[str, Any], after: dict[str, Any]) -> str:
+        return f"{after['chrf'] - before['chrf']:+.1f}" if after["pairs"] >= FEWEST_PAIRS else "too few pairs"
+
+    if start := results.get("start"):
+        changes = [change(start["tests"][name], results["tests"][name]) for name in tests]
+        rows = [row(f"before ({start['name']})", start), row("after", results), ["change", *changes, ""]]
+        yield Table("Before and after fine-tuning", ["chrF++", *tests, "Parameters"], rows)
+    if teacher := results.get("teacher"):
+        theirs, ours = (f"{teacher[f'{who}sentences_per_second']:,.1f}" for who in ("", "student_"))
+        rows = [row(f"teacher ({teacher['name']})", teacher, theirs), row("student", results, ours)]
+        note = "Speed is on one batch of validation text, with each model's beam. The teacher may have seen the tests."
+        yield Table("Teacher and student", ["chrF++", *tests, "Parameters", "Sentences a second"], rows, note)

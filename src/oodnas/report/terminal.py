@@ -5,8 +5,7 @@ from statistics import mean
 from typing import Any
 
 from oodnas.config.settings.unused import why_unused
-from oodnas.report.side_by_side import side_by_side
-from oodnas.report.tables import FEWEST_PAIRS, SetLabels, choice_fingerprint, text_table, too_few_note
+from oodnas.report.tables import FEWEST_PAIRS, SetLabels, choice_fingerprint, side_by_side, text_table, too_few_note
 from oodnas.storage.run_folder import RunFolder
 from oodnas.storage.sweep import JobRecord
 from oodnas.translation.scores import usability_warnings
@@ -63,7 +62,7 @@ def score_table(tests: dict[str, dict[str, Any]]) -> str:
     columns = {key: title for key, title in _COLUMNS.items() if any(key in test for test in tests.values())}
     rows = [
         [
-            _test_label(name, test),
+            f"{name} (out of domain)" if test.get("in_domain") is False else name,
             test["pairs"],
             *(f"{test[key]:.1f}" if key in test else "-" for key in columns),
         ]
@@ -72,10 +71,6 @@ def score_table(tests: dict[str, dict[str, Any]]) -> str:
     table = text_table(rows, ["Test", "Pairs", *columns.values()])
     handlings = dict.fromkeys(", ".join(test.get("text", ())) or "none" for test in tests.values())
     return f"{table}\nText handling: {'; '.join(handlings)}"
-
-
-def _test_label(name: str, test: dict[str, Any]) -> str:
-    return f"{name} (out of domain)" if test.get("in_domain") is False else name
 
 
 def _choice(results: dict[str, Any]) -> list[str]:
