@@ -59,3 +59,16 @@ def test_a_search_on_other_data_is_looked_for_where_it_was():
     first, again = Request.composed(line), Request.composed([f"out={oodnas.run(*line, 'until=data').folder}"])
     places = [request.search_run(request.settings(request.folder())).out for request in (first, again)]
     assert places[0] == places[1]
+
+
+def test_the_users_presets_need_not_be_given_again(tmp_path):
+    folder = RunFolder(shutil.copytree(FIXTURES / "format3/searching", tmp_path / "run"))
+    folder.write_config(folder.read_config() | {"scale": "overnight", "own_presets": "0" * 16})
+    settings = compose_settings(["out=run", "train.steps=9"])
+    assert (settings.scale, settings.model.width, settings.train.steps) == ("overnight", 4, 9)
+
+
+@pytest.mark.parametrize(("preset", "budget"), [("search=darts", 1.2), ("space=wide", 1.2), ("search=pdarts", 1.5)])
+def test_naming_a_preset_that_the_run_already_has_keeps_its_stored_values(tmp_path, preset, budget):
+    stored = RunFolder(shutil.copytree(FIXTURES / "format3/searching", tmp_path / "run")).read_config()
+    assert compose_settings([*stored["command"], preset, "out=run"]).space.budget == budget

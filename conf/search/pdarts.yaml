@@ -1,7 +1,6 @@
-# P-DARTS: each node loses its weakest candidates between stages. The supernet also deepens, unless space.per_layer is
-# set, as it is by default.
-# W, delta and A restart in each stage, unless search.keep_weights is set.
+# P-DARTS: each node loses its weakest candidates between stages.
+# By default the supernet keeps its depth, W, delta and A. Under experiment=paper it deepens, and they restart.
 name: pdarts
 stages: 3
-layers: null  # depth of the last stage; null is model.layers. Earlier stages have a third and two thirds of it
+layers: null  # without space.per_layer, the last stage's depth, reached in thirds; null is model.layers
 prune: 5      # candidates that each node loses between stages

@@ -62,10 +62,8 @@ def _summaries(corpora: list[Corpus], training: Corpus | None, languages: tuple[
         dropped = ", ".join(f"{rule} {count:,}" for rule, count in survey.dropped.items() if count)
         lines.append(f"As training data, cleaning would keep {len(survey):,} and drop: {dropped or 'none'}")
         for pair in found.samples:
-            lines += [
-                "",
-                *(f"  {language}  {excerpt(text, 500)}" for language, text in zip(languages, pair, strict=True)),
-            ]
+            sides = zip(languages, pair, strict=True)
+            lines += ["", *(f"  {language}  {excerpt(text, 500)}" for language, text in sides)]
         summaries.append("\n".join(lines))
     return "\n\n".join(summaries)
 
@@ -73,7 +71,6 @@ def _summaries(corpora: list[Corpus], training: Corpus | None, languages: tuple[
 @dataclass
 class Profile:
     pairs: int = 0
-    empty: int = 0
     lengths: tuple[Counter[int], Counter[int]] = field(default_factory=lambda: (Counter(), Counter()))  # in words
     words: tuple[Counter[str], Counter[str]] = field(default_factory=lambda: (Counter(), Counter()))
     samples: list[Pair] = field(default_factory=list)
@@ -90,7 +87,7 @@ class Profile:
 
 def profile(corpus: Corpus, count_words: bool) -> Profile:
     found, rng = Profile(), random.Random(0)
-    for pair in corpus.pairs(lambda count: setattr(found, "empty", count)):
+    for pair in corpus.pairs(on_empty=lambda _: None):  # the survey counts those
         found.pairs += 1
         for side, text in enumerate(pair):
             found.lengths[side][len(text.split())] += 1

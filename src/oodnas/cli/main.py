@@ -12,7 +12,7 @@ from oodnas import __version__
 from oodnas.config import MAX_BATCH_SIZE, MAX_BEAM
 from oodnas.errors import Stopped, explain
 
-CORPUS_HELP = (
+_CORPUS_HELP = (
     "a file that holds both sides, a prefix P with P.en and P.de beside it, or a folder with one corpus; they may be "
     "compressed. '{path:old.tsv,encoding:cp1252}' sets keys for one corpus alone"
 )
@@ -93,6 +93,7 @@ def _parser() -> argparse.ArgumentParser:
     plan.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help="the same settings that run takes")
     plan.add_argument("--config-dir", metavar="FOLDER", help="a folder of your own presets")
 
+    beam, batch_size = _count_up_to(MAX_BEAM), _count_up_to(MAX_BATCH_SIZE)
     extensible = argparse.ArgumentParser(add_help=False)
     extensible.add_argument(
         "--plugin",
@@ -110,28 +111,19 @@ def _parser() -> argparse.ArgumentParser:
     tabular.add_argument("--src-column", metavar="NAME", help="the source's column in a table, by label or number")
     tabular.add_argument("--tgt-column", metavar="NAME", help="the target's column")
 
-    languages = argparse.ArgumentParser(add_help=False)
-    languages.add_argument("--src", metavar="LANG", help="the source's language, for a pretrained model with several")
-    languages.add_argument("--tgt", metavar="LANG", help="the target's language")
+    loading = argparse.ArgumentParser(add_help=False)
+    loading.add_argument("--src", metavar="LANG", help="the source's language, for a pretrained model with several")
+    loading.add_argument("--tgt", metavar="LANG", help="the target's language")
+    loading.add_argument("--device", default="auto", help="auto (the default), cpu, cuda or cuda:N")
+    loading.add_argument("--beam", type=beam, metavar="N", help=f"beam size, up to {MAX_BEAM} (default: the model's)")
 
-    decoding = argparse.ArgumentParser(add_help=False, parents=[reading, languages])
+    decoding = argparse.ArgumentParser(add_help=False, parents=[reading, loading])
     decoding.add_argument(
         "model", metavar="MODEL", help="a run, a model, an ONNX export, a transformers folder or a hub id"
     )
     decoding.add_argument(
-        "--beam",
-        type=_count_up_to(MAX_BEAM),
-        metavar="N",
-        help=f"beam size, up to {MAX_BEAM} (default: the model's, usually 4)",
+        "--batch-size", type=batch_size, metavar="N", help=f"sentences decoded together, up to {MAX_BATCH_SIZE:,}"
     )
-    decoding.add_argument(
-        "--batch-size",
-        type=_count_up_to(MAX_BATCH_SIZE),
-        metavar="N",
-        help=f"sentences decoded together, up to {MAX_BATCH_SIZE:,}",
-    )
-    decoding.add_argument("--device", default="auto", help="auto (the default), cpu, cuda or cuda:N")
-
     decoding.add_argument("--length-penalty", type=float, metavar="X", help="above 0 favours longer translations")
     decoding.add_argument("--repeat-penalty", type=float, metavar="X", help="the penalty for repeating a token pair")
     decoding.add_argument(
@@ -155,35 +147,25 @@ def _parser() -> argparse.ArgumentParser:
     )
     translate.add_argument("--output", metavar="FILE", help="default: standard output")
     translate.add_argument("--force", action="store_true", help=_FORCE_HELP)
-    translate.add_argument(
-        "--n-best",
-        type=_count_up_to(MAX_BEAM),
-        default=1,
-        metavar="N",
-        help="write the N best translations of each line",
-    )
+    translate.add_argument("--n-best", type=beam, default=1, metavar="N", help="write each line's N best translations")
     translate.add_argument("--json", action="store_true", help="write a JSON object for each line, with scores")
 
-    serve = commands.add_parser(
-        "serve", parents=[extensible, languages], help="serve models, with a web page and an API"
-    )
+    serve = commands.add_parser("serve", parents=[extensible, loading], help="serve models, with a web page and an API")
     serve.add_argument("models", nargs="+", metavar="MODEL", help="one model for each pair of languages")
     serve.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: this machine only)")
     serve.add_argument("--port", type=int, default=5000, help="default: 5000; 0 takes any free port")
     serve.add_argument("--api-key", metavar="KEY", help="the key that clients must send (default: $OODNAS_API_KEY)")
-    serve.add_argument("--beam", type=_count_up_to(MAX_BEAM), metavar="N", help="beam size (default: the model's)")
     serve.add_argument("--glossary", metavar="TSV", help="terms that must be translated one way, as for translate")
     serve.add_argument("--suggestions", metavar="FILE", help="collect corrections in this .jsonl, .tsv or .csv corpus")
-    serve.add_argument("--device", default="auto", help="auto (the default), cpu, cuda or cuda:N")
 
     evaluate = commands.add_parser("evaluate", parents=[decoding, tabular], help="score a model on parallel text")
-    evaluate.add_argument("corpora", nargs="+", metavar="CORPUS", help=CORPUS_HELP)
+    evaluate.add_argument("corpora", nargs="+", metavar="CORPUS", help=_CORPUS_HELP)
     evaluate.add_argument("--json", action="store_true", help="print the scores and their signatures as JSON")
 
     inspect = commands.add_parser(
         "inspect", parents=[reading, tabular], help="describe a corpus as a run would read it"
     )
-    inspect.add_argument("corpora", nargs="+", metavar="CORPUS", help=CORPUS_HELP)
+    inspect.add_argument("corpora", nargs="+", metavar="CORPUS", help=_CORPUS_HELP)
     inspect.add_argument("--src", required=True, metavar="LANG", help="the source's language code")
     inspect.add_argument("--tgt", required=True, metavar="LANG", help="the target's language code")
     inspect.add_argument(

@@ -14,8 +14,8 @@ from omegaconf import DictConfig, OmegaConf
 
 from oodnas.cli.main import plain_errors
 from oodnas.cli.sweep import SweepJob, jobs_at_once, own_share
-from oodnas.config.overrides import HYDRA_ERRORS, with_paths_quoted
-from oodnas.config.presets import PACKAGE, Composed, Presets
+from oodnas.config.overrides import with_paths_quoted
+from oodnas.config.presets import HYDRA_ERRORS, PACKAGE, Composed, plain_error
 from oodnas.config.request import Request
 from oodnas.config.settings import Settings
 from oodnas.progress import log, show_messages
@@ -39,7 +39,7 @@ def main(options: Namespace) -> None:
         else:
             start()
     except HYDRA_ERRORS as error:
-        raise Presets().plain_error(error) from error
+        raise plain_error(error) from error
 
 
 def _job(config: DictConfig) -> None:
@@ -50,13 +50,13 @@ def _job(config: DictConfig) -> None:
         if context.mode == RunMode.MULTIRUN:
             job = SweepJob(config, context)
             with job.recording_outcome():
-                request = job.narrowed(Request(Composed.of(config, context), Presets.of_job(context)))
+                request = job.narrowed(Request(Composed.of(config, context)))
                 at_once = jobs_at_once(context.launcher, job.sweep_size)
                 with own_share(request.settings(job.folder), at_once, Path(context.sweep.dir)) as settings:
                     _launch(settings, request.search_run(settings, job.search_folder), job.sweep)
             gc.collect()
         else:
-            request = Request(Composed.of(config, context), Presets.of_job(context))
+            request = Request(Composed.of(config, context))
             settings = request.settings(request.folder())
             finished = _launch(settings, request.search_run(settings))
 

@@ -8,8 +8,7 @@ import os
 import sys
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager
-from itertools import count
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +26,7 @@ from oodnas.config.settings import Settings
 from oodnas.config.settings.keys import FREE_KEYS, is_under, override_key
 from oodnas.errors import OtherRunError, explain
 from oodnas.progress import log
+from oodnas.storage.migrations import stored_command
 from oodnas.storage.run_folder import RunFolder
 from oodnas.storage.sweep import JobRecord, add_jobs, read_jobs, write_jobs
 
@@ -62,7 +62,7 @@ class SweepJob:
         """Drop the overrides that have no effect on this job, so that jobs differing only in those share a folder."""
         narrow, needless = request.without_needless(self.folder)
         stored = RunFolder(self.folder).read_binding_config()
-        if stored and needless.keys() & set(stored.get("command", needless)):  # the stored run's command has them
+        if stored and needless.keys() & set(stored_command(stored, list(needless))):  # the stored run has them
             return request
         for override, reason in needless.items():
             log.info("This job leaves out %s: %s.", override, reason)
@@ -144,23 +144,16 @@ def own_share(settings: Settings, at_once: int, launch_folder: Path) -> Iterator
 
     share = max(1, loky.cpu_count(only_physical_cores=True) // at_once)
     torch.set_num_threads(min(share, torch.get_num_threads()) if "OMP_NUM_THREADS" in os.environ else share)
-    with _first_free_slot(launch_folder) as slot:
+    slot, lock = _lock_free_slot(launch_folder)
+    with lock:
         if settings.device in ("auto", "cuda") and device_type(settings.device) == "cuda" and torch.cuda.device_count():
             settings = settings.model_copy(update={"device": f"cuda:{slot % torch.cuda.device_count()}"})
         yield settings
 
 
-@contextmanager
-def _first_free_slot(folder: Path) -> Iterator[int]:
-    """Lock and yield the lowest free slot. Jobs end in any order, so going by job number could put two on one GPU."""
-    for slot in count():
-        lock = FileLock(folder / f".slot-{slot}", timeout=0)
-        try:
-            lock.acquire()
-        except Timeout:
-            continue
-        try:
-            yield slot
-        finally:
-            lock.release()
-        return
+def _lock_free_slot(folder: Path, slot: int = 0) -> tuple[int, AbstractContextManager[object]]:
+    """Lock the lowest free slot. Jobs end in any order, so going by job number could put two on one GPU."""
+    try:
+        return slot, FileLock(folder / f".slot-{slot}", timeout=0).acquire()
+    except Timeout:
+        return _lock_free_slot(folder, slot + 1)

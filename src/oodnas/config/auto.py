@@ -9,11 +9,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from oodnas.config.presets import Composed, Presets
 from oodnas.config.settings import Settings
-from oodnas.config.settings.keys import AUTOMATIC_KEYS, flatten, is_under, override_key, with_values
+from oodnas.config.settings.keys import AUTOMATIC_KEYS, Tree, flatten, is_under, override_key, with_values
 from oodnas.config.settings.unused import why_unused
 from oodnas.errors import SettingsError
 from oodnas.plugins import load_plugins
@@ -54,7 +54,7 @@ _ONLY_FOR_OUR_MODELS = (
 )
 
 
-def choose_scale(command: Composed, presets: Presets) -> str:
+def choose_scale(command: Composed) -> str:
     """Return what `scale=auto` means: `quick` on a CPU, and on a GPU the largest scale that the corpus can fill.
 
     `command` has been composed at `scale=quick`.
@@ -69,7 +69,7 @@ def choose_scale(command: Composed, presets: Presets) -> str:
     largest = "paper" if command.groups["program"] == "paper" else "small"  # the paper's sizes take days
     if largest == "paper" and command.groups["data"] in _PAPER_CORPORA:
         return "paper"
-    settings = Settings.parse(with_provisional_values(command.tree, presets, "quick") | {"out": ""})
+    settings = Settings.parse(with_provisional_values(command.tree, command.presets, "quick") | {"out": ""})
     load_plugins(settings.plugins)
     enough = _FEWEST_PAIRS[largest]
     pairs, _ = measure_corpora(settings.data, min(enough, settings.data.max_pairs or enough))
@@ -78,7 +78,7 @@ def choose_scale(command: Composed, presets: Presets) -> str:
     return scale
 
 
-def with_provisional_values(tree: dict[str, Any], presets: Presets, scale: str | None) -> dict[str, Any]:
+def with_provisional_values(tree: Tree, presets: Presets, scale: str | None) -> Tree:
     """Replace each `auto` by the scale's own value, and list its key under `automatic` for `settle`.
 
     The settings can then be checked before any data is read.
@@ -92,7 +92,7 @@ def with_provisional_values(tree: dict[str, Any], presets: Presets, scale: str |
 def settle(
     settings: Settings,
     device: torch.device,
-    stored: dict[str, Any] | None = None,
+    stored: Tree | None = None,
     check: Callable[[Settings], object] | None = None,
 ) -> Settings:
     """Return the settings with no `auto` left.
@@ -162,7 +162,7 @@ def _fit_to_corpus(settings: Settings) -> Settings:
     from oodnas.corpora.formats.streams import InputFile
     from oodnas.data.prepare import measure_corpora
 
-    def still_auto(values: dict[str, Any]) -> dict[str, Any]:
+    def still_auto(values: Tree) -> Tree:
         return {key: value for key, value in values.items() if key in settings.automatic}
 
     pairs, size = measure_corpora(settings.data, min(settings.data.max_pairs or _ENOUGH_PAIRS, _ENOUGH_PAIRS))
@@ -181,7 +181,7 @@ def _fit_to_corpus(settings: Settings) -> Settings:
     return settings.with_values(values).model_copy(update={"automatic": ()})
 
 
-def values_for(megabytes: float, scale: str) -> dict[str, Any]:
+def values_for(megabytes: float, scale: str) -> Tree:
     """Return the model sizes and training steps for a corpus of this size, or nothing if the scale has no rules."""
     if scale not in _SIZES:
         return {}
@@ -196,13 +196,13 @@ def values_for(megabytes: float, scale: str) -> dict[str, Any]:
     }
 
 
-def _fine_tuning_values(size: int, settings: Settings) -> dict[str, Any]:
+def _fine_tuning_values(size: int, settings: Settings) -> Tree:
     epochs = _PRETRAINED_EPOCHS if settings.tunes_pretrained else _FINE_TUNING_EPOCHS
     steps = epochs * size / _BYTES_PER_TARGET_TOKEN / settings.train.batch_tokens
     return {"train.steps": int(min(max(round(steps, -1), 50), _MOST_STEPS["quick"]))}
 
 
-def _training_values(settings: Settings) -> dict[str, Any]:
+def _training_values(settings: Settings) -> Tree:
     width, steps, is_quick = settings.model.width, settings.train.steps, settings.scale == "quick"
     return {
         "train.validate_every": max(steps // _VALIDATIONS, 1),
@@ -211,7 +211,7 @@ def _training_values(settings: Settings) -> dict[str, Any]:
     }
 
 
-def _choosing_values(settings: Settings) -> dict[str, Any]:
+def _choosing_values(settings: Settings) -> Tree:
     steps, search = settings.effort * settings.train.steps, settings.search
     proposals, share = _AFTER_A_SEARCH if settings.searches else _WITHOUT_A_SEARCH
     return {
@@ -221,7 +221,7 @@ def _choosing_values(settings: Settings) -> dict[str, Any]:
     }
 
 
-def _supernet_values(settings: Settings) -> dict[str, Any]:
+def _supernet_values(settings: Settings) -> Tree:
     search = settings.search
     stages = search.stages if search.keep_weights else 1  # how many stages one supernet is trained for
     steps = search.steps * stages // search.stages
@@ -232,7 +232,7 @@ def _supernet_values(settings: Settings) -> dict[str, Any]:
     }
 
 
-def _architecture_values(settings: Settings) -> dict[str, Any]:
+def _architecture_values(settings: Settings) -> Tree:
     search = settings.search
     steps = search.learning_steps * (search.stages if search.keep_weights else 1)
     return {
@@ -241,18 +241,14 @@ def _architecture_values(settings: Settings) -> dict[str, Any]:
     }
 
 
-def _fit_to_machine(settings: Settings, device: torch.device, stored: dict[str, Any] | None) -> Settings:
+def _fit_to_machine(settings: Settings, device: torch.device, stored: Tree | None) -> Settings:
     """Resolve `compute.precision` and `batching`. A resumed run keeps the values that it started with."""
     from oodnas.model.precision import fastest_precision
 
     precision: str = settings.compute.precision
     batching = settings.batching
-    if precision == "auto" and stored:
-        precision = stored["compute"]["precision"]
-        if precision == "auto" and device.type == "cpu":  # format 1 stored auto, which then meant fp32 on a CPU
-            precision = "fp32"
     if precision == "auto":
-        precision = fastest_precision(device, settings.model.width)
+        precision = stored["compute"]["precision"] if stored else fastest_precision(device, settings.model.width)
     if batching == "auto":
         plans_for_each_shape = device.type == "cuda" or precision == "bf16"
         batching = stored["batching"] if stored else "bucketed" if plans_for_each_shape else "ragged"

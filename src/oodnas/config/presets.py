@@ -1,4 +1,4 @@
-"""Composing presets with a Hydra of our own, which leaves a calling program's Hydra as it was."""
+"""Composing presets and overrides with Hydra, and rewording its errors."""
 
 from __future__ import annotations
 
@@ -6,38 +6,45 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import lru_cache
 from os import PathLike
 from pathlib import Path
 from typing import Any, cast
 
 import hydra
+import yaml
 from hydra.core.global_hydra import GlobalHydra
-from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.core.singleton import Singleton
 from hydra.core.utils import JobRuntime
+from hydra.errors import HydraException, MissingConfigException, OverrideParseException
 from hydra.types import RunMode
 from hydra.version import VersionBase
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.basecontainer import BaseContainer
 from omegaconf.errors import OmegaConfBaseException
 
-from oodnas.config.overrides import HYDRA_ERRORS, plain_error
-from oodnas.config.settings.keys import flatten
-from oodnas.errors import SettingsError
+from oodnas.config.overrides import quoted
+from oodnas.config.settings.keys import Tree, flatten, override_key
+from oodnas.errors import SettingsError, suggest
 from oodnas.storage.files import fingerprint
 
 PACKAGE = "oodnas.conf"
+HYDRA_ERRORS = (HydraException, OmegaConfBaseException, yaml.YAMLError)
+
+# By group: the key that names a part that a plugin has registered.
+_PLUGIN_KEYS = {"method": "method.strategy"} | {name: f"{name}.name" for name in ("kernel", "hypergradient", "select")}
 
 
 @dataclass(frozen=True)
 class Composed:
     """What Hydra makes of some overrides, as plain data."""
 
+    presets: Presets
     overrides: tuple[str, ...]
     groups: dict[str, str | None]  # each group's option
-    tree: dict[str, Any]
-    unresolved: dict[str, Any]  # by dotted key, with interpolations left as they were written
+    tree: Tree
+    unresolved: Tree  # by dotted key, with interpolations left as they were written
     is_sweep: bool
 
     @classmethod
@@ -49,7 +56,25 @@ class Composed:
             tree, unresolved = (cast(Any, OmegaConf.to_container(config, resolve=on)) for on in (True, False))
         except OmegaConfBaseException as error:
             raise SettingsError(f"{error.full_key}: {str(error).splitlines()[0]}") from None
-        return cls(tuple(context.overrides.task), groups, tree, flatten(unresolved), context.mode == RunMode.MULTIRUN)
+        added = [source for source in context.runtime.config_sources if "command-line" in source.provider]
+        presets = Presets(tuple(f"{source.schema}://{source.path}" for source in added))
+        is_sweep = context.mode == RunMode.MULTIRUN
+        return cls(presets, tuple(context.overrides.task), groups, tree, flatten(unresolved), is_sweep)
+
+    @property
+    def keys(self) -> list[str]:
+        """The keys and groups that the overrides set."""
+        return list(map(override_key, self.overrides))
+
+    @property
+    def own_presets(self) -> str | None:
+        """A hash of the user's own preset files that the groups choose, and of those that they name."""
+        folders = (Path(folder.removeprefix("file://")) for folder in self.presets.folders)
+        files = [path for folder in folders for path in folder.glob("*/*.yaml")]
+        texts = {path: path.read_text(encoding="utf-8", errors="replace") for path in sorted(files)}
+        chosen = [text for path, text in texts.items() if self.groups.get(path.parent.name) == path.stem]
+        named = [text for path, text in texts.items() if path.stem in re.findall(r"[\w-]+", " ".join(chosen))]
+        return fingerprint([*chosen, *named]) if chosen else None
 
 
 @dataclass(frozen=True)
@@ -57,12 +82,6 @@ class Presets:
     """The shipped presets, and those in the user's own config folders."""
 
     folders: tuple[str, ...] = ()  # as Hydra's search path has them
-
-    @classmethod
-    def of_job(cls, context: Any) -> Presets:
-        """Return those that Hydra's own entry point has used. `context` is the `hydra` node."""
-        added = [source for source in context.runtime.config_sources if "command-line" in source.provider]
-        return cls(tuple(f"{source.schema}://{source.path}" for source in added))
 
     @classmethod
     def with_folder(cls, folder: str | PathLike[str] | None) -> Presets:
@@ -76,32 +95,15 @@ class Presets:
         return self._compose(overrides) if may_change else _compose_once(self, tuple(overrides))
 
     def _compose(self, overrides: Sequence[str]) -> Composed:
-        search_path = ",".join(QuotedString(folder, Quote.single).with_quotes() for folder in self.folders)
+        search_path = ",".join(map(quoted, self.folders))
         arguments = [*overrides, f"hydra.searchpath=[{search_path}]"] if self.folders else list(overrides)
-        with _own_hydra():
-            hydra.initialize_config_module(PACKAGE, version_base="1.3")
-            try:
+        try:
+            with _own_hydra():
+                hydra.initialize_config_module(PACKAGE, version_base="1.3")
                 config = hydra.compose("config", arguments, return_hydra_config=True)
-            except HYDRA_ERRORS as error:
-                failure = error
-            else:
                 return Composed.of(config, config.hydra)
-        raise self.plain_error(failure) from failure
-
-    def plain_error(self, error: BaseException) -> SettingsError:
-        def known_keys() -> Iterator[str]:
-            defaults = Presets().compose([])
-            yield from (*defaults.groups, *defaults.unresolved)
-
-        return plain_error(error, known_keys())
-
-    def fingerprint(self, groups: dict[str, str | None]) -> str | None:
-        """Return a hash of the user's own preset files that `groups` choose, and of those that they name."""
-        files = [path for folder in self.folders for path in Path(folder.removeprefix("file://")).glob("*/*.yaml")]
-        texts = {path: path.read_text(encoding="utf-8", errors="replace") for path in sorted(files)}
-        chosen = [text for path, text in texts.items() if groups.get(path.parent.name) == path.stem]
-        named = [text for path, text in texts.items() if path.stem in re.findall(r"[\w-]+", " ".join(chosen))]
-        return fingerprint([*chosen, *named]) if chosen else None
+        except HYDRA_ERRORS as error:
+            raise plain_error(error) from error
 
 
 @lru_cache(maxsize=256)
@@ -111,7 +113,7 @@ def _compose_once(presets: Presets, overrides: tuple[str, ...]) -> Composed:
 
 @contextmanager
 def _own_hydra() -> Iterator[None]:
-    """Set aside the process-wide state that composing would use or change. Hydra has no public way to do that."""
+    """Set aside a calling program's Hydra, which composing would use and change. Hydra has no public way to do that."""
     instances, resolvers = Singleton._instances, dict(BaseContainer._resolvers)
     theirs = {kind: instances.pop(kind, None) for kind in (GlobalHydra, JobRuntime, VersionBase)}
     try:
@@ -123,3 +125,38 @@ def _own_hydra() -> Iterator[None]:
                 instances[kind] = instance
         BaseContainer._resolvers.clear()
         BaseContainer._resolvers.update(resolvers)
+
+
+def plain_error(error: BaseException) -> SettingsError:
+    """Return our own error for one of `HYDRA_ERRORS`."""
+    text = str(error) or str(error.__cause__)
+    if isinstance(error, MissingConfigException) and error.missing_cfg_file:
+        group, _, option = error.missing_cfg_file.rpartition("/")
+        hints = [suggest(option, error.options or [])]
+        hints += [f"For a plugin's, write {_PLUGIN_KEYS[group]}={option}."] if group in _PLUGIN_KEYS else []
+        return SettingsError(f"{group}: there is no preset '{group}/{option}'. {' '.join(hints)}")
+    if isinstance(error, OverrideParseException):
+        return SettingsError(
+            f"{error.override} is not an override. Write KEY=VALUE, with a key of ASCII letters, and close any quote."
+        )
+    if re.search(r"(?:merging override |Could not override ')data\.train", text):
+        return SettingsError("data.train: the data preset has a corpus of its own. For your own text, add data=files.")
+    if unknown := re.search(r"Could not (?:override|delete from config\.) '([^']+)'", text):
+        return SettingsError(_unknown_key(unknown[1]))
+    if ambiguous := re.search(r"Ambiguous value for argument '(.*)'", text):
+        return SettingsError(
+            f"{ambiguous[1]}: several values make a sweep, which needs -m, and only `run` takes that. A list is [A,B]."
+        )
+    return SettingsError(text.partition("\n\nConfig search path")[0])
+
+
+def _unknown_key(key: str) -> str:
+    if key.startswith("data.tests.") and key.count(".") == 2:
+        return f"{key}: there is no such test. To add it, write +{key}=..."
+    defaults = Presets().compose([])
+    known = [*defaults.groups, *defaults.unresolved]
+    known = [name for name in known if name != key and not name.startswith("data.tests.")]
+    ending = [name for name in known if name.endswith(f".{key.rpartition('.')[2]}")]
+    close = get_close_matches(key, known, 1, 0.8) or ending[:3] or get_close_matches(key, known, 1, 0.6)
+    hint = f"Did you mean {' or '.join(map(repr, close))}?" if close else "oodnas run --help lists them."
+    return f"{key}: there is no such setting. {hint}"

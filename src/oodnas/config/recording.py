@@ -10,20 +10,13 @@ from oodnas import __version__
 from oodnas.config.settings import Settings
 from oodnas.config.settings.keys import FREE_KEYS, LOCATION_KEYS, flatten, is_under, override_key, with_values
 from oodnas.errors import OtherRunError, StorageError
-from oodnas.storage.migrations import UNRECORDED
+from oodnas.storage.migrations import upgrade_fingerprints
 from oodnas.storage.run_folder import RunFolder
 
 Changes = dict[str, tuple[Any, Any]]  # by key: the stored value, and the new one
 
 # Any effect of these shows in the fingerprints.
 _CHECKS = ("data.check_languages", "data.clean.near_copies", "data.held_out_from")
-
-
-def changed_settings(stored: dict[str, Any], settings: Settings) -> Changes:
-    """Return the settings that shape a run's results and differ from the stored ones."""
-    old, new = flatten(stored), flatten(settings.model_dump(mode="json"))
-    keys = (key for key in sorted(old.keys() & new.keys()) if not is_under(key, (*FREE_KEYS, *LOCATION_KEYS, *_CHECKS)))
-    return {key: (old[key], new[key]) for key in keys if old[key] != new[key]}
 
 
 def check_settings(folder: RunFolder, settings: Settings) -> None:
@@ -36,7 +29,9 @@ def check_settings(folder: RunFolder, settings: Settings) -> None:
         )
     if not (stored := folder.read_binding_config()):
         return
-    changes = changed_settings(stored, settings)
+    old, new = flatten(stored), flatten(settings.model_dump(mode="json"))
+    keys = (key for key in sorted(old.keys() & new.keys()) if not is_under(key, (*FREE_KEYS, *LOCATION_KEYS, *_CHECKS)))
+    changes = {key: (old[key], new[key]) for key in keys if old[key] != new[key]}
     obstacles = {key: _obstacle(key, folder, settings, *values) for key, values in changes.items()}
     refused = {key: changes[key] for key, obstacle in obstacles.items() if obstacle is not None}
     _refuse(folder, "settings", refused, dict.fromkeys(filter(None, obstacles.values())))
@@ -58,19 +53,12 @@ def _obstacle(key: str, folder: RunFolder, settings: Settings, old: Any, new: An
 
 def check_data(folder: RunFolder, fingerprints: dict[str, str]) -> None:
     if stored := folder.read_binding_config():
-        old, new = stored["fingerprints"], fingerprints
-        values = {key: (old.get(key), new.get(key)) for key in sorted(old.keys() | new.keys())}
-        changes = {key: pair for key, pair in values.items() if not _is_unchanged(key, *pair)}
+        old, new = upgrade_fingerprints(stored["fingerprints"], fingerprints), fingerprints
+        changes = {key: (old.get(key), new.get(key)) for key in sorted(old | new) if old.get(key) != new.get(key)}
         edited = {key: pair for key, pair in changes.items() if is_under(key, ["plugins"])}
         _refuse(folder, "plugin code", edited, ["The file that registers it has been edited since the run began."])
         reason = "A run's first tests were cleaned out of its training text, so they stay. Add others under new names."
         _refuse(folder, "data", changes, [reason] if any(is_under(key, ["tests"]) for key in changes) else [])
-
-
-def _is_unchanged(key: str, old: str | None, new: str | None) -> bool:
-    if is_under(key, ["plugins"]) and None in (old, new):  # the settings say which are used; earlier runs have no hash
-        return True
-    return old == new or (old == UNRECORDED and new is not None)
 
 
 def _refuse(folder: RunFolder, what: str, changes: Changes, reasons: Iterable[str]) -> None:
@@ -104,7 +92,7 @@ def record_settings(folder: RunFolder, settings: Settings, *keys: str) -> None:
     content = with_values(stored, {key: value for key, value in flatten(new).items() if is_under(key, keys)})
     if "data.tests" in keys:  # a test that was added once stays
         content["data"]["tests"] = stored["data"]["tests"] | new["data"]["tests"]
-    if content != stored and "command" in stored:  # format 1 stored none
+    if content != stored and "command" in stored:
         # A later command that omits `decode` means the defaults, so record the decoding overrides in the command.
         decoding = [override for override in settings.command if is_under(override_key(override), ["decode"])]
         others = [override for override in stored["command"] if not is_under(override_key(override), ["decode"])]
@@ -115,8 +103,4 @@ def record_settings(folder: RunFolder, settings: Settings, *keys: str) -> None:
 
 def _versions() -> dict[str, str]:
     packages = ("torch", "betty-ml", "sentencepiece", "sacrebleu")
-    return {
-        "oodnas": __version__,
-        "python": platform.python_version(),
-        **{name: version(name) for name in packages},
-    }
+    return {"oodnas": __version__, "python": platform.python_version()} | {name: version(name) for name in packages}

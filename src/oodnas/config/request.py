@@ -3,22 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from oodnas.config.auto import choose_scale, with_provisional_values
 from oodnas.config.naming import find_folder
 from oodnas.config.overrides import with_paths_quoted
 from oodnas.config.presets import Composed, Presets
-from oodnas.config.resuming import only_names_the_folder, stored_command_with, stored_tree_with, values_to_keep
+from oodnas.config.resuming import inherited_tree, stored_tree
 from oodnas.config.settings import Settings
-from oodnas.config.settings.keys import SOURCE_KEYS, flatten, is_under, override_key, with_values
+from oodnas.config.settings.keys import FREE_KEYS, REVISABLE_KEYS, SOURCE_KEYS, is_under, override_key
 from oodnas.config.settings.unused import needless_overrides, refuse_needless, route_of
 from oodnas.errors import SettingsError
 from oodnas.progress import log
+from oodnas.storage.migrations import stored_command
 from oodnas.storage.run_folder import RunFolder
-
-_CHOOSING_STEPS = ("search.steps", "select.steps")
 
 
 def compose_settings(overrides: Sequence[str]) -> Settings:
@@ -35,12 +34,10 @@ def keys_after_the_search(uses_recipe: bool) -> tuple[str, ...]:
 @dataclass(frozen=True)
 class Request:
     command: Composed  # before `scale=auto` is settled
-    presets: Presets
 
     @classmethod
     def composed(cls, overrides: Sequence[str], presets: Presets | None = None) -> Request:
-        presets = presets or Presets()
-        return cls(presets.compose(with_paths_quoted(overrides)), presets)
+        return cls((presets or Presets()).compose(with_paths_quoted(overrides)))
 
     @property
     def names_its_folder(self) -> bool:
@@ -48,21 +45,22 @@ class Request:
 
     @property
     def _resumes_by_folder(self) -> bool:
-        return self.names_its_folder and only_names_the_folder(self.command.overrides)
+        """Whether the command sets only what a stored run may change, as `out=runs/a train.steps=900` does."""
+        return self.names_its_folder and all(is_under(key, (*FREE_KEYS, *REVISABLE_KEYS)) for key in self.command.keys)
 
     def folder(self) -> Path:
         if self.command.tree.get("out") == "":
             raise SettingsError("out: it is empty. Name a folder, or leave it out.")
         if self.names_its_folder:
             return Path(str(self.command.tree["out"])).expanduser()
-        return find_folder(self.command, self.presets, self._implied_groups())
+        return find_folder(self.command, self._implied_groups())
 
     def settings(self, folder: Path, scale: str | None = None) -> Settings:
         """Return the settings of the run in `folder`. A search run is given the `scale` of the run it serves."""
         settings, kept = self._settings_in(folder, scale)
         if scale is None:  # a search run's overrides have been checked with that other run
             stored = RunFolder(folder).read_binding_config()
-            refuse_needless(settings, stored.get("command", settings.command) if stored else ())
+            refuse_needless(settings, stored_command(stored, settings.command) if stored else ())
         if kept:
             log.info("This run keeps the values that it stored, which are not today's defaults: %s", " ".join(kept))
             log.info("For today's, start a new run with out=FOLDER.")
@@ -73,9 +71,9 @@ class Request:
         needless = needless_overrides(self._settings_in(folder, None)[0])
         if not needless:
             return self, {}
-        last = list(needless)[-1]  # two may each be needless only because of the other
-        kept = self.presets.compose([override for override in self.command.overrides if override != last])
-        request, others = replace(self, command=kept).without_needless(folder)
+        last = list(needless)[-1]  # drop one override, then check again
+        kept = self.command.presets.compose([override for override in self.command.overrides if override != last])
+        request, others = Request(kept).without_needless(folder)
         return request, others | {last: needless[last]}
 
     def search_run(self, settings: Settings, folder: Path | None = None) -> Settings | None:
@@ -92,7 +90,7 @@ class Request:
         ]
         own = ["select=top", f"data={settings.search_data}", "search_data=null", "until=search"]  # halving comes later
         try:
-            request = Request.composed([*kept, *own], self.presets)
+            request = Request.composed([*kept, *own], self.command.presets)
         except SettingsError as error:
             raise SettingsError(f"search_data: {str(error).removeprefix('data: ')}") from None
         inside = Path(settings.out) / "search"
@@ -103,33 +101,20 @@ class Request:
     def _settings_in(self, folder: Path, scale: str | None) -> tuple[Settings, list[str]]:
         """Also return the stored values that differ from today's defaults."""
         self._check_row()
-        run, overrides = RunFolder(folder), self.command.overrides
-        stored, changed = run.read_binding_config(), []
-        origin: dict[str, object] = {
-            "out": str(folder),
-            "command": overrides,
-            "own_presets": self.presets.fingerprint(self.command.groups),
-        }
+        run, command = RunFolder(folder), self.command
         begun = run.read_config() or {}  # a run that was killed before its first checkpoint has only this
+        kept: list[str] = []
         if "fingerprints" in begun and self._resumes_by_folder:
-            scale = begun["scale"]
-            tree = stored_tree_with(self._at_scale(scale), begun, self.presets)
-            origin |= {"command": stored_command_with(overrides, begun), "own_presets": begun.get("own_presets")}
-            return Settings.parse(with_provisional_values(tree, self.presets, scale) | origin), []
-        if self.command.groups["scale"] != "auto":
-            scale = self.command.groups["scale"]
-        # A run that has begun keeps its scale, even on another device.
-        scale = scale or begun.get("scale") or choose_scale(self._at_scale("quick"), self.presets)
-        command = self._at_scale(scale)
-        tree = command.tree
-        if stored:
-            today, kept = flatten(tree), values_to_keep(stored, command, self.presets)
-            changed = [f"{key}={value}" for key, value in kept.items() if today.get(key, value) not in (value, "auto")]
-            changed = [] if tree["init_from"] else changed  # its sizes never were the defaults
-            tree = with_values(tree, kept)
-            if tree["train"]["steps"] != stored["train"]["steps"]:  # these were fitted to the earlier number
-                changed += [f"{key}={kept[key]}" for key in _CHOOSING_STEPS if key in kept and today[key] == "auto"]
-        return Settings.parse(with_provisional_values(tree, self.presets, scale) | origin), changed
+            scale, tree = begun["scale"], stored_tree(begun, command)
+        else:
+            if command.groups["scale"] != "auto":
+                scale = command.groups["scale"]
+            # A run that has begun keeps its scale, even on another device.
+            scale = scale or begun.get("scale") or choose_scale(self._at_scale("quick"))
+            tree = self._at_scale(scale).tree | {"command": command.overrides, "own_presets": command.own_presets}
+            if stored := run.read_binding_config():
+                tree, kept = inherited_tree(stored, command, tree)
+        return Settings.parse(with_provisional_values(tree, command.presets, scale) | {"out": str(folder)}), kept
 
     def _at_scale(self, scale: str | None) -> Composed:
         """Compose the command with its scale settled, and with the groups that its values imply."""
@@ -137,13 +122,9 @@ class Request:
         overrides = [override for override in command.overrides if override != "scale=auto"]
         if command.groups["scale"] == "auto":
             overrides.append(f"scale={scale}")
-        typed = list(map(override_key, overrides))
-        implied = [text for text in self._implied_groups() if override_key(text) not in typed]
-        if any(is_under(key, ["select"]) for key in typed) and "select=top" in implied:  # those ask for halving
-            implied.remove("select=top")
-        if (*overrides, *implied) == command.overrides:
-            return command
-        return replace(self.presets.compose([*overrides, *implied]), overrides=tuple(overrides))
+        typed = {"select" if is_under(key, ["select"]) else key for key in command.keys}  # these ask for halving
+        overrides += [text for text in self._implied_groups() if override_key(text) not in typed]
+        return command if tuple(overrides) == command.overrides else command.presets.compose(overrides)
 
     def _implied_groups(self) -> list[str]:
         """Return the choices that the command's values bring with them, unless it chooses otherwise."""
@@ -158,7 +139,7 @@ class Request:
     def _check_row(self) -> None:
         """Refuse settings that would make a run other than the row of the paper that it is labelled as."""
         groups = self.command.groups
-        if groups["row"] and (taken := {"method", "search"} & set(map(override_key, self.command.overrides))):
+        if groups["row"] and (taken := {"method", "search"} & set(self.command.keys)):
             raise SettingsError(
                 f"{min(taken)}: row={groups['row']} already sets it, and would then be mislabelled. Choose rows "
                 "with row=, or leave the experiment out and sweep over method and search."

@@ -18,6 +18,7 @@ from oodnas.model.operations import DECODER_ONLY, IDENTITY, OPERATIONS
 from oodnas.model.output_heads import OUTPUT_HEADS
 from oodnas.model.positions import POSITION_SCHEMES
 from oodnas.storage.files import fingerprint, read_versioned_json
+from oodnas.storage.migrations import in_oldest_format
 
 FORMAT = 3
 SIDES = ("encoder", "decoder")
@@ -90,34 +91,24 @@ class Architecture:
         if not (isinstance(overrides, dict) and all(isinstance(value, int | float) for value in overrides.values())):
             raise StorageError(f'{origin}: "overrides" must give settings their numbers, as in {{"model.width": 256}}.')
         positions, output_head, offers = (str(content.get(key, default)) for key, default in DEFAULTS.items())
-        architecture = cls(encoder, decoder, positions, output_head, offers, tuple(overrides.items()))
-        if content.get("format") == 1 and architecture.format > 1:
-            raise StorageError(f'{origin}: format 1 cannot hold {architecture}. Write "format": {architecture.format}.')
-        return architecture
+        return cls(encoder, decoder, positions, output_head, offers, tuple(overrides.items()))
 
     @classmethod
     def read(cls, path: Path) -> Architecture:
         return cls.from_json(read_versioned_json(path, FORMAT), path)
 
     @property
-    def format(self) -> int:
-        """The oldest file format that can hold this architecture. `to_json` uses it, so older releases can read it."""
-        if self.uses_lexicon or self.overrides:
-            return 3
-        return 1 if len(self.encoder + self.decoder) == 2 * NODES_PER_LAYER and not self._non_defaults() else 2
-
-    @property
     def uses_lexicon(self) -> bool:
         return uses_lexicon(self.candidates())
 
     def to_json(self) -> dict[str, Any]:
-        content: dict[str, Any] = {"format": self.format}
+        content: dict[str, Any] = {"format": FORMAT}
         for side in SIDES:
             layers = [list(layer) for layer in self.layers(side)]
             content[side] = layers if len(layers) > 1 else layers[0]
-        known = {1: (), 2: (POSITIONS, OUTPUT_HEAD), 3: DEFAULTS}[self.format]
-        overrides = {"overrides": dict(self.overrides)} if self.overrides else {}
-        return content | {key: getattr(self, key) for key in known} | overrides
+        content |= {key: getattr(self, key) for key in DEFAULTS}
+        content |= {"overrides": dict(self.overrides)} if self.overrides else {}
+        return in_oldest_format(content, self.uses_lexicon)
 
     def with_overrides(self, values: Mapping[str, float]) -> Architecture:
         return replace(self, overrides=(*self.overrides, *values.items()))

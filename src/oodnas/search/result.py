@@ -17,6 +17,7 @@ from oodnas.model.space import Budget
 from oodnas.problems.logits import OperationWeights
 from oodnas.search.selection import derive, likeliest_within, ranked
 from oodnas.storage.metrics import Record
+from oodnas.storage.migrations import upgrade_search
 from oodnas.storage.run_folder import SEARCH_FORMAT, RunFolder
 
 CLEAR_LEAD = 1.1  # the least ratio of the winner's weight to the runner-up's
@@ -94,13 +95,7 @@ class SearchResult(BaseModel):
     @classmethod
     def from_json(cls, content: dict[str, Any], folder: RunFolder) -> SearchResult:
         try:
-            if "convergence" not in content:  # early files lack it, so compute it from the metrics
-                last, end = content["stages"][-1], content["steps"] + 1
-                found = assess_convergence(last["operations"], range(end - last["steps"], end), folder.metrics.read())
-                content = content | {"convergence": found}
-            if "indirect_share" not in content:  # runs of format 1 or 2 lack it, so use the logged steps
-                content = content | {"indirect_share": _logged_indirect_share(folder)}
-            return cls.model_validate(content)
+            return cls.model_validate(upgrade_search(content, folder.metrics.read, assess_convergence))
         except (LookupError, TypeError, ValidationError) as error:
             raise StorageError(f"The search's record in {folder.path} is damaged. Restore it from a copy.") from error
 
@@ -165,14 +160,6 @@ def search_warnings(
             "text is harder, so this search may say little about it. Trust the test scores."
         )
     return warnings
-
-
-def _logged_indirect_share(folder: RunFolder) -> float | None:
-    records = [record for record in folder.metrics.read() if record["phase"] == "search"]
-    direct, indirect = (
-        sum(record.get(f"architecture/{part}_gradient") or 0.0 for record in records) for part in ("direct", "indirect")
-    )
-    return indirect / (direct + indirect) if direct else None
 
 
 def _budget_of(folder: RunFolder) -> Budget | None:

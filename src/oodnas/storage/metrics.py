@@ -26,12 +26,9 @@ class MetricsLog:
         flush_to_disk(self.path)
 
     def read(self) -> list[Record]:
-        return list(self._records())
+        return list(self.records())
 
-    def first(self) -> Record | None:
-        return next(self._records(), None)
-
-    def _records(self) -> Iterator[Record]:
+    def records(self) -> Iterator[Record]:
         """Yield every whole record. A killed run may have left half of its last one."""
         if self.path.exists():
             with self.path.open(encoding="utf-8") as lines:

@@ -1,18 +1,18 @@
 """Upgrading the files that earlier releases stored to the current format. New migrations belong here."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
-from oodnas.config.settings.keys import override_key
+from oodnas.config.settings.keys import is_under, override_key
 from oodnas.storage.files import fingerprint, read_versioned_json
 
 Content = dict[str, Any]
 
-UNRECORDED = "unrecorded"  # a fingerprint that matches any other
-RENAMED_KEYS = {"data.stand_in": "data.pseudo_ood", "method.architecture": "method.strategy"}
+_UNRECORDED = "unrecorded"  # a fingerprint that matches any other
+_RENAMED_KEYS = {"data.stand_in": "data.pseudo_ood", "method.architecture": "method.strategy"}
 _RENAMED_VALUES = {"method.strategy": ("search", "differentiable"), "method.judge_on": ("stand_in", "pseudo_ood")}
 _REMOVED_KEYS = (
     *("search.share_pass", "search.judge_by", "select.penalty", "select.cost"),
@@ -53,10 +53,10 @@ _IMPLIED: dict[str, Content] = {
 }
 
 
-def upgrade_config(stored: Content, searched: Iterable[str] = ()) -> Content:
+def upgrade_config(stored: Content, metrics: Iterable[Content] = ()) -> Content:
     """Upgrade a run's `config.yaml`. Its `format` stays as it was stored.
 
-    Format 1 stored no search space: it held every registered operation. `searched` lists the supernet's operations.
+    Format 1 stored no search space: it held every registered operation. The run's `metrics` show which those were.
     """
     config: Content = {"batching": "ragged", "init_from": None, "effort": 1.0} | deepcopy(stored)
     _use_current_names(config)
@@ -64,16 +64,79 @@ def upgrade_config(stored: Content, searched: Iterable[str] = ()) -> Content:
     config["data"]["clean"] = {"near_copies": False} | config["data"].get("clean", {})
     config["data"].setdefault("held_out_from", "all" if config["data"].get("train", ())[1:] else "first")
     if config.get("fingerprints", {}).pop("data.dictionary", None):  # it depended on how lists were read then
-        config["fingerprints"]["data.dictionary.entries"] = UNRECORDED
+        config["fingerprints"]["data.dictionary.entries"] = _UNRECORDED
     if stored["format"] <= 2:
         _unify_search(config)
     if stored["format"] == 1:
+        searched = next(iter(metrics), {}).get("operations", {}).get("decoder.0", ())
         config["space"]["include"] = [name for name in searched if name not in config["space"]["operations"]]
+        if config["compute"].get("precision") == "auto":
+            config["compute"]["precision"] = "fp32"
         described = config.get("fingerprints", {}).get("architecture", "")
         if sides := re.fullmatch(r"encoder \[(.*)\], decoder \[(.*)\]", described):
             architecture = {"format": 1, "encoder": sides[1].split(", "), "decoder": sides[2].split(", ")}
             config["fingerprints"]["architecture"] = fingerprint(architecture)
     return config
+
+
+def upgrade_fingerprints(stored: dict[str, str], today: dict[str, str]) -> dict[str, str]:
+    """Take today's fingerprint for what the run did not record. Runs up to format 3 may have none for their plugins."""
+    plugins = {key: stored.get(key, value) for key, value in today.items() if is_under(key, ["plugins"])}
+    others = {key: value for key, value in stored.items() if not is_under(key, ["plugins"])}
+    return plugins | {key: today.get(key, value) if value == _UNRECORDED else value for key, value in others.items()}
+
+
+def stored_command(config: Content, otherwise: Sequence[str]) -> Sequence[str]:
+    """Format 1 stored no command. Its runs are found by their names, and resumed by any command that fits them."""
+    command: Sequence[str] = config.get("command", otherwise)
+    return command
+
+
+def keys_naming_presets(config: Content, typed: Sequence[str], groups: Mapping[str, str | None]) -> list[str]:
+    """Return the keys that show whether a run of format 1 has the presets that a command chooses."""
+    if "command" in config:
+        return []
+    chosen = [key for key in typed if key in groups]
+    if groups["experiment"] != "best":  # `best` had another method and search
+        chosen += ["method", "search"]
+    sizes = ["model.width", "model.ffn", "model.heads", "model.layers"] if "model" in chosen else []
+    return [*(f"{group}.name" for group in chosen), *sizes]
+
+
+def earlier_defaults(experiment: str | None) -> list[str]:
+    """Return the overrides that give format 1's defaults, which its folders' names leave out."""
+    return {None: ["experiment=paper"], "best": ["method=convolutional", "search=darts"]}.get(experiment, [])
+
+
+def earlier_key(key: str) -> str:
+    """Return a setting's name in format 1."""
+    return next((old for old, new in _RENAMED_KEYS.items() if new == key), key)
+
+
+def in_oldest_format(architecture: Content, uses_lexicon: bool) -> Content:
+    """Return an architecture's JSON in the oldest format that can hold it. Stored fingerprints are of that form."""
+    if uses_lexicon or "overrides" in architecture:
+        return architecture
+    sides = {side: architecture[side] for side in ("encoder", "decoder")}
+    choices = {key: architecture[key] for key in ("positions", "output_head")}
+    per_layer = any(isinstance(names[0], list) for names in sides.values())
+    if per_layer or choices != {"positions": "sinusoidal", "output_head": "softmax"}:
+        return {"format": 2} | sides | choices
+    return {"format": 1} | sides
+
+
+def upgrade_search(stored: Content, metrics: Callable[[], list[Content]], assess: Callable[..., object]) -> Content:
+    """Upgrade `search.json`. What formats 1 and 2 did not record is worked out from the logged steps."""
+    if "convergence" not in stored:
+        last, end = stored["stages"][-1], stored["steps"] + 1
+        stored = stored | {"convergence": assess(last["operations"], range(end - last["steps"], end), metrics())}
+    if "indirect_share" not in stored:
+        steps = [record for record in metrics() if record["phase"] == "search"]
+        direct, indirect = (
+            sum(step.get(f"architecture/{part}_gradient") or 0.0 for step in steps) for part in ("direct", "indirect")
+        )
+        stored = stored | {"indirect_share": indirect / (direct + indirect) if direct else None}
+    return stored
 
 
 def upgrade_model(stored: Content) -> Content:
@@ -130,10 +193,10 @@ def upgrade_trial_folder(folder: Path) -> None:
 
 def _use_current_names(config: Content) -> None:
     """Drop the keys that no longer exist, and rename the others, in the settings and in the stored command."""
-    for key in (*_REMOVED_KEYS, *RENAMED_KEYS):
+    for key in (*_REMOVED_KEYS, *_RENAMED_KEYS):
         section, name = key.split(".")
-        if (value := config.get(section, {}).pop(name, None)) is not None and key in RENAMED_KEYS:
-            config[section][RENAMED_KEYS[key].partition(".")[2]] = value
+        if (value := config.get(section, {}).pop(name, None)) is not None and key in _RENAMED_KEYS:
+            config[section][_RENAMED_KEYS[key].partition(".")[2]] = value
     for key, (old, new) in _RENAMED_VALUES.items():
         section, name = key.split(".")
         if config.get(section, {}).get(name) == old:
@@ -144,7 +207,7 @@ def _use_current_names(config: Content) -> None:
 
 def _renamed(override: str) -> str:
     key, _, value = override.partition("=")
-    key = RENAMED_KEYS.get(key, key)
+    key = _RENAMED_KEYS.get(key, key)
     old, new = _RENAMED_VALUES.get(key, (value, value))
     renamed = f"{key}={new if value == old else value}" if "=" in override else override
     return "select=shortlist" if renamed == "select.name=shortlist" else renamed

@@ -2,8 +2,8 @@
 
 import re
 import shutil
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import AbstractContextManager, suppress
 from copy import deepcopy
 from functools import lru_cache
 from itertools import count
@@ -69,18 +69,12 @@ class RunFolder:
         )
         return [path for path in paths if path.exists()] + sorted(self.checkpoints.glob("[!.]*"))
 
-    @contextmanager
-    def locked(self, wait: bool = False) -> Iterator[None]:
+    def locked(self, wait: bool = False) -> AbstractContextManager[object]:
         self.path.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(self.path / ".lock", timeout=-1 if wait else 0)
         try:
-            lock.acquire()
+            return FileLock(self.path / ".lock", timeout=-1 if wait else 0).acquire()
         except Timeout:
             raise StorageError(f"Another process is running in {self.path}. Wait for it, or set out=.") from None
-        try:
-            yield
-        finally:
-            lock.release()
 
     def read_config(self) -> dict[str, Any] | None:
         if not self.config.is_file():
@@ -89,7 +83,7 @@ class RunFolder:
             stored = check_format(deepcopy(_parse_yaml(self.config.read_bytes())), CONFIG_FORMAT, self.config)
         except yaml.YAMLError as error:
             raise StorageError(f"{self.config} is not valid YAML. Restore it, or set out=.") from error
-        return upgrade_config(stored, self._searched_operations() if stored["format"] == 1 else ())
+        return upgrade_config(stored, self.metrics.records())
 
     def write_config(self, content: dict[str, Any]) -> None:
         content = {"format": None, **content} | {"format": CONFIG_FORMAT}
@@ -153,11 +147,6 @@ class RunFolder:
                 shutil.rmtree(path)
         with suppress(OSError):  # there is none, or the user has put something there
             self.trials.rmdir()
-
-    def _searched_operations(self) -> list[str]:
-        """Return the candidates that the supernet began with, in their order."""
-        first = self.metrics.first()
-        return list(first["operations"]["decoder.0"]) if first and "operations" in first else []
 
 
 def as_tsv(pairs: Iterable[tuple[str, str]]) -> str:

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
+Tree = dict[str, Any]  # settings as plain data: by section, or by dotted key
+
 # These may change without making a different run, so they stay out of its folder's name.
 FREE_KEYS = (
     "command",
@@ -47,14 +49,14 @@ def is_under(key: str, sections: Iterable[str]) -> bool:
     return any(key == section or key.startswith(f"{section}.") for section in sections)
 
 
-def flatten(tree: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
+def flatten(tree: Tree, prefix: str = "") -> Tree:
+    flat: Tree = {}
     for key, value in tree.items():
         flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
     return flat
 
 
-def with_values(tree: dict[str, Any], values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+def with_values(tree: Tree, values: Tree, prefix: str = "") -> Tree:
     """Return a copy of `tree` in which these dotted keys have these values."""
     return {
         key: with_values(value, values, f"{prefix}{key}.")

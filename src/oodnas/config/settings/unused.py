@@ -1,14 +1,12 @@
 """The settings that have no effect on a run, given its other settings."""
 
 from collections.abc import Container, Iterator
-from typing import Any
 
 from oodnas.config.settings import Route, Settings
-from oodnas.config.settings.keys import is_under, override_key
+from oodnas.config.settings.keys import Tree, is_under, override_key
 from oodnas.errors import SettingsError
 from oodnas.progress import log
 
-Tree = dict[str, Any]  # a run's settings as plain data, which is how the report has a stored run's
 Unused = Iterator[tuple[list[str], str]]  # keys or whole sections, and why
 
 _OF_DELTA = ["perturbation.name", "perturbation.lr", "perturbation.init_std", "perturbation.max_size"]
