@@ -174,7 +174,7 @@ class BaseTranslator:
         texts, results = map(translations, sentences), []
         for line, own in zip(lines, parts, strict=True):
             choices = [next(texts) for part in own if isinstance(part, Sentence)]
-            foreign = [span.text for span in self._handler.scripts.find(line)] if text.protect else []
+            foreign = [span.text for span in self._handler.finder.scripts(line)] if text.protect else []
             best = best_combinations(choices, beam.n_best, partial(put_together, own))
             results.append([one.having_copied(foreign) for one in best])
         return results
