@@ -70,6 +70,8 @@ NOTES = [
     "````{admonition} «a man»\n:class: tip\n«hen»\n```\nkept\n```\n````",
     "- «dog»\n  ```ad-tip\n  title: «a man»\n  collapse: open\n\n  «cat»\n  ```",
     "```{code} c\nkept\n```\n~~~{tip}\n«pig»",
+    "«a» <em>«red»</em> <strong>«dog»</strong> _«runs»_",
+    "> $$\n> - a\n> $$\n\n- $$\n  b\n  $$\n\n«dog»",
     'import A from "./a";\n\n«import the file from "here" and go.»',
     "«dog»[^a]\n\n[^a]: «dogs»\n\n    «cat»\n\n«term»\n\n:   «pig»\n\n    «hen»",
     "> <div>\n>   «a dog»\n>   «runs»\n> </div>\n\n- > <p>\n  > «cat»</p>",

@@ -6,7 +6,6 @@ import zlib
 from collections import Counter
 from collections.abc import Iterator
 from copy import deepcopy
-from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
 
@@ -66,8 +65,7 @@ class _Leaf(NamedTuple):
         return "" if self.properties is None else role_of(value(self.properties.find("{*}vertAlign")))
 
 
-@dataclass(frozen=True)
-class _Scope:
+class _Scope(NamedTuple):
     """What an OPEN code begins: other formatting, perhaps inside an element or between the ends of a field."""
 
     properties: Element | None
@@ -80,11 +78,11 @@ class Docx(Document):
 
     def read(self) -> None:
         try:
-            self._archive = zipfile.ZipFile(io.BytesIO(self.content))
-            size = sum(entry.file_size for entry in self._archive.infolist())
+            archive = zipfile.ZipFile(io.BytesIO(self.content))
+            size = sum(entry.file_size for entry in archive.infolist())
             if size > min(max(_MOST_EXPANSION * len(self.content), _FREE_SIZE), 4 * MAX_SIZE):
                 raise DataError(f"{self.file} expands to {size >> 20:,} MiB, far more than a real document. Check it.")
-            self._parts = {entry: self._archive.read(entry) for entry in self._archive.infolist()}
+            self._parts = {entry: archive.read(entry) for entry in archive.infolist()}
         except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError, ValueError) as error:
             raise self.damaged("as a Word document", error, "Save it from Word as .docx, with no password.") from error
         texts = {entry: part for entry, part in self._parts.items() if _TEXT_PARTS.fullmatch(entry.filename)}
@@ -146,9 +144,8 @@ class Docx(Document):
         items = (item for item in _with_fields_whole(leaves) if isinstance(item, list) or item.text != "")
         for look, group in groupby(items, lambda item: item.look if isinstance(item, _Leaf) and item.text else None):
             if look is None:
-                content += [
-                    p for one in group for p in (self._field(one) if isinstance(one, list) else self._other(one))
-                ]
+                for item in group:
+                    content += self._field(item) if isinstance(item, list) else self._other(item)
                 continue
             run = [item for item in group if isinstance(item, _Leaf)]
             first, text, is_usual = run[0], "".join(leaf.text or "" for leaf in run), usual and look == usual.look
@@ -187,7 +184,7 @@ class Docx(Document):
         return [Code(_KINDS.get(name, Kind.ANCHOR), (leaf,), role="symbol" * (name == "sym"))]
 
     def _field(self, leaves: list[_Leaf]) -> Content:
-        """Word itself writes the text of most fields, such as a page number."""
+        """Keep a field whole unless it holds prose. Word writes the text of most, such as a page number."""
         marks = [_field_mark(leaf) for leaf in leaves]
         instruction = "".join(leaf.element.text or "" for leaf in leaves if local_name(leaf.element) == "instrText")
         if not _FIELD_OF_PROSE.match(instruction) or "separate" not in marks:

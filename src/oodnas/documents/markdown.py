@@ -11,7 +11,7 @@ from markdown_it.token import Token
 
 from oodnas.documents.html import HtmlReader, kept_code, tag_code
 from oodnas.documents.markdown_dialects import ATTRIBUTES, parser
-from oodnas.documents.segments import Code, Content, Passage, Piece, TextDocument
+from oodnas.documents.segments import Code, Content, Passage, Piece, TextDocument, each_text
 from oodnas.documents.verbatim import quoted_prose, template_code, with_escapes_kept
 from oodnas.translation.text.spans import Kind
 
@@ -154,17 +154,11 @@ class Markdown(TextDocument):
         return [passage]
 
     def _write(self, block: Token, line_end: str, is_cell: bool, is_heading: bool, content: Content) -> str | None:
-        """Escape as little as keeps the block's markup as it was. The parser itself is the judge of that."""
+        """Escape lightly, or else fully, so that the parser finds the same markup as in the source."""
         if "title_at" in block.meta:  # which may stand in quotes
-            content = [part.replace('"', "”") if isinstance(part, str) else part for part in content]
-        starred = [
-            Code(part.kind, part.value.replace("_", "*"))
-            if isinstance(part, Code) and part.name in ("em", "strong")
-            else part
-            for part in content
-        ]  # an underscore makes no emphasis inside a word, and so none in a script without spaces
+            content = each_text(content, lambda text: [text.replace('"', "”")])
         lightly = _escaped if _ESCAPE.search(block.content) else partial(_ALWAYS_SPECIAL.sub, r"\\\g<0>")
-        for parts, escape in ((content, lightly), (starred, _escaped)):
+        for parts, escape in ((content, lightly), (list(map(_starred, content)), _escaped)):
             text = regex.sub(r"\n\s*(?=\n|$)", "", self.written(parts, escape))
             if _markup(self._parser.parseInline(text, self._definitions)[0]) == _markup(block):
                 text = text.replace("|", "\\|") if is_cell else text if is_heading else _STARTS_A_BLOCK.sub(r"\\", text)
@@ -187,9 +181,15 @@ def _code(token: Token) -> Code:
     if token.nesting:
         return Code(Kind.OPEN if token.nesting > 0 else Kind.CLOSE, token.markup, token.tag)
     if token.type.endswith("break"):
-        hard = "\\\n" if not raw else "  \n"
-        return Code(Kind.WRAP, "\n") if token.type == "softbreak" else Code(Kind.BREAK, hard)
+        return Code(Kind.WRAP, "\n") if token.type == "softbreak" else Code(Kind.BREAK, "  \n" if raw else "\\\n")
     return template_code(raw) if token.type == "template" else Code(_KINDS.get(token.type, Kind.NOUN), raw)
+
+
+def _starred(part: str | Code) -> str | Code:
+    """An underscore makes no emphasis inside a word, and so none in a script without spaces."""
+    if isinstance(part, Code) and part.name and part.value in ("_", "__"):
+        return Code(part.kind, "*" * len(part.value))
+    return part
 
 
 def _escaped(text: str) -> str:
