@@ -133,7 +133,7 @@ def _preview(corpus: Corpus, languages: Languages) -> tuple[list[str], list[str]
     """Return the lines to log, the warnings, and whether the sides are surely swapped."""
     tidied = ((tidy(source)[: 2 * _WIDTH], tidy(target)[: 2 * _WIDTH]) for source, target in corpus.raw_pairs())
     sample = list(islice(filter(all, tidied), _SAMPLE))
-    lines = [": ".join([corpus.label, *corpus.notes.sides[:1]])]
+    lines = [": ".join(filter(None, [corpus.label, corpus.notes.sides]))]
     for pair in sample[:1]:
         lines += [f"  {code}  {excerpt(text, _WIDTH)}" for code, text in zip(languages, pair, strict=True)]
     warnings = list(corpus.notes.warnings)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import pairwise
@@ -28,14 +28,13 @@ _NAMED_PAIR = re.compile(r"(?<![a-z])([a-z]{2})-([a-z]{2})(?=\.)")
 class Notes:
     """Messages from reading a corpus. The corpus is read several times, so each message is kept only once."""
 
-    sides: list[str] = field(default_factory=list)
+    sides: str = ""
     warnings: list[str] = field(default_factory=list)
     lacks_header: bool = False
 
     def took(self, description: str) -> None:
-        """Record what was taken as each side."""
-        if description not in self.sides:
-            self.sides.append(description)
+        """Record what was first taken as each side."""
+        self.sides = self.sides or description
 
     def warn(self, message: str) -> None:
         if message not in self.warnings:
@@ -61,13 +60,6 @@ class Wanted:
 
     def includes(self, label: str) -> bool:
         return same_language(label, self.src) or same_language(label, self.tgt)
-
-    def orient(self, pair: Pair, written_in: str | None, translated_to: str | None = None) -> Pair | None:
-        """Return the pair in the wanted direction: empty if in other languages, None if `original_only` bars it."""
-        for (first, second), turned in ((self.languages, False), (self.languages[::-1], True)):
-            if same_language(written_in or first, first) and same_language(translated_to or second, second):
-                return pair if not turned else None if self.original_only else (pair[1], pair[0])
-        return "", ""
 
     def is_reversed_in(self, name: str) -> bool:
         """Whether a name such as `news.de-en.tsv`, `news.deen.tsv` or `German to English.csv` puts the target first."""
@@ -104,26 +96,24 @@ class Fields:
     source: int
     target: int
     source_language: int | None = None
-    target_language: int | None = None
-    language_pair: int | None = None
+    target_language: int | None = None  # the same index, if one field states both, as `de-en` or `deen` does
 
     @property
     def direction(self) -> list[int]:
-        """The indices of the fields that state the direction."""
-        return [n for n in (self.source_language, self.target_language, self.language_pair) if n is not None]
+        return [n for n in dict.fromkeys((self.source_language, self.target_language)) if n is not None]
 
-    def pair(self, values: Sequence[str], wanted: Wanted) -> Pair | None:
-        pair = values[self.source], values[self.target]
-        if self.language_pair is not None:
-            text = values[self.language_pair].strip()  # the two codes may be joined, as in deen
-            stated: Sequence[str | None] = (
-                split_language_pair(text) or split_language_pair(f"{text[:2]}-{text[2:]}") or ()
-            )
-        elif self.source_language is None and self.target_language is None:
+    def pair(self, cell: Callable[[int], str], wanted: Wanted) -> Pair | None:
+        """Return a row's pair as it is wanted: empty if in other languages, and None if `original_only` bars it."""
+        pair = cell(self.source), cell(self.target)
+        if self.source_language is None and self.target_language is None:
             return pair
-        else:
-            stated = [None if n is None else values[n].strip() for n in (self.source_language, self.target_language)]
-        return wanted.orient(pair, *stated) if any(stated) else ("", "")
+        first, second = ("" if n is None else cell(n).strip() for n in (self.source_language, self.target_language))
+        if self.source_language == self.target_language:
+            first, second = split_language_pair(first) or split_language_pair(f"{first[:2]}-{first[2:]}") or ("", "")
+        for src, tgt in (wanted.languages, wanted.languages[::-1]) if first or second else ():
+            if same_language(first or src, src) and same_language(second or tgt, tgt):
+                return pair if src == wanted.src else None if wanted.original_only else (pair[1], pair[0])
+        return "", ""
 
     def report(self, labels: Sequence[str], wanted: Wanted) -> None:
         """Note which columns were taken."""

@@ -1,109 +1,72 @@
 """Records with named fields: JSON, JSON Lines and Parquet."""
 
 import json
-from collections import Counter
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from typing import Any
 
-from oodnas.corpora.formats.columns import choose_fields
-from oodnas.corpora.formats.fields import Fields, Wanted, split_language_pair
-from oodnas.corpora.formats.labels import SAMPLE
+from oodnas.corpora.formats.columns import SAMPLE, choose_fields
+from oodnas.corpora.formats.fields import Wanted, split_language_pair
 from oodnas.corpora.formats.lines import read_lines, read_text
 from oodnas.corpora.formats.streams import InputFile
-from oodnas.corpora.formats.table import Row, read_rows
+from oodnas.corpora.formats.table import read_rows
 from oodnas.corpora.languages import is_major_language
 from oodnas.corpora.text import Pair, excerpt, listing
 from oodnas.errors import DataError
 
-MAX_VALUES = 2**24  # in one document, counted by its commas and brackets
-
-_DECODER = json.JSONDecoder(strict=False, parse_int=str, parse_float=str)
-
-_BATCH = 8  # Parquet rows read at a time; few, because a tiny file can repeat one long string in every row
-_BYTES_PER_VALUE = 8  # each value counts as at least this, so that a billion empty rows are refused as a bomb
-
 Record = tuple[int, Any]  # its number, and its content
 
+_MAX_VALUES = 2**24  # in one document, counted by its commas and brackets
+_DECODER = json.JSONDecoder(strict=False, parse_int=str, parse_float=str)
+_BATCH = 8  # Parquet rows read at a time; few, because a tiny file can repeat one long string in every row
+_BYTES_PER_VALUE = 8  # each value counts as at least this, so that a billion empty rows are refused as a bomb
 _CHAT_DIRECTIONS = {"agent": "en-de", "customer": "de-en"}  # WMT20 chat states no languages
 
 
 def read_json(file: InputFile, wanted: Wanted) -> Iterator[Pair]:
-    by_line = _is_by_line(file)
-    records, unit = (_lines(file), "line") if by_line else (enumerate(_document(file, wanted), 1), "record")
-    if first := next(records, None):
-        records = chain([first], records)
-        if isinstance(first[1], list):
-            yield from read_rows(_as_rows(records, file, unit), wanted, file, unit)
-        else:
-            yield from read_records(records, wanted, file, unit)
+    if not _is_by_line(file):
+        return _read_records(enumerate(_document(file, wanted), 1), wanted, file, "record")
+    lines = ((number, line.lstrip("\ufeff")) for number, line in enumerate(read_lines(file), 1) if line.strip())
+    return _read_records(((number, _parse(line, file, number)) for number, line in lines), wanted, file, "line")
 
 
 def read_parquet(file: InputFile, wanted: Wanted) -> Iterator[Pair]:
-    return read_records(enumerate(_records(file), 1), wanted, file, "row")
+    return _read_records(enumerate(_parquet_rows(file), 1), wanted, file, "row")
 
 
-def read_records(records: Iterator[Record], wanted: Wanted, file: InputFile, unit: str) -> Iterator[Pair]:
-    """`unit` is what messages call a record."""
+def _read_records(records: Iterator[Record], wanted: Wanted, file: InputFile, unit: str) -> Iterator[Pair]:
+    """Read lists as a table's rows, and objects as one whose header is their keys. Messages call a record `unit`."""
+
+    def each(convert: Callable[[Any], Any], records: Iterable[Record]) -> Iterator[Record]:
+        for number, content in records:
+            try:
+                yield number, convert(content)
+            except ValueError as error:
+                example = f'{{"{wanted.src}": "...", "{wanted.tgt}": "..."}}, or each like ["...", "..."]'
+                raise DataError(f"{file}, {unit} {number}: {error}. Each record should be like {example}.") from None
+
+    def pair(record: dict[str, Any]) -> Pair | None:
+        has_no_side = keys[fields.source] not in record and keys[fields.target] not in record
+        found = fields.pair(lambda place: _as_text(record.get(keys[place])), wanted)
+        if found and not all(found) and record and (has_no_side or any(map(wanted.includes, record.keys() - keys))):
+            raise ValueError(f"its keys are {listing(record)}, unlike those of the other records")
+        return found
+
     head = list(islice(records, SAMPLE))
-    objects = [_unwrap(content) for _, content in head if isinstance(content, dict)]
-    number, first = 0, None
-
-    @lru_cache(maxsize=256)  # records may differ in their keys
-    def fields_for(keys: tuple[str, ...]) -> tuple[Fields, list[str]]:
-        """Return the fields, and the keys that they use."""
+    if head and isinstance(head[0][1], list):
+        yield from read_rows(each(_as_row, chain(head, records)), wanted, file, unit)
+    elif objects := [record for _, record in each(_as_object, head)]:
+        keys = list(dict.fromkeys(chain.from_iterable(objects)))
         sample = [[_sampled(record.get(key)) for key in keys] for record in objects]
-        fields = choose_fields(keys, sample, wanted, file, f"{file}, {unit} {number}: its keys are")
+        fields = choose_fields(keys, sample, wanted, file, f"{file}, {unit} {head[0][0]}: its keys are")
         fields.report([f"field '{key}'" for key in keys], wanted)
-        return fields, [keys[place] for place in (fields.source, fields.target, *fields.direction)]
-
-    def lacks_a_side(record: dict[str, Any]) -> bool:
-        """Whether the record has one of the usual two side fields, and nothing for the other side."""
-        try:
-            sides = fields_for(usual)[1][:2] if usual and tuple(record) != usual else []
-        except DataError:
-            return False
-        has_language = any(wanted.includes(key) for key in record.keys() - set(sides))
-        return bool(sides) and (sum(key in record for key in sides) == 1 or not record) and not has_language
-
-    shapes = Counter(map(tuple, objects))
-    usual = max(
-        shapes, key=lambda keys: (sum(map(wanted.includes, keys)), len(keys) > 1, shapes[keys], len(keys)), default=()
-    )
-    for number, content in chain(head, records):
-        try:
-            if not isinstance(content, dict):
-                raise ValueError("this is not an object")
-            record = _unwrap(content)
-            if "utteranceID" in record and _is_turn(record) and record["speaker"] not in _CHAT_DIRECTIONS.values():
-                raise ValueError(f"the speaker '{excerpt(record['speaker'])}' is neither agent nor customer")
-            if lacks_a_side(record):
-                yield "", ""
-                continue
-            fields, used = fields_for(tuple(record))
-            first = first or used
-            # A record that lacks a side must not have another of its fields taken for it.
-            if used != first and not all(map(wanted.includes, used + first)):
-                raise ValueError(f"its sides would be {listing(used)}, but those of the first are {listing(first)}")
-            pair = fields.pair([as_text(value) if key in used else "" for key, value in record.items()], wanted)
-        except ValueError as error:
-            example = f'{{"{wanted.src}": "...", "{wanted.tgt}": "..."}}'
-            raise DataError(f"{file}, {unit} {number}: {error}. A record should be like {example}.") from None
-        if pair:
-            yield pair
-
-
-def _lines(file: InputFile) -> Iterator[Record]:
-    for number, line in enumerate(read_lines(file), 1):
-        if line.strip():
-            yield number, _parse(line.lstrip("\ufeff"), file, number)
+        yield from (found for _, found in each(pair, each(_as_object, chain(head, records))) if found)
 
 
 def _document(file: InputFile, wanted: Wanted) -> Iterator[Any]:
     text = "".join(read_text(file, whole=True)).strip() or "[]"
-    if sum(map(text.count, ",[{")) > MAX_VALUES:
-        raise DataError(f"{file} has over {MAX_VALUES:,} values, the limit for one JSON document. Use JSON Lines.")
+    if sum(map(text.count, ",[{")) > _MAX_VALUES:
+        raise DataError(f"{file} has over {_MAX_VALUES:,} values, the limit for one JSON document. Use JSON Lines.")
     document = _parse(text, file)
     if _is_record(document):
         yield document
@@ -127,17 +90,6 @@ def _stated_languages(wrapper: dict[str, Any], wanted: Wanted) -> dict[str, str]
         for key, value in chain(wrapper.items(), inner)
         if isinstance(value, str) and (wanted.includes(value) or is_major_language(value) or split_language_pair(value))
     }
-
-
-def _as_rows(records: Iterator[Record], file: InputFile, unit: str) -> Iterator[Row]:
-    for number, record in records:
-        try:
-            if not isinstance(record, list) or len(record) < 2:
-                raise ValueError("this is not a list of two sentences")
-            cells = [as_text(value) for value in record]
-        except ValueError as error:
-            raise DataError(f'{file}, {unit} {number}: {error}. A record should be like ["...", "..."].') from None
-        yield number, cells
 
 
 def _is_by_line(file: InputFile) -> bool:
@@ -168,7 +120,7 @@ def _parse(text: str, file: InputFile, line: int | None = None) -> Any:
         raise DataError(f"{file}, line {line or 1}, is nested too deeply to be a corpus. Check the file.") from error
 
 
-def _records(file: InputFile) -> Iterator[dict[str, Any]]:
+def _parquet_rows(file: InputFile) -> Iterator[dict[str, Any]]:
     try:
         import pyarrow
         from pyarrow.parquet import ParquetFile
@@ -189,19 +141,24 @@ def _records(file: InputFile) -> Iterator[dict[str, Any]]:
         raise DataError(f"{file} is not a whole Parquet file ({excerpt(error, 200)}). Get a fresh copy.") from error
 
 
-def _unwrap(record: dict[str, Any]) -> dict[str, Any]:
+def _as_row(record: Any) -> list[str]:
+    if not isinstance(record, list) or len(record) < 2:
+        raise ValueError("this is not a list of two sentences")
+    return list(map(_as_text, record))
+
+
+def _as_object(record: Any) -> dict[str, Any]:
     """Return the object that holds the sides, with a chat's speaker turned into a direction."""
+    if not isinstance(record, dict):
+        raise ValueError("this is not an object")
     if inner := next((v for k, v in record.items() if k.casefold() == "translation" and isinstance(v, dict)), None):
-        record = inner if len(record) == 1 else {k: v for k, v in record.items() if _states_direction(k)} | inner
-    if _is_turn(record):
-        speaker = str(record["speaker"]).strip().casefold()
-        return record | {"speaker": _CHAT_DIRECTIONS.get(speaker, record["speaker"])}
-    return record
-
-
-def _is_turn(record: dict[str, Any]) -> bool:
-    """Whether this is a turn of a chat that states its direction only by its speaker."""
-    return {"speaker", "source", "target"} <= record.keys() and not any(map(_states_direction, record))
+        record = {key: value for key, value in record.items() if _states_direction(key)} | inner
+    if {"speaker", "source", "target"} <= record.keys() and not any(map(_states_direction, record)):
+        if direction := _CHAT_DIRECTIONS.get(str(record["speaker"]).strip().casefold()):
+            return {**record, "speaker": direction}
+        if "utteranceID" in record:
+            raise ValueError(f"the speaker '{excerpt(record['speaker'])}' is neither agent nor customer")
+    return dict(record)
 
 
 def _states_direction(key: str) -> bool:
@@ -213,13 +170,9 @@ def _sampled(value: Any) -> str:
     return value if isinstance(value, str) else "" if value is None or value != value else "[...]"
 
 
-def as_text(value: Any) -> str:
+def _as_text(value: Any) -> str:
     if value is None or value != value:  # pandas writes a missing cell as NaN
         return ""
     if not isinstance(value, str):
         raise ValueError(f"a {type(value).__name__} stands where a sentence should")
-    try:
-        value.encode()
-    except UnicodeError:
-        raise ValueError("it holds half of a surrogate pair") from None
-    return value
+    return value.encode().decode()  # which refuses half of a surrogate pair

@@ -7,24 +7,24 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, compress, islice
 
-from oodnas.corpora.formats.columns import MAX_COLUMNS, choose_fields, refusal
-from oodnas.corpora.formats.fields import Fields, Wanted
-from oodnas.corpora.formats.grammar import is_annotation
-from oodnas.corpora.formats.labels import (
+from oodnas.corpora.formats.columns import (
     ATTRIBUTION,
+    MAX_COLUMNS,
     SAMPLE,
     TARGET,
-    Label,
+    Column,
     cells_of,
+    choose_fields,
     find_text,
     has_letters,
-    mentions_both_sides,
-    names_both_sides,
-    names_other_languages,
+    parse_label,
+    refusal,
 )
+from oodnas.corpora.formats.fields import Fields, Wanted
 from oodnas.corpora.formats.lines import read_lines
+from oodnas.corpora.formats.lists import is_annotation
 from oodnas.corpora.formats.streams import InputFile
-from oodnas.corpora.languages import same_language
+from oodnas.corpora.languages import is_language, is_major_language, same_language
 from oodnas.corpora.text import Pair, listing
 from oodnas.errors import DataError
 
@@ -45,8 +45,7 @@ def read_rows(rows: Iterator[Row], wanted: Wanted, file: InputFile, unit: str = 
     index = None if wanted.columns else find_header(head, wanted)
     if index is None and not wanted.columns and not all(map(str.isdecimal, wanted.sides)):
         index = next((n for n, (_, cells) in enumerate(head) if len(cells) > 1), None)  # a label implies a header
-    header = None if index is None else head[index][1]
-    body = head if index is None else head[index + 1 :]
+    header, body = (None, head) if index is None else (head[index][1], head[index + 1 :])
     sample = [cells for _, cells in body if cells != header]
     if header and any(_may_be_a_pair(cells, header) for _, cells in head[:index]):
         wanted.notes.warn(f"{file}: {unit} {head[index or 0][0]} is read as the header, and what is above as a title.")
@@ -66,7 +65,7 @@ def read_rows(rows: Iterator[Row], wanted: Wanted, file: InputFile, unit: str = 
                 f"{file}, {unit} {number}, has {len(cells)} columns where {width} are expected. Remove or quote the "
                 f"stray delimiter, or add a header that labels every column, two as {wanted.src} and {wanted.tgt}."
             )
-        if cells != header and (pair := fields.pair(cells + [""] * (width - len(cells)), wanted)):
+        if cells != header and (pair := fields.pair((cells + [""] * (width - len(cells))).__getitem__, wanted)):
             if wanted.kind == "glossary" and pair[1].strip() and not pair[0].strip():
                 raise DataError(f"{file}, {unit} {number}: there is a translation, and no term. Write the term too.")
             yield pair
@@ -86,22 +85,31 @@ def find_header(rows: Sequence[Row], wanted: Wanted) -> int | None:
 
     Below a row that may be a pair, `English, Igbo` may be a pair too. There, only codes or an empty row mark a header.
     """
-    candidates: dict[int, list[Label]] = {}
     for index, (number, cells) in enumerate(rows[: _MOST_TITLE_ROWS + 1]):
-        labels = [Label.parse(cell, wanted) for cell in cells[:MAX_COLUMNS]]
-        if wanted.sides and {name.casefold() for name in wanted.sides} <= {
-            label.text.casefold() for label in labels if not label.text.isdecimal()
-        }:
+        row = [parse_label(cell, wanted) for cell in cells[:MAX_COLUMNS]]
+        labels = {column.label.casefold() for column in row if not column.label.isdecimal()}
+        if wanted.sides and labels.issuperset(map(str.casefold, wanted.sides)):
             return index
         is_below_a_pair = any(_may_be_a_pair(above, cells) for _, above in rows[:index])
         is_set_apart = rows[index - 1][0] + 1 < number and [n for n, _ in rows[index + 1 : index + 2]] == [number + 1]
-        are_codes = max(len(label.text) for label in labels) <= 3
-        if len(cells) > 1 and not _may_be_ordinary(labels) and (not is_below_a_pair or is_set_apart or are_codes):
-            candidates[index] = labels
+        are_codes = max(len(column.label) for column in row) <= 3
+        if (
+            (not is_below_a_pair or is_set_apart or are_codes)
+            and _names_sides(row, wanted)
+            and not _may_be_ordinary(row)
+        ):
+            return index
         if sum(bool(cell.strip()) for cell in cells) > 2:  # too wide for a title
             break
-    tests = (names_both_sides, mentions_both_sides)
-    return next((index for test in tests for index, labels in candidates.items() if test(labels, wanted)), None)
+    return None
+
+
+def _names_sides(row: list[Column], wanted: Wanted) -> bool:
+    """Whether different cells name the two sides. "Text, Texte" is a sentence pair, and so is "English, Englisch"."""
+    sources, targets = ({c.language for c in row if same_language(c.language or "", code)} for code in wanted.languages)
+    roles = {column.role for column in row if column.role}
+    names_one = any(wanted.includes(column.language or "") and not column.is_mention for column in row)
+    return bool(sources and targets and len(sources | targets) > 1) or len(roles) + names_one > 1
 
 
 def _first_row(rows: Sequence[list[str]]) -> list[str]:
@@ -114,77 +122,84 @@ def _may_be_a_pair(cells: list[str], header: list[str]) -> bool:
     return sum(map(has_letters, cells)) > 1 and len(cells) >= len(header) and not is_captioned
 
 
-def _may_be_ordinary(labels: list[Label]) -> bool:
+def _may_be_ordinary(row: list[Column]) -> bool:
     """Whether the row is like `References, Sources`, which as a header would turn the corpus round."""
-    return len(labels) == 2 and labels[0].words == ("reference",) and labels[1].words == ("source",)
-
-
-def _text_columns(rows: list[list[str]], width: int, wanted: Wanted) -> list[int]:
-    """Return the columns that may be a side. A list's notes are mostly empty, always the same, or grammar."""
-    columns = [cells_of(rows, place) for place in range(min(width, MAX_COLUMNS))]
-    places = [place for place, cells in enumerate(columns) if any(map(has_letters, cells))]
-    if len(places) < 3:
-        return places
-    if wanted.kind == "corpus":
-        return list(compress(places, find_text([columns[place] for place in places])))
-
-    def is_note(cells: list[str]) -> bool:
-        is_rare = 2 * len(cells) <= len(columns[places[1]])
-        return is_rare or (len(cells) > 2 and len(set(cells)) == 1) or all(map(is_annotation, cells))
-
-    return places[:2] + [place for place in places[2:] if not is_note(columns[place])]
+    return [column.words for column in row] == [("reference",), ("source",)]
 
 
 def _unlabelled(head: list[Row], wanted: Wanted, file: InputFile, unit: str) -> Fields:
     """Take the only two columns of text of a table with no header. Refuse it if a row may be a header after all."""
     rows = [cells for _, cells in head]
-    first, is_list = _first_row(rows), wanted.kind != "corpus"
+    if not (first := _first_row(rows)):
+        return wanted.in_named_order(0, 1, file)
+    start = rows.index(first)
 
     def unclear(problem: str) -> DataError:
-        return refusal(f"{file}{problem}", first, rows[rows.index(first) + 1 :], wanted)
+        return refusal(f"{file}{problem}", first, rows[start + 1 :], wanted)
 
-    places, width = [0, 1], max(map(len, rows), default=0) if is_list else len(first)
-    credited = len(first) == 3 and all(cell.startswith(ATTRIBUTION) for cell in cells_of(rows, 2))
-    if width > 2 and not credited:
-        places = _text_columns(rows, width, wanted)
-        # In a list, an empty cell before a further one may be a second tab, or a term to keep with its note.
-        if len(places) != 2 or (is_list and any(row[places[1] + 1 :] and not row[places[1]].strip() for row in rows)):
-            number = next(number for number, cells in head if len(cells) == width)
-            raise unclear(f", {unit} {number}, has {width} columns, and no header says which are the two sides")
-        if not first[0].strip() and places[0] and len(cells_of(rows, 0)) > 1:  # as above a column of row numbers
-            raise unclear(" seems to have a header, but that names no language")
-    labels = [Label.parse(first[place], wanted) for place in places if first]
-    if names_other_languages(labels, wanted):
+    is_tatoeba = len(first) == 3 and all(cell.startswith(ATTRIBUTION) for cell in cells_of(rows, 2))
+    width = len(first) if wanted.kind == "corpus" else max(map(len, rows))
+    if len(places := [0, 1] if is_tatoeba else _text_columns(rows, width, wanted)) != 2:
+        number = next(number for number, cells in head if len(cells) == width)
+        cause = "only one of its columns holds text" if len(places) == 1 else "no header says which are the two sides"
+        raise unclear(f", {unit} {number}, has {width} columns, and {cause}")
+    if not first[0].strip() and places[0] and len(cells_of(rows, 0)) > 1:  # as above a column of row numbers
+        raise unclear(" seems to have a header, but that names no language")
+    if _names_other_languages([first[place] for place in places if place < len(first)], wanted):
         raise wanted.missing(f"The header of {file}", first)
-    # Ignore rows with the same number or name on both sides: they do not show which columns hold text.
-    sides = [(row[places[0]], row[places[1]]) for row in rows if len(row) > places[1]]
-    sides = [(one, other) for one, other in sides if one not in other and other not in one]
-    columns = [cells_of(sides, 0), cells_of(sides, 1)]
-    if not all([not cells or any(map(has_letters, cells)) for cells in columns] if is_list else find_text(columns)):
-        raise unclear(" has no header, and only one of its columns holds text")
-    second = cells_of(rows, places[1])
-    if is_list and (places[1] > places[0] + 1 or 2 * sum(map(is_annotation, second)) > len(second)):
-        raise unclear(f" has no header, and its column {places[0] + 2} does not hold translations")
-    if credited and any(same_language(code, "en") for code in wanted.languages):  # Tatoeba puts English first
+    if is_tatoeba and wanted.includes("en"):  # it puts English first
         return Fields(0, 1) if same_language(wanted.src, "en") else Fields(1, 0)
     fields = wanted.in_named_order(places[0], places[1], file)
-    titles = [cells[0][:200] for cells in rows[: rows.index(first)]] if first else []
-    if fields.source < fields.target and any(map(wanted.is_reversed_in, titles)):
+    if fields.source < fields.target and any(wanted.is_reversed_in(title[0][:200]) for title in rows[:start]):
         raise unclear(f" has no header, and its title puts {wanted.tgt} first")
     for number, cells in (row for row in head[: _MOST_TITLE_ROWS + 1] if len(row[1]) > places[1]):
-        source, target = (Label.parse(cells[place], wanted) for place in (fields.source, fields.target))
-        is_first, is_ordinary = cells is first, _may_be_ordinary([source, target])
-        if names_both_sides([source, target], wanted) and (is_first or not is_ordinary):
-            doubt = f", {unit} {number}: '{listing(cells)}' may be a header or a pair"
-            in_order = same_language(source.language or "", wanted.src) or target.role == TARGET
-            if is_list or not in_order:
+        row = [parse_label(cells[place], wanted) for place in (fields.source, fields.target)]
+        source, target = ("" if column.is_mention else column.language or "" for column in row)
+        doubt = f", {unit} {number}: '{listing(cells)}' may be a header or a pair"
+        if _names_sides(row, wanted) and (cells is first or not _may_be_ordinary(row)):
+            if wanted.kind != "corpus" or not (
+                same_language(row[0].language or "", wanted.src) or row[1].role == TARGET
+            ):
                 raise unclear(f"{doubt}. If it is the header, remove what is above it")
             wanted.notes.warn(f"{file}{doubt}. It is read as a pair, and so is what is above it.")
-    named = [(place, label.language) for place, label in zip(places, labels, strict=False) if label.language]
-    for place, language in named if len(named) == 1 else ():
-        if same_language(language, wanted.tgt if place == fields.source else wanted.src):
-            raise unclear(f" seems to have a header that labels only one side, column {place + 1}")
+        elif (
+            cells is first
+            and not (source and target)
+            and (same_language(source, wanted.tgt) or same_language(target, wanted.src))
+        ):
+            raise unclear(f"{doubt}. If it is the header, label both sides")
     return fields
+
+
+def _text_columns(rows: list[list[str]], width: int, wanted: Wanted) -> list[int]:
+    """Return the columns that may be a side. A list's notes are mostly empty, always the same, or grammar."""
+    if width == 2:  # rows with the same number or name on both sides do not show which columns hold text
+        rows = [row for row in rows if row[1:] and row[0] not in row[1] and row[1] not in row[0]]
+    cells = [cells_of(rows, place) for place in range(min(width, MAX_COLUMNS))]
+    places = [place for place, own in enumerate(cells) if width == 2 or any(map(has_letters, own))]
+    places = list(compress(places, find_text([cells[place] for place in places], wanted)))
+    if wanted.kind == "corpus" or len(places) < 2:
+        return places
+
+    def is_note(own: list[str]) -> bool:
+        is_rare = 2 * len(own) <= len(cells[places[1]])
+        return is_rare or (len(own) > 2 and len(set(own)) == 1) or all(map(is_annotation, own))
+
+    # An empty cell before a further one may be a second tab, or a term to keep with its note.
+    has_gaps = places[1] > places[0] + 1 or any(row[places[1] + 1 :] and not row[places[1]].strip() for row in rows)
+    if has_gaps or 2 * sum(map(is_annotation, cells[places[1]])) > len(cells[places[1]]):
+        return []
+    return places[:2] + [place for place in places[2:] if not is_note(cells[place])]
+
+
+def _names_other_languages(cells: list[str], wanted: Wanted) -> bool:
+    """Whether a row is a header such as `en, fr`. `English, Englisch` and `No, Non` are text."""
+    names = [c.label if c.is_mention else c.language or c.label for c in (parse_label(cell, wanted) for cell in cells)]
+    if len(names) < 2 or not all(map(is_language, names)) or same_language(*names):
+        return False
+    # Short words such as `sun` and `sol` are the codes of small languages too.
+    are_plain = all(is_major_language(name) and (len(name) > 3 or re.fullmatch("[a-z]+", name)) for name in names)
+    return are_plain or any(map(wanted.includes, names))
 
 
 def read_delimited(file: InputFile, wanted: Wanted) -> Iterator[Pair]:

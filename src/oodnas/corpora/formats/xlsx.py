@@ -8,8 +8,8 @@ from datetime import datetime, time
 from itertools import islice
 from typing import IO, Any
 
+from oodnas.corpora.formats.columns import SAMPLE
 from oodnas.corpora.formats.fields import Wanted
-from oodnas.corpora.formats.labels import SAMPLE
 from oodnas.corpora.formats.streams import InputFile
 from oodnas.corpora.formats.table import Row, filled, find_header, read_rows
 from oodnas.corpora.formats.xml import declares_entities
