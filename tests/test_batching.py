@@ -51,7 +51,8 @@ def test_a_stream_resumes_from_any_position(small_pools):
 
 def test_stored_chunks_read_back_as_one_corpus(tmp_path):
     chunks = [token_pairs(7), TokenPairs(Sentences.from_lists([]), Sentences.from_lists([])), token_pairs(4)]
-    assert write_token_pairs(tmp_path, chunks) == 11
+    write_token_pairs(tmp_path, chunks)
     stored = TokenPairs.open(tmp_path)
+    assert len(stored) == 11
     assert isinstance(stored.target.tokens, np.memmap)
     assert (stored.target.padded(np.arange(7, 11)) == chunks[2].target.padded(np.arange(4))).all()

@@ -118,7 +118,12 @@ def test_a_second_row_that_looks_like_a_header_is_a_pair(tmp_path, second):
 
 @pytest.mark.parametrize(
     "start",
-    [[PAIRS[0], ("German", "English")], [("Checked by", "Anna"), ("Target", "Source")], [("References", "Sources")]],
+    [
+        [PAIRS[0], ("German", "English")],
+        [("Checked by", "Anna"), ("Target", "Source")],
+        [("Checked by", "Anna"), ("Some German lines", "Some English lines")],
+        [("References", "Sources")],
+    ],
 )
 def test_a_row_that_would_turn_the_corpus_round_as_a_header_is_asked_about(tmp_path, start):
     with pytest.raises(DataError, match="may be a header or a pair"):
@@ -234,6 +239,14 @@ def test_a_record_that_lacks_a_side_does_not_lend_another_field(tmp_path):
     assert read(saved(tmp_path / "b.jsonl", lines.replace(', "source": "A book"', "")), "en", "de") == [
         ("Go on.", "Weiter.")
     ]
+
+
+@pytest.mark.parametrize("count", [1, 300])
+@pytest.mark.parametrize("other", [{"en": "Go.", "deu": "Geh."}, {"source": "Go.", "target": "Geh."}])
+def test_a_record_with_other_keys_for_its_sides_is_not_dropped(tmp_path, count, other):
+    lines = [{"en": "Sit.", "de": "Sitz."}] * count + [other]
+    with pytest.raises(DataError, match="its keys are"):
+        read(saved(tmp_path / "a.jsonl", "".join(json.dumps(line) + "\n" for line in lines)), "en", "de")
 
 
 def test_a_stated_direction_that_cannot_be_followed_is_not_ignored(tmp_path):

@@ -133,6 +133,8 @@ def test_parquet_names_its_extra(tmp_path, monkeypatch):
         ("a.csv", b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "is an older or encrypted Office file"),
         ("a.csv", mirror.zipped({"[Content_Types].xml": "", "a.xml": ""}), "suffix .xlsx"),
         ("a.txt", "1\n00:00:01,000 --> 00:00:01,900\nHello\n", "is a subtitle file"),
+        ("a.tsv", mirror.zipped({"x": "a\tb\n"}), "suffix .zip"),
+        ("a.po", 'msgid "Go\nmsgstr "Geh"\n', "line 1 is out of place, or has no whole string"),
         ("a.tsv.zst", b"\x28\xb5\x2f\xfd", "Unpack it first"),
         ("a.txt", "Go ||| Geh|seen\nHi ||| Hallo|new\n", "has both"),
         ("a.txt", "Geh.\tCC-BY 2.0 by one\nHallo.\tCC-BY 2.0 by another\n", "only one of its columns holds text"),

@@ -1,12 +1,12 @@
 """Previewing a corpus, and checking its sides: swapped languages, tokenised or lower-cased text, and copies."""
 
-import hashlib
 import json
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
+from statistics import fmean
 
 import regex
 
@@ -15,7 +15,7 @@ from oodnas.corpora.languages import same_language, usual_script
 from oodnas.corpora.text import WORD, WORD_OR_CHARACTER, Languages, Pair, excerpt, tidy
 from oodnas.errors import DataError
 from oodnas.progress import log
-from oodnas.storage.files import cache_folder
+from oodnas.storage.files import cache_folder, fingerprint
 
 _SAMPLE = 1000  # pairs
 _WIDTH = 100  # characters of each side
@@ -51,14 +51,11 @@ def doubts_about(sample: Sequence[Pair], languages: Languages) -> Iterator[str]:
     source, target = ("\n".join(lines[:_FIRST_PAIRS]) for lines in sides)
     cure = "Check the files' names, the columns and the language codes."
     if _scripts_are_swapped(source, target, languages):
-        yield (
-            f"the sides look swapped. The {languages[0]} side is in the script of {languages[1]}, and the other way "
-            f"round. {cure}"
-        )
-    elif (english := [same_language(code, "en") for code in languages]).count(True) == 1:
-        own, other = (source, target) if english[0] else (target, source)
-        if _english_words(other) > 4 * _english_words(own) + 2:
-            yield f"the sides look swapped. It is the {languages[english[0]]} side that reads like English. {cure}"
+        yield f"the sides look swapped. Each is in the script of the other's language. {cure}"
+    elif (own := _english_side(languages)) is not None:
+        words = _english_words(source), _english_words(target)
+        if words[1 - own] > 4 * words[own] + 2:
+            yield f"the sides look swapped. It is the {languages[1 - own]} side that reads like English. {cure}"
     for lines, partner, code in zip(sides, sides[::-1], languages, strict=True):
         if _looks_tokenised(lines):
             yield (
@@ -72,20 +69,18 @@ def doubts_about(sample: Sequence[Pair], languages: Languages) -> Iterator[str]:
             yield f"the {code} side looks lower-cased. A model would never learn its capitals. Use the original text."
 
 
-def are_surely_swapped(sample: Sequence[Pair], languages: Languages) -> bool:
+def _are_surely_swapped(sample: Sequence[Pair], languages: Languages) -> bool:
     """Return whether many sentences are in the other side's script, or read like English on the wrong side."""
     if len(sample) < _ENOUGH:
         return False
-    if 10 * sum(_scripts_are_swapped(*pair, languages) for pair in sample[:_FIRST_PAIRS]) >= 8 * len(
-        sample[:_FIRST_PAIRS]
-    ):
+    if fmean(_scripts_are_swapped(*pair, languages) for pair in sample[:_FIRST_PAIRS]) >= 0.8:
         return True
-    if (english := [same_language(code, "en") for code in languages]).count(True) != 1:
+    if (own := _english_side(languages)) is None:
         return False
-    counts = [sum(_english_words(pair[side]) >= 2 for pair in sample) for side in (0, 1)]
+    lines = [sum(_english_words(pair[side]) >= 2 for pair in sample) for side in (0, 1)]
     words = [_english_words("\n".join(pair[side] for pair in sample)) for side in (0, 1)]  # for short strings
-    (own, other), (own_words, other_words) = (counts, words) if english[0] else (counts[::-1], words[::-1])
-    return other >= max(_ENOUGH, 8 * own, 0.05 * len(sample)) or other_words >= max(8, 4 * own_words)
+    are_many = lines[1 - own] >= max(_ENOUGH, 8 * lines[own], 0.05 * len(sample))
+    return are_many or words[1 - own] >= max(8, 4 * words[own])
 
 
 def is_turned_round(pairs: Sequence[Pair], training: Sequence[Pair]) -> bool:
@@ -117,8 +112,7 @@ def likeness(first: Counter[str], second: Counter[str]) -> float:
 
 
 def _cached_preview(corpus: Corpus, languages: Languages) -> tuple[list[str], list[str], bool]:
-    key = json.dumps([_CHECKS, corpus.label, languages, corpus.identity()], sort_keys=True)
-    note = cache_folder() / "previews" / hashlib.sha256(key.encode()).hexdigest()
+    note = cache_folder() / "previews" / fingerprint([_CHECKS, corpus.label, languages, corpus.identity()])
     with suppress(OSError, ValueError, TypeError):  # a missing or damaged preview is made again
         lines, warnings, is_swapped = json.loads(note.read_bytes())
         return lines, warnings, is_swapped
@@ -139,7 +133,12 @@ def _preview(corpus: Corpus, languages: Languages) -> tuple[list[str], list[str]
     warnings = list(corpus.notes.warnings)
     if not corpus.is_generated:
         warnings += [f"{corpus.label}: {doubt}" for doubt in doubts_about(sample, languages)]
-    return lines, warnings, not corpus.is_generated and are_surely_swapped(sample, languages)
+    return lines, warnings, not corpus.is_generated and _are_surely_swapped(sample, languages)
+
+
+def _english_side(languages: Languages) -> int | None:
+    is_english = [same_language(code, "en") for code in languages]
+    return is_english.index(True) if sum(is_english) == 1 else None
 
 
 def _english_words(text: str) -> int:

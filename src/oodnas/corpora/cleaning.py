@@ -1,14 +1,12 @@
 """Choosing which training pairs to keep. The text is read once, and the rules then work on arrays of hashes."""
 
-from __future__ import annotations
-
 import math
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from hashlib import blake2b
-from itertools import chain
+from itertools import chain, compress
 from typing import IO, Any
 
 import numpy as np
@@ -39,9 +37,9 @@ class Survey:
     """A corpus reduced to 27 bytes per pair, with a mask of the pairs still kept and counts of those dropped."""
 
     def __init__(self, corpora: Sequence[Corpus], max_tokens: int, spool: IO[bytes] | None = None) -> None:
-        """`spool` receives every tidied pair as a line, for `read_spool`."""
+        """`spool` receives every tidied pair as a line, so that `pairs` can read them again."""
+        self.corpora, self.sizes, self._spool = corpora, [0] * len(corpora), spool
         facts = bytearray()
-        self.sizes = [0] * len(corpora)
 
         def chunks() -> Iterator[list[Pair]]:
             for index, corpus in enumerate(corpora):
@@ -61,6 +59,9 @@ class Survey:
 
     def __len__(self) -> int:
         return int(self.kept.sum())
+
+    def __str__(self) -> str:
+        return ", ".join(corpus.label for corpus in self.corpora)
 
     def drop(self, rule: str, mask: Mask) -> None:
         """Drop the pairs in `mask`. A pair is counted under the first rule that drops it."""
@@ -100,23 +101,20 @@ class Survey:
         """Return how many of these folded hashes match the source of a pair that is still kept."""
         return int(np.isin(hashes, self.sources()[self.kept & self.sources_among(hashes)]).sum())
 
+    def subset(self, count: int, seed: int) -> Mask:
+        """Choose `count` pairs: the best-scored if every corpus has scores, and otherwise a seeded random sample."""
+        readers = [corpus.scores for corpus in self.corpora if corpus.scores]
+        if len(readers) < len(self.corpora):
+            return lowest(np.random.default_rng(seed).random(len(self.kept), np.float32), self.kept, count)
+        scores = np.fromiter(chain.from_iterable(read() for read in readers), np.float32)
+        if len(scores) != len(self.kept):
+            raise DataError(f"{self} has {len(self.kept)} pairs but {len(scores)} scores. Get a fresh copy.")
+        return lowest(np.nan_to_num(-scores, nan=np.inf), self.kept, count)
 
-def choose_subset(survey: Survey, corpora: Sequence[Corpus], count: int, seed: int) -> Mask:
-    """Choose `count` pairs: the best-scored if every corpus has scores, and otherwise a seeded random sample."""
-    readers = [corpus.scores for corpus in corpora if corpus.scores]
-    if len(readers) < len(corpora):
-        return lowest(np.random.default_rng(seed).random(len(survey.kept), np.float32), survey.kept, count)
-    scores = np.fromiter(chain.from_iterable(read() for read in readers), np.float32)
-    if len(scores) != len(survey.kept):
-        labels = ", ".join(corpus.label for corpus in corpora)
-        raise DataError(f"{labels} has {len(survey.kept)} pairs but {len(scores)} scores. Get a fresh copy.")
-    return lowest(np.nan_to_num(-scores, nan=np.inf), survey.kept, count)
-
-
-def read_spool(spool: IO[bytes], wanted: Mask) -> Iterator[Pair]:
-    spool.seek(0)
-    for line, keep in zip(spool, wanted, strict=True):
-        if keep:
+    def pairs(self, mask: Mask) -> Iterator[Pair]:
+        assert self._spool
+        self._spool.seek(0)
+        for line in compress(self._spool, mask):
             source, _, target = line[:-1].decode().partition("\t")
             yield source, target
 

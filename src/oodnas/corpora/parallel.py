@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor
 from itertools import chain, islice
 from typing import Any, TypeVar
 
@@ -12,7 +11,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 CHUNK = 10_000  # pairs
-_IDLE_SECONDS = 60  # an idle worker exits after this long, so that none outlives a killed run
+IDLE_SECONDS = 60  # an idle worker exits after this long, so that none outlives a killed run
 _CHUNKS_WORTH_A_POOL = 5  # for fewer, starting processes costs more than it saves
 
 
@@ -22,12 +21,6 @@ def chunked(items: Iterable[Item], size: int = CHUNK) -> Iterator[list[Item]]:
         yield chunk
 
 
-def worker_processes(count: int, start: Callable[[Item], None], argument: Item) -> Executor:
-    """Return `count` processes, each of which first calls `start(argument)`."""
-    executor: Executor = loky.ProcessPoolExecutor(count, timeout=_IDLE_SECONDS, initializer=start, initargs=(argument,))
-    return executor
-
-
 def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     iterator = iter(items)
     head = list(islice(iterator, _CHUNKS_WORTH_A_POOL))
@@ -35,11 +28,10 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> I
     if len(head) < _CHUNKS_WORTH_A_POOL or cores == 1:
         yield from map(function, chain(head, iterator))
         return
-    with loky.ProcessPoolExecutor(cores, timeout=_IDLE_SECONDS) as pool:
+    with loky.ProcessPoolExecutor(cores, timeout=IDLE_SECONDS) as pool:
         pending: deque[Any] = deque()
         for item in chain(head, iterator):
             pending.append(pool.submit(function, item))
             if len(pending) > 2 * cores:
                 yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+        yield from (future.result() for future in pending)

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from fnmatch import fnmatch
-from functools import cache
+from functools import cache, partial
 from pathlib import Path, PurePosixPath
 
 from oodnas.config.settings import Source
+from oodnas.corpora.built_in import demo_pairs, toy_pairs
 from oodnas.corpora.corpus import Corpus
-from oodnas.corpora.demo import wheel_corpus
 from oodnas.corpora.downloads import fetch
 from oodnas.corpora.formats import read_both_sides, read_two_files
 from oodnas.corpora.formats.fields import Kind, Wanted
@@ -19,12 +19,11 @@ from oodnas.corpora.formats.streams import InputFile, archive_members
 from oodnas.corpora.languages import find_language
 from oodnas.corpora.local import SIDE, Files, expand, fill_in, find_files
 from oodnas.corpora.text import Languages, Pair
-from oodnas.corpora.toy import toy_corpus
 from oodnas.errors import DataError
 from oodnas.progress import log
 from oodnas.storage.files import cache_folder, file_digest
 
-_READING = 3  # part of a corpus's identity: raise it whenever the same file would give other pairs
+_READING = 4  # part of a corpus's identity: raise it whenever the same file would give other pairs
 
 
 def open_source(
@@ -34,49 +33,41 @@ def open_source(
     if source.note:
         log.info("Note: %s", source.note)
     if source.toy:
-        return toy_corpus(source)
+        toy = source.toy, source.pairs or 1000
+        return Corpus(f"toy ({source.toy})", partial(toy_pairs, *toy), lambda: ["toy", *toy], is_generated=True)
     if source.wheels:
-        return wheel_corpus(source)
+        label = ", ".join(wheel.requirement for wheel in source.wheels)
+        return Corpus(label, partial(demo_pairs, source), partial(source.model_dump, exclude_defaults=True))
     if not (source.url or source.manual or source.encoding):
         source = source.model_copy(update={"encoding": encoding})
-    return stored_corpus(source, (src, tgt), check_hashes, kind)
+    return _stored_corpus(source if check_hashes else source.model_copy(update={"hash": None}), (src, tgt), kind)
 
 
 def is_available(source: Source) -> bool:
     """Return False, with a warning, for a manual download that has not been made."""
-    if source.manual and not manual_files(source):
-        place = manual_folder() / str(source.path)
-        log.warning(
-            "Going on without a corpus that needs a manual download from %s. Save it as %s", source.manual, place
-        )
-        return False
-    return True
+    if is_missing := bool(source.manual and not _manual_files(source)):
+        message = "Going on without a corpus that needs a manual download from %s. Save it as %s"
+        log.warning(message, source.manual, cache_folder() / "manual" / str(source.path))
+    return not is_missing
 
 
-def manual_files(source: Source) -> list[Path]:
-    return sorted(manual_folder().glob(str(source.path)))
+def _manual_files(source: Source) -> list[Path]:
+    return sorted((cache_folder() / "manual").glob(str(source.path)))
 
 
-def manual_folder() -> Path:
-    return cache_folder() / "manual"
-
-
-def stored_corpus(source: Source, languages: Languages, check_hashes: bool = True, kind: Kind = "corpus") -> Corpus:
+def _stored_corpus(source: Source, languages: Languages, kind: Kind) -> Corpus:
     """Open a corpus of files. Downloads wait until it is read, but a missing local file is reported at once."""
     sides = (source.src_column, source.tgt_column) if source.src_column and source.tgt_column else ()
     wanted = Wanted(*languages, source.original_only, source.columns, sides, kind)
 
     @cache
     def parts() -> list[Files]:
-        return [_with_encodings(files, source, languages) for files in _locate(source, languages, check_hashes)]
+        return [_with_encodings(files, source, languages) for files in _locate(source, languages)]
 
     def pairs() -> Iterator[Pair]:
         for files in parts():
             try:
-                if len(files) == 1:
-                    yield from read_both_sides(files[0], wanted)
-                else:
-                    yield from read_two_files(files[0], files[1], wanted)
+                yield from read_two_files(*files, wanted) if len(files) == 2 else read_both_sides(files[0], wanted)
             except EncodingError as error:
                 side = languages[str(files[0]) != error.origin] if len(files) == 2 else None
                 raise EncodingError(error.problem, error.origin, _naming_an_encoding(source, side)) from None
@@ -85,15 +76,17 @@ def stored_corpus(source: Source, languages: Languages, check_hashes: bool = Tru
     def identity() -> object:
         files = [file for part in parts() for file in part]
         digests = {path: file_digest(path) for path in {file.path for file in files}}
-        described = source.model_dump(
-            exclude={"path", "url", "hash", "note", "manual", "weight"}, exclude_defaults=True
-        )
+        keys = source.model_dump(exclude={"path", "url", "hash", "note", "manual", "weight"}, exclude_defaults=True)
         # A file's name matters only where it changes how the file is read.
         read_as = [(file.suffix, wanted.is_reversed_in(file.name), language_in_name(file)) for file in files]
-        return [_READING, described, read_as, [(digests[file.path], file.member) for file in files]]
+        return [_READING, keys, read_as, [(digests[file.path], file.member) for file in files]]
 
     def scores() -> Iterator[float]:
-        return _read_scores(InputFile(parts()[0][0].path, source.scores))
+        for number, line in enumerate(read_lines(file := InputFile(parts()[0][0].path, source.scores)), 1):
+            try:
+                yield float(line)
+            except ValueError:
+                raise DataError(f"{file}, line {number}, is not a score. Give one number for each pair.") from None
 
     if not source.url:
         parts()
@@ -124,23 +117,19 @@ def _for_language(value: str | dict[str, str] | None, language: str, source: Sou
     return value
 
 
-def _locate(source: Source, languages: Languages, check_hashes: bool) -> list[Files]:
+def _locate(source: Source, languages: Languages) -> list[Files]:
     if source.manual:
-        return [(file,) for path in manual_files(source) for file in _members(path, source.member)]
+        return [(file,) for path in _manual_files(source) for file in _members(path, source.member)]
     if SIDE in source.locations[0] or SIDE in (source.member or ""):
-        return [tuple(_side(source, language, check_hashes) for language in languages)]
-    known_hash = str(source.hash) if source.hash and check_hashes else None
-    path = fetch(source.locations, known_hash) if source.url else expand(source.locations[0])
+        return [tuple(_side(source, language) for language in languages)]
+    path = fetch(source.locations, str(source.hash or "")) if source.url else expand(source.locations[0])
     return [(file,) for file in _members(path, source.member)] if source.member else [find_files(str(path), languages)]
 
 
-def _side(source: Source, language: str, check_hashes: bool) -> InputFile:
+def _side(source: Source, language: str) -> InputFile:
     code = _for_language(source.codes, language, source) or language
-    if source.url:
-        known_hash = _for_language(source.hash, language, source) if check_hashes else None
-        path = fetch([url.replace(SIDE, code) for url in source.locations], known_hash)
-    else:
-        path = fill_in(source.locations[0], code)
+    urls = [url.replace(SIDE, code) for url in source.locations]
+    path = fetch(urls, _for_language(source.hash, language, source)) if source.url else fill_in(str(source.path), code)
     return InputFile(path, source.member and source.member.replace(SIDE, code))
 
 
@@ -151,11 +140,3 @@ def _members(path: Path, pattern: str | None) -> list[InputFile]:
     if not names:
         raise DataError(f"{path} holds no file named {pattern}. Check that it is the right archive.")
     return [InputFile(path, name) for name in names]
-
-
-def _read_scores(file: InputFile) -> Iterator[float]:
-    for number, line in enumerate(read_lines(file), 1):
-        try:
-            yield float(line)
-        except ValueError:
-            raise DataError(f"{file}, line {number}, is not a score. Give one number for each pair.") from None

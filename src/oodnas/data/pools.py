@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import islice
 
+import loky
 import numpy as np
 
-from oodnas.corpora.parallel import worker_processes
+from oodnas.corpora.parallel import IDLE_SECONDS
 from oodnas.data.token_store import Indices, TokenPairs
 
 Rewrite = Callable[[TokenPairs, np.random.Generator], TokenPairs]  # returns a new pair in place of each one
@@ -69,7 +70,7 @@ class Workers:
 
     def __init__(self, cutter: Cutter, count: int) -> None:
         self.count = count
-        self.executor = worker_processes(count, _adopt, cutter)
+        self.executor = loky.ProcessPoolExecutor(count, timeout=IDLE_SECONDS, initializer=_adopt, initargs=(cutter,))
         self._coming: dict[Seed, Future[Pool]] = {}
 
     def cut(self, pairs: TokenPairs, pools: Iterable[tuple[Indices, Seed]]) -> Pool:

@@ -1,7 +1,5 @@
 """Preparing data: cleaning corpora, holding out sets, learning a vocabulary and tokenising. The result is cached."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,14 +7,14 @@ from functools import partial
 from itertools import chain, compress, islice
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from filelock import FileLock
 
 from oodnas.config.settings import IN_DOMAIN, DataSettings, Source
 from oodnas.corpora.checks import announce, is_turned_round
-from oodnas.corpora.cleaning import Survey, choose_subset, first_occurrences, hashes_of, lowest, read_spool, text_hash
+from oodnas.corpora.cleaning import Survey, first_occurrences, hashes_of, lowest, text_hash
 from oodnas.corpora.corpus import Corpus
 from oodnas.corpora.parallel import chunked, parallel_map
 from oodnas.corpora.sources import is_available, open_source
@@ -40,6 +38,8 @@ FORMAT = 5  # part of the cache key: raise it whenever the same input would be p
 TRAIN, VALID, OOD_VALID, PSEUDO_OOD = ":train", ":valid", ":ood_valid", ":pseudo_ood"  # no test can have these names
 
 _KEYS = {TRAIN: "train", VALID: "valid", OOD_VALID: "ood_valid", IN_DOMAIN: "test"}
+# The cache's key has the content of the corpora and the vocabulary in place of their settings.
+_NOT_IN_THE_KEY = {"name", "train", "valid", "test", "tests", "ood_valid", "check_hashes", "vocabulary", "dictionary"}
 _LANGUAGE_SAMPLE = 300  # pairs
 _SOURCES = "sources.npy"
 VOCABULARY_SAMPLE = 500_000  # pairs
@@ -59,28 +59,9 @@ def prepare(settings: DataSettings, quiet: bool = False) -> PreparedData:
     # Announcing a corpus fetches it, so a dead link to a small test fails before gigabytes of training data arrive.
     for name, corpus in [] if quiet else [*evaluation.items(), *((TRAIN, corpus) for corpus in training)]:
         announce(corpus, (settings.src, settings.tgt), key_of(name), settings.check_languages)
-    key = fingerprint(
-        [
-            FORMAT,
-            settings.model_dump(
-                exclude={
-                    "name",
-                    "train",
-                    "valid",
-                    "test",
-                    "tests",
-                    "ood_valid",
-                    "check_hashes",
-                    "vocabulary",
-                    "dictionary",
-                }
-            ),
-            vocabulary and vocabulary.pieces(),
-            [corpus.identity() for corpus in training],
-            {name: corpus.identity() for name, corpus in evaluation.items()},
-        ]
-    )
-    folder = cache_folder() / "prepared" / key
+    contents = [corpus.identity() for corpus in training], {name: one.identity() for name, one in evaluation.items()}
+    key = [FORMAT, settings.model_dump(exclude=_NOT_IN_THE_KEY), vocabulary and vocabulary.pieces(), *contents]
+    folder = cache_folder() / "prepared" / fingerprint(key)
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{folder}.lock"):
         if damaged := folder.is_dir() and find_damage(folder):
@@ -98,7 +79,7 @@ def prepare(settings: DataSettings, quiet: bool = False) -> PreparedData:
 
 
 def with_added_tests(data: PreparedData, corpora: dict[str, Corpus]) -> PreparedData:
-    tests, lines, empty, repeats = read_sets(corpora)
+    tests, lines, empty, repeats = _read_sets(corpora)
     added = {"empty": empty, "repeats": repeats}
     return replace(
         data,
@@ -139,7 +120,7 @@ class EvaluationSets(NamedTuple):
     repeats: dict[str, int]  # how many duplicates were removed from a `distinct` set
 
 
-def read_sets(corpora: dict[str, Corpus]) -> EvaluationSets:
+def _read_sets(corpora: dict[str, Corpus]) -> EvaluationSets:
     sets = EvaluationSets({}, {}, {}, {})
     for name, corpus in corpora.items():
         sets.pairs[name] = pairs = list(corpus.pairs(partial(sets.empty.__setitem__, name)))
@@ -152,7 +133,7 @@ def read_sets(corpora: dict[str, Corpus]) -> EvaluationSets:
 
 
 def _build(folder: Path, settings: DataSettings, training: list[Corpus], evaluation: dict[str, Corpus]) -> None:
-    sets, lines, empty, repeats = read_sets(evaluation)
+    sets, lines, empty, repeats = _read_sets(evaluation)
     folded = settings.clean.near_copies
     if folded and settings.clean.overlap and VALID in sets:
         sets[VALID] = _apart_from_the_tests(sets)
@@ -160,48 +141,41 @@ def _build(folder: Path, settings: DataSettings, training: list[Corpus], evaluat
         survey = Survey(training, settings.max_tokens, spool)
         survey.clean(settings.clean, _corpora_to_split(settings))
         if settings.check_languages:
-            _require_one_direction(
-                sets, list(read_spool(spool, lowest(survey.sources(), survey.kept, _LANGUAGE_SAMPLE)))
-            )
+            _require_one_direction(sets, survey)
         sources = {name: [source for source, _ in pairs] for name, pairs in sets.items()}
         overlap = {name: {"found": survey.count_shared(hashes_of(texts))} for name, texts in sources.items()}
         if settings.clean.overlap:
             survey.drop("overlap", survey.sources_among(hashes_of(chain(*sources.values()), folded), folded))
-        sets = _hold_out(survey, spool, [name for name in (VALID, IN_DOMAIN) if name not in sets], settings) | sets
+        sets = _hold_out(survey, [name for name in (VALID, IN_DOMAIN) if name not in sets], settings) | sets
         if settings.max_pairs and len(survey) > settings.max_pairs:
-            survey.drop("max_pairs", ~choose_subset(survey, training, settings.max_pairs, settings.subset_seed))
-        _require_pairs(len(survey), survey, training)
+            survey.drop("max_pairs", ~survey.subset(settings.max_pairs, settings.subset_seed))
+        _require_pairs(len(survey), survey)
         if not (sets[VALID] and sets[IN_DOMAIN]):
             raise DataError(
                 f"data.train: {training[0].label} has too few usable pairs to split validation and test sets from. "
                 "Name a larger corpus first, or give data.valid and data.test."
             )
         if settings.pseudo_ood:
-            sets[PSEUDO_OOD] = _hold_out_pseudo_ood(survey, spool, settings)
+            sets[PSEUDO_OOD] = _hold_out_pseudo_ood(survey, settings)
         for name, texts in sources.items():
             overlap[name]["left"] = survey.count_shared(hashes_of(texts))
         np.save(folder / _SOURCES, np.unique(survey.sources()[survey.kept]))
 
-        tokenizer = _given_vocabulary(settings) or _learn_vocabulary(survey, spool, settings)
+        tokenizer = _given_vocabulary(settings) or _learn_vocabulary(survey, settings)
         tokenizer.save(folder)
-        kept = sum(sizes := _write_tokens(folder, spool, survey, tokenizer, settings.max_tokens))
+        kept = sum(sizes := _write_tokens(folder, survey, tokenizer, settings.max_tokens))
     survey.dropped["length"] += len(survey) - kept
-    _require_pairs(kept, survey, training)
-    summary = {
-        "read": len(survey.kept),
-        "kept": kept,
-        "dropped": dict(survey.dropped),
-        "overlap": overlap,
-        "empty": empty,
-        "repeats": repeats,
-    }
+    _require_pairs(kept, survey)
+    counts = {"read": len(survey.kept), "kept": kept, "dropped": dict(survey.dropped)}
+    summary = counts | {"overlap": overlap, "empty": empty, "repeats": repeats}
     train = hashlib.sha256(survey.facts["pair"][survey.kept].tobytes()).hexdigest()[:16]
     index = {"format": FORMAT, "train": train, "sizes": sizes, "summary": summary, "sets": sets, "lines": lines}
     write_json(folder / "index.json", index)
     write_checksums(folder)
 
 
-def _require_one_direction(sets: dict[str, list[Pair]], training: list[Pair]) -> None:
+def _require_one_direction(sets: dict[str, list[Pair]], survey: Survey) -> None:
+    training = list(survey.pairs(lowest(survey.sources(), survey.kept, _LANGUAGE_SAMPLE)))
     for name, pairs in sets.items():
         if is_turned_round(pairs[:_LANGUAGE_SAMPLE], training):
             raise DataError(
@@ -227,7 +201,7 @@ def _corpora_to_split(settings: DataSettings) -> int | None:
     return 1 if settings.held_out_from == "first" else None
 
 
-def _hold_out(survey: Survey, spool: IO[bytes], names: list[str], settings: DataSettings) -> dict[str, list[Pair]]:
+def _hold_out(survey: Survey, names: list[str], settings: DataSettings) -> dict[str, list[Pair]]:
     """Hold out sets from the training pairs. They are chosen by hash, so every seed and method gets the same ones."""
     to_split = _corpora_to_split(settings)
     size = max(1, min(settings.held_out, int(_HELD_OUT_SHARE * survey.leading(to_split).sum())))
@@ -237,31 +211,31 @@ def _hold_out(survey: Survey, spool: IO[bytes], names: list[str], settings: Data
         candidates = np.flatnonzero(lowest(survey.sources(folded=False), survey.leading(to_split), size))
         chosen = np.zeros_like(survey.kept)
         chosen[candidates[first_occurrences(sources[candidates])]] = True
-        sets[name] = list(read_spool(spool, chosen))
+        sets[name] = list(survey.pairs(chosen))
         survey.drop("held_out", chosen)
         survey.drop("overlap", survey.sources_among(sources[chosen], folded))
     return sets
 
 
-def _hold_out_pseudo_ood(survey: Survey, spool: IO[bytes], settings: DataSettings) -> list[Pair]:
+def _hold_out_pseudo_ood(survey: Survey, settings: DataSettings) -> list[Pair]:
     """Hold out the pseudo out-of-domain split. The vocabulary is learned later, so the split's words are unseen."""
     from oodnas.corpora.pseudo_ood import find_pseudo_ood  # scikit-learn is slow to import
 
     log.info("Clustering the corpus for a pseudo out-of-domain split; what remains gets a vocabulary of its own")
     hashes, among = survey.facts["pair"], survey.leading(_corpora_to_split(settings))
-    sample = [source for source, _ in read_spool(spool, lowest(hashes, among, _PSEUDO_OOD_SAMPLE))]
+    sample = [source for source, _ in survey.pairs(lowest(hashes, among, _PSEUDO_OOD_SAMPLE))]
     distant = np.zeros_like(survey.kept)
-    distant[among] = find_pseudo_ood(sample, (source for source, _ in read_spool(spool, among)))
+    distant[among] = find_pseudo_ood(sample, (source for source, _ in survey.pairs(among)))
     survey.drop("stand_in", distant)
     if settings.clean.near_copies:
         survey.drop("overlap", survey.sources_among(survey.sources()[distant]))
-    return sorted(read_spool(spool, lowest(hashes, distant, _PSEUDO_OOD_SAMPLE)), key=lambda pair: text_hash(pair[0]))
+    return sorted(survey.pairs(lowest(hashes, distant, _PSEUDO_OOD_SAMPLE)), key=lambda pair: text_hash(pair[0]))
 
 
-def _write_tokens(folder: Path, spool: IO[bytes], survey: Survey, tokenizer: Tokenizer, max_tokens: int) -> list[int]:
+def _write_tokens(folder: Path, survey: Survey, tokenizer: Tokenizer, max_tokens: int) -> list[int]:
     """Tokenise and write the kept pairs. Return how many pairs of each corpus were written."""
     encode, sizes = partial(TokenPairs.encode, tokenizer=tokenizer, max_tokens=max_tokens), [0] * len(survey.sizes)
-    pairs, kept = read_spool(spool, survey.kept), np.split(survey.kept, np.cumsum(survey.sizes)[:-1])
+    pairs, kept = survey.pairs(survey.kept), np.split(survey.kept, np.cumsum(survey.sizes)[:-1])
 
     def chunks() -> Iterator[TokenPairs]:
         with progress_bar("Tokenising", " pairs", len(survey)) as bar:
@@ -285,18 +259,18 @@ def _given_vocabulary(settings: DataSettings) -> Tokenizer | None:
     raise DataError(f"data.vocabulary: {path} holds no {FILE_NAME}. Give the folder of a model or a finished run.")
 
 
-def _learn_vocabulary(survey: Survey, spool: IO[bytes], settings: DataSettings) -> Tokenizer:
+def _learn_vocabulary(survey: Survey, settings: DataSettings) -> Tokenizer:
     log.info("Learning a vocabulary of %s pieces", f"{settings.vocab_size:,}")
     sample = lowest(survey.facts["pair"], survey.kept, VOCABULARY_SAMPLE)
-    return Tokenizer.train(read_spool(spool, sample), settings.vocab_size, _moses(settings))
+    return Tokenizer.train(survey.pairs(sample), settings.vocab_size, _moses(settings))
 
 
-def _require_pairs(count: int, survey: Survey, training: list[Corpus]) -> None:
+def _require_pairs(count: int, survey: Survey) -> None:
     if not count:
         reasons = ", ".join(f"{rule} {number}" for rule, number in survey.dropped.items() if number)
         raise DataError(
-            f"No training pair is left of the {len(survey.kept)} in {', '.join(c.label for c in training)} "
-            f"(dropped: {reasons or 'none'}). Bring more text, or relax data.clean or data.max_tokens."
+            f"No training pair is left of the {len(survey.kept)} in {survey} (dropped: {reasons or 'none'}). "
+            "Bring more text, or relax data.clean or data.max_tokens."
         )
 
 

@@ -20,7 +20,7 @@ Indices = NDArray[np.int64]
 Offers = NDArray[np.int32]  # [pieces, fields], for one sentence
 Offerer = Callable[[Sequence[int]], Offers]
 
-_SIDES = ("source", "target")
+_FILES = {"source.tokens": "i4", "source.offsets": "i8", "target.tokens": "i4", "target.offsets": "i8"}
 
 
 @dataclass(frozen=True)
@@ -104,14 +104,8 @@ class TokenPairs:
 
     @classmethod
     def open(cls, folder: Path) -> TokenPairs:
-        source, target = (
-            Sentences(
-                np.memmap(folder / f"{side}.tokens", np.int32, "r"),
-                np.memmap(folder / f"{side}.offsets", np.int64, "r"),
-            )
-            for side in _SIDES
-        )
-        return cls(source, target)
+        arrays = [np.memmap(folder / name, dtype, "r") for name, dtype in _FILES.items()]
+        return cls(Sentences(*arrays[:2]), Sentences(*arrays[2:]))
 
     @classmethod
     def joined(cls, parts: Sequence[TokenPairs]) -> TokenPairs:
@@ -136,20 +130,13 @@ class TokenPairs:
         return replace(self, offering=Offering([offerer], np.zeros(len(self), np.int64)))
 
 
-def write_token_pairs(folder: Path, chunks: Iterable[TokenPairs]) -> int:
-    """Append the chunks to the files that `TokenPairs.open` maps, and count the pairs."""
-    count = 0
+def write_token_pairs(folder: Path, chunks: Iterable[TokenPairs]) -> None:
+    """Append the chunks to the files that `TokenPairs.open` maps."""
     with ExitStack() as stack:
-        tokens, offsets = (
-            [stack.enter_context((folder / f"{side}.{kind}").open("wb")) for side in _SIDES]
-            for kind in ("tokens", "offsets")
-        )
-        for file in offsets:
-            file.write(np.int64(0).tobytes())
+        files = [stack.enter_context((folder / name).open("wb")) for name in _FILES]
+        for offsets in files[1::2]:
+            offsets.write(np.int64(0).tobytes())
         for chunk in chunks:
-            count += len(chunk)
-            for side, sentences in enumerate((chunk.source, chunk.target)):
-                written = tokens[side].tell() // sentences.tokens.itemsize
-                tokens[side].write(sentences.tokens.tobytes())
-                offsets[side].write((sentences.offsets[1:] + written).tobytes())
-    return count
+            for side, tokens, offsets in zip((chunk.source, chunk.target), files[::2], files[1::2], strict=True):
+                offsets.write((side.offsets[1:] + tokens.tell() // side.tokens.itemsize).tobytes())
+                tokens.write(side.tokens.tobytes())

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from oodnas.corpora.formats.aligned import read_aligned, read_sgml
-from oodnas.corpora.formats.fields import Wanted, only_confirmed, split_language_pair
+from oodnas.corpora.formats.fields import UNCONFIRMED, Wanted, split_language_pair
 from oodnas.corpora.formats.gettext import read_gettext
 from oodnas.corpora.formats.lines import MAX_LINE, refuse_unsupported
 from oodnas.corpora.formats.records import read_json, read_parquet
@@ -29,18 +29,15 @@ def read_both_sides(file: InputFile, wanted: Wanted) -> Iterator[Pair]:
     reader = READERS.get(file.suffix)
     if reader is None:
         refuse_unsupported(file, file.suffix)
-    if wanted.columns and reader is not read_xlsx:
-        reader = read_delimited
-    if reader is None and (
-        wanted.sides or wanted.kind != "corpus" or split_language_pair(file.suffix[1:])
-    ):  # as in a.en-de
+    is_table = wanted.sides or wanted.kind != "corpus" or split_language_pair(file.suffix[1:])  # as in a.en-de
+    if (wanted.columns and reader is not read_xlsx) or (reader is None and is_table):
         reader = read_delimited
     if reader is None:
         raise DataError(
             f"{file} is not named as a file that holds both languages ({', '.join(READERS)}). If it is one of those, "
             f"rename it. For one file a language, give the prefix P of P.{wanted.src} and P.{wanted.tgt}."
         )
-    return only_confirmed(_within_limit(reader(file, wanted), file), file, wanted)
+    return _usable(reader(file, wanted), file, wanted)
 
 
 def read_two_files(source: InputFile, target: InputFile, wanted: Wanted) -> Iterator[Pair]:
@@ -54,13 +51,26 @@ def read_two_files(source: InputFile, target: InputFile, wanted: Wanted) -> Iter
                 )
     wanted.notes.took(f"{wanted.src} from {source.name}, {wanted.tgt} from {target.name}")
     if source.suffix in SGML_SUFFIXES:
-        return _within_limit(read_sgml(source, target), source)
+        return _usable(read_sgml(source, target), source, wanted)
     return read_aligned(source, target, wanted.notes)
 
 
-def _within_limit(pairs: Iterator[Pair], file: InputFile) -> Iterator[Pair]:
-    """Apply the limit on a line's length to every format."""
+def _usable(pairs: Iterator[Pair], file: InputFile, wanted: Wanted) -> Iterator[Pair]:
+    """Apply the limit on a line's length, and leave out the pairs with an `UNCONFIRMED` side."""
+    kept = unconfirmed = 0
     for number, pair in enumerate(pairs, 1):
         if len(pair[0]) > MAX_LINE or len(pair[1]) > MAX_LINE:
             raise DataError(f"{file}, pair {number}, is over {MAX_LINE:,} characters long. Split it into sentences.")
-        yield pair
+        if UNCONFIRMED in pair:
+            unconfirmed += 1
+        else:
+            kept += all(pair)
+            yield pair
+    if unconfirmed:
+        message = (
+            f"{file}: translations left out because they are marked as drafts, for review or not to be translated: "
+            f"{unconfirmed:,}. To use them, confirm them in the translation tool and save the file again."
+        )
+        if not kept:
+            raise DataError(message)
+        wanted.notes.warn(message)

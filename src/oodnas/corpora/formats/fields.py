@@ -1,9 +1,7 @@
 """What a reader is asked for, and where the two sides are in a row of fields."""
 
-from __future__ import annotations
-
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import pairwise
@@ -67,7 +65,7 @@ class Wanted:
         in_turn = any(same_language(a, self.tgt) and same_language(b, self.src) for a, b in pairwise(words))
         return (in_turn or self.tgt + self.src in name.split(".")[1:]) and not same_language(self.src, self.tgt)
 
-    def in_named_order(self, first: int, second: int, file: InputFile) -> Fields:
+    def in_named_order(self, first: int, second: int, file: InputFile) -> "Fields":
         """Order two fields that do not state their languages: by the file's name, or else as they come."""
         is_reversed = self.is_reversed_in(file.name)
         if (joined := self.tgt + self.src) in re.findall(r"[^\W\d_]+", file.name):  # it may be a word, as teen is
@@ -122,25 +120,6 @@ class Fields:
             wanted.notes.took(f"{source} and {target}, turned as {listing([labels[n] for n in self.direction])} say")
         else:
             wanted.notes.took(f"{wanted.src} from {source}, {wanted.tgt} from {target}")
-
-
-def only_confirmed(pairs: Iterable[Pair], file: InputFile, wanted: Wanted) -> Iterator[Pair]:
-    """Leave out the pairs with an `UNCONFIRMED` side, and say how many they were."""
-    kept = count = 0
-    for pair in pairs:
-        if UNCONFIRMED in pair:
-            count += 1
-        else:
-            kept += all(pair)
-            yield pair
-    if count:
-        message = (
-            f"{file}: translations left out because they are marked as drafts, for review or not to be translated: "
-            f"{count:,}. To use them, confirm them in the translation tool and save the file again."
-        )
-        if not kept:
-            raise DataError(message)
-        wanted.notes.warn(message)
 
 
 @lru_cache(maxsize=1024)

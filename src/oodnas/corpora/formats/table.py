@@ -173,11 +173,11 @@ def _unlabelled(head: list[Row], wanted: Wanted, file: InputFile, unit: str) -> 
 
 def _text_columns(rows: list[list[str]], width: int, wanted: Wanted) -> list[int]:
     """Return the columns that may be a side. A list's notes are mostly empty, always the same, or grammar."""
-    if width == 2:  # rows with the same number or name on both sides do not show which columns hold text
-        rows = [row for row in rows if row[1:] and row[0] not in row[1] and row[1] not in row[0]]
     cells = [cells_of(rows, place) for place in range(min(width, MAX_COLUMNS))]
     places = [place for place, own in enumerate(cells) if width == 2 or any(map(has_letters, own))]
-    places = list(compress(places, find_text([cells[place] for place in places], wanted)))
+    # Rows with the same number or name on both sides do not show which columns hold text.
+    telling = [row for row in rows if width > 2 or (row[1:] and row[0] not in row[1] and row[1] not in row[0])]
+    places = list(compress(places, find_text([cells_of(telling, place) for place in places], wanted)))
     if wanted.kind == "corpus" or len(places) < 2:
         return places
 

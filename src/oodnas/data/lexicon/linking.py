@@ -1,7 +1,5 @@
 """Finding each source word's translation in a sentence."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
@@ -11,8 +9,7 @@ from typing import NamedTuple
 
 from oodnas.corpora.text import WORD, Pair
 from oodnas.data.lexicon.table import Lexicon
-from oodnas.data.lexicon.words import MOST_WORDS, key_of
-from oodnas.data.lexicon.words import split_into_characters as split_target
+from oodnas.data.lexicon.words import MOST_WORDS, key_of, split_into_characters
 
 _CACHED = 2**16
 STEM, STEM_SHARE, _LONGEST_ENDING = 4, 0.6, 3  # how alike two forms of a word are, in characters
@@ -74,7 +71,7 @@ class Linker:
         else:
             entry, relative = self.lexicon.entry(keys[0]), self.lexicon.relative(keys[0])
             translations = [*(entry.translations if entry else ()), (keys[0], 50), *filter(None, [relative])]
-        options = ((tuple(word for _, word in split_target(key_of(text))), share) for text, share in translations)
+        options = ((tuple(key for _, key in split_into_characters(key_of(own))), share) for own, share in translations)
         return [(own, 0.5 * len(keys) + 0.2 * min(len(own), MOST_WORDS) + 0.003 * share) for own, share in options]
 
 

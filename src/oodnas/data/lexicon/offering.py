@@ -1,6 +1,4 @@
-"""Turning what the lexicon knows about a sentence's words into offers. `oodnas/offers.py` has their layout."""
-
-from __future__ import annotations
+"""Turning what the lexicon knows about a sentence's words into offers. `model/offers.py` has their layout."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
