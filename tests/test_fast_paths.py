@@ -19,6 +19,7 @@ from oodnas.model.fast import attention, depthwise_convolution
 from oodnas.model.operations.base import Context, Shape
 from oodnas.model.output_heads import OUTPUT_HEADS, mixed_loss
 from oodnas.model.tokens import PAD
+from tests.rewrites import reverse_some
 from tests.support import make_program, offers_for, random_sentences
 from tests.test_compute import after_a_step
 
@@ -140,10 +141,6 @@ def test_bucketed_batches_have_few_shapes_and_every_pair_once():
         assert max(side.numel() for batch in batches for side in (batch.source, batch.target)) <= 512
         shapes[bucketed] = {(batch.source.shape, batch.target.shape) for batch in batches}
     assert 3 * len(shapes[True]) < len(shapes[False])
-
-
-def reverse_some(pairs, generator):
-    return TokenPairs(pairs.target, pairs.source) if generator.random() < 0.5 else pairs
 
 
 @pytest.mark.parametrize("workers", [1, 2])

@@ -102,9 +102,12 @@ def parse_po(file: InputFile) -> tuple[list[Entry], str]:
     while (found := _ENTRY.match(text, start)) and found["source"]:
         written = dict(zip((int(form or 0) for form in found.captures("form")), found.captures("written"), strict=True))
         context, plural = (found[name] and _unquoted(found[name]) for name in ("context", "plural"))
-        translations = {form: _unquoted(lines) for form, lines in written.items()}
-        place = line + text.count("\n", start, found.start("source")), *found.group("obsolete", "comments", "source")
-        entries.append(Entry(_unquoted(found["message"]), plural, translations, context, *place, written))
+        translations = {form: _unquoted(own) for form, own in written.items()}
+        begins = line + text.count("\n", start, found.start("source"))
+        lines = {name: found[name] for name in ("obsolete", "comments", "source")}
+        entries.append(
+            Entry(_unquoted(found["message"]), plural, translations, context, begins, written=written, **lines)
+        )
         start, line = found.end(), line + found[0].count("\n")
     if found and found.end() < len(text):
         line += found[0].count("\n")

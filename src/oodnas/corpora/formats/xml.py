@@ -116,7 +116,7 @@ def _units(file: InputFile) -> Iterator[tuple[Element, list[Element]]]:
             )
 
 
-def _parse(piece: str | None, parser: Any, file: InputFile) -> Iterator[tuple[str, Element]]:
+def _parse(piece: str | None, parser: Any, file: InputFile) -> list[tuple[str, Element]]:
     """Return the events of a further piece of the file, or of its end."""
     try:
         if piece is None:
@@ -132,7 +132,7 @@ def _parse(piece: str | None, parser: Any, file: InputFile) -> Iterator[tuple[st
         raise declares_entities(file)
     if faults:  # lxml only logs an undefined entity, and would drop it from the text
         raise DataError(f"{file} is not valid XML ({excerpt(faults[0], 200)}). Correct it, or export it again.")
-    return iter(parser.read_events())
+    return list(parser.read_events())
 
 
 def _require_one_script(taken: list[tuple[str, str]], wanted: Wanted, file: InputFile) -> None:
