@@ -11,7 +11,7 @@ from oodnas.translation.text.escaping import plain
 
 Point = tuple[float, float]
 
-_WIDTH, _LEFT, _RIGHT, _TOP, _BOTTOM = 360, 44, 22, 8, 36
+_WIDTH, _DIGIT, _RIGHT, _TOP, _BOTTOM = 360, 8, 22, 8, 36
 _MOST_POINTS = 120
 _LINE, _CHARACTERS = 15, 50  # the height of a line of text, and how much it holds
 _COLOURS = ("#1f7fc9", "#e0701a", "#12a07a", "#c969a6", "#b8960c", "#8577e0")
@@ -34,10 +34,11 @@ def line_chart(title: str, series: Sequence[Series], label: str, note: str = "")
     if not series:
         return None
     height, named = 200, [one for one in series if one.name]
-    across = _Axis([x for one in series for x, _ in one.points], _LEFT, _WIDTH - _RIGHT)
     up = _Axis([y for one in series for _, y in one.points], height - _BOTTOM, _TOP)
+    left = 8 + _DIGIT * max(len(f"{tick:.4g}") for tick in up.ticks)
+    across = _Axis([x for one in series for x, _ in one.points], left, _WIDTH - _RIGHT)
     parts = [_line([(across.start, up(tick)), (across.end, up(tick))]) for tick in up.ticks]
-    parts += [_text(_LEFT - 5, up(tick) + 4, f"{tick:.4g}", "end") for tick in up.ticks]
+    parts += [_text(left - 5, up(tick) + 4, f"{tick:.4g}", "end") for tick in up.ticks]
     for one in [*(one for one in series if not one.name), *named]:
         stride = math.ceil(len(one.points) / _MOST_POINTS)
         points = [(across(x), up(y)) for x, y in one.points[::-stride]]
