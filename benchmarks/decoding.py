@@ -52,7 +52,8 @@ def decode(model: Seq2Seq, source: torch.Tensor, length: int) -> list[list[int]]
 
 
 def write_task(folder: Path, model: Seq2Seq, source: torch.Tensor) -> None:
-    export_ctranslate2(model, PIECES, folder / "ct2", {})
+    (folder / "ct2").mkdir()
+    export_ctranslate2(model, PIECES, folder / "ct2")
     positions = position_table(model, 2 * LENGTH)
     save_file(model.state_dict() | {"positions": positions}, folder / "weights.safetensors")
     task = {"pieces": PIECES, "source": source.tolist(), "length": LENGTH, "beam": BEAM}

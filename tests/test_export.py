@@ -24,8 +24,8 @@ GREEDY = {"beam_size": 1, "suppress_sequences": [[piece] for piece in PIECES[:3]
 )
 def test_greedy_translations_and_scores_are_equal(tmp_path, architecture):
     model = make_model(architecture.candidates()).float()
-    export_ctranslate2(model, PIECES, tmp_path / "out", {})
-    theirs = ctranslate2.Translator(str(tmp_path / "out"))
+    export_ctranslate2(model, PIECES, tmp_path)
+    theirs = ctranslate2.Translator(str(tmp_path))
     for source in random_sentences([3, 6, 9]):
         words, batch = [[PIECES[token] for token in source[:-1]]], torch.tensor([source])
         (ours,) = beam_search(model, batch, 1, 0.0, torch.tensor([9]))
@@ -37,12 +37,12 @@ def test_greedy_translations_and_scores_are_equal(tmp_path, architecture):
 
 def test_what_it_cannot_express_is_refused_by_name(tmp_path):
     with pytest.raises(SettingsError, match="no layer for glu"):
-        export_ctranslate2(make_model(SHIPPED["paper_darts"].candidates()), PIECES, tmp_path / "out", {})
+        export_ctranslate2(make_model(SHIPPED["paper_darts"].candidates()), PIECES, tmp_path)
     for part in ("following", "into_encoder", "into_both"):
         with pytest.raises(SettingsError, match=f"no layer for {part}"):
-            export_ctranslate2(make_model(only(part)), PIECES, tmp_path / "out", {})
+            export_ctranslate2(make_model(only(part)), PIECES, tmp_path)
     with pytest.raises(SettingsError, match="norm=after"):
-        export_ctranslate2(make_model(SHIPPED["transformer"].candidates(), "after"), PIECES, tmp_path / "out", {})
+        export_ctranslate2(make_model(SHIPPED["transformer"].candidates(), "after"), PIECES, tmp_path)
     assert list(tmp_path.iterdir()) == []
 
 

@@ -16,7 +16,6 @@ from oodnas.model.node import Node
 from oodnas.model.operations import IDENTITY
 from oodnas.model.seq2seq import Seq2Seq, Stack
 from oodnas.model.tokens import BOS, EOS, NEVER_GENERATED, UNK
-from oodnas.storage.files import replacing
 from oodnas.translation.model_config import TranslatorConfig
 from oodnas.translation.text.vocabularies import SlotVocabulary
 from oodnas.translation.translator import BeamTranslator
@@ -31,10 +30,8 @@ _CURE = "Export it with --to onnx, or retrain with method=transformer."
 Layer = dict[str, Node]  # by slot
 
 
-def export_ctranslate2(
-    model: Seq2Seq, pieces: list[str], folder: Path, extras: dict[str, bytes], int8: bool = False
-) -> None:
-    """Write the model to `folder`. `extras` are more files to put there, by name."""
+def export_ctranslate2(model: Seq2Seq, pieces: list[str], folder: Path, int8: bool = False) -> None:
+    """Write the weights and the vocabulary into `folder`, which must exist."""
     if model.settings.norm != "before":
         raise SettingsError("CTranslate2's layers cannot express model.norm=after, in which identity has a norm too.")
     for name in {*model.positions, *model.heads, *model.offer_inputs} - set(DEFAULTS.values()):
@@ -61,11 +58,7 @@ def export_ctranslate2(
     config.decoder_start_token, config.add_source_eos, config.layer_norm_epsilon = pieces[BOS], True, 1e-5
     spec.validate()
     spec.optimize("int8" if int8 else None)
-    with replacing(folder) as draft:
-        draft.mkdir()
-        spec.save(str(draft))
-        for name, content in extras.items():
-            (draft / name).write_bytes(content)
+    spec.save(str(folder))
 
 
 def closest_options(translator: BeamTranslator) -> dict[str, Any]:
