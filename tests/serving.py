@@ -1,5 +1,6 @@
 """A server on the loopback, and a translator for it whose pace a test controls."""
 
+import re
 import socket
 import threading
 from contextlib import contextmanager
@@ -13,14 +14,14 @@ from oodnas.corpora.formats.fields import Wanted
 from oodnas.corpora.formats.streams import InputFile
 from oodnas.documents.server.app import create_app
 from oodnas.documents.server.models import Models, Served
-from oodnas.translation.doubts import Translation
+from oodnas.translation.doubts import Doubt, Translation
 
 KEY = "a key for the tests"
 LONG_FILE = "".join(f"{'word ' * 40}{number}\n" for number in range(140))  # four batches
 
 
 class Shouter:
-    """Translates into capitals. An alternative ends in its rank."""
+    """Translates into capitals. An alternative ends in its rank, and a word with a z is unknown."""
 
     vocabulary = SimpleNamespace(subwords=SimpleNamespace(pieces=list))
 
@@ -34,7 +35,11 @@ class Shouter:
     def translate_n_best(self, texts, count, **options):
         self.batches.put((texts, count))
         assert self.turns.acquire(timeout=60)
-        return [[Translation(text.upper() + f" {rank}" * bool(rank), 0) for rank in range(count)] for text in texts]
+        return [[self.shouted(text, rank) for rank in range(count)] for text in texts]
+
+    def shouted(self, text, rank):
+        doubts = [Doubt(word, "unknown") for word in re.findall(r"(?i)\w*z\w*", text)]
+        return Translation(text.upper() + f" {rank}" * bool(rank), 0, 0.1 if doubts else 0.9, doubts)
 
 
 def shouting(source="en", target="de", **about):

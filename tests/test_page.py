@@ -191,6 +191,21 @@ def test_alternatives_are_by_sentence_and_a_choice_outlasts_typing_and_a_reload(
         expect(page.get_by_label("Languages")).to_have_value("fr de")
 
 
+def test_doubtful_words_are_marked_in_their_own_sentence(page, translator):
+    enter(page, "A dog. The ZOO has a ZOO.", "A DOG. THE ZOO HAS A ZOO.")
+    for side in ("#marks", "#target"):
+        expect(page.locator(f"{side} mark")).to_have_text(["ZOO", "ZOO"])
+    expect(page.locator("#target .unsure")).to_have_text("THE ZOO HAS A ZOO.")
+    expect_message(page, "ZOO unknown", "#doubts")
+    expect(page.locator("#unsure")).to_be_visible()
+    page.get_by_role("button", name="Next sentence").click()
+    expect(page.locator("#check")).to_be_hidden()
+    enter(page, "A long line with a ZOO. " * 9 + "\n")
+    expect(page.locator("#marks mark")).to_have_count(9)
+    heights = page.evaluate("['source', 'marks'].map((id) => document.getElementById(id).scrollHeight)")
+    assert heights[0] == pytest.approx(heights[1], abs=1)  # so both break their lines alike
+
+
 def test_with_a_beam_of_one_the_page_asks_for_no_alternatives(page):
     with running([model := shouting(alternatives=0)]) as url:
         page.goto(url)

@@ -79,20 +79,33 @@ def test_libretranslates_clients_work_unchanged(url, pairs):
 def test_typed_lines_without_a_full_stop_are_not_joined(url, models, pairs):
     lines = [" ".join(source.lower().rstrip(".") for source, _ in pairs[:3]), pairs[3][0].lower().rstrip(".") + "."]
     wanted = "\n".join(models[0].translator.translate(lines))
-    assert post(url, json=PAIR | {"q": "\n".join(lines)})[1] == {"translatedText": wanted}
+    assert post(url, json=PAIR | {"q": "\n".join(lines)})[1]["translatedText"] == wanted
 
 
 def test_a_list_alternatives_html_and_auto(url, pairs):
     (first, one), (second, two) = pairs[:2]
-    assert post(url, json=PAIR | {"q": [first, "", f"{first}\n{second}"]})[1] == {
-        "translatedText": [one, "", f"{one}\n{two}"]
-    }
+    answer = post(url, json=PAIR | {"q": [first, "", f"{first}\n{second}"]})[1]
+    assert answer["translatedText"] == [one, "", f"{one}\n{two}"]
     answer = post(url, data=PAIR | {"q": first, "alternatives": 2})[1]
     assert (answer["translatedText"], len(set(answer["alternatives"]) - {one})) == (one, 2)
     page = '<p title="{0}">{0}</p><code>kika</code>'
     assert post(url, json=PAIR | {"q": page.format(first), "format": "html"})[1] == {"translatedText": page.format(one)}
     answer = post(url, json={"q": "Le chien court sur la plage.", "source": "auto", "target": "de"})[1]
     assert answer["detectedLanguage"]["language"] == "fr"
+
+
+def test_the_answer_has_the_translators_confidence_and_doubts(url, models, pairs):
+    texts = [pairs[0][0], "kika Собака"]
+    sure, unsure = (best[0] for best in models[0].translator.translate_n_best(texts, 1))
+    answer = post(url, json=PAIR | {"q": texts})[1]
+    assert answer["confidence"] == pytest.approx([sure.confidence, unsure.confidence], abs=0.002)
+    assert {"text": "Собака", "why": "unknown"} in answer["doubts"][1]
+    assert post(url, json=PAIR | {"q": texts[1]})[1]["doubts"] == answer["doubts"][1]
+
+
+def test_the_pages_sentences_leave_quotations_whole():
+    sentences = ['He said: "It rains. We stay." ', "Dr. Roux (see above. Or not) left.", "\n\n", 'A 5" disk. ', "Done"]
+    assert shouting().sentences("".join(sentences)) == sentences
 
 
 def test_a_file_comes_back(url, pairs):
@@ -314,7 +327,7 @@ def test_a_files_name_states_its_new_language(name, translated):
 def test_concurrent_clients_each_get_their_own_answer(url, pairs):
     with ThreadPoolExecutor(32) as clients:
         answers = list(clients.map(lambda pair: post(url, json=PAIR | {"q": pair[0]}), pairs * 3))
-    assert answers == [(200, {"translatedText": translation}) for _, translation in pairs * 3]
+    assert [answer["translatedText"] for _, answer in answers] == [translation for _, translation in pairs * 3]
 
 
 def test_waiting_requests_share_a_batch_a_full_queue_refuses_and_a_fault_stays_with_its_request(monkeypatch):

@@ -64,7 +64,8 @@ class Service:
         else:
             found = await self.batcher.translate(model, asked.q, asked.alternatives + 1)
             ranked = [[one.text for one in best] for best in found]
-            answer = {}
+            doubts = [[doubt._asdict() for doubt in best[0].doubts] for best in found]
+            answer = {"confidence": [best[0].confidence for best in found], "doubts": doubts}
         answer["translatedText"] = [texts[0] for texts in ranked]
         if asked.alternatives:
             answer["alternatives"] = [texts[1:] for texts in ranked]

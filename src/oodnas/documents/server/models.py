@@ -27,6 +27,7 @@ from oodnas.translation.translator import BaseTranslator
 
 _SAMPLE = 2000  # characters by which a language is detected
 _ALTERNATIVES = 3  # that the page offers for a sentence
+_ENCLOSED = re.compile(r'["“„«][^"“”„«»\n]*["“”»]|\([^()\n]*\)|`[^`\n]*`')
 
 
 @dataclass(frozen=True)
@@ -71,8 +72,10 @@ class Served:
         return self.translator.translate_n_best(texts, count, beam=self.beam, glossary=self.glossary)
 
     def sentences(self, text: str) -> list[str]:
-        """Cut the text into its sentences, each with the spaces after it."""
-        return [text[start:end] for start, end in pairwise([0, *self._splitter.sentence_ends(text)])]
+        """Cut the text where its sentences end, but not inside quotes or brackets. A piece may be blank."""
+        inside = {place for found in _ENCLOSED.finditer(text) for place in range(found.start() + 1, found.end())}
+        ends = [end for end in self._splitter.sentence_ends(text) if end not in inside]
+        return [text[start:end] for start, end in pairwise([0, *ends])]
 
     @cached_property
     def _splitter(self) -> SentenceSplitter:

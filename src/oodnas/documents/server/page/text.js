@@ -53,7 +53,7 @@ async function translateMore(draft) {
   if (missing.length) {
     const found = await ask("translate", { q: missing.map((sentence) => sentence.source), ...draft.languages });
     missing.forEach((sentence, n) => {
-      sentence.answer = { text: found.translatedText[n], confidence: found.confidence?.[n], doubts: found.doubts?.[n] ?? [] };
+      sentence.answer = { text: found.translatedText[n], confidence: found.confidence[n], doubts: found.doubts[n] };
     });
   }
   if (draft !== shown) current = Math.max(draft.sentences.findLastIndex(({ start }) => start < $("source").selectionStart), 0);
