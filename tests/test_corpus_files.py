@@ -135,6 +135,7 @@ def test_parquet_names_its_extra(tmp_path, monkeypatch):
         ("a.txt", "1\n00:00:01,000 --> 00:00:01,900\nHello\n", "is a subtitle file"),
         ("a.tsv", mirror.zipped({"x": "a\tb\n"}), "suffix .zip"),
         ("a.po", 'msgid "Go\nmsgstr "Geh"\n', "line 1 is out of place, or has no whole string"),
+        ("a.po", 'msgid "Go"\nmsgstr "Geh"\nmsgstr "Los"\n', "line 1 has the same msgstr twice"),
         ("a.tsv.zst", b"\x28\xb5\x2f\xfd", "Unpack it first"),
         ("a.txt", "Go ||| Geh|seen\nHi ||| Hallo|new\n", "has both"),
         ("a.txt", "Geh.\tCC-BY 2.0 by one\nHallo.\tCC-BY 2.0 by another\n", "only one of its columns holds text"),
@@ -160,6 +161,11 @@ def test_two_structured_files_are_not_paired_line_by_line(tmp_path):
         saved(tmp_path / f"{code}.json", '{"a": "b"}\n')
     with pytest.raises(DataError, match=r"does not pair two \.json files"):
         read(tmp_path / "{lang}.json")
+
+
+def test_a_dtd_is_not_read(tmp_path):
+    dtd = saved(tmp_path / "tmx14.dtd", "no parser would accept this")
+    assert read(saved(tmp_path / "a.tmx", tmx(RIVER).replace(dtd.name, dtd.as_uri()))) == RIVER
 
 
 def test_two_scripts_are_never_mixed(tmp_path):

@@ -29,7 +29,7 @@ _PLURAL_FORMS = re.compile(r"\s*nplurals\s*=\s*([1-9])\s*;\s*plural\s*=([^;]+);?
 _STRING = regex.compile(r'"((?:[^"\\\n]++|\\.)*+)"')
 _VALUE = rf"(?:\s*+{_STRING.pattern})++[^\S\n]*+\n"
 _COMMENT = r"[^\S\n]*+(?:#.*+)?\n"  # or an empty line
-_ENTRY = regex.compile(
+_ENTRY = regex.compile(  # it always matches, but has no source after the last entry, or at a faulty line
     rf"""(?P<obsolete>(?:(?:{_COMMENT})*?[^\S\n]*+#~.*+\n)*+)(?P<comments>(?:{_COMMENT})*+)"""
     rf"""(?P<source>(?:\s*msgctxt(?P<context>{_VALUE}))?\s*msgid(?P<message>{_VALUE})"""
     rf"""(?:\s*msgid_plural(?P<plural>{_VALUE}))?)?"""
@@ -103,11 +103,12 @@ def parse_po(file: InputFile) -> tuple[list[Entry], str]:
         written = dict(zip((int(form or 0) for form in found.captures("form")), found.captures("written"), strict=True))
         context, plural = (found[name] and _unquoted(found[name]) for name in ("context", "plural"))
         translations = {form: _unquoted(own) for form, own in written.items()}
-        begins = line + text.count("\n", start, found.start("source"))
         lines = {name: found[name] for name in ("obsolete", "comments", "source")}
-        entries.append(
-            Entry(_unquoted(found["message"]), plural, translations, context, begins, written=written, **lines)
-        )
+        entry = Entry(_unquoted(found["message"]), plural, translations, context, written=written, **lines)
+        entry.line = line + text.count("\n", start, found.start("source"))
+        if len(written) < len(found.captures("written")):
+            raise invalid_catalogue(file, f"the entry at line {entry.line} has the same msgstr twice")
+        entries.append(entry)
         start, line = found.end(), line + found[0].count("\n")
     if found and found.end() < len(text):
         line += found[0].count("\n")

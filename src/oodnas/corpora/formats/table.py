@@ -155,18 +155,14 @@ def _unlabelled(head: list[Row], wanted: Wanted, file: InputFile, unit: str) -> 
     for number, cells in (row for row in head[: _MOST_TITLE_ROWS + 1] if len(row[1]) > places[1]):
         row = [parse_label(cells[place], wanted) for place in (fields.source, fields.target)]
         source, target = ("" if column.is_mention else column.language or "" for column in row)
+        is_in_order = same_language(row[0].language or "", wanted.src) or row[1].role == TARGET
+        has_one_astray = same_language(source, wanted.tgt) != same_language(target, wanted.src)
         doubt = f", {unit} {number}: '{listing(cells)}' may be a header or a pair"
         if _names_sides(row, wanted) and (cells is first or not _may_be_ordinary(row)):
-            if wanted.kind != "corpus" or not (
-                same_language(row[0].language or "", wanted.src) or row[1].role == TARGET
-            ):
+            if wanted.kind != "corpus" or not is_in_order:
                 raise unclear(f"{doubt}. If it is the header, remove what is above it")
             wanted.notes.warn(f"{file}{doubt}. It is read as a pair, and so is what is above it.")
-        elif (
-            cells is first
-            and not (source and target)
-            and (same_language(source, wanted.tgt) or same_language(target, wanted.src))
-        ):
+        elif cells is first and has_one_astray and not (source and target):
             raise unclear(f"{doubt}. If it is the header, label both sides")
     return fields
 

@@ -18,7 +18,7 @@ from oodnas.errors import DataError
 Element = Any  # lxml's
 Versions = dict[str, dict[str, str]]  # a unit's text, by language and then by segment
 
-SAFE_PARSING = {"resolve_entities": False, "no_network": True}  # and lxml loads no DTD unless it is asked to
+SAFE_PARSING = {"resolve_entities": False, "no_network": True}  # by default, lxml loads no DTD
 _LANGUAGE = "{http://www.w3.org/XML/1998/namespace}lang"
 _XLIFF_UNITS = ("trans-unit", "segment")
 _UNITS = ("tu", "doc", *_XLIFF_UNITS)
@@ -81,9 +81,8 @@ def has_entities(root: Element) -> bool:
 
 def _units(file: InputFile) -> Iterator[tuple[Element, list[Element]]]:
     """Yield each unit and its ancestors. Tags lose their case and namespace. Only one unit is in memory at a time."""
-    parser = etree.XMLPullParser(
-        ("start", "end"), huge_tree=True, remove_comments=True, remove_pis=True, **SAFE_PARSING
-    )
+    options = {"huge_tree": True, "remove_comments": True, "remove_pis": True}  # the limits below replace lxml's
+    parser = etree.XMLPullParser(("start", "end"), **options, **SAFE_PARSING)
     texts = read_text(with_declared_encoding(file, rb"""<\?xml[^>]{0,200}encoding=["']([\w-]+)"""))
     pieces = (text[start : start + _FEED] for text in texts for start in range(0, len(text), _FEED))
     ancestors: list[Element] = []
@@ -123,9 +122,7 @@ def _parse(piece: str | None, parser: Any, file: InputFile) -> list[tuple[str, E
             parser.close()
         else:
             parser.feed(piece)
-        faults = [
-            f"{fault.message}, line {fault.line}" for fault in parser.feed_error_log if "ENTITY" in fault.type_name
-        ]
+        faults = [f"{one.message}, line {one.line}" for one in parser.feed_error_log if "ENTITY" in one.type_name]
     except etree.XMLSyntaxError as error:
         faults = [error.msg]
     if faults and "<!ENTITY" in (piece or ""):
