@@ -103,8 +103,8 @@ def parse_po(file: InputFile) -> tuple[list[Entry], str]:
         written = dict(zip((int(form or 0) for form in found.captures("form")), found.captures("written"), strict=True))
         context, plural = (found[name] and _unquoted(found[name]) for name in ("context", "plural"))
         translations = {form: _unquoted(own) for form, own in written.items()}
-        lines = {name: found[name] for name in ("obsolete", "comments", "source")}
-        entry = Entry(_unquoted(found["message"]), plural, translations, context, written=written, **lines)
+        entry = Entry(_unquoted(found["message"]), plural, translations, context, written=written)
+        entry.obsolete, entry.comments, entry.source = found.group("obsolete", "comments", "source")
         entry.line = line + text.count("\n", start, found.start("source"))
         if len(written) < len(found.captures("written")):
             raise invalid_catalogue(file, f"the entry at line {entry.line} has the same msgstr twice")
