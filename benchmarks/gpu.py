@@ -10,8 +10,7 @@ from oodnas.config.request import compose_settings
 from oodnas.data.prepare import prepare
 from oodnas.model.devices import choose_device, running_on
 from oodnas.model.space import SearchSpace
-from oodnas.search.blueprints import SearchBlueprint
-from oodnas.search.stages import plan_stages
+from oodnas.search.supernet import SearchBlueprint, plan_stages
 
 
 def launches() -> list[Figure]:

@@ -19,8 +19,7 @@ from oodnas.data.prepare import prepare
 from oodnas.model.space import SearchSpace
 from oodnas.problems.program import Program
 from oodnas.report.tables import text_table
-from oodnas.search.blueprints import SearchBlueprint
-from oodnas.search.stages import plan_stages
+from oodnas.search.supernet import SearchBlueprint, plan_stages
 from oodnas.storage.checkpoints import load_state, save_state
 
 METHODS = {

@@ -21,18 +21,19 @@ def build(overrides: list[str], operations: list[str] | None, device_name: str):
     from oodnas.data.prepare import prepare
     from oodnas.model import architecture
     from oodnas.model.space import SearchSpace
-    from oodnas.search.stages import plan_stages
 
     if IS_RELEASE:  # its modules have other names
         from oodnas.composition import compose_settings
         from oodnas.devices import tune_allocator
-        from oodnas.phases import blueprints
+        from oodnas.phases.blueprints import SearchBlueprint, TrainingBlueprint
         from oodnas.pipeline.settling import settle
+        from oodnas.search.stages import plan_stages
     else:
         from oodnas.config.auto import settle
         from oodnas.config.request import compose_settings
         from oodnas.model.devices import tune_allocator
-        from oodnas.search import blueprints
+        from oodnas.search.supernet import SearchBlueprint, plan_stages
+        from oodnas.training.blueprints import TrainingBlueprint
 
     device = torch.device(device_name)
     settings = settle(compose_settings(overrides), device, None)
@@ -42,10 +43,10 @@ def build(overrides: list[str], operations: list[str] | None, device_name: str):
     data = prepare(settings.data)
     if settings.searches:
         kept = {node: tuple(n for n in names if n in (operations or names)) for node, names in candidates.items()}
-        blueprint = blueprints.SearchBlueprint(settings, kept, plan_stages(settings.search, settings.model, space)[-1])
+        blueprint = SearchBlueprint(settings, kept, plan_stages(settings.search, settings.model, space)[-1])
     else:
         shipped = architecture.SHIPPED[settings.architecture or "transformer"]
-        blueprint = blueprints.TrainingBlueprint(settings, shipped.candidates())
+        blueprint = TrainingBlueprint(settings, shipped.candidates())
     return settings, blueprint.build(data, device)
 
 

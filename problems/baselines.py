@@ -2,16 +2,20 @@
 
 from functools import partial
 
+import torch
+
 from oodnas.config.settings import Settings
 from oodnas.data.batching import BatchStream
+from oodnas.data.prepared import PreparedData
+from oodnas.model.architecture import Architecture
+from oodnas.model.devices import set_seed
 from oodnas.model.seq2seq import Seq2Seq
-from oodnas.problems.architecture import ArchitectureProblem, NoNasProblem
-from oodnas.problems.deltas import gaussian_noise
+from oodnas.problems.architecture import ArchitectureProblem, ArchitectureWeights, NoNasProblem
 from oodnas.problems.hypergradients import build_hypergradients
-from oodnas.problems.logits import ArchitectureWeights
-from oodnas.problems.perturbation import PerturbationProblem
+from oodnas.problems.perturbation import PerturbationProblem, gaussian_noise
 from oodnas.problems.program import Edges, LevelEngine, Program
 from oodnas.problems.weight import WeightProblem
+from oodnas.training.blueprints import TrainingBlueprint
 from oodnas.training.trainer import Trainer
 
 
@@ -31,8 +35,18 @@ def two_level_program(
     return Program(engine, settings.kernel)
 
 
+class NoNasBlueprint(TrainingBlueprint):
+    """Appendix H's No-NAS. Level III updates W, as level I does, so no level needs a hypergradient."""
+
+    def build(self, data: PreparedData, device: torch.device) -> Program:
+        settings, seed = self.settings, self.settings.seed
+        set_seed(seed, device)
+        trainer = self.trainer(data, device, (seed, 0, 1))
+        batches = self.batches(self.training_pairs(data), device, (seed, 0, 2), data.epoch_rows())
+        return no_nas_program(settings, trainer, batches)
+
+
 def no_nas_program(settings: Settings, trainer: Trainer[Seq2Seq], batches: BatchStream) -> Program:
-    """Build appendix H's No-NAS. Level III updates W, as level I does, so no level needs a hypergradient."""
     weights = WeightProblem(trainer, None, settings.unroll_steps)
     perturbation = PerturbationProblem(settings, trainer.model, batches, None)
     top = NoNasProblem(weights, perturbation)
@@ -41,3 +55,8 @@ def no_nas_program(settings: Settings, trainer: Trainer[Seq2Seq], batches: Batch
     lower_to_upper: Edges = {weights: [perturbation, top], perturbation: [top]}
     engine = LevelEngine([weights, perturbation, top], upper_to_lower, lower_to_upper, trainer.model.device)
     return Program(engine, settings.kernel)
+
+
+def training_blueprint(settings: Settings, architecture: Architecture) -> TrainingBlueprint:
+    kind = NoNasBlueprint if settings.method.trains_on_shift else TrainingBlueprint
+    return kind(architecture.applied_to(settings), architecture.candidates())

@@ -10,12 +10,12 @@ from oodnas.config.settings import KernelSettings
 from oodnas.data.batching import Batch, make_batch, single_pass
 from oodnas.data.pools import group_by_length
 from oodnas.data.token_store import TokenPairs
+from oodnas.model.architecture import OperationWeights
 from oodnas.model.devices import get_random_state, replaying
 from oodnas.model.seq2seq import Mixture
 from oodnas.model.tokens import PAD
-from oodnas.problems.architecture import ArchitectureProblem, TopLevel
+from oodnas.problems.architecture import ArchitectureProblem, TopLevel, entropy
 from oodnas.problems.discrepancy import MaximumMeanDiscrepancy, pool
-from oodnas.problems.logits import OperationWeights, entropy
 from oodnas.storage.metrics import Record
 from oodnas.translation.likelihood import mean_nll
 

@@ -1,4 +1,4 @@
-"""How far perturbed sentences lie from the clean ones."""
+"""How far perturbed sentences lie from the clean ones. Register a new kernel for MMD in `KERNELS`."""
 
 from collections.abc import Callable
 
@@ -6,12 +6,43 @@ import torch
 from torch import Tensor
 
 from oodnas.config.settings import KernelSettings
-from oodnas.problems.kernels import KERNELS, squared_distances
+from oodnas.plugins import Registry
 
+# From two sets of points, [m, width] and [n, width], and bandwidths, [k, 1, 1], to values: [k, m, n].
+Kernel = Callable[[Tensor, Tensor, Tensor], Tensor]
+
+_SMOOTHING = 1e-4
 # From embeddings and their shift, both [sentences, length, width], and the padding mask, to a scalar.
 Discrepancy = Callable[[Tensor, Tensor, Tensor], Tensor]
 
 _SAME_POINT = 1e-5  # a squared distance below this share of the squared norm is rounding error
+
+
+def squared_distances(x: Tensor, y: Tensor) -> Tensor:
+    return (x.square().sum(1)[:, None] + y.square().sum(1) - 2 * x @ y.T).clamp_min(0)
+
+
+def rbf(x: Tensor, y: Tensor, bandwidth: Tensor) -> Tensor:
+    return torch.exp(squared_distances(x, y) / (-2 * bandwidth**2))
+
+
+def laplacian(x: Tensor, y: Tensor, bandwidth: Tensor) -> Tensor:
+    """The Laplacian kernel. The Euclidean distance is smoothed at zero, where it has no derivative."""
+    return torch.exp(-(squared_distances(x, y) / bandwidth**2 + _SMOOTHING).sqrt())
+
+
+def inverse_multiquadric(x: Tensor, y: Tensor, bandwidth: Tensor) -> Tensor:
+    return (1 + squared_distances(x, y) / bandwidth**2).rsqrt()
+
+
+def linear(x: Tensor, y: Tensor, bandwidth: Tensor) -> Tensor:
+    """The linear kernel. Its MMD is the squared distance between the two means, which has no upper limit."""
+    return x @ y.T / bandwidth**2
+
+
+KERNELS: Registry[Kernel] = Registry(
+    "kernel", {"rbf": rbf, "laplacian": laplacian, "imq": inverse_multiquadric, "linear": linear}
+)
 
 
 def pool(vectors: Tensor, mask: Tensor) -> Tensor:

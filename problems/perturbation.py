@@ -7,14 +7,15 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from torch import Tensor
+import torch
+from torch import Tensor, nn
 
-from oodnas.config.settings import Settings
+from oodnas.config.settings import PerturbationSettings, Settings
 from oodnas.data.batching import Batch, BatchStream
 from oodnas.model.seq2seq import Seq2Seq
-from oodnas.problems.deltas import Perturbation, build_perturbation
-from oodnas.problems.discrepancy import build_discrepancy
+from oodnas.problems.discrepancy import build_discrepancy, pool
 from oodnas.problems.level import Hypergradient, Level
+from oodnas.training.optimizers import BETAS, EPSILON, adam
 from oodnas.training.passes import Metrics
 
 if TYPE_CHECKING:
@@ -60,3 +61,100 @@ class PerturbationProblem(Level):
         if not state:  # every step so far was skipped
             return [{}]
         return [state | {name: self.module.selected_part(state[name]) for name in ("exp_avg", "exp_avg_sq")}]
+
+
+class Perturbation(nn.Module):
+    """A table of learned vectors. Called on a batch, it gives the shift: [sentences, length, width]."""
+
+    def __init__(self, table: Tensor, settings: PerturbationSettings) -> None:
+        super().__init__()
+        self.settings = settings
+        # Start slightly off zero, because at zero a distance has no useful gradient.
+        self.table = nn.Parameter(table.normal_(0, settings.init_std))
+
+    def make_optimizer(self) -> torch.optim.Optimizer:
+        return adam([self.table])
+
+    def select(self, batch: Batch) -> Tensor:
+        """Get ready for `batch`, and return the variable that its shift depends on."""
+        return self.table
+
+    def selected_part(self, whole: Tensor) -> Tensor:
+        """Return the rows of `whole`, a tensor shaped like the table, that belong to the variable from `select`."""
+        return whole
+
+    def descend(self, optimizer: torch.optim.Optimizer, model: Seq2Seq, batch: Batch) -> None:
+        """Take an optimiser step, then clip the vectors to `perturbation.max_size`."""
+        raise NotImplementedError
+
+    def _bound(self, vectors: Tensor, reference_norms: Tensor) -> None:
+        assert self.settings.max_size
+        vectors.mul_((self.settings.max_size * reference_norms / vectors.norm(dim=1)).clamp_max(1)[:, None])
+
+
+class TokenPerturbation(Perturbation):
+    """One vector for each entry of the vocabulary."""
+
+    def forward(self, batch: Batch) -> Tensor:
+        return _without_padding(nn.functional.embedding(batch.source, self.table), batch)
+
+    @torch.no_grad()
+    def descend(self, optimizer: torch.optim.Optimizer, model: Seq2Seq, batch: Batch) -> None:
+        optimizer.step()
+        if self.settings.max_size:
+            self._bound(self.table, model.embed(torch.arange(len(self.table), device=model.device)).norm(dim=1))
+
+
+class ExamplePerturbation(Perturbation):
+    """One vector for each sentence, added at all its positions (equation 4).
+
+    The table and Adam's moments stay in main memory. Only a batch's rows are moved to the device and updated.
+    """
+
+    _rows = torch.empty(0, dtype=torch.int64)
+
+    def make_optimizer(self) -> torch.optim.Optimizer:
+        return torch.optim.SparseAdam([self.table], betas=BETAS, eps=EPSILON)
+
+    def select(self, batch: Batch) -> Tensor:
+        self._rows, self._device = batch.rows, batch.source.device
+        self._selected = self.selected_part(self.table.detach()).requires_grad_()
+        return self._selected
+
+    def selected_part(self, whole: Tensor) -> Tensor:
+        return whole[self._rows].to(self._device)
+
+    def forward(self, batch: Batch) -> Tensor:
+        selected = batch.rows is self._rows
+        vectors = self._selected if selected else self.table.detach()[batch.rows].to(batch.source.device)
+        return _without_padding(vectors[:, None], batch)
+
+    @torch.no_grad()
+    def descend(self, optimizer: torch.optim.Optimizer, model: Seq2Seq, batch: Batch) -> None:
+        assert self._selected.grad is not None
+        rows, grads = self._rows[None], self._selected.grad.cpu()
+        self.table.grad = torch.sparse_coo_tensor(rows, grads, self.table.shape, check_invariants=False)
+        optimizer.step()
+        self.table.grad = None
+        self._selected.data = self.selected_part(self.table)
+        if self.settings.max_size:
+            mean_square = pool(model.embed(batch.source).square(), batch.source_mask).sum(1)
+            self._bound(self._selected, mean_square.sqrt())
+            self.table[self._rows] = self._selected.cpu()
+
+
+def build_perturbation(settings: PerturbationSettings, model: Seq2Seq, sentences: int) -> Perturbation:
+    embedding = model.embedding
+    if settings.name == "example":
+        return ExamplePerturbation(embedding.new_empty(sentences, embedding.size(1), device="cpu"), settings)
+    return TokenPerturbation(torch.empty_like(embedding), settings)
+
+
+def gaussian_noise(batch: Batch, embedding: Tensor, settings: PerturbationSettings) -> Tensor:
+    """Draw fresh noise for every position, in place of a learned perturbation."""
+    noise = embedding.new_empty(*batch.source.shape, embedding.size(1))
+    return _without_padding(noise.normal_(settings.noise_mean, settings.noise_std), batch)
+
+
+def _without_padding(shift: Tensor, batch: Batch) -> Tensor:
+    return shift * batch.source_mask[..., None]

@@ -12,10 +12,9 @@ from betty.engine import Engine
 from oodnas.config.settings import KernelSettings
 from oodnas.model.node import Node
 from oodnas.model.seq2seq import Seq2Seq
-from oodnas.problems.architecture import TopLevel
+from oodnas.problems.architecture import ArchitectureWeights, TopLevel
 from oodnas.problems.diagnostics import Diagnostics
 from oodnas.problems.level import Level
-from oodnas.problems.logits import ArchitectureWeights
 from oodnas.problems.perturbation import PerturbationProblem
 from oodnas.problems.weight import WeightProblem
 from oodnas.progress import log

@@ -8,9 +8,8 @@ where        delta* = argmin L(W*(A), delta, A) - lambda * MMD(E(x), E(x) + delt
 from oodnas.config.settings import Settings
 from oodnas.data.batching import BatchStream
 from oodnas.model.seq2seq import Seq2Seq
-from oodnas.problems.architecture import ArchitectureProblem
+from oodnas.problems.architecture import ArchitectureProblem, ArchitectureWeights
 from oodnas.problems.hypergradients import build_hypergradients
-from oodnas.problems.logits import ArchitectureWeights
 from oodnas.problems.perturbation import PerturbationProblem
 from oodnas.problems.program import Edges, LevelEngine, Program
 from oodnas.problems.weight import WeightProblem

@@ -27,8 +27,8 @@ from oodnas.model.seq2seq import Seq2Seq
 from oodnas.model.space import Budget, SearchSpace
 from oodnas.model.tokens import EOS, PAD
 from oodnas.pipeline.run import run
+from oodnas.problems.architecture import ArchitectureWeights
 from oodnas.problems.baselines import two_level_program
-from oodnas.problems.logits import ArchitectureWeights
 from oodnas.problems.three_levels import three_level_program
 from oodnas.training.trainer import Trainer
 from oodnas.translation.beam import Beam

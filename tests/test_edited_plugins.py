@@ -6,10 +6,10 @@ import yaml
 from oodnas.config.request import compose_settings
 from oodnas.errors import OtherRunError, SettingsError
 from oodnas.plugins import code_fingerprints, load_plugins
-from oodnas.problems.kernels import KERNELS
+from oodnas.problems.discrepancy import KERNELS
 from tests.support import NARROW, run_toy
 
-KERNEL = """from oodnas.problems.kernels import KERNELS, squared_distances
+KERNEL = """from oodnas.problems.discrepancy import KERNELS, squared_distances
 KERNELS["{}"] = lambda x, y, bandwidth: 1 / ({} + squared_distances(x, y) / bandwidth**2)
 """
 

@@ -13,8 +13,8 @@ from oodnas.model.operations import OPERATIONS
 from oodnas.model.output_heads import OUTPUT_HEADS
 from oodnas.model.positions import POSITION_SCHEMES
 from oodnas.model.seq2seq import Seq2Seq
+from oodnas.problems.discrepancy import KERNELS
 from oodnas.problems.hypergradients import HYPERGRADIENTS
-from oodnas.problems.kernels import KERNELS
 from oodnas.search.selection import without_equivalents
 from oodnas.search.selectors import SELECTORS
 from oodnas.search.strategies import STRATEGIES

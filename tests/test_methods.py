@@ -21,9 +21,8 @@ from oodnas.model.tokens import PAD
 from oodnas.problems.baselines import no_nas_program
 from oodnas.problems.diagnostics import SAMPLE, local_angles
 from oodnas.problems.hypergradients import HYPERGRADIENTS
-from oodnas.search.blueprints import SearchBlueprint
 from oodnas.search.result import assess_convergence, search_warnings
-from oodnas.search.stages import plan_stages
+from oodnas.search.supernet import SearchBlueprint, plan_stages
 from oodnas.training.trainer import Trainer
 from tests.support import (
     NARROW,

@@ -8,7 +8,7 @@ from oodnas.errors import SettingsError, StorageError
 from oodnas.model.architecture import SHIPPED, Architecture
 from oodnas.search.result import assess_convergence
 from oodnas.search.selection import prune
-from oodnas.search.stages import plan_stages
+from oodnas.search.supernet import plan_stages
 from tests.support import NODES, small_settings, space_of
 
 PER_LAYER = Architecture(("glu", "ffn", "conv_3", "identity"), ("ffn", "ffn"), positions="rotary")

@@ -2,7 +2,7 @@ import pytest
 
 from oodnas.config.request import compose_settings
 from oodnas.search.selection import derive, prune
-from oodnas.search.stages import plan_stages
+from oodnas.search.supernet import plan_stages
 from tests.support import NODES, space_of
 
 

@@ -3,8 +3,8 @@ import torch
 
 from oodnas.config.request import compose_settings
 from oodnas.storage.checkpoints import load_state, save_state
-from oodnas.training.best_weights import BestWeights
 from oodnas.training.optimizers import weight_rate
+from oodnas.training.retraining import BestWeights
 
 
 def test_the_paper_scale_follows_vaswanis_schedule():

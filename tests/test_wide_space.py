@@ -13,7 +13,7 @@ from oodnas.model.initialisation import SMALL_SCALE, even_out, start_as_copier
 from oodnas.model.node import Subset
 from oodnas.model.operations.base import Context
 from oodnas.model.seq2seq import Seq2Seq
-from oodnas.problems.logits import ArchitectureWeights
+from oodnas.problems.architecture import ArchitectureWeights
 from oodnas.search.result import SearchResult
 from oodnas.search.selection import derive, drawn_within, likeliest_within, with_other_heads
 from oodnas.translation.likelihood import mean_nll_and_reliance, nll_and_reliance

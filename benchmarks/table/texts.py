@@ -6,8 +6,8 @@ from oodnas.data.batching import BatchStream
 from oodnas.data.prepared import PreparedData
 from oodnas.data.token_store import TokenPairs
 from oodnas.model.seq2seq import Seq2Seq
-from oodnas.problems.deltas import Perturbation, build_perturbation
 from oodnas.problems.discrepancy import build_discrepancy
+from oodnas.problems.perturbation import Perturbation, build_perturbation
 from oodnas.training.blueprints import TrainingBlueprint
 from oodnas.training.optimizers import set_rate
 from oodnas.training.rewriting import shifted_in_words

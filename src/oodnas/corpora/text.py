@@ -1,4 +1,4 @@
-"""Basic text handling: normalising it, finding its words, and quoting it in messages."""
+"""Basic text handling: normalising it, finding its words, and quoting it safely in messages and Markdown."""
 
 import re
 import unicodedata
@@ -37,3 +37,13 @@ def listing(items: Collection[object], most: int = 8) -> str:
     """Return the first few items, and the number of the others."""
     shown = ", ".join(excerpt(item) for item in islice(items, most))
     return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
+
+
+def plain(text: str) -> str:
+    """Without control characters, which a terminal would obey."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", text)
+
+
+def markdown(text: str) -> str:
+    text = plain(text).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    return re.sub(r"([\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_]))", r"\\\1", text)

@@ -32,6 +32,7 @@ OVERRIDABLE = (  # the settings that an architecture may carry
 )
 
 Candidates = dict[str, tuple[str, ...]]  # by decision
+OperationWeights = dict[str, dict[str, float]]  # by decision, then by candidate
 
 
 def node_names(side: str, layer: int | None = None) -> list[str]:

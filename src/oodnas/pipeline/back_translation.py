@@ -15,8 +15,8 @@ from oodnas.data.prepared import PreparedData
 from oodnas.model.architecture import Architecture
 from oodnas.pipeline.held_out import HeldOut
 from oodnas.pipeline.monolingual import MonolingualText, NamedModel, stored_translations
+from oodnas.problems.baselines import training_blueprint
 from oodnas.progress import log
-from oodnas.search.blueprints import training_blueprint
 from oodnas.storage.run_folder import RunFolder
 from oodnas.training.job import Job
 from oodnas.training.retraining import Retraining

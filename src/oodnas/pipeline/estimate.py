@@ -22,7 +22,7 @@ from oodnas.pipeline.data import RunData
 from oodnas.pipeline.distillation import teacher_of
 from oodnas.pipeline.plan import Plan
 from oodnas.pipeline.scoring import start_model
-from oodnas.search.blueprints import SearchBlueprint, WarmUpBlueprint
+from oodnas.search.supernet import SearchBlueprint, WarmUpBlueprint
 from oodnas.storage.checkpoints import Checkpoints
 from oodnas.training.blueprints import Blueprint, Work
 from oodnas.training.trainer import Learner

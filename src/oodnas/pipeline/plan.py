@@ -14,10 +14,10 @@ from oodnas.model.operations import OPERATIONS
 from oodnas.model.plugin_checks import check_plugin_parts
 from oodnas.model.space import SearchSpace
 from oodnas.plugins import load_plugins
+from oodnas.problems.baselines import training_blueprint
 from oodnas.problems.discrepancy import MaximumMeanDiscrepancy
 from oodnas.problems.hypergradients import build_hypergradients
 from oodnas.progress import log
-from oodnas.search.blueprints import training_blueprint
 from oodnas.search.result import SearchResult, resolve_architecture
 from oodnas.search.selectors import Selector, build_selector
 from oodnas.search.strategies import Strategy, Transferred, build_strategy

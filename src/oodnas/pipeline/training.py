@@ -12,8 +12,8 @@ from oodnas.data.lexicon.table import read_lexicon
 from oodnas.errors import DamagedError, StorageError
 from oodnas.model.architecture import Architecture
 from oodnas.pipeline.word_list import fixed_entries
+from oodnas.problems.baselines import training_blueprint
 from oodnas.progress import log
-from oodnas.search.blueprints import training_blueprint
 from oodnas.storage.checkpoints import numbered_files
 from oodnas.storage.edits import is_unedited
 from oodnas.storage.run_folder import RunFolder

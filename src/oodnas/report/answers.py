@@ -95,6 +95,7 @@ def _against(searched: list[System], controls: list[System]) -> list[str]:
 
 def _by_halving(searched: list[System]) -> list[str]:
     finals = [run.standings.rounds[-1] for system in searched for run in system.runs if run.standings]
+    finals = [final for final in finals if any(one.control for one in final)]
     if not finals:
         return []
     rivals = (

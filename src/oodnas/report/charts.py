@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from oodnas.translation.text.escaping import plain
+from oodnas.corpora.text import plain
 
 Point = tuple[float, float]
 

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 
 from tabulate import tabulate
 
+from oodnas.corpora.text import markdown, plain
 from oodnas.report.comparison import Comparison
 from oodnas.report.contents import COSTS, METRICS, costs
 from oodnas.report.outline import Block, Section, Text
 from oodnas.report.study import Study, System
 from oodnas.report.tables import Table, slug
-from oodnas.translation.text.escaping import markdown, plain
 
 _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",

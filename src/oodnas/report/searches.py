@@ -4,8 +4,7 @@ from collections import Counter
 from itertools import combinations
 from statistics import StatisticsError, correlation, mean
 
-from oodnas.model.architecture import is_node
-from oodnas.problems.logits import OperationWeights
+from oodnas.model.architecture import OperationWeights, is_node
 from oodnas.report.study import System
 from oodnas.report.tables import Table
 from oodnas.search.halving import describe_criterion, describe_halving

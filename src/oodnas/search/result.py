@@ -11,10 +11,9 @@ from pydantic import BaseModel, ValidationError
 
 from oodnas.config.settings import ModelSettings
 from oodnas.errors import StorageError
-from oodnas.model.architecture import SHIPPED, SIDES, Architecture, find_architecture
+from oodnas.model.architecture import SHIPPED, SIDES, Architecture, OperationWeights, find_architecture
 from oodnas.model.operations import IDENTITY
 from oodnas.model.space import Budget
-from oodnas.problems.logits import OperationWeights
 from oodnas.search.selection import derive, likeliest_within, ranked
 from oodnas.storage.metrics import Record
 from oodnas.storage.migrations import upgrade_search

@@ -7,9 +7,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from oodnas.errors import SettingsError
-from oodnas.model.architecture import OUTPUT_HEAD, Architecture, Candidates, is_node
+from oodnas.model.architecture import OUTPUT_HEAD, Architecture, Candidates, OperationWeights, is_node
 from oodnas.model.space import MOST_REJECTED, Budget
-from oodnas.problems.logits import OperationWeights
 
 _MOST_REPEATS = 10_000  # after this many repeats in a row, an endless stream of proposals has exhausted its space
 _LEAST_PRICE, _PRICE_STEP = 0.01, 1.2  # the size penalty, in nats per plain Transformer's cost, and its growth

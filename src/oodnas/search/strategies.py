@@ -13,11 +13,9 @@ from oodnas.model.architecture import Architecture, is_node
 from oodnas.model.space import SearchSpace
 from oodnas.plugins import Registry
 from oodnas.progress import log
-from oodnas.search.blueprints import SearchBlueprint, WarmUpBlueprint
 from oodnas.search.result import SearchResult, describe_analysis, resolve_architecture
 from oodnas.search.selection import drawn_within, likeliest_within, with_other_heads
-from oodnas.search.stages import plan_stages
-from oodnas.search.supernet import Search
+from oodnas.search.supernet import Search, SearchBlueprint, WarmUpBlueprint, plan_stages
 from oodnas.training.blueprints import Work
 from oodnas.training.job import Job
 

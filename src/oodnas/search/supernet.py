@@ -1,21 +1,131 @@
-"""The differentiable search, stage by stage."""
+"""The differentiable search: its stages, the supernet of each, and the loop that runs them."""
 
 import gc
+import math
+from dataclasses import dataclass, replace
 from functools import partial
 
-from oodnas.model.devices import describe_device
+import numpy as np
+import torch
+
+from oodnas.config.settings import ModelSettings, RecipeSettings, SearchSettings, WeightSchedule
+from oodnas.data.prepared import PreparedData
+from oodnas.data.token_store import Indices
+from oodnas.errors import SettingsError
+from oodnas.model.architecture import OperationWeights, is_node
+from oodnas.model.devices import describe_device, set_seed
 from oodnas.model.space import SearchSpace
+from oodnas.problems.architecture import ArchitectureWeights
+from oodnas.problems.baselines import two_level_program
 from oodnas.problems.diagnostics import SAMPLE, Diagnostics
-from oodnas.problems.logits import OperationWeights
 from oodnas.problems.program import Program
-from oodnas.search.blueprints import SearchBlueprint
+from oodnas.problems.three_levels import three_level_program
 from oodnas.search.result import SearchResult, StageResult, assess_convergence, search_warnings
 from oodnas.search.selection import prune
-from oodnas.search.stages import Stage, plan_stages
 from oodnas.storage.checkpoints import StateDict
+from oodnas.training.blueprints import Blueprint
 from oodnas.training.job import Job
 from oodnas.training.phase import Phase
-from oodnas.training.rewriting import shifted_in_words
+from oodnas.training.rewriting import Rewriting, shifted_in_words
+
+
+@dataclass(frozen=True)
+class Stage:
+    index: int
+    model: ModelSettings
+    steps: range  # numbered from 1, across all stages
+    warmup_steps: int = 0  # the stage's first steps, in which only the weights are trained
+
+
+def plan_stages(search: SearchSettings, model: ModelSettings, space: SearchSpace) -> list[Stage]:
+    """Divide the search into stages of growing depth. A per-layer space keeps the final depth in every stage."""
+    if all(len(names) == 1 for names in space.candidates.values()):
+        raise SettingsError("space: it holds one architecture, so there is nothing to search. Exclude less.")
+    count, smallest = search.stages, min(len(names) for key, names in space.candidates.items() if is_node(key))
+    if search.prune and count > 1 and smallest - search.prune * (count - 1) < 2:
+        raise SettingsError(
+            f"search.prune: dropping {search.prune} of {smallest} operations {count - 1} times leaves the last stage "
+            "nothing to choose between. Lower it, or search.stages."
+        )
+    growing = [math.ceil((search.layers or model.layers) * (index + 1) / count) for index in range(count)]
+    shared = search.warmup_steps if search.keep_weights else 0  # then one warm-up precedes stages of equal length
+    ends = [0, *(shared + (search.steps - shared) * done // count for done in range(1, count + 1))]
+    return [
+        Stage(
+            index,
+            model if space.per_layer else model.model_copy(update={"layers": depth}),
+            range(ends[index] + 1, ends[index + 1] + 1),
+            0 if index and search.keep_weights else search.warmup_steps,
+        )
+        for index, depth in enumerate(growing)
+    ]
+
+
+@dataclass(frozen=True)
+class SearchBlueprint(Blueprint):
+    stage: Stage
+
+    @property
+    def sizes(self) -> ModelSettings:
+        return self.stage.model
+
+    @property
+    def schedule(self) -> WeightSchedule:
+        search = self.settings.search
+        return search if search.keep_weights else search.model_copy(update={"steps": len(self.stage.steps)})
+
+    @property
+    def recipe(self) -> RecipeSettings | None:
+        return self.settings.recipe if self.settings.search.use_recipe else None
+
+    @property
+    def passes(self) -> int:
+        hypergradient = self.settings.hypergradient
+        return 7 if hypergradient.name == "first_order" else 7 + 11 // hypergradient.every  # darts, the cheapest
+
+    @property
+    def paths(self) -> int | None:
+        return self.settings.search.paths
+
+    def count_computed_parameters(self, vocab_size: int) -> int:
+        drawn = {decision: names[: self.paths] for decision, names in self.candidates.items()}
+        return replace(self, candidates=drawn).count_parameters(vocab_size)
+
+    def build(self, data: PreparedData, device: torch.device) -> Program:
+        search = self.settings.search.model_copy(update={"warmup_steps": self.stage.warmup_steps})
+        settings = self.settings.model_copy(update={"search": search})
+        method, seed = settings.method, (settings.seed, self.stage.index)
+        set_seed(settings.seed + 7919 * (self.stage.index + 1), device)
+        halves = _halves(len(data.train), settings.seed) if method.judge_on == "half" else (None, None)
+        held_out = {"pseudo_ood": data.pseudo_ood, "ood_valid": data.ood_valid}.get(method.judge_on)
+        trainer = self.trainer(data, device, (*seed, 1), halves[0])
+        if search.keep_weights:  # one schedule spans the stages
+            rate, earlier = trainer.rate, self.stage.steps.start - 1
+            trainer.rate = lambda step: rate(earlier + step)
+        pairs, rows = self.training_pairs(data), data.epoch_rows(halves[1])
+        if held_out is not None:
+            pairs, rows = self.held_out(data, data.encode(held_out)), None
+        share = settings.perturbation.invented_words
+        upper = self.batches(pairs, device, (*seed, 2), rows, Rewriting.of(data, share) if share else None)
+        alphas = ArchitectureWeights(self.candidates).to(device)
+        program = three_level_program if method.shift == "learned" else two_level_program
+        return program(settings, trainer, alphas, upper)
+
+
+class WarmUpBlueprint(SearchBlueprint):
+    """A search's warm-up, in which only the weights are trained. It is used only for time estimates."""
+
+    @property
+    def passes(self) -> int:
+        return 3 * self.settings.unroll_steps
+
+    @property
+    def paths(self) -> int | None:
+        return self.settings.search.paths and 1
+
+
+def _halves(count: int, seed: int) -> list[Indices]:
+    return np.array_split(np.random.default_rng(seed).permutation(count), 2)
 
 
 class Search(Phase):

@@ -13,8 +13,8 @@ from oodnas.config.settings import Criterion
 from oodnas.data.token_store import TokenPairs
 from oodnas.errors import StorageError, TrainingError
 from oodnas.model.architecture import Architecture
+from oodnas.problems.baselines import training_blueprint
 from oodnas.progress import log
-from oodnas.search.blueprints import training_blueprint
 from oodnas.storage.files import write_json
 from oodnas.storage.migrations import upgrade_trial_folder
 from oodnas.storage.run_folder import HALVING_FORMAT, RunFolder

@@ -1,7 +1,5 @@
 """A job: the settings, data, folder and device that every part of a run works with."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import torch
@@ -20,7 +18,7 @@ class Job:
     device: torch.device
     pseudo_ood_data: PreparedData | None = None  # the same corpus, without the pseudo out-of-domain split
 
-    def holding_out_pseudo_ood(self) -> Job:
+    def holding_out_pseudo_ood(self) -> "Job":
         """Return the same job with the pseudo out-of-domain split kept out of its training text and vocabulary."""
         if self.pseudo_ood_data is None:
             raise SettingsError("A strategy or selector that needs the split must set `uses_pseudo_ood = True`.")

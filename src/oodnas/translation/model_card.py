@@ -10,10 +10,10 @@ import yaml
 from tabulate import tabulate
 
 from oodnas.corpora.languages import standard_code
+from oodnas.corpora.text import markdown
 from oodnas.storage.edits import is_unedited, sealed
 from oodnas.storage.files import write_text
 from oodnas.translation.model_config import TextConfig
-from oodnas.translation.text.escaping import markdown
 
 CARD_FILE = "README.md"
 _METRICS = {"bleu": "BLEU", "chrf": "chrF++"}
