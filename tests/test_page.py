@@ -1,6 +1,5 @@
-"""The server's page in a real browser, on a phone and on a desktop. OODNAS_TEST_BROWSER=firefox-esr chooses Firefox."""
+"""The server's page in a real browser, on a phone and on a desktop."""
 
-import os
 import shutil
 from urllib.parse import urlsplit
 
@@ -12,29 +11,19 @@ from oodnas.documents.server.models import Served
 from oodnas.documents.server.suggestions import Suggestions
 from tests.serving import KEY, LONG_FILE, running, shouting, suggested
 
-BROWSER = os.environ.get("OODNAS_TEST_BROWSER", "chromium")
 SUBTITLE = "1\n00:00:01,000 --> 00:00:02,000\nA café.\n"
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=20_000)
 
 
 @pytest.fixture(scope="module")
-def browser():
-    if not (path := shutil.which(BROWSER)):
-        pytest.skip(f"{BROWSER} is not installed; make browser installs Chromium")
-    with sync_playwright() as playwright:
-        if "firefox" in BROWSER:
-            yield playwright.firefox.launch(executable_path=path, channel="moz-firefox")
-        else:
-            yield playwright.chromium.launch(executable_path=path, args=["--no-proxy-server"])
-
-
-@pytest.fixture(scope="module")
-def tab(browser):
+def tab():
     """The tests share it. Each server has a new port, and so its own storage."""
-    media = dict.fromkeys(("color_scheme", "reduced_motion", "forced_colors", "contrast"), "null")  # Firefox has none
-    tab = browser.new_page(**media)
-    tab.clock.install()
-    return tab
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("Chromium is not installed; make browser installs it")
+    with sync_playwright() as playwright:
+        tab = playwright.chromium.launch(executable_path=chromium, args=["--no-proxy-server"]).new_page()
+        tab.clock.install()
+        yield tab
 
 
 @pytest.fixture(params=[(390, 720), (1280, 800)], ids=["phone", "desktop"])
@@ -181,9 +170,9 @@ def test_alternatives_are_by_sentence_and_a_choice_outlasts_typing_and_a_reload(
         page.keyboard.press("Enter")
         page.get_by_label("Languages").select_option("fr de")
         enter(page, "Le Dr. Roux dort. Il pleut.", "LE DR. ROUX DORT. IL PLEUT.")
-        expect(page.locator("#alternatives button")).to_have_text(["IL PLEUT. 1", "IL PLEUT. 2"])
-        page.locator("#target span").first.click()
         page.get_by_role("button", name="LE DR. ROUX DORT. 2").click()
+        page.locator("#target span").last.click()
+        expect(page.locator("#alternatives button")).to_have_text(["IL PLEUT. 1", "IL PLEUT. 2"])
         enter(page, "Oui! Le Dr. Roux dort. Il neige.", "OUI! LE DR. ROUX DORT. 2 IL NEIGE.")
         page.reload()
         expect(page.locator("#target")).to_have_text("OUI! LE DR. ROUX DORT. 2 IL NEIGE.")
@@ -196,10 +185,10 @@ def test_doubtful_words_are_marked_in_their_own_sentence(page, translator):
     for side in ("#marks", "#target"):
         expect(page.locator(f"{side} mark")).to_have_text(["ZOO", "ZOO"])
     expect(page.locator("#target .unsure")).to_have_text("THE ZOO HAS A ZOO.")
+    expect(page.locator("#check")).to_be_hidden()
+    page.get_by_role("button", name="Next sentence").click()
     expect_message(page, "ZOO unknown", "#doubts")
     expect(page.locator("#unsure")).to_be_visible()
-    page.get_by_role("button", name="Next sentence").click()
-    expect(page.locator("#check")).to_be_hidden()
     enter(page, "A long line with a ZOO. " * 9 + "\n")
     expect(page.locator("#marks mark")).to_have_count(9)
     heights = page.evaluate("['source', 'marks'].map((id) => document.getElementById(id).scrollHeight)")
@@ -219,7 +208,6 @@ def test_a_correction_is_saved_and_stays_on_the_page(page, tmp_path):
     with running([shouting()], suggestions=Suggestions(path := tmp_path / "a.jsonl")) as url:
         page.goto(url)
         enter(page, "One. Two.", "ONE. TWO.")
-        page.get_by_role("button", name="Previous sentence").click()
         page.get_by_role("button", name="Correct").click()
         page.get_by_label("Your translation").fill("Eins.")
         page.get_by_role("button", name="Save").click()

@@ -24,7 +24,7 @@ const button = (label, onclick) => element("button", { type: "button", onclick }
 
 function show(row, ...contents) {
   row.replaceChildren(...contents);
-  row.scrollIntoView({ block: "nearest" });
+  for (const one of [$("file-status").lastChild, row]) one.scrollIntoView({ block: "nearest" }); // both, if they fit
 }
 
 function add(file, languages = pair(), row = $("file-status").appendChild(element("li", { className: "row" }))) {

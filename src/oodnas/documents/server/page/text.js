@@ -6,7 +6,7 @@ const UNSURE = 0.2; // a confidence below this is pointed out
 
 // Both `wanted` and `shown` are a text and its languages. `shown` has `sentences`, which may still lack their `answer`.
 let wanted, shown = { sentences: [] };
-let current = 0; // the sentence whose doubts and alternatives are listed
+let current = 0; // the sentence whose doubts and alternatives are listed: the first that an edit changed, or one that was chosen
 let timer, isWorking = false;
 
 const translationOf = (sentence) => saved.choices[sentence.key] ?? sentence.answer?.text ?? "…";
@@ -41,7 +41,7 @@ async function split({ text, model, languages }) {
   for (const piece of text.trim() ? await ask("sentences", { q: text, ...languages }) : []) {
     const source = piece.trim(), start = text.indexOf(source, end), key = `${languages.source} ${languages.target} ${source}`;
     if (!source) continue;
-    sentences.push({ source, languages, key, start, gap: text.slice(end, start), answer: answers.get(key) });
+    sentences.push({ source, languages, key, gap: text.slice(end, start), answer: answers.get(key) });
     end = start + source.length;
   }
   return { text, model, languages, sentences };
@@ -56,9 +56,11 @@ async function translateMore(draft) {
       sentence.answer = { text: found.translatedText[n], confidence: found.confidence[n], doubts: found.doubts[n] };
     });
   }
-  if (draft !== shown) current = Math.max(draft.sentences.findLastIndex(({ start }) => start < $("source").selectionStart), 0);
+  const isNew = draft !== shown, place = missing.length ? draft.sentences.indexOf(missing[0]) : current;
+  if (isNew) current = place < draft.sentences.length ? place : 0;
   shown = draft;
   showTranslation();
+  if (isNew && missing.length) $("target").scrollTop = $("target").children[current].offsetTop - $("target").clientHeight / 3;
 }
 
 // Alternatives need a wider beam, so they are found for one sentence, after the translation.
