@@ -17,7 +17,7 @@ from oodnas.documents.server.models import Models, Served
 from oodnas.translation.doubts import Doubt, Translation
 
 KEY = "a key for the tests"
-LONG_FILE = "".join(f"{'word ' * 40}{number}\n" for number in range(140))  # four batches
+LONG_FILE = "".join(f"{'word ' * 40}{number}\n" for number in range(140))  # several batches
 
 
 class Shouter:

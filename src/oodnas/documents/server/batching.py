@@ -44,12 +44,14 @@ class Batcher:
     ) -> list[Translation]:
         """Translate a document's texts a batch at a time, so that other requests get their turns in between."""
         translations: list[Translation] = []
+        most = _BATCH_CHARACTERS // 8  # small at first, so that little is wasted on a client that soon leaves
         while (start := len(translations)) < len(texts):
             on_progress(start / len(texts))
             end, characters = start, 0
-            while end < len(texts) and characters < _BATCH_CHARACTERS:
+            while end < len(texts) and characters < most:
                 end, characters = end + 1, characters + len(texts[end]) + 20  # a short text has its cost too
             translations += [best[0] for best in await self._queued(model, texts[start:end], 1)]
+            most = min(2 * most, _BATCH_CHARACTERS)
         return translations
 
     async def work(self) -> None:
