@@ -213,3 +213,19 @@ def test_every_hypergradient_passes_through_the_offers(name):
     for _ in range(2):
         program.step()
     assert 1e-9 < program.measure()["architecture/indirect_gradient"] < float("inf")
+
+
+def test_learning_teaches_other_sentences_and_keeps_the_users_rows(model, tmp_path):
+    edit(model)
+    learned = oodnas.learn(model, [("the kis emu gal.", "die galzo Vogel kiszo.")], tmp_path / "new")
+    assert learned.new_entries["emu"] == "Vogel"
+    assert words_of(learned, "the bam emu wombat.") == ["Beutler", "Haus", "Vogel", "die"]
+
+
+def test_corrections_are_exported(original, exported, tmp_path, monkeypatch):
+    graphs = [(exported / name).read_bytes() for name in ("encoder.onnx", "decoder.onnx")]
+    monkeypatch.setattr("oodnas.translation.onnx_export.trace", lambda _: graphs)  # tracing again is slow
+    learned = oodnas.learn(original.model, [("the bam.", "Ganz anders!")], tmp_path / "new")
+    assert cli("export", learned.folder, "--to", "onnx", "--out", tmp_path / "onnx") == 0
+    fixed, other = oodnas.load(tmp_path / "onnx").translate_with_doubts(["the bam.", "the bam emu."])
+    assert (fixed.text, other.doubts) == ("Ganz anders!", [("emu", "unknown")])

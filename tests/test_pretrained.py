@@ -230,6 +230,12 @@ def test_a_folder_that_cannot_be_used_is_refused(folders, tmp_path, changes, mes
         oodnas.load(tmp_path / "model", src="en", tgt="de")
 
 
+def test_corrections_are_learned_for_one_pair_of_languages(folders, tmp_path):
+    learned = oodnas.learn(folders["m2m_100"], [("A dog runs.", "Da läuft er.")], tmp_path / "new", src="en", tgt="de")
+    german, french = (oodnas.load(learned, src="eng", tgt=code).translate(["A dog runs."]) for code in ("deu", "fr"))
+    assert german == ["Da läuft er."] != french
+
+
 @pytest.fixture(scope="module")
 def corpus(tmp_path_factory):
     prefix = write_corpus(tmp_path_factory.mktemp("corpus") / "train", sentence_pairs(200))

@@ -7,8 +7,8 @@
 >>> oodnas.evaluate(translator, "corpus/chat")["chrf"]
 """
 
-from oodnas.cli.api import Run, evaluate, load, run, translate_file
+from oodnas.cli.api import Run, evaluate, learn, load, run, translate_file
 from oodnas.errors import OodnasError
 
 __version__ = "0.2.0"
-__all__ = ["OodnasError", "Run", "__version__", "evaluate", "load", "run", "translate_file"]
+__all__ = ["OodnasError", "Run", "__version__", "evaluate", "learn", "load", "run", "translate_file"]

@@ -25,10 +25,12 @@ if TYPE_CHECKING:
 
     from oodnas.documents import TranslatedFile
     from oodnas.model.architecture import Architecture
+    from oodnas.pipeline.learn import Learned
     from oodnas.translation.torch_translator import Translator
     from oodnas.translation.translator import BaseTranslator, Options
 
 Location = str | PathLike[str]
+Pairs = Location | Iterable[tuple[str, str]]  # a corpus as the command line names it, or its pairs
 
 
 @dataclass(frozen=True)
@@ -97,7 +99,7 @@ def load(
 
 def evaluate(
     translator: BaseTranslator | Location,
-    corpus: Location | Iterable[tuple[str, str]],
+    corpus: Pairs,
     *,
     encoding: str | None = None,
     **options: Unpack[Options],
@@ -109,19 +111,32 @@ def evaluate(
     """
     model = load(translator) if isinstance(translator, str | PathLike) else translator
     with _isolated(needs_torch=False):
-        from oodnas.config.settings import Source
-        from oodnas.corpora.checks import announce
-        from oodnas.corpora.corpus import Corpus
-        from oodnas.corpora.sources import open_source
         from oodnas.translation.scores import translate_and_score
 
-        if isinstance(corpus, str | PathLike):
-            languages = model.config.src, model.config.tgt
-            opened = open_source(Source.from_argument(os.fspath(corpus), encoding=encoding), *languages)
-            announce(opened, languages)
-        else:
-            opened = Corpus("The corpus", _checked_pairs(corpus).copy, lambda: None)
-        return translate_and_score(model, list(opened.pairs()), opened.label, **options)[1]
+        name = os.fspath(corpus) if isinstance(corpus, str | PathLike) else "the corpus"
+        pairs = read_corpus(corpus, model.languages, refuse_swapped=False, encoding=encoding)
+        return translate_and_score(model, pairs, name, **options)[1]
+
+
+def learn(
+    model: Location,
+    corpus: Pairs,
+    out: Location,
+    *,
+    valid: Pairs | None = None,
+    device: str = "auto",
+    src: str | None = None,
+    tgt: str | None = None,
+) -> Learned:
+    """Do what `oodnas learn` does: write a model to the new folder `out` that knows the corrections in `corpus`.
+
+    Both models are scored on `valid`, or else on held-out text of the old model's run.
+    """
+    with _isolated(needs_torch=False):
+        from oodnas.pipeline.learn import learn
+
+        read_valid = None if valid is None else partial(read_corpus, valid)
+        return learn(model, partial(read_corpus, corpus), Path(out).expanduser(), read_valid, str(device), src, tgt)
 
 
 def translate_file(
@@ -140,18 +155,30 @@ def translate_file(
 
         file = InputFile(Path(path).expanduser())
         document = read_document(file, format_of_file(file, format), model.languages)
-        result = translate_document(document, partial(model.translate, **{"split": True} | options | {"protect": True}))
+        options = {"split": True, **options, "protect": True}
+        result = translate_document(document, partial(model.translate_with_doubts, **options))
         if result.warning:
             log.warning("%s: %s", file, result.warning)
         return result
 
 
-def _checked_pairs(pairs: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
-    pairs = list(pairs)
-    for number, pair in enumerate(pairs):
+def read_corpus(
+    corpus: Pairs, languages: tuple[str, str], refuse_swapped: bool = True, **keys: str | None
+) -> list[tuple[str, str]]:
+    """Return the pairs that have text on both sides. `keys` say how to read a file, as its `encoding` does."""
+    from oodnas.config.settings import Source
+    from oodnas.corpora.checks import announce
+    from oodnas.corpora.corpus import Corpus
+    from oodnas.corpora.sources import open_source
+
+    if isinstance(corpus, str | PathLike):
+        opened = open_source(Source.from_argument(os.fspath(corpus), **keys), *languages)
+        announce(opened, languages, refuse_swapped=refuse_swapped)
+        return list(opened.pairs())
+    for number, pair in enumerate(pairs := list(corpus)):
         if not (isinstance(pair, tuple | list) and len(pair) == 2 and all(isinstance(side, str) for side in pair)):
             raise DataError(f"Item {number} of the corpus is not a (source, reference) pair of strings.")
-    return pairs
+    return list(Corpus("The corpus", pairs.copy, lambda: None).pairs())
 
 
 @contextmanager

@@ -3,10 +3,8 @@
 import json
 from argparse import Namespace
 
+from oodnas.cli.api import read_corpus
 from oodnas.cli.translate import translator_and_options
-from oodnas.config.settings import Source
-from oodnas.corpora.checks import announce
-from oodnas.corpora.sources import open_source
 from oodnas.progress import log
 from oodnas.report.terminal import score_table
 from oodnas.storage.run_folder import RESULTS_FORMAT
@@ -15,13 +13,8 @@ from oodnas.translation.scores import translate_and_score, usability_warnings
 
 def main(options: Namespace) -> None:
     translator, decoding = translator_and_options(options)
-    src, tgt = translator.config.src, translator.config.tgt
     keys = {key: getattr(options, key) for key in ("encoding", "src_column", "tgt_column")}
-    corpora = {}
-    for name in options.corpora:
-        corpus = open_source(Source.from_argument(name, **keys), src, tgt)
-        announce(corpus, (src, tgt), refuse_swapped=True)
-        corpora[name] = list(corpus.pairs())
+    corpora = {name: read_corpus(name, translator.languages, **keys) for name in options.corpora}
     tests = {name: translate_and_score(translator, pairs, name, **decoding)[1] for name, pairs in corpora.items()}
     print(json.dumps({"format": RESULTS_FORMAT, "tests": tests}, indent=2) if options.json else score_table(tests))
     for warning in usability_warnings({"tests": tests}):

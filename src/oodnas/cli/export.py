@@ -39,6 +39,7 @@ def main(flags: Namespace) -> None:
             use = f"Load it with ctranslate2.Translator, and give translate_batch the options in {OPTIONS_FILE}."
             card += f"This is it for CTranslate2, in {weights}. {use}\n\n"
             losses = what_is_lost(translator.config)
+            losses += ["It lacks the corrections that the model has learned."] if translator.corrections else []
         write_text(draft / CARD_FILE, card + "".join(f"- {loss}\n" for loss in losses))
     for loss in losses:
         log.warning("%s", loss)

@@ -162,6 +162,14 @@ def _parser() -> argparse.ArgumentParser:
     evaluate.add_argument("corpora", nargs="+", metavar="CORPUS", help=_CORPUS_HELP)
     evaluate.add_argument("--json", action="store_true", help="print the scores and their signatures as JSON")
 
+    learn = commands.add_parser(
+        "learn", parents=[reading, loading, tabular], help="make a model that knows your corrections; trains nothing"
+    )
+    learn.add_argument("model", metavar="MODEL", help="the model to start from, which stays as it is")
+    learn.add_argument("corpus", metavar="CORPUS", help=f"the corrections: {_CORPUS_HELP}")
+    learn.add_argument("--out", required=True, metavar="FOLDER", help="a new folder for the model")
+    learn.add_argument("--valid", metavar="CORPUS", help="score both models on this (default: text of the model's run)")
+
     inspect = commands.add_parser(
         "inspect", parents=[reading, tabular], help="describe a corpus as a run would read it"
     )

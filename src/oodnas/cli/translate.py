@@ -78,7 +78,8 @@ def _translate_document(source: InputFile, target: Path | None, format_name: str
         raise SettingsError("--no-protect would lose the document's markup. Leave it out, or add --format text.")
     translator, options = translator_and_options(flags)
     document = read_document(source, format_name, translator.languages)
-    content = translate_document(document, partial(translator.translate, **options | {"progress": "Translating"}))
+    options["progress"] = "Translating"
+    content = translate_document(document, partial(translator.translate_with_doubts, **options))
     with _writing(target, flags.force, holds_more=format_name in ("po", "xliff")) as output:
         output.write(content)
     log.info("Passages translated: %s", f"{content.translated:,}")

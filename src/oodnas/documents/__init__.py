@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import PurePath
 
 from oodnas.corpora.formats.streams import InputFile
@@ -18,8 +18,9 @@ from oodnas.documents.segments import Document
 from oodnas.documents.subtitles import Srt, WebVtt
 from oodnas.documents.xliff import Xliff
 from oodnas.errors import DataError, SettingsError, suggest
+from oodnas.translation.doubts import Translation
 
-Translate = Callable[[list[str]], list[str]]
+Translate = Callable[[list[str]], Sequence[str | Translation]]
 
 # By the name that --format takes: the class, and the suffixes that choose it.
 FORMATS: dict[str, tuple[type[Document], tuple[str, ...]]] = {
@@ -145,7 +146,9 @@ def translate_document(document: Document, translate: Translate, may_be_empty: b
     distinct = list(dict.fromkeys(lines))
     translations = dict(zip(distinct, translate(distinct), strict=True))
     for segment, line in zip(document.segments, lines, strict=True):
-        if not segment.take(translations[line]):
+        if isinstance(found := translations[line], Translation):
+            found, segment.note = found.text, found.note
+        if not segment.take(found):
             document.untranslated.append(segment)
     result = TranslatedFile(document.render())
     left = dict.fromkeys(sorted(document.untranslated, key=lambda segment: segment.line or 0))

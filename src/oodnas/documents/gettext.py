@@ -49,6 +49,7 @@ class Catalogue(Document):
             else:
                 entry.written |= {form: _written(entry, form, str(text)) for form, text in texts.items()}
                 _mark_fuzzy(entry)
+                _add_notes(entry, [self._messages[one].segment.note for one in own.values()])
         parts = ((e.obsolete, e.comments, e.source, *(e.written[n] for n in sorted(e.written))) for e in self._entries)
         end = "\r\n" if self.content.partition(b"\n")[0].endswith(b"\r") else "\n"
         return "".join([*map("".join, parts), self._end]).replace("\n", end).encode()
@@ -143,6 +144,13 @@ def _written(entry: Entry, form: int, text: str) -> str:
     parts = [f'"{polib.escape(part)}"\n' for part in re.findall(r"[^\n]*\n|[^\n]+", text)]
     keyword = "msgstr" if entry.plural is None else f"msgstr[{form}]"
     return f"{keyword} {parts[0]}" if len(parts) == 1 else "".join([f'{keyword} ""\n', *parts])
+
+
+def _add_notes(entry: Entry, notes: list[str]) -> None:
+    """They are translator comments, which go before the other kinds. They replace any earlier ones of ours."""
+    lines = "".join(f"# oodnas: {note}\n" for note in dict.fromkeys(notes) if note)
+    others = re.sub(r"(?m)^# oodnas: Confidence .*\n", "", entry.comments)
+    entry.comments = re.sub(r"(?m)^(?=#[.:,|])", lambda _: lines, others, count=1)
 
 
 def _mark_fuzzy(entry: Entry) -> None:

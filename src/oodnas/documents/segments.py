@@ -74,6 +74,7 @@ class Segment:
     source: Content
     translation: Content | None = None
     line: int | None = None  # where it begins in the file
+    note: str = ""  # on the translation's confidence and doubts, for a format that has a place for one
 
     def __post_init__(self) -> None:
         paired = {code for pair in _pairs(self.source).items() for code in pair}

@@ -53,6 +53,8 @@ class Xliff(Document):
                     if translation is not None:
                         fill(parts[mid], translation)
                 self._mark_for_review(unit, target)
+                if note := "\n".join(one.segment.note for one in gaps.values() if one.segment.note):
+                    self._add_note(unit, target, note)
         return serialize(self._tree)
 
     def _gaps_of(self, unit: Element) -> dict[str | None, Message]:
@@ -131,6 +133,21 @@ class Xliff(Document):
             unit.attrib.update({"state": "initial", "subState": "oodnas:needs-review"})
         else:
             target.attrib.update({"state": "needs-review-translation", "state-qualifier": "mt-suggestion"})
+
+    def _add_note(self, unit: Element, target: Element, text: str) -> None:
+        """XLIFF 1.2 has its notes after the target. XLIFF 2 has them together, before the unit's segments."""
+        space, parent = target.tag.removesuffix("target"), unit.getparent()
+        note = unit.makeelement(f"{space}note", {"category" if self._is_2 else "from": "oodnas"})
+        note.text = text
+        if not self._is_2:
+            target.addnext(note)
+            note.tail, target.tail = target.tail, target.getprevious().tail
+        elif (notes := parent.find(f"{space}notes")) is not None:
+            notes.append(note)
+        else:
+            first = next(parent.iterchildren("{*}originalData", "{*}segment", "{*}ignorable"))
+            first.addprevious(notes := unit.makeelement(f"{space}notes"))
+            notes.append(note)
 
 
 def _inherited(element: Element, attribute: str) -> str | None:

@@ -43,6 +43,12 @@ class Translation:
         """It unpacks as `text, score`."""
         return (self.text, self.score)[index]
 
+    @property
+    def note(self) -> str:
+        """Its confidence and doubts, for a reviewer."""
+        words = ", ".join(f"{text} ({why})" for text, why in self.doubts)
+        return f"Confidence {self.confidence:.2f}." + f" Check: {words}." * bool(words)
+
     def having_copied(self, words: list[str]) -> "Translation":
         """Return it with doubts about words that the model was not shown, since it does not know their script."""
         if not (words := [word for word in words if word in self.text]):

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from oodnas.corpora.languages import same_language
 from oodnas.errors import SettingsError, StorageError, require
 from oodnas.storage.files import file_digest, fingerprint
+from oodnas.translation.corrections import read_corrections
 from oodnas.translation.model_config import OPTIONS_FILE, TextConfig, find_model, read_config, transformers_type
 from oodnas.translation.onnx_translator import OnnxTranslator
 from oodnas.translation.translator import BaseTranslator
@@ -104,9 +105,10 @@ def load_translator(
 
         pretrained, target = PretrainedFolder(folder, public_name(name), adds_languages), choose_device(device)
         pretrained.check_memory(target)
-        text = pretrained.open_text(src, tgt)
+        tokenizer, config = pretrained.open_text(src, tgt)
+        corrections = read_corrections(folder, (config.src, config.tgt))
         locate(name)  # only now are the weights fetched
-        return PretrainedTranslator(pretrained.open_model().to(target), *text, pretrained)
+        return PretrainedTranslator(pretrained.open_model().to(target), tokenizer, config, pretrained, corrections)
     if src or tgt:
         text_config(folder, src, tgt)
     if "onnx" in read_config(folder := locate(name))[0]:

@@ -22,6 +22,7 @@ from oodnas.model.seq2seq import DecoderState, Seq2Seq
 from oodnas.model.tokens import BOS, EOS, PAD
 from oodnas.storage.files import write_json
 from oodnas.storage.interrupts import deferring_signals
+from oodnas.translation.corrections import write_corrections
 from oodnas.translation.model_config import CONFIG_FILE
 from oodnas.translation.onnx_translator import DECODER, ENCODER, FORMAT, OnnxDecoder, OnnxEngine
 from oodnas.translation.torch_translator import TorchDecoder, Translator
@@ -43,6 +44,7 @@ def export_onnx(translator: Translator, folder: Path, int8: bool = False) -> Non
         (folder / name).write_bytes(content)
     if translator.lexicon:
         write_lexicon(folder, translator.lexicon)
+    write_corrections(folder, translator.languages, translator.corrections)
     about = {"format": FORMAT, "int8": int8, "crc32": {name: zlib.crc32(content) for name, content in files.items()}}
     write_json(folder / CONFIG_FILE, translator.architecture.to_json() | translator.config.to_json() | {"onnx": about})
 

@@ -22,6 +22,7 @@ from oodnas.data.tokenizer import FILE_NAME, Tokenizer
 from oodnas.errors import DamagedError, SettingsError, require
 from oodnas.storage.files import check_format
 from oodnas.translation.beam import Floats
+from oodnas.translation.corrections import read_corrections
 from oodnas.translation.model_config import read_config
 from oodnas.translation.translator import BeamTranslator
 
@@ -43,6 +44,7 @@ class OnnxTranslator(BeamTranslator):
         self.tokenizer = Tokenizer(files[FILE_NAME], (self.config.src, self.config.tgt) if self.config.moses else None)
         self.engine = OnnxEngine(files[ENCODER], files[DECODER])
         self.lexicon = read_lexicon(folder, self.uses_offers)
+        self.corrections = read_corrections(folder, self.languages)
         if b"DynamicQuantizeLinear" in files[DECODER]:  # an older int8 export, which shares a scale across the batch
             self.largest_batch = 1
 

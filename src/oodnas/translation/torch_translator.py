@@ -5,9 +5,9 @@ from __future__ import annotations
 import json
 import math
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import islice, repeat
 from os import PathLike
 from pathlib import Path
@@ -32,6 +32,7 @@ from oodnas.model.seq2seq import Seq2Seq
 from oodnas.progress import log
 from oodnas.storage.files import read_versioned_json, replacing, write_bytes, write_json
 from oodnas.translation.beam import Beam, Floats
+from oodnas.translation.corrections import read_corrections, write_corrections
 from oodnas.translation.likelihood import mean_nll
 from oodnas.translation.model_card import Evidence, model_card, write_card
 from oodnas.translation.model_config import (
@@ -61,6 +62,7 @@ class Translator(BeamTranslator):
     architecture: Architecture
     config: TranslatorConfig
     lexicon: Lexicon | None = None
+    corrections: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
     def load(cls, folder: str | PathLike[str], device: str = "auto") -> Translator:
@@ -86,7 +88,8 @@ class Translator(BeamTranslator):
             model.load_state_dict(weights)
         except RuntimeError as error:
             raise DamagedError(mismatch) from error
-        return cls(model.to(target).eval(), tokenizer, architecture, config, read_lexicon(path, model.uses_lexicon))
+        words = read_lexicon(path, model.uses_lexicon), read_corrections(path, (config.src, config.tgt))
+        return cls(model.to(target).eval(), tokenizer, architecture, config, *words)
 
     def save(self, folder: Path, evidence: Evidence | None = None) -> None:
         """Any other files in the folder are kept. So is a lexicon, since the user may have edited it."""
@@ -100,6 +103,7 @@ class Translator(BeamTranslator):
             write_bytes(target / FILE_NAME, self.tokenizer.model)
             if self.lexicon and not lexicon_path(target).exists():
                 write_lexicon(target, self.lexicon)
+            write_corrections(target, self.languages, self.corrections)
             self.save_decoding(target)
         write_card(folder, self.card(evidence))
 

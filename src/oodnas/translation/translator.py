@@ -23,6 +23,7 @@ from oodnas.data.tokenizer import Subwords, Tokenizer
 from oodnas.errors import SettingsError
 from oodnas.progress import progress_bar
 from oodnas.translation.beam import Beam, Constraints, Decoder, Hypothesis, TokenRules
+from oodnas.translation.corrections import Corrector
 from oodnas.translation.doubts import Judge, Translation, best_combinations
 from oodnas.translation.model_config import TextConfig, TranslatorConfig
 from oodnas.translation.text.glossary import Glossary
@@ -60,6 +61,7 @@ class BaseTranslator:
     tokenizer: Subwords
     config: TextConfig
     lexicon: Lexicon | None = None
+    corrections: Mapping[str, str] = {}  # by source: the sentences that people have corrected
     largest_batch = MAX_BATCH_SIZE
 
     @property
@@ -83,7 +85,11 @@ class BaseTranslator:
 
         A text with line breaks in it is translated a line at a time, as a file is.
         """
-        return [best[0].text for best in self.translate_n_best(lines, 1, **options)]
+        return [one.text for one in self.translate_with_doubts(lines, **options)]
+
+    def translate_with_doubts(self, lines: Iterable[str], **options: Unpack[Options]) -> list[Translation]:
+        """Return the same translations, each with its `text`, `confidence` and `doubts`."""
+        return [best[0] for best in self.translate_n_best(lines, 1, **options)]
 
     def translate_n_best(self, lines: Iterable[str], n: int, **options: Unpack[Options]) -> list[list[Translation]]:
         """Return up to `n` different translations of each line, the best first, with their scores and doubts."""
@@ -142,7 +148,11 @@ class BaseTranslator:
     def _judge(self) -> Judge:
         return Judge(self.lexicon, self.vocabulary.subwords)
 
-    def _as_it_is(self, lines: Iterable[str], beam: Beam, options: Options) -> list[list[Translation]]:
+    @cached_property
+    def _corrector(self) -> Corrector:
+        return Corrector(self.corrections, self.lexicon)
+
+    def _as_it_is(self, lines: list[str], beam: Beam, options: Options) -> list[list[Translation]]:
         parts = [encode_in_parts(line, self.tokenizer, self.config.max_tokens) for line in lines]
         sources = [ids for line in parts for ids in line]
 
@@ -152,14 +162,19 @@ class BaseTranslator:
 
         found = zip(sources, self._search(sources, None, beam, options), strict=True)
         texts = ([translation(source, one) for one in best] for source, best in found)
-        return [best_combinations([next(texts) for _ in line], beam.n_best, _with_spaces) for line in parts]
+        ranked = [best_combinations([next(texts) for _ in line], beam.n_best, _with_spaces) for line in parts]
+        return [[own] if own else best for own, best in zip(map(self._corrector.whole, lines), ranked, strict=True)]
 
     def _as_real_text(
         self, lines: list[str], beam: Beam, text: TextOptions, options: Options
     ) -> list[list[Translation]]:
         if text.glossary:
             text.glossary.check_direction(lines)
-        parts = [self._handler.take_apart(line, text) for line in lines]
+        pieces = [list(self._corrector.split(line, self._handler.splitter if text.split else None)) for line in lines]
+        parts = [
+            [part for one in line for part in (self._handler.take_apart(one, text) if isinstance(one, str) else [one])]
+            for line in pieces
+        ]
         sentences = [part for line in parts for part in line if isinstance(part, Sentence)]
         units = [unit for sentence in sentences for unit in (sentence, *sentence.phrases.values())]
         found = iter(self._search([one.ids for one in units], [one.masked for one in units], beam, options))
@@ -172,9 +187,10 @@ class BaseTranslator:
             return [Translation(own, one.score, *judge(own, one.log_prob)) for one, own in written]
 
         texts, results = map(translations, sentences), []
-        for line, own in zip(lines, parts, strict=True):
-            choices = [next(texts) for part in own if isinstance(part, Sentence)]
-            foreign = [span.text for span in self._handler.finder.scripts(line)] if text.protect else []
+        for line, own in zip(pieces, parts, strict=True):
+            choices = [next(texts) if isinstance(one, Sentence) else [one] for one in own if not isinstance(one, str)]
+            uncorrected = "\n".join(one for one in line if isinstance(one, str) and text.protect)
+            foreign = [span.text for span in self._handler.finder.scripts(uncorrected)]
             best = best_combinations(choices, beam.n_best, partial(put_together, own))
             results.append([one.having_copied(foreign) for one in best])
         return results

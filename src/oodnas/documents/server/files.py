@@ -54,7 +54,7 @@ async def translate_file(
                 )
             found = dict(zip(lines, await batcher.translate_in_turns(model, lines, on_progress), strict=True))
             return await asyncio.to_thread(
-                translate_document, document, lambda lines: [found[line].text for line in lines], may_be_empty
+                translate_document, document, lambda lines: [found[line] for line in lines], may_be_empty
             )
         except OodnasError as error:
             raise Refusal(_for_an_upload(str(error).replace(str(path), name), name, content)) from error

@@ -1,9 +1,9 @@
 """Translating with a pretrained model's own `generate`, and saving the model as a transformers folder."""
 
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,6 +17,7 @@ from oodnas.errors import SettingsError
 from oodnas.model.devices import running_on
 from oodnas.storage.files import replacing, write_json
 from oodnas.translation.beam import Beam, Hypothesis
+from oodnas.translation.corrections import write_corrections
 from oodnas.translation.model_card import Evidence, model_card, read_licence, write_card
 from oodnas.translation.model_config import TUNED_FILE, TextConfig
 from oodnas.translation.pretrained.folder import FORMAT, PretrainedFolder, PretrainedTokenizer, quietly
@@ -34,6 +35,7 @@ class PretrainedTranslator(BaseTranslator):
     tokenizer: PretrainedTokenizer
     config: TextConfig
     origin: PretrainedFolder  # where it was loaded from, or what it was tuned from
+    corrections: Mapping[str, str] = field(default_factory=dict)
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
@@ -92,6 +94,7 @@ class PretrainedTranslator(BaseTranslator):
             self.model.save_pretrained(draft)
             self.tokenizer.original.save_pretrained(draft)
             self.save_decoding(draft)
+            write_corrections(draft, self.languages, self.corrections)
             for licence in filter(Path.is_file, self.origin.path.glob("LICENSE*")):
                 shutil.copyfile(licence, draft / licence.name)
             for path in list(draft.iterdir()) if folder.is_dir() else [draft]:

@@ -275,11 +275,11 @@ def _cuts(term: Span, span: Span) -> bool:
     return overlaps and not (term.start <= span.start and span.end <= term.end)
 
 
-def put_together(parts: Iterable[Part], translations: Iterator[str]) -> str:
-    """Take a translation for each sentence. Two that had no space between them get one, if their script has it."""
+def put_together(parts: Iterable[object], translations: Iterator[str]) -> str:
+    """Take a translation for each part that is no string. Two that touched get a space, if their script has it."""
     texts, follows_sentence = [""], False
     for part in parts:
-        is_sentence = isinstance(part, Sentence)
+        is_sentence = not isinstance(part, str)
         if is_sentence and follows_sentence and not _ENDS_WITHOUT_A_SPACE.search(texts[-1]):
             texts.append(" ")
         texts.append(part if isinstance(part, str) else next(translations))

@@ -1,0 +1,162 @@
+"""`oodnas learn`, and what becomes of corrections afterwards."""
+
+import json
+import shutil
+from pathlib import Path
+
+import polib
+import pytest
+from lxml import etree
+
+import oodnas
+from oodnas.data.lexicon.learning import Background, LearnedLexicons
+from oodnas.data.lexicon.table import Entry
+from oodnas.data.token_store import TokenPairs
+from oodnas.data.tokenizer import Tokenizer
+from oodnas.errors import StorageError
+from oodnas.storage.files import file_digest
+from tests.support import cli, dictionary_pairs, write_corpus
+
+FIXES = {
+    "The red wombat sleeps.": "Der rote Beutler schläft.",
+    'Say "stop" (twice). Then wait!': "=Zweimal „Halt“, dann warten",
+    "Open %s, page 3": "%s öffnen,  Seite drei",
+    "图书馆关门了。": "图书馆 ist zu.",
+}
+XLIFF = {
+    "1.2": '<xliff version="1.2" xmlns="urn:oasis:names:tc:xliff:document:1.2"><file source-language="xa"><body>'
+    '<trans-unit id="1"><source>{}</source></trans-unit></body></file></xliff>',
+    "2.0": '<xliff version="2.0" xmlns="urn:oasis:names:tc:xliff:document:2.0" srcLang="xa"><file id="f">'
+    '<unit id="1"><segment><source>{}</source></segment></unit></file></xliff>',
+}
+
+
+def contents(folder):
+    return {path: file_digest(path) for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.fixture(scope="module")
+def learned(trained, tmp_path_factory):
+    return oodnas.learn(trained.path, FIXES.items(), tmp_path_factory.mktemp("learned") / "model")
+
+
+@pytest.fixture(scope="module")
+def model(learned):
+    return oodnas.load(learned)
+
+
+def translated(model, path, text):
+    path.write_text(text)
+    return oodnas.translate_file(model, path).decode()
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"split": False}, {"protect": False, "split": False}, {"glossary": {"red": "x"}}]
+)
+def test_corrections_come_back_exactly_and_without_doubts(model, options):
+    found = model.translate_n_best(FIXES, 3, **options)
+    assert [[(one.text, one.confidence, one.doubts) for one in best] for best in found] == [
+        [(own, 1, [])] for own in FIXES.values()
+    ]
+
+
+def test_a_correction_is_found_among_other_sentences_and_changes_none_of_them(trained, learned, model):
+    other = "Wombats sleep. The red wombat sleeps here."
+    (alone,) = oodnas.load(trained.model).translate([other])
+    for source, own in FIXES.items():
+        if source[-1] in ".!。":
+            assert model.translate([f" {other}  {source} {other}\n{source}"]) == [f" {alone}  {own} {alone}\n{own}"]
+    assert (learned.valid_pairs, learned.chrf_after) == (100, learned.chrf_before)
+
+
+@pytest.mark.parametrize(
+    ("name", "source", "wanted"),
+    [
+        ("a.md", "# The red wombat sleeps.\n", "# Der rote Beutler schläft.\n"),
+        ("a.md", "- The red\n  wombat sleeps.\n", "- Der rote\n  Beutler schläft.\n"),
+        ("a.html", "<p>The <b>red</b> wombat sleeps.</p>", "<p>Der <b>rote</b> Beutler schläft.</p>"),
+        ("a.html", "<p><i>{0}</i> <b>{0}</b><br>{0}</p>", "<p><i>{1}</i> <b>{1}</b><br>{1}</p>"),
+        ("a.srt", "1\n00:00:01,000 --> 00:00:02,000\n{0}\n", "1\n00:00:01,000 --> 00:00:02,000\n{1}\n"),
+        ("a.json", '["Open %s, page 3"]', '["%s öffnen,  Seite drei"]'),
+    ],
+)
+def test_a_document_gets_the_correction_and_keeps_its_markup(model, tmp_path, name, source, wanted):
+    first = next(iter(FIXES.items()))
+    assert translated(model, tmp_path / name, source.format(*first)) == wanted.format(*first)
+
+
+def test_a_catalogue_gets_corrections_and_one_note_for_each_message(model, tmp_path):
+    text = '# mine\n# oodnas: Confidence 0.10.\n#, c-format\nmsgid "Open %s, page 3"\nmsgstr ""\n\n'
+    text += 'msgid "Qxwz"\nmsgstr ""\n'
+    fixed, other = polib.pofile(translated(model, tmp_path / "a.po", text))
+    assert (fixed.msgstr, fixed.tcomment) == (FIXES[fixed.msgid], "mine\noodnas: Confidence 1.00.")
+    assert other.tcomment.startswith("oodnas: Confidence 0.")
+    assert "Check: Qxwz (" in other.tcomment
+
+
+@pytest.mark.parametrize("version", XLIFF)
+def test_xliff_is_noted_and_is_learned_once_a_person_has_edited_it(model, tmp_path, version):
+    source = XLIFF[version].format("Qxwz is here.")
+    root = etree.fromstring(translated(model, tmp_path / "a.xlf", source).encode())
+    (note,), (target,) = (list(root.iter(f"{{*}}{name}")) for name in ("note", "target"))
+    assert "Check: Qxwz (" in note.text
+    order = [etree.QName(one).localname for one in root.iter("{*}notes", "{*}note", "{*}source", "{*}target")]
+    assert order == (["source", "target", "note"] if version == "1.2" else ["notes", "note", "source", "target"])
+    target.text = "Hier ist es."
+    (target if version == "1.2" else target.getparent()).set("state", "translated")
+    (tmp_path / "done.xlf").write_bytes(etree.tostring(root))
+    again = oodnas.load(
+        oodnas.learn(Path(__file__).parent / "fixtures/format3/finished", tmp_path / "done.xlf", tmp_path / "b")
+    )
+    assert ">Hier ist es.</target>" in translated(again, tmp_path / "a.xlf", source)
+
+
+def test_the_command_adds_to_earlier_corrections_and_says_what_it_did(learned, tmp_path, capsys):
+    pairs = [("The red wombat sleeps.", "Falsch."), ("The red wombat sleeps.", "Er schläft."), ("qxwz", "Dings")]
+    corpus, before = (
+        write_corpus(tmp_path / "c", [*pairs, list(FIXES.items())[1]], ("xa", "xb")),
+        contents(learned.folder),
+    )
+    assert cli("learn", learned.folder, corpus, "--out", tmp_path / "new") == 0
+    said = capsys.readouterr().out
+    assert all(text in said for text in ("learned: 2\n", "lexicon: 1 (qxwz = Dings)", "Nothing was scored"))
+    *found, with_term = oodnas.load(tmp_path / "new").translate([*FIXES, "Some qxwz here."])
+    assert found == ["Er schläft.", *list(FIXES.values())[1:]]
+    assert "Dings" in with_term
+    assert (tmp_path / "new" / "README.md").read_text().count("## Corrections") == 1
+    assert contents(learned.folder) == before
+    assert cli("learn", learned.folder, corpus, "--out", tmp_path / "scored", "--valid", corpus) == 0
+    assert "chrF++ on 4 pairs" in capsys.readouterr().out
+
+
+def test_no_folder_is_replaced_and_a_failure_leaves_nothing(learned, tmp_path, monkeypatch):
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine" / "notes").write_text("mine")
+    before = contents(tmp_path), contents(learned.folder)
+    for out in (tmp_path / "mine", tmp_path / "mine" / "notes", learned.folder, learned.folder / "inner"):
+        with pytest.raises(StorageError, match=r"already exists|inside the model"):
+            oodnas.learn(learned, [("a", "b")], out)
+    monkeypatch.setattr("oodnas.pipeline.learn.read_card", lambda _: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        oodnas.learn(learned, [("a", "b")], tmp_path / "new")
+    assert (contents(tmp_path), contents(learned.folder)) == before
+
+
+@pytest.mark.parametrize("content", [{"a": ["b"]}, {"a": " "}, ["a"], None])
+def test_a_wrongly_edited_file_is_named(learned, tmp_path, content):
+    folder = shutil.copytree(learned, tmp_path / "model")
+    (folder / "corrections.xa-xb.json").write_text(json.dumps({"format": 1, "corrections": content}))
+    with pytest.raises(StorageError, match=r"corrections\.xa-xb\.json must map"):
+        oodnas.load(folder)
+
+
+def test_one_pair_teaches_a_word_because_the_lexicon_explains_the_others():
+    known = {"the": "die", "police": "Polizei", "found": "gefunden", "a": "einen", "has": "hat", "court": "Gericht"}
+    background = Background({word: Entry(6, ((own, 90),)) for word, own in known.items()})
+    tokenizer = Tokenizer.train(dictionary_pairs(), 400)
+    pairs = [("The police has found a wombat.", "Die Polizei hat einen Beutler gefunden.")]
+    pairs += [("blood thinner", "Gerinnungshemmer"), *[("court", "Spielfeld")] * 2]
+    lexicon = LearnedLexicons(TokenPairs.encode(pairs, tokenizer, 99), tokenizer, background).whole
+    assert lexicon.word_for_word("wombat found court") == "Beutler gefunden Spielfeld"
+    assert lexicon.entry("blood thinner").translations[0][0] == "Gerinnungshemmer"
+    assert lexicon.entry("police").seen == 7
