@@ -47,7 +47,7 @@ data:
   test: null            # the in-domain test; null splits it from the training corpus
   tests: {}             # out-of-domain tests: +data.tests.NAME=CORPUS
   ood_valid: null       # an out-of-domain corpus, or a test's name, for method=real_ood and select=halving
-  held_out: 1000        # pairs to split off for each of valid and test, up to 5% of the corpus
+  held_out: 1000        # pairs to split off for each of valid and test, up to 5% of the corpus. With 0, both are trained on
   held_out_from: first  # split only the first corpus of train, or all of them
   pseudo_ood: false     # keep the pseudo out-of-domain split out of the final training too, and score the model on it
   max_pairs: null       # train on only this many: the best-scored, or else a seeded subset. All are still read

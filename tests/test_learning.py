@@ -129,6 +129,28 @@ def test_the_command_adds_to_earlier_corrections_and_says_what_it_did(learned, t
     assert "chrF++ on 4 pairs" in capsys.readouterr().out
 
 
+def test_fine_tuning_on_a_handful_keeps_them_all_and_the_corrections(learned, trained, tmp_path, caplog):
+    corpus = write_corpus(tmp_path / "c", trained.read_test("abroad")[0][:5], ("xa", "xb"))
+    line = ("data=files", "data.src=xa", "data.tgt=xb", f"data.train={corpus}", f"out={tmp_path / 'run'}")
+    run = oodnas.run(*line, f"init_from={learned.folder}", "train.steps=2")
+    assert (run.results["data"]["kept"], run.results["tests"]["in_domain"]["overlap"]) == (5, 5)
+    assert "has forgotten is not known" in caplog.text
+    assert oodnas.run(*line, f"init_from={learned.folder}", "train.steps=3").results["data"]["kept"] == 5
+    assert run.translator().translate(FIXES) == list(FIXES.values())
+
+
+def test_fine_tuning_reports_what_it_has_forgotten(trained, tmp_path, capsys):
+    pairs = [(source, " ".join(target.split()[::-1])) for source, target in trained.read_test("abroad")[0][:5]]
+    corpus = write_corpus(tmp_path / "c", pairs, ("xa", "xb"))
+    line = ("data=files", "data.src=xa", "data.tgt=xb", f"data.train={corpus}", f"out={tmp_path / 'run'}")
+    assert cli("run", *line, f"init_from={trained.path}", "train.steps=20", "train.keep_start=0", "train.lr=0.01") == 0
+    own = json.loads((tmp_path / "run" / "results.json").read_text())["start"]["own_domain"]
+    assert own["after"] < own["before"] == oodnas.evaluate(trained.path, trained.read_test("in_domain")[0])["chrf"]
+    said = capsys.readouterr().out
+    assert "its earlier domain" in said
+    assert f"{own['after'] - own['before']:+.1f}" in said
+
+
 def test_no_folder_is_replaced_and_a_failure_leaves_nothing(learned, tmp_path, monkeypatch):
     (tmp_path / "mine").mkdir()
     (tmp_path / "mine" / "notes").write_text("mine")

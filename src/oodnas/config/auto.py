@@ -46,6 +46,7 @@ _SIZES = {
     "small": [(0, 256, 4000, 0.3), (4, 256, 8000, 0.2), (20, 512, 16_000, 0.1)],
 }
 _FINE_TUNING_EPOCHS, _PRETRAINED_EPOCHS, _BYTES_PER_TARGET_TOKEN = 20, 2, 7
+_FEW_PAIRS = 600  # of which 5% are the 30 that a comparison needs
 _FINE_TUNING_LR = 2e-3
 _PRETRAINED_LR = {"t5": 3e-4, "marian": 5e-5, "m2m_100": 5e-5}  # only T5's has been tried on real weights
 _ONLY_FOR_OUR_MODELS = (
@@ -101,6 +102,7 @@ def settle(
     """
     if settings.init_from:
         settings = _fit_to_start_model(settings, settings.init_from, device)
+        settings = _keeping_few_pairs(settings, stored)
     if settings.automatic:
         if check:
             check(settings)
@@ -138,6 +140,16 @@ def _fit_to_start_model(settings: Settings, name: str, device: torch.device) -> 
     own |= {"recipe.slots": _SLOTS * config.slots, "train.lr": _FINE_TUNING_LR, "train.label_smoothing": 0.1}
     values = fixed | {key: value for key, value in own.items() if key in settings.automatic}
     return settings.with_values(values | {"architecture": str(folder / CONFIG_FILE), "data.vocabulary": str(folder)})
+
+
+def _keeping_few_pairs(settings: Settings, stored: Tree | None) -> Settings:
+    """Hold nothing out of a corpus whose held-out sets would be too small to tell anything."""
+    from oodnas.data.prepare import measure_corpora
+
+    if (settings.data.valid and settings.data.test) or "data.held_out" in map(override_key, settings.command):
+        return settings
+    is_few = stored["data"]["held_out"] == 0 if stored else measure_corpora(settings.data, _FEW_PAIRS)[0] < _FEW_PAIRS
+    return settings.with_values({"data.held_out": 0}) if is_few else settings
 
 
 def _fit_to_pretrained(settings: Settings, name: str, folder: Path, device: torch.device) -> Settings:

@@ -44,6 +44,7 @@ _LANGUAGE_SAMPLE = 300  # pairs
 _SOURCES = "sources.npy"
 VOCABULARY_SAMPLE = 500_000  # pairs
 _PSEUDO_OOD_SAMPLE = 50_000  # the most pairs that are clustered, and that are kept of the split
+_TRAINED_ON_SAMPLE = 100  # pairs
 _HELD_OUT_SHARE = 0.05  # the most that one held-out split takes
 
 
@@ -203,6 +204,9 @@ def _corpora_to_split(settings: DataSettings) -> int | None:
 
 def _hold_out(survey: Survey, names: list[str], settings: DataSettings) -> dict[str, list[Pair]]:
     """Hold out sets from the training pairs. They are chosen by hash, so every seed and method gets the same ones."""
+    if not settings.held_out:  # both sets are then a sample of the training pairs
+        sample = lowest(survey.facts["pair"], survey.kept, _TRAINED_ON_SAMPLE)
+        return {name: list(survey.pairs(sample)) for name in names}
     to_split = _corpora_to_split(settings)
     size = max(1, min(settings.held_out, int(_HELD_OUT_SHARE * survey.leading(to_split).sum())))
     sets, folded = {}, settings.clean.near_copies

@@ -58,7 +58,7 @@ def learn(
     if origin.resolve() in out.resolve().parents:
         raise StorageError(f"{out} is inside the model, which must stay as it is. Name a folder elsewhere.")
     pairs = [pair for pair in dict(read_corrections(old.languages)).items() if old.corrections.get(pair[0]) != pair[1]]
-    valid = read_valid(old.languages) if read_valid else own_text(origin)
+    valid = read_valid(old.languages) if read_valid else own_text(origin, _OWN_PAIRS)
     lexicon = _with_new_words(old, pairs) if isinstance(old, BeamTranslator) else None
 
     with replacing(out) as draft:
@@ -80,13 +80,13 @@ def learn(
     return Learned(out, len(pairs), new, changed, len(valid), *scores)
 
 
-def own_text(model: Path) -> list[Pair]:
+def own_text(model: Path, count: int) -> list[Pair]:
     """Return an even sample of the held-out text of the model's run. A model folder alone holds no text."""
     run = RunFolder(model.resolve().parent)
     if run.model != model.resolve() or not run.test_files(IN_DOMAIN)[0].is_file():
         return []
     pairs = list(filter(all, run.read_references(IN_DOMAIN)))
-    return [pairs[n * len(pairs) // _OWN_PAIRS] for n in range(_OWN_PAIRS)] if pairs[_OWN_PAIRS:] else pairs
+    return [pairs[n * len(pairs) // count] for n in range(count)] if pairs[count:] else pairs
 
 
 def chrf_of(model: BaseTranslator, pairs: Sequence[Pair]) -> float:

@@ -18,6 +18,7 @@ from oodnas.documents import format_of_file
 from oodnas.errors import DataError, SettingsError
 from oodnas.storage.files import cache_folder, file_digest, fingerprint
 from oodnas.storage.run_folder import read_pairs, write_pairs
+from oodnas.translation.corrections import corrections_path
 from oodnas.translation.loading import load_translator, named_model, text_config, weights_digest
 from oodnas.translation.translator import BaseTranslator
 
@@ -85,7 +86,8 @@ class NamedModel:
         )
 
     def cache_file(self, lines: Sequence[str], real_text: bool = True) -> Path:
-        words = [file_digest(path)] if (path := lexicon_path(self.folder)).is_file() else []
+        paths = lexicon_path(self.folder), corrections_path(self.folder, (self.config.src, self.config.tgt))
+        words = [file_digest(path) for path in paths if path.is_file()]
         key = fingerprint([self.digest, self.config.model_dump(), real_text, lines, *words])
         return cache_folder() / "translations" / f"{key}.tsv"
 

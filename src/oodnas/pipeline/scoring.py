@@ -10,6 +10,7 @@ from oodnas.config.recording import record_settings
 from oodnas.config.settings import IN_DOMAIN, Settings
 from oodnas.data.prepared import PreparedData
 from oodnas.pipeline.distillation import teacher_of
+from oodnas.pipeline.learn import chrf_of, own_text
 from oodnas.pipeline.monolingual import NamedModel
 from oodnas.pipeline.training import Trained, gather_evidence, with_edits
 from oodnas.progress import log
@@ -24,6 +25,8 @@ from oodnas.translation.model_card import write_card
 from oodnas.translation.scores import is_tokenised_as_now, translate_and_score, validation_scores, word_for_word_scores
 from oodnas.translation.scores import score as score_translations
 from oodnas.translation.translator import BATCH_SIZE, BaseTranslator
+
+_OWN_PAIRS = 300  # on which forgetting is measured
 
 
 def score(job: Job, choice: Choice, translator: Trained, summary: TrainingSummary, corpus: PreparedData) -> None:
@@ -106,8 +109,18 @@ def side_by_side(job: Job, ours: BaseTranslator) -> dict[str, Any]:
         }
         entries["teacher"] = _entry(job, teacher) | speeds
     if settings.init_from:
-        entries["start"] = _entry(job, start_model(settings, job.device))
+        start = start_model(settings, job.device)
+        entries["start"] = _entry(job, start) | {"own_domain": _forgetting(start, ours)}
     return entries
+
+
+def _forgetting(start: NamedModel, ours: BaseTranslator) -> dict[str, float] | None:
+    """Score both models on held-out text of the run that made the starting model."""
+    pairs = own_text(start.folder, _OWN_PAIRS) if start.translator.languages == ours.languages else []
+    if not pairs:
+        log.warning("What fine-tuning has forgotten is not known. Add a test of the starting model's own domain.")
+        return None
+    return {"pairs": len(pairs), "before": chrf_of(start.translator, pairs), "after": chrf_of(ours, pairs)}
 
 
 def start_model(settings: Settings, device: torch.device) -> NamedModel:

@@ -20,6 +20,7 @@ from oodnas.storage.run_folder import RunFolder
 from oodnas.training.fine_tuning import FineTuning, PretrainedBlueprint
 from oodnas.training.job import Job
 from oodnas.training.retraining import Retraining, TrainingSummary
+from oodnas.translation.corrections import read_corrections
 from oodnas.translation.loading import load_translator, locate, public_name, text_config
 from oodnas.translation.model_card import Evidence, licence_note, read_licence
 from oodnas.translation.model_config import CONFIG_FILE, transformers_type
@@ -54,6 +55,9 @@ def train(job: Job, architecture: Architecture | None, word_list: list[Pair]) ->
     if isinstance(translator, Translator):  # a stored lexicon is this one, with the user's edits
         lexicon = read_lexicon(folder.model) or translator.lexicon or fixed_entries(job.data, word_list)
         translator = replace(translator, lexicon=lexicon)
+    if settings.init_from:
+        origin = folder.model if folder.model.is_dir() else locate(settings.init_from)
+        translator = replace(translator, corrections=read_corrections(origin, translator.languages))
     folder.results.unlink(missing_ok=True)  # they describe the model that is about to be replaced
     if folder.report.is_file() and is_unedited(folder.report, "report") and not folder.report.is_symlink():
         folder.report.unlink()

@@ -9,7 +9,7 @@ from oodnas.corpora.formats.lists import word_senses
 from oodnas.corpora.languages import standard_code
 from oodnas.corpora.sources import open_source
 from oodnas.corpora.text import Pair
-from oodnas.data.lexicon.learning import from_word_list
+from oodnas.data.lexicon.learning import Background, from_word_list
 from oodnas.data.lexicon.table import WHOLE_WORD, Lexicon, read_lexicon
 from oodnas.data.lexicon.words import MOST_WORDS
 from oodnas.data.prepared import PreparedData
@@ -79,7 +79,8 @@ def _as_in_text(column: list[str], words: Counter[str], language: str) -> list[s
 
 def with_known_words(data: PreparedData, settings: Settings, word_list: list[Pair]) -> PreparedData:
     """Return the data with the entries on top of which its lexicon is learned."""
-    known = read_lexicon(locate(settings.init_from)) if settings.init_from else None
+    start = read_lexicon(locate(settings.init_from)) if settings.init_from else None
+    known: Lexicon | None = start and Background(start.learned, start.fixed)
     if word_list:
         known = from_word_list(word_list, count_words(data.train.sample(_SAMPLE).decode(data.tokenizer))[1])
     return data.derived(partial(PreparedData.knowing, words=known)) if known else data

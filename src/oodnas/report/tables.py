@@ -70,7 +70,12 @@ def side_by_side(results: dict[str, Any]) -> Iterator[Table]:
     if start := results.get("start"):
         changes = [change(start["tests"][name], results["tests"][name]) for name in tests]
         rows = [row(f"before ({start['name']})", start), row("after", results), ["change", *changes, ""]]
-        yield Table("Before and after fine-tuning", ["chrF++", *tests, "Parameters"], rows)
+        headers = ["chrF++", *tests, "Parameters"]
+        if own := start.get("own_domain"):
+            cells = f"{own['before']:.1f}", f"{own['after']:.1f}", f"{own['after'] - own['before']:+.1f}"
+            for line, cell in zip((headers, *rows), ("its earlier domain", *cells), strict=True):
+                line.insert(-1, cell)
+        yield Table("Before and after fine-tuning", headers, rows)
     if teacher := results.get("teacher"):
         theirs, ours = (f"{teacher[f'{who}sentences_per_second']:,.1f}" for who in ("", "student_"))
         rows = [row(f"teacher ({teacher['name']})", teacher, theirs), row("student", results, ours)]

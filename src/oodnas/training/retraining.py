@@ -177,10 +177,11 @@ class Retraining(Training):
 
 def translator_of(job: Job, trained: Trainable, architecture: Architecture) -> Translator:
     settings, data, model = job.settings, job.data, cast(Seq2Seq, trained.eval())
-    knows_slots = settings.recipe.slots > 0 or bool(
-        settings.init_from and read_config(locate(settings.init_from))[1].slots
-    )
-    config = TranslatorConfig.of_run(settings, knows_slots)
+    start = read_config(locate(settings.init_from))[1] if settings.init_from else None
+    config = TranslatorConfig.of_run(settings, settings.recipe.slots > 0 or bool(start and start.slots))
     if not model.uses_lexicon:
         return Translator(model, data.tokenizer, architecture, config)
+    if start and not (settings.data.valid or settings.data.held_out):  # the validation pairs were trained on
+        config = config.model_copy(update={"put_back": start.put_back})
+        return Translator(model, data.tokenizer, architecture, config, data.lexicon)
     return Translator(model, data.tokenizer, architecture, config, data.lexicon).with_fitted_length(data.valid)

@@ -141,7 +141,7 @@ class DataSettings(Section):
     test: Source | None
     tests: dict[FileName, Source]
     ood_valid: Source | None
-    held_out: Count
+    held_out: Natural
     held_out_from: Literal["first", "all"] = "first"
     pseudo_ood: bool
     max_pairs: Count | None
