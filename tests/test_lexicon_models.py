@@ -217,7 +217,8 @@ def test_every_hypergradient_passes_through_the_offers(name):
 
 def test_learning_teaches_other_sentences_and_keeps_the_users_rows(model, tmp_path):
     edit(model)
-    learned = oodnas.learn(model, [("the kis emu gal.", "die galzo Vogel kiszo.")], tmp_path / "new")
+    pairs = [(f"the {word} emu.", f"die Vogel {own}.") for word, own in list(DICTIONARY.items())[-12:]]
+    learned = oodnas.learn(model, pairs, tmp_path / "new")
     assert learned.new_entries["emu"] == "Vogel"
     assert words_of(learned, "the bam emu wombat.") == ["Beutler", "Haus", "Vogel", "die"]
 

@@ -24,6 +24,7 @@ _NAME, _ORDINARY = 0.6, 0.45  # the trust in a copied name, and in a word of a m
 _WEAK, _WELL_KNOWN = 0.4, 8  # a word is weakly known below that trust, unless it was seen this often
 _MANY_PIECES = 3  # without a lexicon, a word that the vocabulary cuts into this many was rare
 _FAMILIAR = 0.5  # of the letters. A sentence with fewer in familiar words may be in another language
+_COMMON = 0.15  # of the words. A sentence with this many common ones is in our language
 _FREE_LETTERS = 3  # count as familiar, so that one new word does not make a short sentence foreign
 
 
@@ -91,11 +92,18 @@ class Judge:
                     word = word._replace(trust=_NAME)
                 words.append((token, word))
         trust = _mean([(kept, 1), *((len(token), word.trust) for token, word in words)])
-        familiarity = _mean([(_FREE_LETTERS, 1), *((len(token), word.familiarity) for token, word in words)])
         odds = _PER_TRUST * trust + _PER_PROBABILITY * math.exp(min(log_prob, 0)) + _BIAS
         odds += _PER_LOG_LENGTH * math.log(len(translation) + 1)
-        confidence = min(familiarity / _FAMILIAR, 1) ** 2 / (1 + math.exp(-odds))
+        confidence = self._in_our_language(words) / (1 + math.exp(-odds))
         return confidence, [Doubt(token, word.doubt) for token, word in words if word.doubt]
+
+    def _in_our_language(self, words: list[tuple[str, _Word]]) -> float:
+        """Return from 0 to 1. New words are no sign of another language in a list of names, or beside common words."""
+        common = sum(key_of(token) in self.lexicon.common for token, _ in words)
+        if common >= _COMMON * len(words) or sum(token == token.lower() for token, _ in words) < 2:
+            return 1
+        familiarity = _mean([(_FREE_LETTERS, 1), *((len(token), word.familiarity) for token, word in words)])
+        return min(familiarity / _FAMILIAR, 1) ** 2
 
     def _by_lexicon(self, key: str) -> _Word:
         if not (entry := self.lexicon.entry(key)):
