@@ -177,8 +177,7 @@ def test_one_pair_teaches_a_word_because_the_lexicon_explains_the_others():
     background = Background({word: Entry(6, ((own, 90),)) for word, own in known.items()})
     tokenizer = Tokenizer.train(dictionary_pairs(), 400)
     pairs = [("The police has found a wombat.", "Die Polizei hat einen Beutler gefunden.")]
-    pairs += [("blood thinner", "Gerinnungshemmer"), *[("court", "Spielfeld")] * 2]
+    pairs += [("court", "Spielfeld")] * 2
     lexicon = LearnedLexicons(TokenPairs.encode(pairs, tokenizer, 99), tokenizer, background).whole
     assert lexicon.word_for_word("wombat found court") == "Beutler gefunden Spielfeld"
-    assert lexicon.entry("blood thinner").translations[0][0] == "Gerinnungshemmer"
     assert lexicon.entry("police").seen == 7

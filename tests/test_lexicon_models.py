@@ -218,9 +218,10 @@ def test_every_hypergradient_passes_through_the_offers(name):
 def test_learning_teaches_other_sentences_and_keeps_the_users_rows(model, tmp_path):
     edit(model)
     pairs = [(f"the {word} emu.", f"die Vogel {own}.") for word, own in list(DICTIONARY.items())[-12:]]
-    learned = oodnas.learn(model, pairs, tmp_path / "new")
+    learned = oodnas.learn(model, [*pairs, ("kis gal", "Kiste")], tmp_path / "new")
     assert learned.new_entries["emu"] == "Vogel"
     assert words_of(learned, "the bam emu wombat.") == ["Beutler", "Haus", "Vogel", "die"]
+    assert words_of(learned, "the kis gal bam.") == ["Haus", "Kiste", "die"]
 
 
 def test_corrections_are_exported(original, exported, tmp_path, monkeypatch):

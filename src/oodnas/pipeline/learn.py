@@ -96,19 +96,20 @@ def chrf_of(model: BaseTranslator, pairs: Sequence[Pair]) -> float:
 
 
 def _with_new_words(model: BeamTranslator, pairs: list[Pair]) -> Lexicon | None:
-    """Return the new lexicon, if any. A model that takes no offers can only be made to write the terms it doubts."""
-    known = model.lexicon or Lexicon({})
+    """Return the new lexicon, if it changes. A term becomes a fixed entry where offering it would not be enough."""
+    known, terms = model.lexicon or Lexicon({}), dict(filter(is_term, pairs))
     if model.uses_offers:
-        tokens = TokenPairs.encode(pairs, model.tokenizer, model.config.max_tokens) if pairs else ()
-        return (
-            LearnedLexicons(tokens, model.tokenizer, Background(known.learned, known.fixed)).whole
-            if len(tokens)
-            else None
-        )
-    terms = dict(filter(is_term, pairs))
-    doubted = (term for term, one in zip(terms, model.translate_with_doubts(terms), strict=True) if one.doubts)
-    fixed = {term: terms[term] for term in (*doubted, *(terms.keys() & known.fixed.keys()))}
-    return Lexicon(known.learned, {**known.fixed, **fixed}) if fixed else None
+        fixed = {term for term in terms if " " in term and term.islower() and known.common.isdisjoint(term.split())}
+    else:
+        fixed = {term for term, one in zip(terms, model.translate_with_doubts(terms), strict=True) if one.doubts}
+    rows = {**known.fixed} | {term: own for term, own in terms.items() if term in fixed or term in known.fixed}
+    if (
+        model.uses_offers
+        and pairs
+        and len(tokens := TokenPairs.encode(pairs, model.tokenizer, model.config.max_tokens))
+    ):
+        return LearnedLexicons(tokens, model.tokenizer, Background(known.learned, rows)).whole
+    return Lexicon(known.learned, rows) if rows else None
 
 
 def _likeliest(lexicon: Lexicon) -> dict[str, str]:

@@ -68,8 +68,6 @@ class LearnedLexicons:
         # first word, whose spelling is not trusted.
         guides = [(f". {source}", f". {target}") for source, target in known.guides(pairs)]
         counts = count_translations(pairs + guides, np.append(folds, np.full(len(guides), FOLDS)), FOLDS + 1)
-        terms = from_word_list(filter(is_term, pairs), {})  # aligning keeps few phrases that occur once
-        self._known = Background({**terms.learned, **known.learned}, known.fixed)
         return replace(counts, occurrences=counts.occurrences[:, :FOLDS], links=counts.links[:, :FOLDS])
 
     @cached_property
