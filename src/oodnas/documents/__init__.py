@@ -147,8 +147,8 @@ def translate_document(document: Document, translate: Translate, may_be_empty: b
     translations = dict(zip(distinct, translate(distinct), strict=True))
     for segment, line in zip(document.segments, lines, strict=True):
         if isinstance(found := translations[line], Translation):
-            found, segment.note = found.text, found.note
-        if not segment.take(found):
+            segment.note = found.note
+        if not segment.take(found if isinstance(found, str) else found.text):
             document.untranslated.append(segment)
     result = TranslatedFile(document.render())
     left = dict.fromkeys(sorted(document.untranslated, key=lambda segment: segment.line or 0))

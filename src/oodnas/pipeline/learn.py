@@ -92,7 +92,7 @@ def own_text(model: Path, count: int) -> list[Pair]:
 def chrf_of(model: BaseTranslator, pairs: Sequence[Pair]) -> float:
     sources, references = zip(*pairs, strict=True)
     translations = model.translate(sources, split=True, protect=True, progress="Scoring")
-    return CHRF(word_order=2).corpus_score(translations, [references]).score
+    return float(CHRF(word_order=2).corpus_score(translations, [references]).score)
 
 
 def _with_new_words(model: BeamTranslator, pairs: list[Pair]) -> Lexicon | None:
