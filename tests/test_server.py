@@ -262,6 +262,18 @@ def test_suggestions_are_a_corpus_whatever_people_type(suffix, tmp_path):
         assert [cell for row in rows for cell in row if cell[0] in "=+-@"] == []
 
 
+@pytest.mark.parametrize("suffix", [".jsonl", ".tsv"])
+def test_a_model_learns_the_suggestions_for_its_own_languages(suffix, trained, pairs, tmp_path):
+    model, path = relabelled(trained, tmp_path / "old", "en", "de"), tmp_path / f"a{suffix}"
+    corrections = {pairs[0][0]: 'Er sagt: "Ja, gut."', pairs[1][0]: "=Zwei Hunde"}
+    with running([model, shouting("en", "fr")], suggestions=Suggestions(path)) as url:
+        for source, translation in corrections.items():
+            for target, s in (("de", "Falsch."), ("de", translation), ("fr", "Un chien.")):
+                post(url, "suggest", data={"source": "en", "target": target, "q": source, "s": s})
+    assert cli("learn", tmp_path / "old", path, "--out", tmp_path / "new") == 0
+    assert oodnas.load(tmp_path / "new").translate(corrections) == list(corrections.values())
+
+
 def test_suggestions_never_go_into_another_file(tmp_path):
     (path := tmp_path / "corpus.tsv").write_text("A dog.\tEin Hund.\n")
     for other, message in ((path, "holds other text"), (tmp_path / "a.xlsx", "one of the suffixes")):
