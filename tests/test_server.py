@@ -282,6 +282,16 @@ def test_suggestions_never_go_into_another_file(tmp_path):
     assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "A dog.\tEin Hund.\n")
 
 
+def test_suggestions_go_on_after_a_spreadsheet_saved_them_unless_it_changed_the_delimiter(tmp_path):
+    saved = "\ufeffsource_language,target_language,source,target\r\nen,de,A dog.,Ein Hund.\r\n"
+    (path := tmp_path / "a.csv").write_bytes(saved.encode())
+    Suggestions(path).add(("en", "de"), "A cat, too.", "Eine Katze.")
+    assert suggested(path, "en", "de") == [("A dog.", "Ein Hund."), ("A cat, too.", "Eine Katze.")]
+    path.write_bytes(saved.replace(",", ";").encode())
+    with pytest.raises(SettingsError, match="another layout"):
+        Suggestions(path)
+
+
 def connected(url, sent):
     client = socket.create_connection(("127.0.0.1", urlsplit(url).port), timeout=60)
     client.sendall(sent)

@@ -39,8 +39,9 @@ class Suggestions:
             start = self._line(_COLUMNS) if self._delimiter else ""
             if size:
                 file.seek(0)
-                if _COLUMNS[0] not in file.readline().decode(errors="replace"):
-                    raise SettingsError(f"{self.path.name} holds other text than suggestions. Name a new file.")
+                first = file.readline().decode(errors="replace").replace('"', "")
+                if (self._delimiter.join(_COLUMNS) if self._delimiter else _COLUMNS[0]) not in first:
+                    raise SettingsError(f"{self.path.name} holds other text, or has another layout. Name a new file.")
                 file.seek(-1, 2)
                 start = "" if file.read() == b"\n" else "\n"
             content = (start + "".join(map(self._line, rows))).encode()
