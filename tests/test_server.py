@@ -244,7 +244,7 @@ def test_the_rest_of_libretranslates_protocol(url, pairs):
 
 @pytest.mark.parametrize("suffix", [".jsonl", ".tsv", ".csv"])
 def test_suggestions_are_a_corpus_whatever_people_type(suffix, tmp_path):
-    typed = ['"Yes," she said; "no', "=SUM(A1)", "a\tb\u2028c\0", "de", "-1", "source", "x ||| y \\"]
+    typed = ["=SUM(A1)", '"Yes," she said; "no', "a\tb\u2028c\0", "de", "-1", "source", "x ||| y \\"]
     kept = [*typed[:2], "a b c", *typed[3:]]
     path = tmp_path / f"corrections{suffix}"
     with running([shouting(), shouting("en", "fr")], suggestions=Suggestions(path)) as url:

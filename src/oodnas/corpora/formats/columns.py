@@ -17,6 +17,7 @@ Rows = Sequence[Sequence[str]]
 SAMPLE = 200  # rows
 MAX_COLUMNS = 1000
 SOURCE, TARGET = "source", "target"
+SELF_DESCRIBED = ("source_language", "target_language", SOURCE, TARGET)  # labels that leave no doubt
 ATTRIBUTION = ("CC-BY", "CC0")  # how the third column of Tatoeba's export begins
 
 _ROLES = {
@@ -114,6 +115,8 @@ def choose_fields(labels: Sequence[str], rows: Rows, wanted: Wanted, file: Input
     """Find the sides from the labels and a sample of rows. An error lists the labels after the words `subject`."""
     if len(labels) > MAX_COLUMNS:
         raise DataError(f"{file} has {len(labels):,} columns, and the limit is {MAX_COLUMNS:,}. Keep those you need.")
+    if tuple(labels) == SELF_DESCRIBED and not wanted.sides:
+        return Fields(2, 3, 0, 1)
     columns = [parse_label(label, wanted)._replace(place=n, cells=cells_of(rows, n)) for n, label in enumerate(labels)]
     try:
         return _as_named(columns, wanted) if wanted.sides else _as_labelled(columns, wanted, file)

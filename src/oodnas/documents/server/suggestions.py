@@ -5,11 +5,11 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from oodnas.corpora.formats.columns import SELF_DESCRIBED
 from oodnas.corpora.text import Languages, tidy
 from oodnas.documents.server.limits import MAX_SUGGESTIONS, Refusal
 from oodnas.errors import SettingsError
 
-_COLUMNS = ("source_language", "target_language", "source", "target")
 _DELIMITERS = {".jsonl": "", ".tsv": "\t", ".csv": ","}
 _CONTROL = re.compile(r"[\0-\x08\x0e-\x1b\x7f]")
 _FORMULA = re.compile("^(?=[-+=@])")  # a space before it keeps it text in a spreadsheet, and readers drop the space
@@ -36,11 +36,11 @@ class Suggestions:
         with self.path.open("a+b", buffering=0) as file:
             if (size := file.tell()) > MAX_SUGGESTIONS:
                 raise SettingsError(f"{self.path.name} is full. Learn from it, and move it away.")
-            start = self._line(_COLUMNS) if self._delimiter else ""
+            start = self._line(SELF_DESCRIBED) if self._delimiter else ""
             if size:
                 file.seek(0)
                 first = file.readline().decode(errors="replace").replace('"', "")
-                if (self._delimiter.join(_COLUMNS) if self._delimiter else _COLUMNS[0]) not in first:
+                if (self._delimiter.join(SELF_DESCRIBED) if self._delimiter else SELF_DESCRIBED[0]) not in first:
                     raise SettingsError(f"{self.path.name} holds other text, or has another layout. Name a new file.")
                 file.seek(-1, 2)
                 start = "" if file.read() == b"\n" else "\n"
@@ -51,5 +51,5 @@ class Suggestions:
 
     def _line(self, cells: Sequence[str]) -> str:
         if not self._delimiter:
-            return json.dumps(dict(zip(_COLUMNS, cells, strict=True)), ensure_ascii=False) + "\n"
+            return json.dumps(dict(zip(SELF_DESCRIBED, cells, strict=True)), ensure_ascii=False) + "\n"
         return self._delimiter.join('"' + _FORMULA.sub(" ", cell).replace('"', '""') + '"' for cell in cells) + "\n"
