@@ -66,7 +66,7 @@ def test_a_correction_is_found_among_other_sentences_and_changes_none_of_them(tr
     for source, own in FIXES.items():
         if source[-1] in ".!。":
             assert model.translate([f" {other}  {source} {other}\n{source}"]) == [f" {alone}  {own} {alone}\n{own}"]
-    assert (learned.valid_pairs, learned.chrf_after) == (100, learned.chrf_before)
+    assert (learned.valid_pairs, learned.chrf_after) == (50, learned.chrf_before)
 
 
 @pytest.mark.parametrize(

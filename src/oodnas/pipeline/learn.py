@@ -21,7 +21,7 @@ from oodnas.translation.loading import load_translator, locate
 from oodnas.translation.model_card import CARD_FILE, read_card
 from oodnas.translation.translator import BaseTranslator, BeamTranslator
 
-_OWN_PAIRS = 100  # of a run's held-out text. More would take longer than the learning
+_OWN_PAIRS = 50  # of a run's held-out text. More would take longer than the learning
 _CARD_NOTE = (
     "\n## Corrections\n\nIt has since learned corrections, and holds their text. The scores above are from before.\n"
 )
