@@ -14,6 +14,7 @@ from oodnas.corpora.formats.fields import Wanted
 from oodnas.corpora.formats.streams import InputFile
 from oodnas.documents.server.app import create_app
 from oodnas.documents.server.models import Models, Served
+from oodnas.translation.corrections import Corrector
 from oodnas.translation.doubts import Doubt, Translation
 
 KEY = "a key for the tests"
@@ -24,6 +25,7 @@ class Shouter:
     """Translates into capitals. An alternative ends in its rank, and a word with a z is unknown."""
 
     vocabulary = SimpleNamespace(subwords=SimpleNamespace(pieces=list))
+    corrector = Corrector({}, None)
 
     def __init__(self, languages):
         self.languages, self.batches, self.turns = languages, Queue(), threading.Semaphore(10**6)

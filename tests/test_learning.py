@@ -85,6 +85,12 @@ def test_a_document_gets_the_correction_and_keeps_its_markup(model, tmp_path, na
     assert translated(model, tmp_path / name, source.format(*first)) == wanted.format(*first)
 
 
+def test_the_page_does_not_cut_a_correction_of_two_sentences(learned):
+    models = pytest.importorskip("oodnas.documents.server.models")
+    pieces = ["It is late. ", 'Say "stop" (twice). Then wait! ', "Go home."]
+    assert models.Served(oodnas.load(learned), {}, None, None).sentences("".join(pieces)) == pieces
+
+
 def test_a_catalogue_gets_corrections_and_one_note_for_each_message(model, tmp_path):
     text = '# mine\n# oodnas: Confidence 0.10.\n#, c-format\nmsgid "Open %s, page 3"\nmsgstr ""\n\n'
     text += 'msgid "Qxwz"\nmsgstr ""\n'

@@ -57,8 +57,16 @@ class Corrector:
         return Translation(self._with_markup(text, own) if CODE.search(text) else own, 0.0)
 
     def split(self, line: str, splitter: SentenceSplitter | None) -> Iterator[str | Translation]:
-        """Yield the line's corrections, and the text around them. One of several sentences wins over its parts."""
-        cuts, first, done = _cuts(line, splitter) if self.corrections else [], 0, 0
+        """Yield the line's corrections, and the text around them."""
+        done = 0
+        for start, end, correction in self.find(line, splitter):
+            yield from (line[done:start], correction)
+            done = end
+        yield line[done:]
+
+    def find(self, line: str, splitter: SentenceSplitter | None) -> Iterator[tuple[int, int, Translation]]:
+        """Yield each correction with its place. One of several sentences wins over its parts."""
+        cuts, first = _cuts(line, splitter) if self.corrections else [], 0
         sizes = [len(_letters(line[start:end])) for start, end in pairwise(cuts)]
         while first < len(sizes):
             last, size = first, 0
@@ -68,11 +76,10 @@ class Corrector:
                 start = _LEADING.match(line, cuts[first]).end()  # type: ignore[union-attr]
                 end = _TRAILING.match(line, start, cuts[stop]).start()  # type: ignore[union-attr]
                 if found := self.whole(line[start:end]):
-                    yield from (line[done:start], found)
-                    first, done = stop - 1, end
+                    yield start, end, found
+                    first = stop - 1
                     break
             first += 1
-        yield line[done:]
 
     def _with_markup(self, text: str, correction: str) -> str:
         """Put the codes of a document's segment into its correction. The lexicon helps to find their words."""

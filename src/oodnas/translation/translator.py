@@ -149,7 +149,7 @@ class BaseTranslator:
         return Judge(self.lexicon, self.vocabulary.subwords)
 
     @cached_property
-    def _corrector(self) -> Corrector:
+    def corrector(self) -> Corrector:
         return Corrector(self.corrections, self.lexicon)
 
     def _as_it_is(self, lines: list[str], beam: Beam, options: Options) -> list[list[Translation]]:
@@ -163,14 +163,14 @@ class BaseTranslator:
         found = zip(sources, self._search(sources, None, beam, options), strict=True)
         texts = ([translation(source, one) for one in best] for source, best in found)
         ranked = [best_combinations([next(texts) for _ in line], beam.n_best, _with_spaces) for line in parts]
-        return [[own] if own else best for own, best in zip(map(self._corrector.whole, lines), ranked, strict=True)]
+        return [[own] if own else best for own, best in zip(map(self.corrector.whole, lines), ranked, strict=True)]
 
     def _as_real_text(
         self, lines: list[str], beam: Beam, text: TextOptions, options: Options
     ) -> list[list[Translation]]:
         if text.glossary:
             text.glossary.check_direction(lines)
-        pieces = [list(self._corrector.split(line, self._handler.splitter if text.split else None)) for line in lines]
+        pieces = [list(self.corrector.split(line, self._handler.splitter if text.split else None)) for line in lines]
         parts = [
             [part for one in line for part in (self._handler.take_apart(one, text) if isinstance(one, str) else [one])]
             for line in pieces

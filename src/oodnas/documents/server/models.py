@@ -72,8 +72,10 @@ class Served:
         return self.translator.translate_n_best(texts, count, beam=self.beam, glossary=self.glossary)
 
     def sentences(self, text: str) -> list[str]:
-        """Cut the text where its sentences end, but not inside quotes or brackets. A piece may be blank."""
-        inside = {place for found in _ENCLOSED.finditer(text) for place in range(found.start() + 1, found.end())}
+        """Cut the text between sentences, but not inside quotes, brackets or a correction. A piece may be blank."""
+        whole = [found.span() for found in _ENCLOSED.finditer(text)]
+        whole += [(start, end) for start, end, _ in self.translator.corrector.find(text, self._splitter)]
+        inside = {place for start, end in whole for place in range(start + 1, end)}
         ends = [end for end in self._splitter.sentence_ends(text) if end not in inside]
         return [text[start:end] for start, end in pairwise([0, *ends])]
 
