@@ -69,9 +69,12 @@ def test_a_brief_choice_is_neither_kept_in_silence_nor_copied(tmp_path, monkeypa
 
 
 def test_halving_over_random_draws_costs_about_what_the_default_does():
+    def cost(blueprint):
+        return blueprint.passes * blueprint.count_computed_parameters(4000) * blueprint.schedule.batch_tokens
+
     def passes(*more):
         work = make_plan(settled("train.steps=3600", "until=search", *more)).work()
-        return sum(len(one.steps) * one.step_cost(4000) for one in work)
+        return sum(len(steps) * cost(blueprint) for _, steps, blueprint in work)
 
     assert passes("method=random") == pytest.approx(passes(), rel=0.2)
 
