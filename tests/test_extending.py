@@ -118,6 +118,11 @@ def test_a_strategy_and_a_selector_work_together_and_name_their_system(capsys):
     assert "method.strategy=smallest select.name=best_dropout" in capsys.readouterr().out
 
 
+def test_a_plugins_judge_uses_the_out_of_domain_text_that_is_asked_for():
+    line = ("plugins=[best_dropout.py]", "method=random", "select.name=best_dropout", "select.judge_on=ood_valid")
+    assert Standings.read(run_toy("run", *line, "select.steps=1", "until=search")).judged_on == "ood_valid"
+
+
 def gradient_sizes(*overrides):
     program = make_program(*overrides)
     program.step()

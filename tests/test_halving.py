@@ -6,9 +6,12 @@ import math
 import pytest
 
 import oodnas
-from oodnas.errors import DataError, SettingsError, TrainingError
+from oodnas.config.request import compose_settings
+from oodnas.errors import DataError, SettingsError, StorageError, TrainingError
 from oodnas.model.architecture import SHIPPED, Architecture
 from oodnas.pipeline.plan import make_plan
+from oodnas.report.study import read_study
+from oodnas.search import selectors
 from oodnas.search.halving import describe_halving, plan_rounds
 from oodnas.search.result import SearchResult, resolve_architecture
 from oodnas.search.selection import derive
@@ -16,7 +19,7 @@ from oodnas.search.trials import Contender, Standings, Trial
 from oodnas.storage.files import write_json
 from oodnas.training import rewriting
 from oodnas.training.trainer import Trainer
-from tests.support import DEFAULT, budget_of, run_toy, small_settings
+from tests.support import DEFAULT, budget_of, cli, run_toy, small, small_settings
 
 HALVING = ("space=wide", "method=random", "select=halving", "select.size=4", "select.steps=4", "method.draws=null")
 BY_LOSS = (*HALVING, "select.judge_on=shifted")
@@ -220,7 +223,7 @@ def test_a_candidates_own_settings_hold_in_its_trial_its_training_and_a_later_ru
     [
         ({"data.vocab_size": 300}, "seed=1", "cannot set data.vocab_size"),
         ({"model.dropout": "high"}, "seed=1", "their numbers"),
-        ({"model.dropout": 1.5}, "seed=1", "model.dropout: should be less than 1"),
+        ({"model.dropout": 1.5}, "seed=1", "overrides of an architecture.*\nmodel.dropout: should be less than 1"),
         ({"model.dropout": 0.2}, "model.dropout=0.3", "has its own value"),
     ],
 )
@@ -228,3 +231,66 @@ def test_overrides_that_cannot_hold_are_refused(tmp_path, overrides, typed, faul
     write_json(tmp_path / "mine.json", SHIPPED["transformer"].to_json() | {"format": 3, "overrides": overrides})
     with pytest.raises(SettingsError, match=fault):
         make_plan(small_settings(f"architecture={tmp_path / 'mine.json'}", typed))
+
+
+def given(folder, **overrides):
+    """Write the Transformer with these values of `model.*` as its own, and return the file."""
+    own = SHIPPED["transformer"].with_overrides({f"model.{key}": value for key, value in overrides.items()})
+    write_json(folder / "given.json", own.to_json())
+    return folder / "given.json"
+
+
+def test_a_preset_of_sizes_is_refused_beside_an_architectures_own(tmp_path):
+    line = ["data=toy", "model=small", f"architecture={given(tmp_path, width=32)}", "out=unused"]
+    with pytest.raises(SettingsError, match=r"model\.width: .* has its own value"):
+        make_plan(compose_settings(line))
+
+
+@pytest.mark.parametrize(
+    ("entry", "meant"),
+    [({"override": {}}, "overrides"), ({"model.width": 32}, "overrides"), ({"output-head": "pointer"}, "output_head")],
+)
+def test_a_misplaced_entry_of_an_architecture_is_refused_and_a_note_is_not(entry, meant):
+    content = SHIPPED["transformer"].to_json() | {"comment": "mine"}
+    assert Architecture.from_json(content, "mine.json") == SHIPPED["transformer"]
+    with pytest.raises(StorageError, match=f'mine.json: .* under "{meant}"'):
+        Architecture.from_json(content | entry, "mine.json")
+
+
+@pytest.mark.parametrize("line", [("architecture={}",), ("method=random", "select.also=[{}]")])
+def test_a_given_rival_is_planned_at_its_own_size(tmp_path, line):
+    line = [text.format(given(tmp_path, ffn=48)) for text in line]
+    settings = small_settings("select=halving", "select.steps=4", *line)
+    work = selectors.build_selector(settings).work(1)
+    steps = {ffn: sum(len(one.steps) for one in work if one.blueprint.sizes.ffn == ffn) for ffn in (24, 48)}
+    assert steps == {24: 4 if settings.architecture else 8, 48: 4}
+
+
+def test_own_sizes_hold_in_the_reverse_model_and_through_fine_tuning(tmp_path):
+    def run(name, *line):
+        line = small(*line, "data.max_pairs=100", "data.check_languages=false", "until=train", f"out={tmp_path / name}")
+        assert cli("run", *(one for one in line if not one.startswith(("model.", "search.")))) == 0
+
+    (text := tmp_path / "text.txt").write_text("kika mebe\ngali baba\n")
+    run("first", f"architecture={given(tmp_path, width=8, layers=1)}", f"back_translation.text={text}")
+    run("tuned", f"init_from={tmp_path / 'first'}")
+    for name in ("first", "first/reverse", "tuned"):
+        sizes = oodnas.load(tmp_path / name).config.model
+        assert (sizes.width, sizes.layers) == (8, 1)
+
+
+def test_a_report_does_not_average_runs_of_an_edited_architecture_file(tmp_path):
+    for seed, dropout in enumerate((0.2, 0.3)):
+        line = (f"architecture={given(tmp_path, dropout=dropout)}", f"seed={seed}", "until=search")
+        run_toy(tmp_path / "runs" / str(seed), *line)
+    assert len({system.label for system in read_study([tmp_path / "runs"]).all_systems}) == 2
+
+
+def test_a_trial_cannot_go_back_to_fewer_steps(tmp_path, monkeypatch):
+    def backwards(judge, controls, proposals):
+        for steps in (2, 1):
+            judge.play_round(controls, steps)
+
+    monkeypatch.setattr(selectors, "run_halving", backwards)
+    with pytest.raises(ValueError, match="already trained past step 1"):
+        run_toy(tmp_path, *HALVING)

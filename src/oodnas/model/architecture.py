@@ -8,10 +8,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 from oodnas.config.settings import Settings
+from oodnas.config.settings.keys import MODEL_SIZES
 from oodnas.errors import SettingsError, StorageError, suggest
 from oodnas.model.offer_inputs import OFFER_INPUTS
 from oodnas.model.operations import DECODER_ONLY, IDENTITY, OPERATIONS
@@ -27,8 +29,8 @@ FIXED_NODES = {"encoder": ("self_attention",), "decoder": ("self_attention", "cr
 POSITIONS, OUTPUT_HEAD, OFFERS = "positions", "output_head", "offers"
 DEFAULTS = {POSITIONS: "sinusoidal", OUTPUT_HEAD: "softmax", OFFERS: "nowhere"}  # for decisions that may be left out
 OVERRIDABLE = (  # the settings that an architecture may carry
-    *("model.width", "model.ffn", "model.heads", "model.layers", "model.dropout"),
-    *("train.lr", "train.weight_decay", "train.label_smoothing", "recipe.invented_words"),
+    *MODEL_SIZES,
+    *("model.dropout", "train.lr", "train.weight_decay", "train.label_smoothing", "recipe.invented_words"),
 )
 
 Candidates = dict[str, tuple[str, ...]]  # by decision
@@ -75,6 +77,10 @@ class Architecture:
     @classmethod
     def from_json(cls, content: Mapping[str, Any], origin: object) -> Architecture:
         """Parse any format. The names need not be registered until `check` is called."""
+        known = (*DEFAULTS, "overrides")
+        for key in sorted(content.keys() - set(known)):  # others are a model's settings, or the user's notes
+            if meant := ["overrides"] if key in OVERRIDABLE else get_close_matches(key, known, 1, 0.8):
+                raise StorageError(f'{origin}: "{key}" would be ignored. Give its value under "{meant[0]}".')
         sides = []
         for side in SIDES:
             listed = content.get(side)
@@ -116,7 +122,12 @@ class Architecture:
 
     def applied_to(self, settings: Settings) -> Settings:
         """Return the settings that this architecture is trained under. Fine-tuning has its own."""
-        return settings.with_values(dict(self.overrides)) if self.overrides and not settings.init_from else settings
+        if settings.init_from or not self.overrides:
+            return settings
+        try:
+            return settings.with_values(dict(self.overrides))
+        except SettingsError as error:
+            raise SettingsError(f"The overrides of an architecture ({self}) cannot be used.\n{error}") from error
 
     def fingerprint(self) -> str:
         return fingerprint(self.to_json())
@@ -145,11 +156,11 @@ class Architecture:
         """Raise `SettingsError` unless a model of `depth` layers a side can be built with the registered parts."""
         if wrong := [key for key, _ in self.overrides if key not in OVERRIDABLE]:
             raise SettingsError(f"{origin}: an architecture cannot set {wrong[0]}. {suggest(wrong[0], OVERRIDABLE)}")
-        depth = int(dict(self.overrides).get("model.layers", depth))
+        layers = dict(self.overrides).get("model.layers", depth)
         for side in SIDES:
-            if (count := len(self.layers(side))) not in (1, depth):
+            if (count := len(self.layers(side))) not in (1, layers):
                 raise SettingsError(
-                    f"{origin}: its {side} lists {count} layers, and the model has {depth}. Set model.layers={count}."
+                    f"{origin}: its {side} lists {count} layers, and the model has {layers}. Set model.layers={count}."
                 )
             for name in getattr(self, side):
                 OPERATIONS.find(name, origin)

@@ -16,16 +16,14 @@ from oodnas.errors import SettingsError, StorageError
 from oodnas.model.architecture import Architecture
 from oodnas.search.result import SearchResult
 from oodnas.search.trials import Standings
+from oodnas.storage.migrations import stored_command
 from oodnas.storage.run_folder import RunFolder
 from oodnas.storage.sweep import SWEEP_FILE, read_jobs
 from oodnas.translation.scores import bleu_signature, score
 
 Tree = dict[str, Any]
 
-_IGNORED = (
-    *("format", "seed", "effort", "implied", "versions", "fingerprints.architecture"),
-    *(*FREE_KEYS, *SOURCE_KEYS, *MODEL_KEYS),
-)
+_IGNORED = ("format", "seed", "effort", "implied", "versions", *FREE_KEYS, *SOURCE_KEYS, *MODEL_KEYS)
 _NAMES = ("experiment", "row", "method")  # groups whose option is a label by itself, without "group="
 _OF_CHOOSING = ("architecture", "init_from", "method.strategy", "search", "lambda_mmd", "select", "select.name")
 _NOT_IN_LABELS = ("seed", *FREE_KEYS, *SOURCE_KEYS)
@@ -64,6 +62,8 @@ class Run:
         config = self.config
         used = {key: value for key, value in flatten(config).items() if not is_under(key, _IGNORED)}
         used = {key: value for key, value in used.items() if not why_unused(key, config)}
+        if not config["architecture"]:  # random draws differ by seed, but a given file may have been edited
+            used.pop("fingerprints.architecture", None)
         if self.is_transformer:  # the Transformer is initialised the same in every space
             used = {key: value for key, value in used.items() if not is_under(key, ["space", "select"])}
         return used | ({"train.steps": self.results["training"]["planned_steps"]} if self.results else {})
@@ -209,11 +209,11 @@ def label_systems(systems: Sequence[tuple[Tree, Tree]]) -> list[str]:
 
 
 def typed_overrides(config: Tree) -> list[str]:
-    """Return the overrides that can set a system apart, names first. A run of format 1 did not store its command."""
+    """Return the overrides that can set a system apart, names first."""
     origin = (
         f"architecture={config['architecture']}" if config["architecture"] else f"method={config['method']['name']}"
     )
-    command = [text for text in config.get("command", [origin]) if not is_under(override_key(text), _NOT_IN_LABELS)]
+    command = [text for text in stored_command(config, [origin]) if not is_under(override_key(text), _NOT_IN_LABELS)]
     return sorted(command, key=lambda text: override_key(text) not in _NAMES)
 
 
@@ -232,6 +232,6 @@ def _made_distinct(labels: list[str], settings: list[Tree], typed: set[str]) -> 
         alike = [theirs for other, theirs in zip(labels, settings, strict=True) if other == label]
         keys = [key for theirs in alike for key in theirs if len({repr(one.get(key)) for one in alike}) > 1]
         key = min(keys, key=rank, default=None)
-        shown = key and key.removesuffix(".name").replace("fingerprints.", "data.")
+        shown = key and key.removesuffix(".name").replace("fingerprints.", "data.").replace("data.architecture", "file")
         longer.append(f"{label} {shown}={own.get(key)}" if key else label)
     return labels if longer == labels else _made_distinct(longer, settings, typed)

@@ -6,10 +6,11 @@ from itertools import islice, pairwise
 
 from oodnas.config.settings import Settings
 from oodnas.model.architecture import SHIPPED, Architecture
+from oodnas.problems.baselines import training_blueprint
 from oodnas.progress import log
 from oodnas.search.selection import without_equivalents
 from oodnas.search.trials import Contender, Judge, Standings, ranking
-from oodnas.training.blueprints import TrainingBlueprint, Work
+from oodnas.training.blueprints import Work
 
 _CRITERIA = {
     "loss": "NLL on {}. Lower is better.",
@@ -46,16 +47,16 @@ def plan_rounds(proposals: int, steps: int, count: int | None = None) -> list[tu
     return [(math.ceil(proposals / 2**done), max(steps >> (count - 1 - done), 1)) for done in range(count)]
 
 
-def halving_work(settings: Settings, controls: int, proposals: int) -> list[Work]:
-    """Return the training steps that halving will take with this many candidates."""
-    rounds = plan_rounds(proposals, settings.select.steps, settings.select.rounds)
-    blueprint = TrainingBlueprint(settings, SHIPPED["transformer"].candidates())
-    return [
-        Work(Contender.name, range(first + 1, last + 1), blueprint)
-        for (_, first), (size, last) in pairwise([(0, 0), *rounds])
-        for _ in range(controls + size)
+def halving_work(settings: Settings, given: list[Architecture], proposals: int) -> list[Work]:
+    """Return halving's training steps. The `given` rivals stay to the end. Proposals are timed as the Transformer."""
+    steps, plain = settings.select.steps, training_blueprint(settings, SHIPPED["transformer"])
+    rounds = [
+        Work(Contender.name, range(first + 1, last + 1), plain)
+        for (_, first), (size, last) in pairwise([(0, 0), *plan_rounds(proposals, steps, settings.select.rounds)])
+        for _ in range(1 + size)
         if last > first
     ]
+    return [*(Work(Contender.name, range(1, steps + 1), training_blueprint(settings, one)) for one in given), *rounds]
 
 
 def describe_criterion(record: Standings) -> str:

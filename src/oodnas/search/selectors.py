@@ -25,6 +25,8 @@ class Selector:
     """Chooses among a strategy's proposals. Refuse bad settings in `__init__`, which runs before any data is read."""
 
     def __init__(self, settings: Settings) -> None:
+        if settings.selects_on_ood_valid and settings.data.ood_valid is None:
+            raise SettingsError("select.judge_on=ood_valid needs data.ood_valid: a corpus, or the name of a test.")
         self.settings = settings
 
     @property
@@ -53,8 +55,6 @@ class Halving(Selector):
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
-        if settings.selects_on_ood_valid and settings.data.ood_valid is None:
-            raise SettingsError("select.judge_on=ood_valid needs data.ood_valid: a corpus, or the name of a test.")
         also = (resolve_architecture(name, settings.model.layers, "select.also") for name in settings.select.also)
         self.controls = list(without_equivalents([SHIPPED["transformer"], *also]))
 
@@ -64,8 +64,10 @@ class Halving(Selector):
 
     def work(self, most_proposals: int | None) -> list[Work]:
         settings, select = self.settings, self.settings.select
-        is_control = settings.route.fixed in select.also
-        return halving_work(settings, len(self.controls), min(select.size, most_proposals or select.size) - is_control)
+        if fixed := settings.route.fixed:
+            given = resolve_architecture(fixed, settings.model.layers)
+            return halving_work(settings, list(without_equivalents([*self.controls, given]))[1:], 0)
+        return halving_work(settings, self.controls[1:], min(select.size, most_proposals or select.size))
 
 
 SELECTORS: Registry[Callable[[Settings], Selector]] = Registry("selector", {"top": Top, "halving": Halving})

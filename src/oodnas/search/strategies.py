@@ -7,7 +7,7 @@ from functools import partial
 from itertools import chain, islice
 
 from oodnas.config.settings import HAND_MADE, Settings
-from oodnas.config.settings.keys import override_key
+from oodnas.config.settings.keys import MODEL_SIZES, override_key
 from oodnas.errors import OtherRunError, SettingsError
 from oodnas.model.architecture import Architecture, is_node
 from oodnas.model.space import SearchSpace
@@ -58,11 +58,10 @@ class Fixed(Strategy):
         """`name` is a shipped name, a JSON file or a run folder."""
         super().__init__(settings, space)
         self.architecture = resolve_architecture(name, settings.model.layers)
-        carried = dict(self.architecture.overrides)
-        if not settings.init_from and (typed := carried.keys() & set(map(override_key, settings.command))):
-            raise SettingsError(
-                f"{min(typed)}: {name} has its own value for it. Change it in that file, or leave it out."
-            )
+        typed = set(map(override_key, settings.command))
+        typed |= set(MODEL_SIZES if "model" in typed else ())
+        if not settings.init_from and (both := typed & dict(self.architecture.overrides).keys()):
+            raise SettingsError(f"{min(both)}: {name} has its own value for it. Change it there, or leave it out.")
 
     def known_architecture(self) -> Architecture:
         return self.architecture

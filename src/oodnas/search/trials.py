@@ -164,6 +164,8 @@ class Contender(Phase):
         return Trial.model_validate_json(path.read_bytes())
 
     def _play(self, steps: int) -> Trial:
+        if self.step > steps:
+            raise ValueError(f"{self.architecture.name} has already trained past step {steps}, and cannot go back.")
         data, blueprint = self.job.data, training_blueprint(self.settings, self.architecture)
         learner, criterion = blueprint.build(data, self.job.device), self.judge.standings.judged_by
         try:

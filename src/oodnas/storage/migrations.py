@@ -6,7 +6,7 @@ from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
-from oodnas.config.settings.keys import is_under, override_key
+from oodnas.config.settings.keys import MODEL_SIZES, is_under, override_key
 from oodnas.storage.files import fingerprint, read_versioned_json
 
 Content = dict[str, Any]
@@ -99,8 +99,7 @@ def keys_naming_presets(config: Content, typed: Sequence[str], groups: Mapping[s
     chosen = [key for key in typed if key in groups]
     if groups["experiment"] != "best":  # `best` had another method and search
         chosen += ["method", "search"]
-    sizes = ["model.width", "model.ffn", "model.heads", "model.layers"] if "model" in chosen else []
-    return [*(f"{group}.name" for group in chosen), *sizes]
+    return [*(f"{group}.name" for group in chosen), *(MODEL_SIZES if "model" in chosen else ())]
 
 
 def earlier_defaults(experiment: str | None) -> list[str]:

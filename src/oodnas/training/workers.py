@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 import torch
+from torch.utils._pytree import tree_map_only
 
 from oodnas.config.settings import DataSettings
 from oodnas.data.prepare import prepare
@@ -57,7 +58,9 @@ def leading(blueprint: Blueprint, learner: Learner, data: PreparedData) -> Itera
             learner.step()
 
     with _exiting_on_failure():
-        state, random_state = _on_cpu(learner.state_dict()), get_random_state(learner.model.device)
+        # A pickled GPU tensor would be restored on the leader's GPU.
+        state = tree_map_only(torch.Tensor, torch.Tensor.cpu, learner.state_dict())
+        random_state = get_random_state(learner.model.device)
         distributed.broadcast((blueprint, data.settings, data.fingerprints, data.derivations, state, random_state))
         distributed.barrier()
     try:
@@ -113,10 +116,3 @@ def _exiting_on_failure() -> Iterator[None]:
         cause = f"another worker has gone, or cannot be reached: {error}" if lost else explain(error)
         print(f"Error in worker {distributed.rank()}: {cause or traceback.format_exc()}", file=sys.stderr, flush=True)
         os._exit(1)
-
-
-def _on_cpu(state: object) -> object:
-    """Move the state's tensors to the CPU. A pickled GPU tensor would be restored on the leader's GPU."""
-    if isinstance(state, dict):
-        return {key: _on_cpu(value) for key, value in state.items()}
-    return state.cpu() if isinstance(state, torch.Tensor) else state

@@ -264,11 +264,11 @@ class Settings(Section):
 
     @property
     def selects_on_ood_valid(self) -> bool:
-        """Whether halving judges on `data.ood_valid`. With `auto` it does, unless that corpus is also a test set."""
+        """Whether trials are judged on `data.ood_valid`. With `auto` they are, unless that corpus is also a test."""
         data, select = self.data, self.select
         is_spare = data.ood_valid is not None and data.ood_valid not in data.tests.values()
         wanted = select.judge_on == "ood_valid" or (select.judge_on == "auto" and is_spare)
-        return wanted and select.name == "halving" and select.judge_by != "chrf"
+        return wanted and select.name != "top" and select.judge_by != "chrf"
 
     def with_values(self, values: dict[str, Any]) -> Settings:
         """Return a validated copy with these dotted keys set. They no longer count as `auto`."""

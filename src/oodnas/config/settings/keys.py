@@ -32,6 +32,7 @@ LOCATION_KEYS = (
     *MODEL_KEYS,
     *SOURCE_KEYS,
 )
+MODEL_SIZES = ("model.width", "model.ffn", "model.heads", "model.layers")  # what a `model=` preset sets
 # These may be `auto`: they then follow from the corpus's size, or from the model that is fine-tuned.
 AUTOMATIC_KEYS = (
     *("data.vocab_size", "model.width", "model.ffn", "model.dropout", "recipe.slots"),
