@@ -33,11 +33,12 @@ search_data: null       # search on this data preset, then retrain on `data`
 lambda_mmd: 1.5         # weight of the distance from the clean text, in level II's objective
 effort: 1.0             # multiplies the steps of the search and of halving, where those are auto
 unroll_steps: 1         # steps of W for each step of delta and A; at most 1,000
-batching: auto          # ragged, or bucketed: pads to a few lengths, so that matrix libraries can reuse their plans
+batching: auto          # ragged, or bucketed: pads to a few lengths, so that matrix libraries can reuse their plans.
+                        # auto is bucketed on a GPU or in bf16
 checkpoint_every: null  # in steps; from the scale
 checkpoint_minutes: 15  # also save at least this often
 log_every: null         # in steps; from the scale
-tensorboard: false      # also write the metrics to tensorboard/ in the run folder
+tensorboard: false      # also write the metrics to tensorboard/ in the run folder; needs the tensorboard extra
 
 data:
   src: null             # language codes
@@ -183,7 +184,8 @@ decode:                 # changing these rescores a finished run
   real_text: false      # split sentences and protect spans when scoring, as oodnas translate does; the paper does not
 
 compute:                # you may change these when you resume a run
-  precision: auto       # fp32, bf16 or auto. Weights, MMD, the hypergradient's extra passes and decoding stay in fp32
+  precision: auto       # fp32, bf16 or auto. Weights, MMD, the hypergradient's extra passes and decoding stay in fp32.
+                        # auto is bf16 on a GPU that has it, and from width 128 on a CPU with AVX-512 BF16 or AMX
   pass_tokens: null     # the most tokens in one pass on one device; a larger batch accumulates its gradient
   checkpointing: false  # recompute activations in the backward pass, to save memory
   tf32: false           # let a GPU's fp32 products use TF32. Off, since finite differences and MMD need the precision

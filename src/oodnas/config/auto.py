@@ -1,4 +1,4 @@
-"""Resolving every setting whose value is `auto`. docs/configuration.md gives the rules.
+"""Resolving every setting whose value is `auto`. docs/configuration.md gives the main rules.
 
 `choose_scale` runs first, because a scale is a preset that supplies the other values. `settle` resolves the rest, from
 the model being fine-tuned, the corpus and the machine. Imports that load torch are local, because torch takes seconds
