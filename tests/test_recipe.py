@@ -19,8 +19,8 @@ from oodnas.model.architecture import SHIPPED
 from oodnas.model.initialisation import start_as_copier
 from oodnas.model.seq2seq import Seq2Seq
 from oodnas.model.tokens import BOS, EOS
+from oodnas.problems.baselines import training_blueprint
 from oodnas.search.selection import derive, likeliest_within, ranked
-from oodnas.training.blueprints import TrainingBlueprint
 from oodnas.training.rewriting import Rewriting
 from tests.support import (
     DICTIONARY,
@@ -116,7 +116,7 @@ def test_an_untrained_copier_favours_the_token_of_its_source(name):
 def test_the_recipe_reaches_the_weights_and_the_batches(data, method):
     def first(recipe):
         settings = small_settings(f"method={method}", f"recipe={recipe}")
-        learner = TrainingBlueprint(settings, SHIPPED["transformer"].candidates()).build(data, CPU)
+        learner = training_blueprint(settings, SHIPPED["transformer"]).build(data, CPU)
         stream = learner.streams[0] if method == "no_nas" else learner.batches
         sources = {data.tokenizer.decode(ids) for _ in range(5) for ids in next(stream).source.tolist()}
         size = sum(parameter.norm() for parameter in learner.model.encoder.parameters())

@@ -98,7 +98,10 @@ class Architecture:
         if not (isinstance(overrides, dict) and all(isinstance(value, int | float) for value in overrides.values())):
             raise StorageError(f'{origin}: "overrides" must give settings their numbers, as in {{"model.width": 256}}.')
         positions, output_head, offers = (str(content.get(key, default)) for key, default in DEFAULTS.items())
-        return cls(encoder, decoder, positions, output_head, offers, tuple(overrides.items()))
+        architecture = cls(encoder, decoder, positions, output_head, offers, tuple(overrides.items()))
+        if content.get("format") == 1 < (needed := architecture.to_json()["format"]):
+            raise StorageError(f'{origin}: format 1 cannot hold {architecture}. Write "format": {needed}.')
+        return architecture
 
     @classmethod
     def read(cls, path: Path) -> Architecture:
