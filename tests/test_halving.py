@@ -233,6 +233,11 @@ def test_overrides_that_cannot_hold_are_refused(tmp_path, overrides, typed, faul
         make_plan(small_settings(f"architecture={tmp_path / 'mine.json'}", typed))
 
 
+def test_a_rival_too_large_for_the_machine_is_refused(tmp_path):
+    with pytest.raises(SettingsError, match="GB, and this machine"):
+        make_plan(small_settings(*HALVING, f"select.also=[{given(tmp_path, width=16384, layers=256)}]"))
+
+
 def given(folder, **overrides):
     """Write the Transformer with these values of `model.*` as its own, and return the file."""
     own = SHIPPED["transformer"].with_overrides({f"model.{key}": value for key, value in overrides.items()})

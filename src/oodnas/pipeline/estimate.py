@@ -91,6 +91,7 @@ def _stand_in(plan: Plan, data: PreparedData, device: torch.device) -> tuple[Bas
         start = start_model(settings, device).translator
         return replace(start, config=start.config.decoding_with(settings.decode)), 1.0  # type: ignore[type-var]
     architecture = plan.strategy.known_architecture() or SHIPPED["transformer"]
+    settings = architecture.applied_to(settings)
     model = Seq2Seq(architecture.candidates(), settings.model, len(data.tokenizer)).to(device).eval()
     return Translator(model, data.tokenizer, architecture, TranslatorConfig.of_run(settings, False)), _TRAINED_LENGTH
 

@@ -9,7 +9,7 @@ import psutil
 from oodnas.config.settings import Settings
 from oodnas.data.prepared import PreparedData
 from oodnas.errors import DataError, SettingsError, StorageError
-from oodnas.model.architecture import SHIPPED
+from oodnas.model.architecture import SHIPPED, Architecture
 from oodnas.model.operations import OPERATIONS
 from oodnas.model.plugin_checks import check_plugin_parts
 from oodnas.model.space import SearchSpace
@@ -62,7 +62,7 @@ def make_plan(settings: Settings, search_on_other_data: Callable[[], SearchResul
         Transferred(settings, space, search_on_other_data) if search_on_other_data else build_strategy(settings, space)
     )
     if known := strategy.known_architecture():
-        check_plugin_parts(known.candidates(), known.applied_to(settings).model)
+        _check_buildable(known, settings)
     return Plan(settings, strategy, build_selector(settings))
 
 
@@ -71,8 +71,7 @@ def check_before_data(settings: Settings) -> None:
     if settings.tensorboard and not find_spec("tensorboard"):
         raise SettingsError("tensorboard: that package is not installed. Run: pip install tensorboard")
     for name in settings.select.also:
-        rival = resolve_architecture(name, settings.model.layers, "select.also")
-        check_plugin_parts(rival.candidates(), rival.applied_to(settings).model)
+        _check_buildable(resolve_architecture(name, settings.model.layers, "select.also"), settings)
     unlisted = OPERATIONS.keys() - OPERATIONS.shipped - set(settings.space.operations)
     if unlisted and not (settings.route.fixed or settings.space.include):
         names = ",".join(sorted(unlisted))
@@ -101,6 +100,11 @@ def check_against_data(settings: Settings, data: PreparedData, folder: RunFolder
         raise DataError(f"method={settings.method.name} needs two halves, and one training pair is left. Bring more.")
     if settings.method.shift == "learned" and settings.perturbation.name == "example":
         _check_example_table(settings, data)
+
+
+def _check_buildable(architecture: Architecture, settings: Settings) -> None:
+    _check_model_size(own := architecture.applied_to(settings))
+    check_plugin_parts(architecture.candidates(), own.model)
 
 
 def _check_model_size(settings: Settings) -> None:
