@@ -42,6 +42,13 @@ def test_a_copy_of_another_language_is_not_trusted_however_sure_the_network_is(s
     assert judge(french, 0, french, 0.0)[0] < 0.1 < 0.3 < judge("the dog", 0, "der Hund", -0.5)[0]
 
 
+@pytest.mark.parametrize(
+    ("source", "is_foreign"), [("Ich habe Dog.", True), ("USB PDF dog.", False), ("Ann Lee dog.", False)]
+)
+def test_a_few_short_unknown_words_are_another_language_unless_they_are_names(subwords, source, is_foreign):
+    assert (Judge(LEXICON, subwords)(source, 0, source, 0.0)[0] < 0.2) == is_foreign
+
+
 @pytest.mark.parametrize("protect", [True, False])
 def test_a_model_without_a_lexicon_doubts_a_rare_word_as_the_source_spells_it(trained, protect):
     known = trained.read_test("in_domain")[0][0][0]

@@ -26,6 +26,7 @@ _MANY_PIECES = 3  # without a lexicon, a word that the vocabulary cuts into this
 _FAMILIAR = 0.5  # of the letters. A sentence with fewer in familiar words may be in another language
 _COMMON = 0.15  # of the words. A sentence with this many common ones is in our language
 _FREE_LETTERS = 3  # count as familiar, so that one new word does not make a short sentence foreign
+_SHORT, _LIKELY_FOREIGN = 4, 0.25  # letters of a short word, and the factor for a sentence of unfamiliar short words
 
 
 class Doubt(NamedTuple):
@@ -98,12 +99,19 @@ class Judge:
         return confidence, [Doubt(token, word.doubt) for token, word in words if word.doubt]
 
     def _in_our_language(self, words: list[tuple[str, _Word]]) -> float:
-        """Return from 0 to 1. New words are no sign of another language in a list of names, or beside common words."""
-        common = sum(key_of(token) in self.lexicon.common for token, _ in words)
-        if common >= _COMMON * len(words) or sum(token == token.lower() for token, _ in words) < 2:
+        """Return from 0 to 1. New words are no sign of another language in a list of names, or beside common words.
+
+        Short ones are the surest sign, since even a small corpus has most of its own language's.
+        """
+        if sum(key_of(token) in self.lexicon.common for token, _ in words) >= _COMMON * len(words):
             return 1
+        strange = [token for token, word in words if len(token) <= _SHORT and word.familiarity < _FAMILIAR]
+        strange = [token for token in strange if not token.isupper() and token[1:] == token[1:].lower()]  # no acronyms
+        most = _LIKELY_FOREIGN if len(strange) >= max(2, len(words) / 2) and any(map(str.islower, strange)) else 1
+        if sum(token == token.lower() for token, _ in words) < 2:
+            return most
         familiarity = _mean([(_FREE_LETTERS, 1), *((len(token), word.familiarity) for token, word in words)])
-        return min(familiarity / _FAMILIAR, 1) ** 2
+        return min((familiarity / _FAMILIAR) ** 2, most)
 
     def _by_lexicon(self, key: str) -> _Word:
         if not (entry := self.lexicon.entry(key)):
