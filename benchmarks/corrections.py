@@ -11,20 +11,19 @@ from scipy.stats import spearmanr
 import oodnas
 from oodnas.cli.api import read_corpus
 from oodnas.corpora.text import Pair
-from oodnas.pipeline.learn import chrf_of
+from oodnas.pipeline.learn import chrf_of, evenly
 from oodnas.storage.run_folder import write_pairs
 from oodnas.translation.translator import BaseTranslator
 
 CORRECTIONS, LINES = 300, 500
 
 
-def evenly(corpus: str, model: BaseTranslator, count: int) -> list[Pair]:
-    pairs = read_corpus(corpus, model.languages)
-    return [pairs[n * len(pairs) // count] for n in range(count)]
+def sample(corpus: str, model: BaseTranslator, count: int) -> list[Pair]:
+    return evenly(read_corpus(corpus, model.languages), count)
 
 
 def rank(model: BaseTranslator, corpus: str) -> None:
-    sources, references = zip(*evenly(corpus, model, LINES), strict=True)
+    sources, references = zip(*sample(corpus, model, LINES), strict=True)
     found, metric = model.translate_with_doubts(sources), CHRF(word_order=2)
     chrf = [metric.sentence_score(one.text, [own]).score for one, own in zip(found, references, strict=True)]
     by = {key: spearmanr([getattr(one, key) for one in found], chrf).statistic for key in ("confidence", "score")}
@@ -32,7 +31,7 @@ def rank(model: BaseTranslator, corpus: str) -> None:
 
 
 def adapt(run: str, model: BaseTranslator, corpus: str, tests: list[str], place: Path) -> None:
-    pairs, (src, tgt) = evenly(corpus, model, CORRECTIONS), model.languages
+    pairs, (src, tgt) = sample(corpus, model, CORRECTIONS), model.languages
     fixes, started = dict(pairs), time.process_time()
     oodnas.load(run, "cpu")
     loading = time.process_time() - started
@@ -44,7 +43,7 @@ def adapt(run: str, model: BaseTranslator, corpus: str, tests: list[str], place:
     data = ("data=files", f"data.src={src}", f"data.tgt={tgt}", f"data.train={place / 'pairs.tsv'}")
     tuned = oodnas.run(*data, f"init_from={run}", "until=train", f"out={place / 'tuned'}").translator("cpu")
     for test in tests:
-        others = [pair for pair in evenly(test, model, LINES) if pair[0] not in fixes]
+        others = [pair for pair in sample(test, model, LINES) if pair[0] not in fixes]
         scores = [chrf_of(one, others) for one in (model, learned, tuned)]
         print(
             "{}, {} lines: chrF++ {:.2f} before, {:.2f} learned, {:.2f} fine-tuned".format(test, len(others), *scores)

@@ -26,6 +26,7 @@ class Shouter:
 
     vocabulary = SimpleNamespace(subwords=SimpleNamespace(pieces=list))
     corrector = Corrector({}, None)
+    corrections = corrector.corrections
 
     def __init__(self, languages):
         self.languages, self.batches, self.turns = languages, Queue(), threading.Semaphore(10**6)

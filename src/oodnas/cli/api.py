@@ -136,7 +136,8 @@ def learn(
         from oodnas.pipeline.learn import learn
 
         read_valid = None if valid is None else partial(read_corpus, valid)
-        return learn(model, partial(read_corpus, corpus), Path(out).expanduser(), read_valid, str(device), src, tgt)
+        read = partial(read_corrections, corpus)
+        return learn(model, read, Path(out).expanduser(), read_valid, str(device), src, tgt)
 
 
 def translate_file(
@@ -156,7 +157,8 @@ def translate_file(
         file = InputFile(Path(path).expanduser())
         document = read_document(file, format_of_file(file, format), model.languages)
         options = {"split": True, **options, "protect": True}
-        result = translate_document(document, partial(model.translate_with_doubts, **options))
+        translate = partial(model.translate_with_doubts, **options)
+        result = translate_document(document, translate, corrections=model.corrections)
         if result.warning:
             log.warning("%s: %s", file, result.warning)
         return result
@@ -179,6 +181,19 @@ def read_corpus(
         if not (isinstance(pair, tuple | list) and len(pair) == 2 and all(isinstance(side, str) for side in pair)):
             raise DataError(f"Item {number} of the corpus is not a (source, reference) pair of strings.")
     return list(Corpus("The corpus", pairs.copy, lambda: None).pairs())
+
+
+def read_corrections(corpus: Pairs, languages: tuple[str, str], **keys: str | None) -> list[tuple[str, str]]:
+    """Read a corpus for `learn`. Unlike training text, it keeps the placeholders of XLIFF."""
+    from oodnas.corpora.formats.streams import InputFile
+    from oodnas.documents import format_of_suffix
+    from oodnas.documents.xliff import with_placeholders
+
+    pairs = read_corpus(corpus, languages, True, **keys)
+    path = Path(corpus).expanduser() if isinstance(corpus, str | PathLike) else None
+    if path and path.is_file() and format_of_suffix(path.suffix.lower()) == "xliff":
+        return with_placeholders(pairs, InputFile(path), languages)
+    return pairs
 
 
 @contextmanager

@@ -79,7 +79,8 @@ def _translate_document(source: InputFile, target: Path | None, format_name: str
     translator, options = translator_and_options(flags)
     document = read_document(source, format_name, translator.languages)
     options["progress"] = "Translating"
-    content = translate_document(document, partial(translator.translate_with_doubts, **options))
+    translate = partial(translator.translate_with_doubts, **options)
+    content = translate_document(document, translate, corrections=translator.corrections)
     with _writing(target, flags.force, holds_more=format_name in ("po", "xliff")) as output:
         output.write(content)
     log.info("Passages translated: %s", f"{content.translated:,}")

@@ -2,11 +2,11 @@
 
 import codecs
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import PurePath
 
 from oodnas.corpora.formats.streams import InputFile
-from oodnas.corpora.text import Languages
+from oodnas.corpora.text import Languages, tidy
 from oodnas.documents.android import AndroidStrings
 from oodnas.documents.docx import Docx
 from oodnas.documents.gettext import Catalogue
@@ -138,14 +138,23 @@ class TranslatedFile(bytes):
         return None if self.translated else "Nothing was translated: no prose is left that is not marked to be kept."
 
 
-def translate_document(document: Document, translate: Translate, may_be_empty: bool = False) -> TranslatedFile:
-    """Return the translated file. `translate` is called once, with each different segment as a line."""
+def translate_document(
+    document: Document, translate: Translate, may_be_empty: bool = False, corrections: Mapping[str, str] = {}
+) -> TranslatedFile:
+    """Return the translated file. `translate` is called once, with each different segment as a line.
+
+    `corrections` are the model's. They are needed for the messages whose syntax `translate` is not shown.
+    """
     if not (document.segments or document.untranslated or document.keeps_text or may_be_empty):
         raise DataError(f"{document.file} has nothing to translate. {document.why_empty}")
     lines = [segment.as_line() for segment in document.segments]
     distinct = list(dict.fromkeys(lines))
     translations = dict(zip(distinct, translate(distinct), strict=True))
     for segment, line in zip(document.segments, lines, strict=True):
+        if own := corrections.get(tidy(segment.message)):
+            segment.correction = segment.message.replace(segment.message.strip(), own)
+            segment.translation, segment.note = [segment.correction], Translation(own, 0.0).note
+            continue
         if isinstance(found := translations[line], Translation):
             segment.note = found.note
         if not segment.take(found if isinstance(found, str) else found.text):

@@ -40,6 +40,8 @@ class Catalogue(Document):
             for entry, own in self._gaps
             for one in dict.fromkeys(own.values())
         }
+        for source, message in self._messages.items():
+            message.spelled_as(source.message)
 
     def render(self) -> bytes:
         for entry, own in self._gaps:
@@ -59,6 +61,8 @@ class Catalogue(Document):
         message = self._messages[source]
         if not message.is_prose:
             return source.message
+        if correction := message.segment.correction:
+            return correction if source.accepts(correction) else None
         return None if (content := message.translation()) is None else source.restore("".join(map(str, content)))
 
 

@@ -40,7 +40,7 @@ class Message:
     """One message. `is_icu` says that its file uses ICU's syntax, in which an apostrophe escapes what follows."""
 
     def __init__(self, document: Document, content: Content, line: int | None = None, is_icu: bool = False) -> None:
-        self.document = document
+        self.document, whole = document, content[0] if len(content) == 1 and isinstance(content[0], str) else ""
         texts = "\n".join(part for part in content if isinstance(part, str))
         self._is_icu, self._has_doubles = is_icu or bool(ICU_SIGN.search(texts)), "''" in texts
         self._is_java = any(found["java"] for found in CHOICE.finditer(texts))
@@ -49,6 +49,7 @@ class Message:
         content = each_text(content, _unquoted) if self._is_icu else content
         content = list(_with_branches_apart(content)) if CHOICE.search(texts) else each_text(content, _with_forms_apart)
         self.segment = segment = Segment(content, line=line)
+        self.spelled_as(whole)
         self.is_prose = segment.has_text and not is_notation(segment.text)
         if self.is_prose:
             document.segments.append(segment)
@@ -56,8 +57,15 @@ class Message:
             document.keeps_text = True
             document.untranslated += [segment] * has_quoted_words(segment.text)
 
+    def spelled_as(self, message: str) -> None:
+        """Let a correction match the message with its syntax. Corrections hold no line breaks."""
+        if message != self.segment.as_line() and "\n" not in message.strip():
+            self.segment.message = message
+
     def translation(self) -> Content | None:
         """Return the translation with its syntax as text again. Count it as untranslated if that syntax has changed."""
+        if self.segment.correction:
+            return [self.segment.correction]
         if (content := self.segment.translation) is None:
             return None
         has_branches = any(isinstance(part, Code) and part.kind is Kind.BREAK for part in content)

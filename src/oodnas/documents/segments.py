@@ -75,6 +75,8 @@ class Segment:
     translation: Content | None = None
     line: int | None = None  # where it begins in the file
     note: str = ""  # on the translation's confidence and doubts, for a format that has a place for one
+    message: str = ""  # as its file spells it, if the translator is shown something else, as for an ICU choice
+    correction: str = ""  # of that whole message, which takes the place of the translation
 
     def __post_init__(self) -> None:
         paired = {code for pair in _pairs(self.source).items() for code in pair}

@@ -1,15 +1,19 @@
 """XLIFF 1.2 and 2. Only what nobody has translated gets a target, and that target is marked as needing review."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from copy import deepcopy
 
 import regex
 
+from oodnas.corpora.formats.streams import InputFile
 from oodnas.corpora.languages import same_language
+from oodnas.corpora.text import Languages, Pair, tidy
 from oodnas.documents.html_tags import kind_of_tag
 from oodnas.documents.messages import Message
-from oodnas.documents.segments import Code, Content, Document, with_wraps
+from oodnas.documents.segments import Code, Content, Document, Segment, with_wraps
 from oodnas.documents.xml import Element, content_of, fill, local_name, parse_xml, role_of, serialize
+from oodnas.errors import DataError
 from oodnas.translation.text.spans import Kind
 
 _SPACE = "{http://www.w3.org/XML/1998/namespace}space"
@@ -148,6 +152,43 @@ class Xliff(Document):
             first = next(parent.iterchildren("{*}originalData", "{*}segment", "{*}ignorable"))
             first.addprevious(notes := unit.makeelement(f"{space}notes"))
             notes.append(note)
+
+
+class _Edited(Xliff):
+    """Reads the `pairs` of source and target that have placeholders, by their text without those."""
+
+    def read(self) -> None:
+        self.pairs: dict[tuple[str, ...], Pair] = {}
+        super().read()
+
+    def _gaps_of(self, unit: Element) -> dict[str | None, Message]:
+        source, target = _source_of(unit), unit.find("{*}target")
+        if source is not None and target is not None:
+            theirs = {None: target, **_parts(target)}
+            for mid, part in (_parts(source) or {None: source}).items():
+                sides = [Segment(list(self._content(side))) for side in (part, theirs.get(mid, target))]
+                if any(isinstance(one, Code) and one.kind is Kind.NOUN for one in sides[0].source):
+                    self.pairs[_letters(side.text for side in sides)] = _spelled(sides[0]), _spelled(sides[1])
+        return {}
+
+
+def with_placeholders(pairs: list[Pair], file: InputFile, languages: Languages) -> list[Pair]:
+    """Put back the placeholders that reading `file` as a corpus dropped. Each is written as its id in backticks."""
+    with suppress(DataError):  # a corpus may go in the other direction, and a document may not
+        whole = _Edited(file, languages).pairs
+        return [whole.get(_letters(pair), pair) for pair in pairs]
+    return pairs
+
+
+def _letters(texts: Iterable[str]) -> tuple[str, ...]:
+    return tuple("".join(tidy(text).split()) for text in texts)
+
+
+def _spelled(segment: Segment) -> str:
+    def text(code: Code) -> str:
+        return f"`{code.value.get('id')}`" if code.kind is Kind.NOUN else " " * (code.kind is Kind.BREAK)
+
+    return " ".join(tidy("".join(part if isinstance(part, str) else text(part) for part in segment.source)).split())
 
 
 def _inherited(element: Element, attribute: str) -> str | None:

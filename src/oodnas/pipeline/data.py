@@ -20,6 +20,7 @@ from oodnas.errors import DataError, StorageError
 from oodnas.pipeline.back_translation import given_reverse_model, target_text, usable_lines
 from oodnas.pipeline.distillation import source_text, teacher_of, text_parts
 from oodnas.pipeline.held_out import Seen
+from oodnas.pipeline.learn import OWN_PAIRS, evenly
 from oodnas.pipeline.plan import Plan
 from oodnas.pipeline.word_list import read_word_list, with_known_words
 from oodnas.plugins import code_fingerprints
@@ -115,6 +116,8 @@ def _added_tests(data: DataSettings, folder: RunFolder, stored: dict[str, Any]) 
 def record_data(folder: RunFolder, data: RunData) -> None:
     if not (folder.seen.is_file() and folder.products()):
         data.seen.save(folder)
+    if not (folder.validation.is_file() and folder.products()):
+        folder.write_keeping_edits(folder.validation, as_tsv(evenly(data.main.valid, OWN_PAIRS)))
     if data.pseudo_ood:
         folder.write_keeping_edits(folder.pseudo_ood, as_tsv(data.pseudo_ood.pseudo_ood))
 

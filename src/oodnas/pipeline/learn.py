@@ -9,19 +9,25 @@ from pathlib import Path
 from sacrebleu.metrics.chrf import CHRF
 
 from oodnas.config.settings import IN_DOMAIN
-from oodnas.corpora.text import Languages, Pair
+from oodnas.corpora.checks import is_turned_round, likeness, trigrams
+from oodnas.corpora.text import Languages, Pair, listing
 from oodnas.data.lexicon.learning import Background, LearnedLexicons, is_term
 from oodnas.data.lexicon.table import Lexicon, lexicon_path, write_lexicon
 from oodnas.data.token_store import TokenPairs
-from oodnas.errors import StorageError
+from oodnas.errors import DataError, StorageError
+from oodnas.progress import log
+from oodnas.report.comparison import Resampler, paired_bootstrap
+from oodnas.report.tables import FEWEST_PAIRS
 from oodnas.storage.files import replacing, write_text
-from oodnas.storage.run_folder import RunFolder
+from oodnas.storage.run_folder import RunFolder, read_pairs
 from oodnas.translation.corrections import write_corrections
 from oodnas.translation.loading import load_translator, locate
 from oodnas.translation.model_card import CARD_FILE, read_card
 from oodnas.translation.translator import BaseTranslator, BeamTranslator
 
-_OWN_PAIRS = 50  # of a run's held-out text. More would take longer than the learning
+OWN_PAIRS = 300  # of its validation text, which a run stores so that a changed model can be scored
+_SCORED_PAIRS = 50  # of those, after learning. More would take longer than the learning
+_ENOUGH_LETTERS, _LEAST_LIKENESS = 1500, 0.45  # for telling that a side is in another language
 _CARD_NOTE = (
     "\n## Corrections\n\nIt has since learned corrections, and holds their text. The scores above are from before.\n"
 )
@@ -35,9 +41,11 @@ class Learned:
     sentences: int  # that are new, or are corrected in another way than before
     new_entries: dict[str, str]  # of the lexicon, with their likeliest translations
     changed_entries: dict[str, str]
+    valid_name: str  # what was scored
     valid_pairs: int  # 0 if there was no text to score
-    chrf_before: float | None
-    chrf_after: float | None
+    chrf_before: float | None = None
+    chrf_after: float | None = None
+    chrf_change: tuple[float, float] | None = None  # its 95% interval, if there are enough pairs for one
 
     def __fspath__(self) -> str:
         return str(self.folder)
@@ -57,8 +65,16 @@ def learn(
     old, origin = load_translator(model, device, src, tgt), locate(model)
     if origin.resolve() in out.resolve().parents:
         raise StorageError(f"{out} is inside the model, which must stay as it is. Name a folder elsewhere.")
-    pairs = [pair for pair in dict(read_corrections(old.languages)).items() if old.corrections.get(pair[0]) != pair[1]]
-    valid = read_valid(old.languages) if read_valid else own_text(origin, _OWN_PAIRS)
+    given, (name, own) = read_corrections(old.languages), own_text(origin)
+    _check_languages(given[:OWN_PAIRS], own, old.languages)
+    latest = dict(given)
+    if disputed := {source: None for source, target in given if latest[source] != target}:
+        log.warning("These are corrected in several ways, and the last one counts: %s", listing(disputed, 3))
+    pairs = [(source, target) for source, target in latest.items() if old.corrections.get(source) != target]
+    if read_valid:
+        name, valid = "the given text", read_valid(old.languages)
+    else:  # a corrected sentence would flatter the new model
+        name, valid = f"its run's {name}", evenly([pair for pair in own if pair[0] not in latest], _SCORED_PAIRS)
     lexicon = _with_new_words(old, pairs) if isinstance(old, BeamTranslator) else None
 
     with replacing(out) as draft:
@@ -76,23 +92,57 @@ def learn(
     before, after = (_likeliest(own or Lexicon({})) for own in (old.lexicon, lexicon or old.lexicon))
     new = {key: own for key, own in after.items() if key not in before}
     changed = {key: own for key, own in after.items() if before.get(key, own) != own}
-    scores = [chrf_of(one, valid) for one in (old, load_translator(out, device, src, tgt))] if valid else [None, None]
-    return Learned(out, len(pairs), new, changed, len(valid), *scores)
+    scores = _compare(old, load_translator(out, device, src, tgt), valid) if valid else ()
+    return Learned(out, len(pairs), new, changed, name, len(valid), *scores)
 
 
-def own_text(model: Path, count: int) -> list[Pair]:
-    """Return an even sample of the held-out text of the model's run. A model folder alone holds no text."""
+def own_text(model: Path) -> tuple[str, list[Pair]]:
+    """Return a sample of the held-out text of the model's run, after its name. A model folder alone holds no text."""
     run = RunFolder(model.resolve().parent)
-    if run.model != model.resolve() or not run.test_files(IN_DOMAIN)[0].is_file():
-        return []
-    pairs = list(filter(all, run.read_references(IN_DOMAIN)))
-    return [pairs[n * len(pairs) // count] for n in range(count)] if pairs[count:] else pairs
+    for name, path in (("validation text", run.validation), (f"test {IN_DOMAIN}", run.test_files(IN_DOMAIN)[0])):
+        if run.model == model.resolve() and path.is_file():
+            return name, evenly(list(filter(all, read_pairs(path))), OWN_PAIRS)
+    return "", []
+
+
+def evenly(pairs: list[Pair], most: int) -> list[Pair]:
+    return [pairs[n * len(pairs) // most] for n in range(most)] if pairs[most:] else pairs
 
 
 def chrf_of(model: BaseTranslator, pairs: Sequence[Pair]) -> float:
+    return _scored(model, pairs)[0]
+
+
+def _scored(model: BaseTranslator, pairs: Sequence[Pair]) -> tuple[float, list[str]]:
     sources, references = zip(*pairs, strict=True)
     translations = model.translate(sources, split=True, protect=True, progress="Scoring")
-    return float(CHRF(word_order=2).corpus_score(translations, [references]).score)
+    return float(CHRF(word_order=2).corpus_score(translations, [references]).score), translations
+
+
+def _compare(
+    old: BaseTranslator, new: BaseTranslator, pairs: list[Pair]
+) -> tuple[float, float, tuple[float, float] | None]:
+    (before, earlier), (after, later) = _scored(old, pairs), _scored(new, pairs)
+    if len(pairs) < FEWEST_PAIRS:
+        return before, after, None
+    resampler = Resampler([reference for _, reference in pairs], "chrf", old.languages[1])
+    change = paired_bootstrap(resampler.scores([later]), resampler.scores([earlier]), after - before)
+    return before, after, (change.low, change.high)
+
+
+def _check_languages(pairs: list[Pair], own: list[Pair], languages: Languages) -> None:
+    """Compare the corrections with the model's own text, if there is enough of both."""
+    if is_turned_round(pairs, own):
+        raise DataError(
+            f"The corrections' sides are swapped: their {languages[0]} side reads as {languages[1]}. Exchange the "
+            "files' names, the columns or the language codes."
+        )
+    for side, language in enumerate(languages):
+        ours, theirs = (trigrams(pair[side] for pair in text) for text in (pairs, own))
+        if min(ours.total(), theirs.total()) >= _ENOUGH_LETTERS and likeness(ours, theirs) < _LEAST_LIKENESS:
+            log.warning(
+                "The corrections' %s side looks like another language. Check it, before you use the model.", language
+            )
 
 
 def _with_new_words(model: BeamTranslator, pairs: list[Pair]) -> Lexicon | None:
@@ -117,5 +167,5 @@ def _likeliest(lexicon: Lexicon) -> dict[str, str]:
 
 
 def _require_free(out: Path) -> None:
-    if out.exists() and not (out.is_dir() and not any(out.iterdir())):
+    if out.exists() and not (out.name and out.is_dir() and not any(out.iterdir())):
         raise StorageError(f"{out} already exists, and learning replaces nothing. Name a new folder.")

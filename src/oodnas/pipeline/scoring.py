@@ -26,8 +26,6 @@ from oodnas.translation.scores import is_tokenised_as_now, translate_and_score, 
 from oodnas.translation.scores import score as score_translations
 from oodnas.translation.translator import BATCH_SIZE, BaseTranslator
 
-_OWN_PAIRS = 300  # on which forgetting is measured
-
 
 def score(job: Job, choice: Choice, translator: Trained, summary: TrainingSummary, corpus: PreparedData) -> None:
     """Score the model, reusing stored scores that are still valid. All but `tests` may be used to choose among runs.
@@ -116,10 +114,11 @@ def side_by_side(job: Job, ours: BaseTranslator) -> dict[str, Any]:
 
 def _forgetting(start: NamedModel, ours: BaseTranslator) -> dict[str, float] | None:
     """Score both models on held-out text of the run that made the starting model."""
-    pairs = own_text(start.folder, _OWN_PAIRS) if start.translator.languages == ours.languages else []
-    if not pairs:
+    name, pairs = own_text(start.folder)
+    if not pairs or start.translator.languages != ours.languages:
         log.warning("What fine-tuning has forgotten is not known. Add a test of the starting model's own domain.")
         return None
+    log.info("What fine-tuning has forgotten is measured on %d pairs of the starting run's %s.", len(pairs), name)
     return {"pairs": len(pairs), "before": chrf_of(start.translator, pairs), "after": chrf_of(ours, pairs)}
 
 

@@ -98,7 +98,7 @@ def set_model_aside(folder: RunFolder) -> None:
         if not target.exists():
             with replacing(target) as draft:
                 (draft / folder.checkpoints.name).mkdir(parents=True)
-                for path in filter(Path.exists, records):
+                for path in filter(Path.exists, (*records, folder.validation)):
                     (shutil.copytree if path.is_dir() else shutil.copy)(path, draft / path.name)
                 if standings := folder.read_halving():
                     write_json(draft / folder.halving.name, standings)

@@ -36,6 +36,7 @@ class RunFolder:
         self.search = path / "search.json"
         self.halving = path / "halving.json"
         self.pseudo_ood = path / "stand_in.tsv"
+        self.validation = path / "validation_sample.tsv"
         self.seen = path / "seen.npy"
         self.trials = path / "trials"
         self.superseded = path / "superseded"

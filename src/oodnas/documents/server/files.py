@@ -53,8 +53,9 @@ async def translate_file(
                     f"{MAX_CHARACTERS:,}. Split it."
                 )
             found = dict(zip(lines, await batcher.translate_in_turns(model, lines, on_progress), strict=True))
+            corrections = model.translator.corrections
             return await asyncio.to_thread(
-                translate_document, document, lambda lines: [found[line] for line in lines], may_be_empty
+                translate_document, document, lambda lines: [found[line] for line in lines], may_be_empty, corrections
             )
         except OodnasError as error:
             raise Refusal(_for_an_upload(str(error).replace(str(path), name), name, content)) from error

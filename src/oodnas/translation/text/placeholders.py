@@ -107,8 +107,12 @@ class FormatString:
         if [one for one in pattern.findall(translation) if one in _STAND_INS] != list(map(_stand_in, self._hidden)):
             return None
         text = pattern.sub(unmask, translation)
+        return text if self.accepts(text) else None
+
+    def accepts(self, text: str) -> bool:
+        """Return whether a format string has exactly the message's directives."""
         is_understood = all(len(one) > 1 for one in self.directives)  # a lone special character is not
-        return text if is_understood and self._outline(text) == self._outline(self.message) else None
+        return is_understood and self._outline(text) == self._outline(self.message)
 
     def _outline(self, text: str) -> tuple[object, ...]:
         """Return what msgfmt compares: the directives, the order of those that have one, and newlines at the ends."""
