@@ -29,6 +29,7 @@ def tab():
 @pytest.fixture(params=[(390, 720), (1280, 800)], ids=["phone", "desktop"])
 def page(tab, request):
     (width, height), errors = request.param, []
+    tab.goto("about:blank")  # the last test's page would go on calling its own server
     tab.set_viewport_size({"width": width, "height": height})
     tab.on("pageerror", record := lambda error: errors.append(error))
     yield tab
