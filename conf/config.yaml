@@ -59,14 +59,17 @@ data:
   vocab_size: null      # the most subwords, up to 1,000,000; from the scale
   vocabulary: null      # use this model's or run's vocabulary instead of learning one
   dictionary: null      # a bilingual word list, given as a corpus is. Its entries join the model's lexicon
+  domain_text: null     # a file of untranslated source-language text from where the model will be used
   max_tokens: 256       # longer training pairs are dropped; longer input is translated in parts
   moses: false          # Moses-tokenise before the subwords, as the paper does; it damages some text
   clean:                # applies to the training corpus only
-    max_ratio: 3.0      # drop pairs whose length ratio is this many times off the corpus's median; null keeps all
+    max_ratio: 3.0      # drop pairs whose length ratio is this many times off the usual one; null keeps all
     duplicates: true    # drop repeated pairs
     copies: true        # drop pairs whose sides are the same
     overlap: true       # drop pairs whose source is also in a validation or test set
     near_copies: true   # overlap ignores differences in case, punctuation, spacing and Unicode form
+    references: true    # overlap also drops pairs whose target is a validation or test reference
+    mined: false        # drop repeated sides, the wrong language, fragments and pairs that are no translation
 
 model:
   width: null           # from the scale, or from model=, as are the next three; at most 16,384
@@ -85,6 +88,8 @@ space:                  # each space lists its operations, positions, output_hea
   budget: null          # the most parameters, as a multiple of the plain Transformer's, without embeddings. If the
                         # best architecture is over it, a size penalty is raised until the best one fits
   budget_on: parameters # or decoding, which counts only the parameters that each output token passes through
+  settings: []          # sizes and rates that halving varies among the proposals. auto is data.vocab_size, model.width,
+                        # model.layers, model.dropout, train.lr and recipe.invented_words, less those that you set
 
 method:                 # each method changes some of these
   strategy: differentiable  # what proposes architectures; or random, transformer or convolutional
@@ -92,7 +97,8 @@ method:                 # each method changes some of these
   shift: learned        # the perturbation of the source: learned (by level II), gaussian or none
   distance: mmd         # what level II maximises: mmd, centred_mmd (which ignores a common offset), l2 or none
   raises_loss: false    # level II maximises the translation loss; in the paper it minimises it
-  judge_on: train       # level III's text: train, half (the half that W does not see), ood_valid or pseudo_ood
+  judge_on: train       # the text of levels II and III: train, half (which W does not see), valid, ood_valid or pseudo_ood
+  program: null         # a plugin's program, in place of the two or three levels that `shift` implies
   trains_on_shift: false  # the final training has three levels too, and level III updates W
 
 search:
@@ -134,15 +140,21 @@ perturbation:
   noise_std: 0.0026
   invented_words: 0.0   # share of the pairs of levels II and III that get invented words, as in the recipe
 
+imitation:              # makes the text of level II and of halving as hard as another domain
+  unknown_words: 0.0    # share of the source's words, apart from the commonest, that rare or unknown ones replace
+  lexicon_share: 1.0    # its offers come from a lexicon of only this share of the corpus, in tenths
+
 select:                 # for select=halving
   size: 3               # how many proposals to try, beside the plain Transformer; at most 1,000
   heads: 1              # try the best architecture with each of this many of the search's best output heads
   also: []              # further architectures, named as for `architecture`, which take part in every round
   steps: null           # training steps of the finalists; from the scale
+  lr_warmup: null       # in steps; null is train.lr_warmup
   rounds: null          # null takes as many as leave two proposals in the last round
-  judge_on: auto        # up to 1,000 pairs of valid, shifted (valid with invented words) or ood_valid. auto uses
-                        # data.ood_valid if it is given and is not also a test, and otherwise valid. With ood_valid, a
-                        # test of the same text is not scored
+  pairs: 1000           # the most pairs that candidates are judged on
+  judge_on: auto        # valid, shifted (valid with invented words) or ood_valid. auto uses data.ood_valid if it is given
+                        # and is not also a test, and otherwise valid under `imitation`. With ood_valid, a test of the
+                        # same text is not scored
   judge_by: loss        # or reliance: how far the loss rises with another sentence's source; or chrf, on the pseudo
                         # out-of-domain split
 
@@ -150,6 +162,7 @@ recipe:                 # applies to training, and to the search with search.use
   copying_start: false  # start with weights that pass source tokens through to the output
   invented_words: 0.0   # share of the pairs in which aligned words become one invented word on both sides
   slots: 0.0            # share of the pairs in which numbers and placeholders become single tokens, as in translating
+  pool_size: 131072     # pairs that are rewritten and sorted into batches at a time
 
 train:
   steps: null           # from the scale; raising it continues a finished run

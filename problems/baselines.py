@@ -1,5 +1,6 @@
-"""The baselines and ablations that leave a level out of equation 6, or give it another variable."""
+"""The baselines and ablations that leave a level out of equation 6, or give it another variable, and `PROGRAMS`."""
 
+from collections.abc import Callable
 from functools import partial
 
 import torch
@@ -10,17 +11,23 @@ from oodnas.data.prepared import PreparedData
 from oodnas.model.architecture import Architecture
 from oodnas.model.devices import set_seed
 from oodnas.model.seq2seq import Seq2Seq
+from oodnas.plugins import Registry
 from oodnas.problems.architecture import ArchitectureProblem, ArchitectureWeights, NoNasProblem
 from oodnas.problems.hypergradients import build_hypergradients
 from oodnas.problems.perturbation import PerturbationProblem, gaussian_noise
 from oodnas.problems.program import Edges, LevelEngine, Program
+from oodnas.problems.three_levels import three_level_program
 from oodnas.problems.weight import WeightProblem
 from oodnas.training.blueprints import TrainingBlueprint
 from oodnas.training.trainer import Trainer
 
 
 def two_level_program(
-    settings: Settings, trainer: Trainer[Seq2Seq], alphas: ArchitectureWeights, batches: BatchStream
+    settings: Settings,
+    trainer: Trainer[Seq2Seq],
+    alphas: ArchitectureWeights,
+    batches: BatchStream,
+    domain: torch.Tensor | None = None,
 ) -> Program:
     """Build the program without level II. A learns on `batches`, unchanged or with Gaussian noise added."""
     search, through = settings.search, build_hypergradients(settings.hypergradient)
@@ -33,6 +40,11 @@ def two_level_program(
     lower_to_upper: Edges = {weights: [architecture]}
     engine = LevelEngine([weights, architecture], upper_to_lower, lower_to_upper, trainer.model.device)
     return Program(engine, settings.kernel)
+
+
+PROGRAMS: Registry[
+    Callable[[Settings, Trainer[Seq2Seq], ArchitectureWeights, BatchStream, torch.Tensor | None], Program]
+] = Registry("program", {"three_levels": three_level_program, "two_levels": two_level_program})
 
 
 class NoNasBlueprint(TrainingBlueprint):

@@ -1,4 +1,4 @@
-"""How far perturbed sentences lie from the clean ones. Register a new kernel for MMD in `KERNELS`."""
+"""How far perturbed sentences lie from the clean ones. Plugins add to `DISTANCES` and `KERNELS`."""
 
 from collections.abc import Callable
 
@@ -96,11 +96,15 @@ class MaximumMeanDiscrepancy:
         return torch.stack([median * factor for factor in self.settings.bandwidths])
 
 
-def build_discrepancy(name: str, kernel: KernelSettings) -> Discrepancy | None:
-    """Return what `method.distance` names."""
-    mmd = MaximumMeanDiscrepancy(kernel)
-    distances: dict[str, Discrepancy] = {"mmd": mmd, "centred_mmd": mmd.centred, "l2": l2_distance}
-    return distances.get(name)
+DISTANCES: Registry[Callable[[KernelSettings], Discrepancy | None]] = Registry(
+    "distance",
+    {
+        "mmd": MaximumMeanDiscrepancy,
+        "centred_mmd": lambda kernel: MaximumMeanDiscrepancy(kernel).centred,
+        "l2": lambda _: l2_distance,
+        "none": lambda _: None,
+    },
+)
 
 
 def _off_diagonal_mean(matrix: Tensor) -> Tensor:

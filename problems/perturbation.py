@@ -5,6 +5,7 @@ With `method=worst_case` it maximises the translation loss instead, and makes th
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import torch
@@ -13,7 +14,9 @@ from torch import Tensor, nn
 from oodnas.config.settings import PerturbationSettings, Settings
 from oodnas.data.batching import Batch, BatchStream
 from oodnas.model.seq2seq import Seq2Seq
-from oodnas.problems.discrepancy import build_discrepancy, pool
+from oodnas.model.tokens import PAD
+from oodnas.plugins import Registry
+from oodnas.problems.discrepancy import DISTANCES, MaximumMeanDiscrepancy, pool
 from oodnas.problems.level import Hypergradient, Level
 from oodnas.training.optimizers import BETAS, EPSILON, adam
 from oodnas.training.passes import Metrics
@@ -23,20 +26,27 @@ if TYPE_CHECKING:
 
 
 class PerturbationProblem(Level):
-    """Minimises `sign * loss - trade_off * discrepancy`."""
+    """Minimises `sign * loss - trade_off * discrepancy`. The MMD from `domain`'s sources counts against the latter."""
 
     module: Perturbation
     batches: BatchStream
     weights: WeightProblem
 
     def __init__(
-        self, settings: Settings, model: Seq2Seq, batches: BatchStream, hypergradient: Hypergradient | None
+        self,
+        settings: Settings,
+        model: Seq2Seq,
+        batches: BatchStream,
+        hypergradient: Hypergradient | None,
+        domain: Tensor | None = None,
     ) -> None:
-        delta, rate = build_perturbation(settings.perturbation, model, len(batches.pairs)), settings.perturbation.lr
+        build, rate = PERTURBATIONS[settings.perturbation.name], settings.perturbation.lr
+        delta = build(settings.perturbation, model, len(batches.pairs))
         super().__init__("perturbation", delta, delta.make_optimizer(), lambda _: rate, hypergradient)
         self.batches = batches
         self.sign, self.trade_off = -1.0 if settings.method.raises_loss else 1.0, settings.lambda_mmd
-        self.discrepancy = build_discrepancy(settings.method.distance, settings.kernel)
+        self.discrepancy = DISTANCES[settings.method.distance](settings.kernel)
+        self.domain, self.mmd = domain, MaximumMeanDiscrepancy(settings.kernel)
 
     def get_batch(self) -> Batch:
         batch = next(self.batches)
@@ -50,7 +60,11 @@ class PerturbationProblem(Level):
         if self.discrepancy is None:
             return {"loss": signed, "nll": loss.nll}
         # Every micro-batch sees the whole batch's distance, which needs only the embeddings.
-        distance = self.discrepancy(self.weights.module.embed(batch.source), shift, batch.source_mask)
+        embed = self.weights.module.embed
+        distance = self.discrepancy(embedded := embed(batch.source), shift, batch.source_mask)
+        if self.domain is not None:
+            goal = pool(embed(self.domain), self.domain != PAD)
+            distance = distance - self.mmd.between(goal, pool(embedded + shift, batch.source_mask))
         return {"loss": signed - self.trade_off * distance, "nll": loss.nll, "distance": distance}
 
     def descend(self) -> None:
@@ -84,8 +98,8 @@ class Perturbation(nn.Module):
         return whole
 
     def descend(self, optimizer: torch.optim.Optimizer, model: Seq2Seq, batch: Batch) -> None:
-        """Take an optimiser step, then clip the vectors to `perturbation.max_size`."""
-        raise NotImplementedError
+        """Take an optimiser step. A subclass can then clip the vectors to `perturbation.max_size`."""
+        optimizer.step()
 
     def _bound(self, vectors: Tensor, reference_norms: Tensor) -> None:
         assert self.settings.max_size
@@ -143,11 +157,16 @@ class ExamplePerturbation(Perturbation):
             self.table[self._rows] = self._selected.cpu()
 
 
-def build_perturbation(settings: PerturbationSettings, model: Seq2Seq, sentences: int) -> Perturbation:
-    embedding = model.embedding
-    if settings.name == "example":
-        return ExamplePerturbation(embedding.new_empty(sentences, embedding.size(1), device="cpu"), settings)
-    return TokenPerturbation(torch.empty_like(embedding), settings)
+# Each is built from its settings, the model, and the number of sentences in level II's text.
+PERTURBATIONS: Registry[Callable[[PerturbationSettings, Seq2Seq, int], Perturbation]] = Registry(
+    "perturbation",
+    {
+        "token": lambda settings, model, _: TokenPerturbation(torch.empty_like(model.embedding), settings),
+        "example": lambda settings, model, sentences: ExamplePerturbation(
+            model.embedding.new_empty(sentences, model.width, device="cpu"), settings
+        ),
+    },
+)
 
 
 def gaussian_noise(batch: Batch, embedding: Tensor, settings: PerturbationSettings) -> Tensor:

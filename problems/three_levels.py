@@ -5,6 +5,8 @@ where        delta* = argmin L(W*(A), delta, A) - lambda * MMD(E(x), E(x) + delt
              W*(A)  = argmin L(W, A)                                             level I, on clean text
 """
 
+from torch import Tensor
+
 from oodnas.config.settings import Settings
 from oodnas.data.batching import BatchStream
 from oodnas.model.seq2seq import Seq2Seq
@@ -17,13 +19,20 @@ from oodnas.training.trainer import Trainer
 
 
 def three_level_program(
-    settings: Settings, trainer: Trainer[Seq2Seq], alphas: ArchitectureWeights, batches: BatchStream
+    settings: Settings,
+    trainer: Trainer[Seq2Seq],
+    alphas: ArchitectureWeights,
+    batches: BatchStream,
+    domain: Tensor | None = None,
 ) -> Program:
-    """Build the program. `trainer` holds the supernet and its clean batches. Levels II and III share `batches`."""
+    """Build the program. `trainer` holds the supernet and its clean batches. Levels II and III share `batches`.
+
+    `domain` holds some sentences of `data.domain_text`, as padded tokens.
+    """
     search, through = settings.search, build_hypergradients(settings.hypergradient)
 
     weights = WeightProblem(trainer, through["weights"], settings.unroll_steps, search.warmup_steps)
-    perturbation = PerturbationProblem(settings, trainer.model, batches, through["perturbation"])
+    perturbation = PerturbationProblem(settings, trainer.model, batches, through["perturbation"], domain)
     architecture = ArchitectureProblem(alphas, search, shift=perturbation)
 
     # A enters both lower losses, and each level's result enters every loss above it. From these edges, Betty finds the

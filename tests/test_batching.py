@@ -1,8 +1,6 @@
 import numpy as np
-import pytest
 import torch
 
-from oodnas.data import batching
 from oodnas.data.batching import BatchStream, single_pass
 from oodnas.data.token_store import Sentences, TokenPairs, write_token_pairs
 from oodnas.model.tokens import PAD
@@ -28,23 +26,18 @@ def test_a_sentence_longer_than_the_budget_goes_alone():
     assert [len(batch.rows) for batch in single_pass(token_pairs(5), 2, CPU)] == [1] * 5
 
 
-@pytest.fixture
-def small_pools(monkeypatch):
-    monkeypatch.setattr(batching, "_POOL", 16)
-
-
-def test_each_epoch_holds_every_pair_once_in_a_new_order(small_pools):
-    stream, rows = BatchStream(token_pairs(40), 30, (0,), CPU), []
+def test_each_epoch_holds_every_pair_once_in_a_new_order():
+    stream, rows = BatchStream(token_pairs(40), 30, (0,), CPU, pool_size=16), []
     while len(rows) < 80:
         rows += next(stream).rows.tolist()
     assert sorted(rows[:40]) == sorted(rows[40:]) == list(range(40))
     assert rows[:40] != rows[40:]
 
 
-def test_a_stream_resumes_from_any_position(small_pools):
-    unbroken = BatchStream(token_pairs(40), 30, (0,), CPU)
+def test_a_stream_resumes_from_any_position():
+    unbroken = BatchStream(token_pairs(40), 30, (0,), CPU, pool_size=16)
     for _ in range(30):
-        resumed = BatchStream(token_pairs(40), 30, (0,), CPU)
+        resumed = BatchStream(token_pairs(40), 30, (0,), CPU, pool_size=16)
         resumed.load_state_dict(unbroken.state_dict())
         assert next(resumed).rows.equal(next(unbroken).rows)
 

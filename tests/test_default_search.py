@@ -87,7 +87,8 @@ EFFECTS = {  # what each setting must do, given its search's result and the defa
     "method.shift=none": lambda new, old: new.shift is None,
     "hypergradient=first_order": lambda new, old: new.indirect_share == 0 < old.indirect_share,
     "hypergradient=sama": lambda new, old: new.indirect_share > 2 * old.indirect_share,
-    "method=word_shift": lambda new, old: new.word_shift["mmd"] > 0.01 and old.word_shift is None,
+    "method=word_shift": lambda new, old: new.word_shift["mmd"] > old.word_shift["mmd"] + 0.01,
+    "method.judge_on=train": lambda new, old: new.shift_as_text.sentences[0][0] != old.shift_as_text.sentences[0][0],
 }
 
 

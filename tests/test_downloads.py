@@ -89,7 +89,7 @@ def test_every_preset_reads_its_own_layout(server, tmp_path, line, corpora, test
 
 def test_repeats_in_a_test_are_reported(server, tmp_path, caplog):
     caplog.set_level("INFO", "oodnas")
-    run_toy(tmp_path / "run", "data=en_ha", "until=data")
+    run_toy(tmp_path / "run", "data=en_ha", "data.check_hashes=false", "until=data")
     assert f"Test gnome: {LINES} pairs, after leaving out {2 * LINES} repeats" in caplog.text
 
 
@@ -185,7 +185,7 @@ def test_a_damaged_file_that_cannot_be_fetched_again_is_never_accepted(server):
 
 
 def test_a_presets_test_can_be_left_out(server):
-    assert prepared("data=en_ha", "data.tests.gnome=null").tests.keys() == {"in_domain", "ubuntu"}
+    assert prepared("data=en_ha", "data.tests.gnome=null").tests.keys() == {"in_domain", "ubuntu", "flores"}
     assert compose_settings(["data=en_ha", "~data.tests.ubuntu"]).out != compose_settings(["data=en_ha"]).out
     with pytest.raises(DataError, match=r"data\.ood_valid: gnome is no file"):
         prepared("data=en_ha", "~data.tests.gnome")

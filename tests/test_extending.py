@@ -13,16 +13,19 @@ from oodnas.model.operations import OPERATIONS
 from oodnas.model.output_heads import OUTPUT_HEADS
 from oodnas.model.positions import POSITION_SCHEMES
 from oodnas.model.seq2seq import Seq2Seq
-from oodnas.problems.discrepancy import KERNELS
+from oodnas.problems.baselines import PROGRAMS
+from oodnas.problems.discrepancy import DISTANCES, KERNELS
 from oodnas.problems.hypergradients import HYPERGRADIENTS
+from oodnas.problems.perturbation import PERTURBATIONS
 from oodnas.search.selection import without_equivalents
 from oodnas.search.selectors import SELECTORS
 from oodnas.search.strategies import STRATEGIES
 from oodnas.search.trials import Standings
 from tests import test_model
-from tests.support import ROOT, cli, command, make_program, run_toy, small_settings, space_of
+from tests.support import DEFAULT, ROOT, cli, command, make_program, run_toy, small_settings, space_of
 
 TABLES = (OPERATIONS, OUTPUT_HEADS, POSITION_SCHEMES, STRATEGIES, SELECTORS, KERNELS, HYPERGRADIENTS)
+TABLES += (PERTURBATIONS, DISTANCES, PROGRAMS)
 EXAMPLES = {
     re.search(r'^[A-Z_]+\["(\w+)"\] = ', code, re.MULTILINE)[1]: code
     for code in re.findall(r"```python\n(.*?)```", (ROOT / "docs/extending.md").read_text(), re.DOTALL)
@@ -134,6 +137,35 @@ def test_a_kernel_and_a_hypergradient_are_really_used():
     ours, usual = gradient_sizes("kernel.name=cauchy", "hypergradient.name=identity"), gradient_sizes()
     assert ours[0] != pytest.approx(usual[0], rel=0.01)
     assert ours[1] > 10 * usual[1]  # it lacks the learning rate
+
+
+BRIEF = (DEFAULT, "search.steps=8", "search.warmup_steps=2", "select=top", "data.max_pairs=200", "until=search")
+
+
+def logged(folder, key):
+    return [record[key] for record in folder.metrics.read() if key in record]
+
+
+def test_a_perturbation_and_a_distance_run_through_the_stages():
+    line = ("plugins=[by_position.py,angle.py]", "perturbation.name=by_position", "method.distance=angle")
+    folder = run_toy("run", *BRIEF, *line, "search=pdarts", "lambda_mmd=100")
+    angles = logged(folder, "perturbation/distance")
+    assert 0 <= angles[0] < 0.01 < 0.1 < angles[-1] <= 2
+    assert folder.read_search()["shift"]["common_share"] > 0.1  # every sentence has the first positions
+
+
+@pytest.mark.parametrize("hypergradient", ["darts", "first_order"])
+def test_a_programs_own_variable_is_moved_by_the_hypergradient_alone(hypergradient):
+    line = ("plugins=[learned_noise.py]", "method.program=learned_noise", f"hypergradient={hypergradient}")
+    sizes = logged(run_toy("run", *BRIEF, *line), "weights/noise")
+    assert (len(set(sizes)) > 1) == (hypergradient == "darts")
+
+
+@pytest.mark.parametrize("key", ["perturbation.name", "method.distance", "method.program"])
+def test_an_unknown_part_of_the_levels_is_refused_before_any_data(tmp_path, key):
+    with pytest.raises(oodnas.OodnasError, match=f"{key}: there is no .* 'mine'.*plugins="):
+        run_toy("run", f"{key}=mine")
+    assert not (tmp_path / "run").exists()
 
 
 def test_the_stateful_example_is_accepted_and_translates():

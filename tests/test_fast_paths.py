@@ -9,7 +9,6 @@ import torch
 from torch.nn import functional
 from torch.testing import assert_close
 
-from oodnas.data import batching
 from oodnas.data.batching import BatchStream
 from oodnas.data.pools import bucket_lengths
 from oodnas.data.token_store import Sentences, TokenPairs
@@ -144,10 +143,10 @@ def test_bucketed_batches_have_few_shapes_and_every_pair_once():
 
 
 @pytest.mark.parametrize("workers", [1, 2])
-def test_any_number_of_workers_gives_the_same_batches(monkeypatch, workers):
-    monkeypatch.setattr(batching, "_POOL", 25)
+def test_any_number_of_workers_gives_the_same_batches(workers):
     plain, ahead = (
-        BatchStream(ragged_pairs(60), 200, (0,), CPU, rewrite=reverse_some, workers=n) for n in (0, workers)
+        BatchStream(ragged_pairs(60), 200, (0,), CPU, rewrite=reverse_some, workers=n, pool_size=25)
+        for n in (0, workers)
     )
     with ahead.workers.executor:
         while plain.state_dict()["epoch"] < 3:

@@ -169,7 +169,7 @@ def test_only_the_worst_case_makes_text_harder(method, harder):
     )
     for _ in range(12):
         program.step()
-    found = program.diagnostics.shift()
+    found = program.diagnostics.shift(pairs := program.diagnostics.pairs, pairs)
     assert (found["nll_gap"] > 0) == harder
     assert found["size"] <= 0.5 + 1e-9
 

@@ -10,7 +10,6 @@ import torch
 import oodnas
 from oodnas.config.settings import ModelSettings
 from oodnas.corpora.text import WORD
-from oodnas.data import batching
 from oodnas.data.batching import BatchStream
 from oodnas.data.lexicon.linking import linked_words
 from oodnas.data.lexicon.table import Lexicon
@@ -82,10 +81,9 @@ def test_a_pair_that_would_grow_too_long_is_left_as_it_was(data):
     assert rewritten(data, 1.0, max_tokens=3) == training_pairs(data)
 
 
-def test_a_rewritten_stream_keeps_its_budget_varies_by_epoch_and_resumes(data, monkeypatch):
-    monkeypatch.setattr(batching, "_POOL", 150)
+def test_a_rewritten_stream_keeps_its_budget_varies_by_epoch_and_resumes(data):
     invent = Rewriting.of(data, 1.0)
-    stream, again = (BatchStream(data.train, 400, (0,), CPU, rewrite=invent) for _ in range(2))
+    stream, again = (BatchStream(data.train, 400, (0,), CPU, rewrite=invent, pool_size=150) for _ in range(2))
     epochs = [set(), set()]
     while (state := stream.state_dict())["epoch"] < 2:
         again.load_state_dict(state)

@@ -97,7 +97,7 @@ def test_an_added_test_is_scored_with_its_overlap_and_stays(original, finished, 
     line = small(*LINE, f"out={finished.path}")
     steps_taken.clear()
     assert cli("run", *line, f"+data.tests.later={write_corpus(tmp_path / 'later', pairs, ('xa', 'xb'))}") == 0
-    assert "2 of the 5 sources of later were trained on" in capsys.readouterr().out
+    assert "2 of the 5 pairs of later were trained on" in capsys.readouterr().out
     tests = finished.read_results()["tests"]
     assert tests == original.read_results()["tests"] | {"later": tests["later"]}
     assert tests["later"].items() >= oodnas.evaluate(finished.model, pairs, split=False, protect=False).items()

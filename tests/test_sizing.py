@@ -4,11 +4,12 @@ import pytest
 import torch
 
 import oodnas
-from oodnas.config.auto import settle, values_for
+from oodnas.config.auto import epochs_of, settle, values_for
 from oodnas.config.request import compose_settings
 from oodnas.config.settings.keys import flatten
 from oodnas.errors import SettingsError
 from oodnas.pipeline.plan import make_plan
+from oodnas.search.halving import plan_rounds
 from oodnas.storage.run_folder import RunFolder
 from tests.support import DEFAULT, small
 
@@ -19,9 +20,34 @@ def settled(*overrides):
 
 @pytest.mark.parametrize("scale", ["quick", "small"])
 def test_a_larger_corpus_gets_a_larger_model_more_steps_and_less_dropout(scale):
-    less, more = values_for(0.5, scale), values_for(50, scale)
+    less, more = values_for(0.5, scale), values_for(500, scale)
     assert all(less[key] < more[key] for key in ("train.steps", "model.width", "data.vocab_size"))
     assert less["model.dropout"] > more["model.dropout"]
+
+
+@pytest.mark.parametrize(
+    ("pairs", "device", "width", "epochs"),
+    [
+        *((7000, "cpu", 128, (5, 10)), (100_000, "cpu", 256, (1, 3)), (4_500_000, "cpu", 256, (0.05, 0.1))),
+        *((7000, "cuda", 128, (5, 10)), (100_000, "cuda", 256, (5, 20)), (4_500_000, "cuda", 512, (2.9, 5))),
+    ],
+)
+def test_the_rules_at_each_size_on_each_device(monkeypatch, caplog, pairs, device, width, epochs):
+    def measured(_, most):
+        return min(pairs, most), 243 * min(pairs, most)  # bytes, as in news
+
+    monkeypatch.setattr("oodnas.data.prepare.measure_corpora", measured)
+    monkeypatch.setattr("oodnas.model.devices.device_type", lambda _: device)
+    line = ["data=files", "data.src=en", "data.tgt=de", "data.train=unread", "search=pdarts", "out=unused"]
+    settings = settle(compose_settings(line), torch.device("cpu"))
+    train, select = settings.train, settings.select
+    assert settings.model.width == width
+    assert epochs[0] < epochs_of(settings, 243 * pairs) < epochs[1]
+    assert ("will see about" in caplog.text) == (epochs[1] < 1)
+    assert train.lr_warmup <= train.steps / 8
+    assert 4 * select.lr_warmup <= plan_rounds(select.size, select.steps)[0][1]
+    if pairs == 7000:  # the measured settings
+        assert (train.steps, train.lr, train.lr_warmup, train.batch_tokens) == (1800, 0.006, 200, 1024)
 
 
 def test_what_is_given_wins_over_auto():
@@ -41,19 +67,19 @@ def test_auto_follows_a_given_width_and_steps_and_a_run_keeps_it_when_they_are_r
 
 def test_the_steps_of_choosing_follow_those_of_training():
     usual, brief, best = (settled("train.steps=900", more) for more in ("seed=0", "search.steps=12", "experiment=best"))
-    assert (usual.search.steps, usual.search.warmup_steps, usual.select.steps) == (180, 120, 150)
-    assert (best.search.steps, best.search.warmup_steps, best.select.steps) == (360, 240, 300)
+    assert (usual.search.steps, usual.search.warmup_steps, usual.select.steps) == (75, 50, 38)
+    assert (best.search.steps, best.search.warmup_steps, best.select.steps) == (150, 100, 75)
     assert (brief.search.warmup_steps, brief.search.lr) == (8, brief.train.lr)
-    assert (usual.hypergradient.every, brief.hypergradient.every) == (6, 1)
+    assert (usual.hypergradient.every, brief.hypergradient.every) == (7, 1)
 
 
 def test_they_do_so_at_the_papers_scale_and_leave_room_for_a_given_warm_up():
     large = settled("experiment=best", "scale=paper", "train.steps=90000")
-    assert (large.search.steps, large.search.warmup_steps, large.select.size) == (36_000, 24_000, 4)
-    assert large.search.architecture_lr == 0.000833
-    assert settled("train.steps=900", "search.warmup_steps=100").search.warmup_steps == 100
-    with pytest.raises(SettingsError, match="no step in some stage of the search's 180"):
-        settled("train.steps=900", "search.warmup_steps=180")
+    assert (large.search.steps, large.search.warmup_steps, large.select.size) == (15_000, 10_000, 4)
+    assert large.search.architecture_lr == 0.002001
+    assert settled("train.steps=900", "search.warmup_steps=60").search.warmup_steps == 60
+    with pytest.raises(SettingsError, match="no step in some stage of the search's 75"):
+        settled("train.steps=900", "search.warmup_steps=75")
 
 
 def test_a_brief_choice_is_neither_kept_in_silence_nor_copied(tmp_path, monkeypatch, caplog):
@@ -81,7 +107,7 @@ def test_halving_over_random_draws_costs_about_what_the_default_does():
 
 def test_a_searchs_warm_up_is_estimated_apart():
     warm_up, rest, *_ = make_plan(settled("train.steps=900")).work()
-    assert (warm_up.steps, rest.steps) == (range(1, 121), range(121, 181))
+    assert (warm_up.steps, rest.steps) == (range(1, 51), range(51, 76))
     assert (warm_up.blueprint.passes, rest.blueprint.passes, rest.blueprint.stage.warmup_steps) == (3, 8, 0)
 
 

@@ -1,100 +1,99 @@
-"""Ground truth for searches: architectures of the wide space, trained alike and scored out of domain."""
+"""Ground truth for searches: candidates that are trained alike, judged on several texts, and scored out of domain."""
 
-import json
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from itertools import count, islice
-from pathlib import Path
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import islice
+from statistics import mean
 from typing import Any
 
 import torch
+from scipy.stats import spearmanr
 
-from oodnas.config.auto import settle
-from oodnas.config.request import compose_settings
 from oodnas.config.settings import Settings
-from oodnas.model.architecture import SHIPPED, Architecture
-from oodnas.model.cpu import cpu_name
-from oodnas.model.devices import choose_device, running_on, tune_allocator
-from oodnas.model.space import Budget, SearchSpace
+from oodnas.data.batching import Batch
+from oodnas.data.prepared import PreparedData
+from oodnas.model.architecture import Architecture
+from oodnas.model.seq2seq import Seq2Seq
+from oodnas.model.space import SearchSpace
+from oodnas.problems.discrepancy import DISTANCES
+from oodnas.problems.perturbation import PERTURBATIONS, Perturbation
+from oodnas.report.tables import text_table
+from oodnas.training.blueprints import TrainingBlueprint
+from oodnas.training.imitation import imitating
+from oodnas.training.optimizers import set_rate
+from oodnas.translation.likelihood import mean_nll
+from oodnas.translation.model_config import TranslatorConfig
+from oodnas.translation.scores import score
+from oodnas.translation.torch_translator import Translator
 
 Row = dict[str, Any]
 
-RESULTS = Path(__file__).with_name("results")
-# Nothing is left to auto, so that rows stay comparable when the recipe's rules change.
-TRAINING = [
-    "space.exclude=[following,into_encoder,into_both]",  # the recorded rows were drawn without the lexicon
-    "decode.beam=4",
-    *("scale=quick", "space.include=[rotary]", "space.budget=null", "model=tiny", "model.dropout=0.1"),
-    *("data.vocab_size=4000", "data.pseudo_ood=true", "train.steps=1200", "train.lr=0.006", "train.weight_decay=0.1"),
-]
-SIZES = (0.8, 1.2)  # of a draw without its embeddings, as multiples of the plain Transformer's
-HAND_MADE = {name: SHIPPED[name] for name in ("transformer", "convolutional")}
-HAND_MADE["convolutional_lexical_pointer"] = replace(SHIPPED["convolutional"], output_head="lexical_pointer")
-REPEATED, SEEDS = 4, (0, 1, 2)  # the first draws are trained with every seed, to show the noise
-
-
-@dataclass(frozen=True)
-class Corpus:
-    target: str
-    name: str
-    tests: dict[str, str]  # choices may use the first, and no other
-    draws: int
-
-    @property
-    def choose_on(self) -> str:
-        return next(iter(self.tests))
-
-    @property
-    def out_of_domain(self) -> list[str]:
-        """The tests of the final report."""
-        return [name for name, file in self.tests.items() if file.endswith(".test")]
-
-    def overrides(self, corpora: Path) -> list[str]:
-        files = {f"data.{split}": f"{self.name}.{split}" for split in ("train", "valid", "test")}
-        files |= {f"+data.tests.{name}": file for name, file in self.tests.items()}
-        paths = (f"{key}='{corpora / f'en-{self.target}' / file}'" for key, file in files.items())
-        cleaning = "data.clean.near_copies=false"  # as for the recorded rows, which must all have the same text
-        return ["data=files", "data.src=en", f"data.tgt={self.target}", cleaning, *paths]
-
-
-CORPORA = {
-    "igbo": Corpus("ig", "mafand", {"gnome": "gnome.test", "flores": "flores.test"}, 40),
-    "german": Corpus("de", "wmtnews", {"it_valid": "it.valid", "it": "it.test", "medical": "medical.test"}, 20),
+TEXTS = {
+    "clean": "Clean validation text",
+    "imitated": "Halving's text",
+    "perturbed": "Level III's text",
+    "noise": "Gaussian noise of delta's size",
 }
+_SCORED_LINES, _SHIFT_STEPS = 150, 10
 
 
-def settled(*overrides: str) -> Settings:
-    settings = compose_settings(overrides)
-    return settle(settings, choose_device(settings.device), None)
+def candidates(settings: Settings, count: int) -> list[Architecture]:
+    """Random draws. Every other one gets the head that searches choose, since halving mostly decides among those."""
+    draws = SearchSpace.with_budget(settings.space, settings.model, settings.data.vocab_size).draws(0)
+    return [replace(one, output_head="following") if n % 2 else one for n, one in enumerate(islice(draws, count))]
 
 
-@contextmanager
-def on_one_thread(settings: Settings) -> Iterator[torch.device]:
-    torch.set_num_threads(1)
-    tune_allocator()
-    with running_on(device := choose_device(settings.device)):
-        yield device
+def train_row(settings: Settings, data: PreparedData, architecture: Architecture, device: torch.device) -> Row:
+    blueprint = TrainingBlueprint(settings, architecture.candidates())
+    trainer = blueprint.build(data, device)
+    for _ in range(settings.train.steps):
+        trainer.step()
+    model, valid = trainer.model.eval(), data.encode(data.valid).sample(settings.select.pairs)
+    rewrite, thin = (
+        imitating(data, settings.imitation),
+        blueprint.held_out(data, valid, settings.imitation.lexicon_share),
+    )
+    delta = _learned_shift(model, settings, blueprint.batches(thin, device, (0,), rewrite=rewrite))
+
+    def noise(batch: Batch) -> torch.Tensor:
+        drawn = torch.randn_like(shift := delta(batch))
+        return drawn * shift.norm(dim=-1, keepdim=True) / drawn.norm(dim=-1, keepdim=True)
+
+    clean, imitated = blueprint.held_out(data, valid), rewrite.once(thin)
+    texts = dict(zip(TEXTS, [(clean, None), (imitated, None), (imitated, delta), (clean, noise)], strict=True))
+    nll = {name: mean_nll(model, pairs, settings.train.batch_tokens, shift=own) for name, (pairs, own) in texts.items()}
+    config, lexicon = TranslatorConfig.of_run(settings, slots=True), data.lexicon if model.uses_lexicon else None
+    translator, scores = Translator(model, data.tokenizer, architecture, config, lexicon), {}
+    for name in settings.data.tests:
+        pairs = data.tests[name][:: max(len(data.tests[name]) // _SCORED_LINES, 1)][:_SCORED_LINES]
+        scores[name] = score(translator.translate(source for source, _ in pairs), pairs, settings.data.tgt)["chrf"]
+    rounded = ({name: round(value, 3) for name, value in own.items()} for own in (nll, scores))
+    return dict(zip(("architecture", "nll", "chrf"), (architecture.to_json(), *rounded), strict=True))
 
 
-def machine(settings: Settings) -> str:
-    device = choose_device(settings.device)
-    return f"{cpu_name() if device.type == 'cpu' else torch.cuda.get_device_name(device)}, {settings.compute.precision}"
+def _learned_shift(model: Seq2Seq, settings: Settings, batches: Any) -> Perturbation:
+    """Level II's problem, against weights that stand still."""
+    delta = PERTURBATIONS[settings.perturbation.name](settings.perturbation, model, len(batches.pairs))
+    optimizer, distance = delta.make_optimizer(), DISTANCES[settings.method.distance](settings.kernel)
+    set_rate(optimizer, settings.perturbation.lr)
+    model.requires_grad_(False)
+    for batch in islice(batches, _SHIFT_STEPS):
+        loss = model(*batch.arguments(settings.search.label_smoothing, None, shift := delta(batch))).smoothed
+        loss = loss - settings.lambda_mmd * distance(model.embed(batch.source), shift, batch.source_mask)
+        (delta.table.grad,) = torch.autograd.grad(loss, delta.table)
+        delta.descend(optimizer, model, batch)
+    return delta
 
 
-def draws(settings: Settings, number: int) -> dict[str, Architecture]:
-    """Return the first draws that are of about the Transformer's size. `method=random seed=N` gives `draw-N`."""
-    sizes = settings.model, settings.data.vocab_size
-    space, budget = SearchSpace.with_budget(settings.space, *sizes), Budget(SIZES[1], settings.space.budget_on, *sizes)
-    every = ((f"draw-{seed}", next(space.draws(seed))) for seed in count())
-    return dict(islice(((name, draw) for name, draw in every if SIZES[0] <= budget.cost(draw) <= SIZES[1]), number))
+def correlations(rows: Sequence[Row]) -> str:
+    """Return how well a low loss on each text predicts a high mean chrF++."""
+    groups = {"All": rows, "`following` only": [r for r in rows if r["architecture"].get("output_head") == "following"]}
 
+    def correlation(own: Sequence[Row], merit: Callable[[Row], float]) -> str:
+        return f"{spearmanr(list(map(merit, own)), [mean(row['chrf'].values()) for row in own]).statistic:.2f}"
 
-def read_rows(path: Path) -> list[Row]:
-    return [json.loads(line) for line in path.read_text().splitlines()] if path.is_file() else []
-
-
-def add_row(path: Path, row: Row) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("a") as file:
-        file.write(json.dumps(row) + "\n")
+    lines = [
+        [label, *(correlation(own, lambda row, text=text: -row["nll"][text]) for own in groups.values())]
+        for text, label in TEXTS.items()
+    ]
+    return text_table(lines, ["Spearman", *(f"{name} ({len(own)})" for name, own in groups.items())])

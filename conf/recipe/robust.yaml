@@ -13,6 +13,7 @@ recipe:
   copying_start: true
   invented_words: 0.3
   slots: 0.9
+  pool_size: 8192  # training waits for the first pool
 data:
   vocab_size: auto
 model:
@@ -24,6 +25,7 @@ train:
   steps: auto
   validate_every: auto
   lr: auto
+  lr_warmup: auto
   lr_decay: linear
   weight_decay: auto
 decode:

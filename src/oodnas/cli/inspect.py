@@ -6,14 +6,16 @@ import sys
 from argparse import Namespace
 from collections import Counter
 from dataclasses import dataclass, field
+from tempfile import TemporaryFile
 
 import numpy as np
 import regex
 
 from oodnas.config.settings import Source
 from oodnas.corpora.checks import announce, untranslated_warning
-from oodnas.corpora.cleaning import Survey
+from oodnas.corpora.cleaning import Survey, describe_dropped
 from oodnas.corpora.corpus import Corpus
+from oodnas.corpora.mined import clean, warn_if_unrelated
 from oodnas.corpora.sources import open_source
 from oodnas.corpora.text import Pair, excerpt
 from oodnas.errors import SettingsError
@@ -50,17 +52,24 @@ def _summaries(corpora: list[Corpus], training: Corpus | None, languages: tuple[
     known = (profile(training, count_words=True), Survey([training], rules.max_tokens)) if training else None
     summaries = []
     for corpus in corpora:
-        found, survey = profile(corpus, count_words=bool(known)), Survey([corpus], rules.max_tokens)
+        found = profile(corpus, count_words=bool(known))
+        with TemporaryFile() as spool:
+            clean(survey := Survey([corpus], rules.max_tokens, spool), rules.clean)
+            examples = survey.examples()
+        warn_if_unrelated(corpus, rules.clean, rules.max_tokens)
         lines = [f"{corpus.label}: {found.pairs:,} pairs", "", _length_table(found, languages), ""]
         if training and known:
             unseen = [f"{found.unseen_share(known[0], side):.1%} of {languages[side]} words" for side in (0, 1)]
-            shared = known[1].count_shared(survey.sources())
-            lines += [f"Unseen in {training.label}: {' and '.join(unseen)}", f"Sources that occur there: {shared:,}"]
-        survey.clean(rules.clean)
+            shared = known[1].count_shared(survey.sources(), survey.facts["target"])
+            lines += [
+                f"Unseen in {training.label}: {' and '.join(unseen)}",
+                f"Pairs with a side that occurs there: {shared:,}",
+            ]
         if warning := untranslated_warning(survey.dropped["copies"], found.pairs):
             log.warning("%s: %s", corpus.label, warning)
         dropped = ", ".join(f"{rule} {count:,}" for rule, count in survey.dropped.items() if count)
         lines.append(f"As training data, cleaning would keep {len(survey):,} and drop: {dropped or 'none'}")
+        lines += describe_dropped(survey.dropped, examples)
         for pair in found.samples:
             sides = zip(languages, pair, strict=True)
             lines += ["", *(f"  {language}  {excerpt(text, 500)}" for language, text in sides)]

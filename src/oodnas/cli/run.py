@@ -1,6 +1,7 @@
 """`oodnas run` and `engine.py`: Hydra's entry point."""
 
 import gc
+import math
 import os
 import re
 import sys
@@ -42,10 +43,11 @@ def main(options: Namespace) -> None:
         raise plain_error(error) from error
 
 
-def _job(config: DictConfig) -> None:
+def _job(config: DictConfig) -> float:
+    """Return the validation chrF++, for Hydra's sweepers. It is NaN if the job failed or was stopped early."""
     if not log.handlers:  # a launcher has sent this job to a new process
         show_messages()
-    context = HydraConfig.get()
+    context, finished = HydraConfig.get(), None
     with plain_errors(), stopping_on_signals():  # Hydra would print a traceback
         if context.mode == RunMode.MULTIRUN:
             job = SweepJob(config, context)
@@ -53,7 +55,7 @@ def _job(config: DictConfig) -> None:
                 request = job.narrowed(Request(Composed.of(config, context)))
                 at_once = jobs_at_once(context.launcher, job.sweep_size)
                 with own_share(request.settings(job.folder), at_once, Path(context.sweep.dir)) as settings:
-                    _launch(settings, request.search_run(settings, job.search_folder), job.sweep)
+                    finished = _launch(settings, request.search_run(settings, job.search_folder), job.sweep)
             gc.collect()
         else:
             request = Request(Composed.of(config, context))
@@ -63,6 +65,8 @@ def _job(config: DictConfig) -> None:
             from oodnas.report.terminal import run_summary
 
             print(f"\n{run_summary(finished)}")
+        results = finished and finished.read_results()
+    return float(results["validation"]["chrf"]) if results else math.nan
 
 
 def _launch(settings: Settings, search_run: Settings | None, sweep: Path | None = None) -> RunFolder:

@@ -26,11 +26,12 @@ from oodnas.config.settings import Settings
 from oodnas.config.settings.keys import FREE_KEYS, is_under, override_key
 from oodnas.errors import OtherRunError, explain
 from oodnas.progress import log
+from oodnas.storage.files import write_text
 from oodnas.storage.migrations import stored_command
 from oodnas.storage.run_folder import RunFolder
 from oodnas.storage.sweep import JobRecord, add_jobs, read_jobs, write_jobs
 
-_OUTCOME = "outcome.json"
+_OUTCOME, _LAUNCH = "outcome.json", "launch.yaml"
 
 
 class SweepJob:
@@ -90,19 +91,25 @@ class SweepJob:
 
 def _swept_keys(launch_folder: Path) -> dict[str, int]:
     """Return how many values each swept key has. The command line overrides the experiment preset."""
-    hydra = OmegaConf.load(launch_folder / "multirun.yaml").hydra
+    hydra = OmegaConf.load(launch_folder / _LAUNCH)
     preset = OmegaConf.to_container(hydra.sweeper.params) if hydra.sweeper.get("params") else {}
     typed = OmegaConf.to_container(hydra.overrides.task)
     assert isinstance(preset, dict) and isinstance(typed, list)  # noqa: PT018
     texts = [*(f"{key!s}={values}" for key, values in preset.items()), *typed]
-    swept = {
-        override.key_or_group: len(list(override.sweep_iterator())) if override.is_discrete_sweep() else 0
-        for override in OverridesParser.create().parse_overrides(texts)
+    last = {override.key_or_group: override for override in OverridesParser.create().parse_overrides(texts)}
+    trials = hydra.sweeper.get("n_trials", 1)  # of a sweeper that samples, such as Optuna's
+    return {
+        key: len(list(override.sweep_iterator())) if override.is_discrete_sweep() else trials
+        for key, override in last.items()
+        if override.is_sweep_override()
     }
-    return {key: count for key, count in swept.items() if count}
 
 
 class SweepSummary(Callback):
+    def on_multirun_start(self, config: DictConfig, **_: Any) -> None:
+        """Store the whole command, since a job is told only its own values."""
+        write_text(Path(config.hydra.sweep.dir) / _LAUNCH, OmegaConf.to_yaml(config.hydra))
+
     def on_multirun_end(self, config: DictConfig, **_: Any) -> None:
         from oodnas.report.page import write_page
         from oodnas.report.terminal import sweep_summary

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from oodnas.config.presets import Composed, Presets
 from oodnas.config.settings import Settings
-from oodnas.config.settings.keys import AUTOMATIC_KEYS, Tree, flatten, is_under, override_key, with_values
+from oodnas.config.settings.keys import AUTOMATIC_KEYS, VARIED_KEYS, Tree, flatten, is_under, override_key, with_values
 from oodnas.config.settings.unused import why_unused
 from oodnas.errors import SettingsError
 from oodnas.plugins import load_plugins
@@ -24,26 +24,28 @@ if TYPE_CHECKING:
 
 ALWAYS_QUICK = ("demo", "toy")  # data presets for which `scale=auto` is always quick
 _PAPER_CORPORA = ("en_ig", "en_ha", "en_ga", "en_de", "en_fr", "en_cs")
-_FEWEST_PAIRS = {"paper": 1_000_000, "small": 5_000, "quick": 0}  # training pairs that each scale needs
+_FEWEST_PAIRS = {"paper": 1_000_000, "small": 50_000, "quick": 0}  # training pairs that each scale needs
 _SLOTS = 0.9  # the share of pairs that get slots in fine-tuning, if the model was trained with slots
 
-_ENOUGH_PAIRS = 1_000_000  # counting stops here: the corpus is large
+_ENOUGH_PAIRS = 10_000_000  # counting stops here: the corpus is large
 # Steps grow with the square root of the corpus size.
 _REFERENCE_MEGABYTES, _REFERENCE_STEPS = 1.7, {"quick": 1800, "small": 3600}
-_FEWEST_STEPS, _MOST_STEPS = 600, {"quick": 12_000, "small": 30_000}
+_FEWEST_STEPS, _MOST_STEPS = 600, {"quick": 12_000, "small": 200_000}
+_FEWEST_GPU_EPOCHS = 3
+_LR_WARMUP_SHARE = 1 / 9  # of the steps, up to the scale's own warm-up
 _VALIDATIONS = 10
-_SEARCH_SHARE = 1 / 5  # of `train.steps`
+_SEARCH_SHARE = 1 / 12  # of `train.steps`. With halving, it then takes about a quarter of the run
 _WARMUP_SHARE = 2 / 3  # of a supernet's steps
 # Halving's proposals, and `select.steps` as a share of `train.steps`. With no search, it gets that time too.
-_AFTER_A_SEARCH, _WITHOUT_A_SEARCH = (4, 1 / 6), (8, 1 / 4)
+_AFTER_A_SEARCH, _WITHOUT_A_SEARCH = (4, 1 / 24), (8, 1 / 15)
 _ARCHITECTURE_TRAVEL = 10  # the architecture's learning rate times its steps, so that a longer search averages more
-_MOST_ARCHITECTURE_LR = 0.05
-_FEWEST_HYPERGRADIENTS = 10  # per stage
+_MOST_ARCHITECTURE_LR = 0.15
+_FEWEST_HYPERGRADIENTS = 3  # per stage
 _RAREST_HYPERGRADIENT = 7  # the largest `hypergradient.every`: prime, so that some logged steps have a hypergradient
 # By scale, rows of: least corpus size in megabytes, width, vocabulary size, dropout.
 _SIZES = {
     "quick": [(0, 128, 4000, 0.2), (1, 128, 4000, 0.1), (12, 192, 4000, 0.1), (20, 256, 8000, 0.1)],
-    "small": [(0, 256, 4000, 0.3), (4, 256, 8000, 0.2), (20, 512, 16_000, 0.1)],
+    "small": [(0, 256, 4000, 0.3), (4, 256, 8000, 0.2), (20, 256, 8000, 0.1), (200, 512, 16_000, 0.1)],
 }
 _FINE_TUNING_EPOCHS, _PRETRAINED_EPOCHS, _BYTES_PER_TARGET_TOKEN = 20, 2, 7
 _FEW_PAIRS = 600  # of which 5% are the 30 that a comparison needs
@@ -183,22 +185,33 @@ def _fit_to_corpus(settings: Settings) -> Settings:
     if settings.init_from:
         by_size = _fine_tuning_values(size, settings)
     else:
-        by_size = values_for(size / 1e6, settings.scale)
+        by_size = values_for(size / 1e6, settings.scale, settings.train.batch_tokens)
     values = still_auto(by_size)
+    values |= still_auto({"space.settings": [key for key in VARIED_KEYS if _is_ours_to_choose(key, settings)]})
     for rule in (*([_training_values] if by_size else []), _choosing_values, _supernet_values, _architecture_values):
         values |= still_auto(rule(settings.with_values(values)))
     tree = settings.model_dump()
     if chosen := " ".join(f"{key}={value}" for key, value in values.items() if not why_unused(key, tree)):
-        log.info("For %s pairs of %.2g MB, auto is: %s", f"{pairs:,}", size / 1e6, chosen)
-    return settings.with_values(values).model_copy(update={"automatic": ()})
+        log.info("For %s pairs of %.3g MB, auto is: %s", f"{pairs:,}", size / 1e6, chosen)
+    settled = settings.with_values(values).model_copy(update={"automatic": ()})
+    if "train.steps" in values and (epochs := epochs_of(settled, size)) < 1 and not settings.init_from:
+        log.warning("The network will see about %.0f%% of the corpus. Raise train.steps, or use a GPU.", 100 * epochs)
+    return settled
 
 
-def values_for(megabytes: float, scale: str) -> Tree:
+def epochs_of(settings: Settings, size: int) -> float:
+    """Return about how often training goes through a corpus of `size` bytes."""
+    return settings.train.steps * settings.train.batch_tokens * _BYTES_PER_TARGET_TOKEN / max(size, 1)
+
+
+def values_for(megabytes: float, scale: str, batch_tokens: int = 4096) -> Tree:
     """Return the model sizes and training steps for a corpus of this size, or nothing if the scale has no rules."""
     if scale not in _SIZES:
         return {}
     _, width, vocabulary, dropout = max(row for row in _SIZES[scale] if megabytes >= row[0])
     steps = _REFERENCE_STEPS[scale] * (megabytes / _REFERENCE_MEGABYTES) ** 0.5
+    if scale == "small":
+        steps = max(steps, _FEWEST_GPU_EPOCHS * 1e6 * megabytes / _BYTES_PER_TARGET_TOKEN / batch_tokens)
     return {
         "train.steps": int(min(max(round(steps, -2), _FEWEST_STEPS), _MOST_STEPS[scale])),
         "data.vocab_size": vocabulary,
@@ -218,6 +231,7 @@ def _training_values(settings: Settings) -> Tree:
     width, steps, is_quick = settings.model.width, settings.train.steps, settings.scale == "quick"
     return {
         "train.validate_every": max(steps // _VALIDATIONS, 1),
+        "train.lr_warmup": min(settings.train.lr_warmup, round(steps * _LR_WARMUP_SHARE)),
         "model.ffn": width * (2 if is_quick else 4),
         "train.lr": round((6e-3 if is_quick else 4e-3) * (128 / width) ** 0.5, 4),
     }
@@ -233,6 +247,16 @@ def _choosing_values(settings: Settings) -> Tree:
     }
 
 
+def _is_ours_to_choose(key: str, settings: Settings) -> bool:
+    """Whether the user has left this setting alone. A preset of their own may have set any that is not `auto`."""
+    if key == "data.vocab_size" and (settings.data.vocabulary or settings.data.moses):
+        return False
+    if key in AUTOMATIC_KEYS:
+        return {key, *["model.ffn"] * (key == "model.width")} <= set(settings.automatic)
+    typed = set(map(override_key, settings.command))
+    return not (settings.own_presets or key in typed or (key == "model.layers" and "model" in typed))
+
+
 def _supernet_values(settings: Settings) -> Tree:
     search = settings.search
     stages = search.stages if search.keep_weights else 1  # how many stages one supernet is trained for
@@ -241,6 +265,7 @@ def _supernet_values(settings: Settings) -> Tree:
         "search.warmup_steps": min(int(steps * _WARMUP_SHARE), steps - stages),
         "search.lr": settings.train.lr,
         "search.lr_warmup": min(settings.train.lr_warmup, max(steps // 12, 1)),
+        "select.lr_warmup": min(settings.train.lr_warmup, round(settings.select.steps * _LR_WARMUP_SHARE)),
     }
 
 

@@ -84,7 +84,8 @@ class Request:
         if not (settings.search_data and settings.searches):
             return None
         later = keys_after_the_search(settings.search.use_recipe)
-        replaced = ("out", "until", "search_data", *later, *SOURCE_KEYS, "data.dictionary", "data.src", "data.tgt")
+        replaced = ("out", "until", "search_data", *later, *SOURCE_KEYS, "data.src", "data.tgt")
+        replaced += ("data.dictionary", "data.domain_text", "space.settings")
         kept = [
             text for text in settings.command if not is_under(key := override_key(text), replaced) and key != "data"
         ]

@@ -28,21 +28,24 @@ _FIRST_PAIRS = 100  # a longer sample of any language would quote most of the `_
 _UNTRANSLATED = 0.05  # of the pairs
 
 
-def announce(corpus: Corpus, languages: Languages, role: str | None = None, refuse_swapped: bool = False) -> None:
+def announce(
+    corpus: Corpus, languages: Languages, role: str | None = None, refuse_swapped: bool = False, quiet: bool = False
+) -> None:
     """Log what is taken as each side, with a sample pair, and warn of text that looks wrong.
 
     `role`, such as `data.train`, is given for a run's corpora. Their previews are cached by content, so that a run
-    whose prepared data is cached opens no archive again.
+    whose prepared data is cached opens no archive again. `quiet` only refuses.
     """
     lines, warnings, is_swapped = _cached_preview(corpus, languages) if role else _preview(corpus, languages)
-    log.info("%s%s", f"{role}: " if role else "", "\n".join(lines))
+    if is_swapped or not quiet:
+        log.info("%s%s", f"{role}: " if role else "", "\n".join(lines))
     if is_swapped and refuse_swapped:
         escape = " If they are right as they are, add data.check_languages=false." if role else ""
         raise DataError(
             f"{corpus.label}: the sides are swapped: its {languages[0]} side reads as {languages[1]}, or the other way "
             f"round. Exchange the files' names, the columns or the language codes.{escape}"
         )
-    for warning in warnings:
+    for warning in () if quiet else warnings:
         corpus.notes.warn(warning)
 
 

@@ -3,7 +3,7 @@
 import math
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from hashlib import blake2b
 from itertools import chain, compress
@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from oodnas.config.settings import CleanSettings
 from oodnas.corpora.corpus import Corpus
 from oodnas.corpora.parallel import chunked, parallel_map
-from oodnas.corpora.text import Pair, tidy
+from oodnas.corpora.text import Pair, excerpt, tidy
 from oodnas.errors import DataError
 from oodnas.progress import progress_bar
 
@@ -24,21 +24,33 @@ Hashes = NDArray[np.uint64]
 Mask = NDArray[np.bool_]
 
 RULES = ("empty", "length", "ratio", "duplicates", "copies", "overlap")
+REASONS = {  # of the rules whose names do not explain them
+    "repeats": "many other pairs have the same source or target, and the best of them was kept",
+    "language": "a side is in another language than most",
+    "unaligned": "their words match too little to be translations",
+    "ratio": "one side is too short for the other",
+    "references": "the target is also a validation or test reference",
+}
+MOST_REPEATS = 8  # different pairs that share one side
 
 _RATIO_SLACK = 10  # characters added to each side, so that "OK" beside "In Ordnung" is no mismatch
 _MAX_TOKEN_CHARACTERS = 16  # SentencePiece's longest piece
-_FACTS = np.dtype([("source", "u8"), ("folded", "u8"), ("pair", "u8"), ("log_ratio", "f2"), ("fault", "u1")])
+_HASHES = [(name, "u8") for name in ("source", "folded", "target", "pair")]  # the second and third are folded
+# `size` is in bytes. `stops` is 1 if only the source ends in punctuation, and -1 if only the target does.
+_FACTS = np.dtype([*_HASHES, ("log_ratio", "f2"), ("size", "u4"), ("stops", "i1"), ("fault", "u1")])
+_EXAMPLES = 2  # of each rule
 _MARKS = regex.compile(r"[\p{P}\p{Sk}\p{Cf}\s]+")
 _ASCII_MARKS = bytes(code for code in range(128) if _MARKS.match(chr(code)))
 _FINE, _EMPTY, _LONG, _COPY = range(4)
 
 
 class Survey:
-    """A corpus reduced to 27 bytes per pair, with a mask of the pairs still kept and counts of those dropped."""
+    """A corpus reduced to 40 bytes per pair, with a mask of the pairs still kept and counts of those dropped."""
 
     def __init__(self, corpora: Sequence[Corpus], max_tokens: int, spool: IO[bytes] | None = None) -> None:
         """`spool` receives every tidied pair as a line, so that `pairs` can read them again."""
         self.corpora, self.sizes, self._spool = corpora, [0] * len(corpora), spool
+        self.max_tokens = max_tokens
         facts = bytearray()
 
         def chunks() -> Iterator[list[Pair]]:
@@ -56,6 +68,7 @@ class Survey:
         self.facts = np.frombuffer(facts, _FACTS)
         self.kept: Mask = np.ones(len(self.facts), bool)
         self.dropped = Counter(dict.fromkeys(RULES, 0))
+        self._reasons = np.zeros(len(self.facts), np.uint8)  # each pair's rule, by its place in `dropped`, from 1
 
     def __len__(self) -> int:
         return int(self.kept.sum())
@@ -65,8 +78,29 @@ class Survey:
 
     def drop(self, rule: str, mask: Mask) -> None:
         """Drop the pairs in `mask`. A pair is counted under the first rule that drops it."""
-        self.dropped[rule] += int((self.kept & mask).sum())
-        self.kept &= ~mask
+        if (lost := self.kept & mask).any():
+            self.dropped[rule] += int(lost.sum())
+            self._reasons[lost] = list(self.dropped).index(rule) + 1
+            self.kept &= ~mask
+
+    def lost_to(self, rule: str) -> Mask:
+        return np.asarray(self._reasons == (list(self.dropped).index(rule) + 1 if rule in self.dropped else -1))
+
+    def examples(self) -> dict[str, list[Pair]]:
+        """Return a few of the pairs that each rule of `REASONS` has dropped."""
+        chosen, rules = np.zeros_like(self.kept), list(self.dropped)
+        for rule in REASONS:
+            chosen |= lowest(self.facts["pair"], self.lost_to(rule), _EXAMPLES)
+        found: dict[str, list[Pair]] = {}
+        for reason, (source, target) in zip(self._reasons[chosen], self.pairs(chosen), strict=True):
+            found.setdefault(rules[reason - 1], []).append((excerpt(source, 90), excerpt(target, 90)))
+        return found
+
+    def repeated_sides(self) -> list[Mask]:
+        """Return masks of the kept pairs whose source, and whose target, many different pairs share."""
+        distinct = self.facts[self.kept & first_occurrences(self.facts["pair"])]
+        counted = {side: np.unique(distinct[side], return_counts=True) for side in ("folded", "target")}
+        return [self.kept & is_among(self.facts[side], own[n > MOST_REPEATS]) for side, (own, n) in counted.items()]
 
     def leading(self, count: int | None) -> Mask:
         """Return a mask of the kept pairs of the first `count` corpora, or of all."""
@@ -97,9 +131,13 @@ class Survey:
         """Return a mask of the pairs whose source is one of `hashes`."""
         return is_among(self.sources(folded), np.unique(hashes))
 
-    def count_shared(self, hashes: Hashes) -> int:
-        """Return how many of these folded hashes match the source of a pair that is still kept."""
-        return int(np.isin(hashes, self.sources()[self.kept & self.sources_among(hashes)]).sum())
+    def targets_among(self, hashes: Hashes) -> Mask:
+        return is_among(self.facts["target"], np.unique(hashes))
+
+    def count_shared(self, sources: Hashes, targets: Hashes) -> int:
+        """Return how many pairs, given as folded hashes, share a side with a pair that is still kept."""
+        ours = self.facts[self.kept & (self.sources_among(sources) | self.targets_among(targets))]
+        return int((np.isin(sources, ours["folded"]) | np.isin(targets, ours["target"])).sum())
 
     def subset(self, count: int, seed: int) -> Mask:
         """Choose `count` pairs: the best-scored if every corpus has scores, and otherwise a seeded random sample."""
@@ -117,6 +155,13 @@ class Survey:
         for line in compress(self._spool, mask):
             source, _, target = line[:-1].decode().partition("\t")
             yield source, target
+
+
+def describe_dropped(dropped: Mapping[str, int], examples: Mapping[str, Sequence[Pair]]) -> Iterator[str]:
+    """Yield lines that explain the rules of `REASONS`, with examples."""
+    for rule, pairs in examples.items():
+        yield f"Dropped for {rule} ({dropped[rule]:,}): {REASONS[rule]}."
+        yield from (f"  {source}  |  {target}" for source, target in pairs)
 
 
 def text_hash(text: str) -> int:
@@ -154,6 +199,14 @@ def first_occurrences(hashes: Hashes) -> Mask:
     return first
 
 
+def ranks_within(groups: NDArray[Any], keys: NDArray[Any]) -> NDArray[np.int64]:
+    """Return each item's place in its group, from 0 for the lowest key. Ties go to the earlier item."""
+    order = np.lexsort((keys, groups))
+    ranks = np.empty_like(order)
+    ranks[order] = np.arange(len(order)) - groups[order].searchsorted(groups[order])
+    return ranks
+
+
 def lowest(keys: NDArray[Any], among: Mask, count: int) -> Mask:
     """Return a mask of the `count` pairs of `among` with the lowest keys. Ties go to the earlier pair."""
     if among.sum() <= count:
@@ -177,9 +230,14 @@ def _examine(pairs: list[Pair], max_tokens: int) -> tuple[bytes, NDArray[Any]]:
         else:
             fault = _COPY if of_source == of_target else _FINE
         log_ratio = math.log((len(source) + _RATIO_SLACK) / (len(target) + _RATIO_SLACK))
-        facts.append((of_source, folded_hash(source), (3 * of_source + of_target) % 2**64, log_ratio, fault))
-        lines.append(f"{source}\t{target}\n")
-    return "".join(lines).encode(), np.array(facts, _FACTS)
+        hashes = of_source, folded_hash(source), folded_hash(target), (3 * of_source + of_target) % 2**64
+        lines.append(line := f"{source}\t{target}\n".encode())
+        facts.append((*hashes, log_ratio, len(line) - 2, _has_stop(source) - _has_stop(target), fault))
+    return b"".join(lines), np.array(facts, _FACTS)
+
+
+def _has_stop(text: str) -> bool:
+    return bool(text) and text[-1] != "," and unicodedata.category(text[-1])[0] == "P"
 
 
 def _too_long(text: str, max_tokens: int) -> bool:

@@ -30,8 +30,6 @@ def open_source(
     source: Source, src: str, tgt: str, encoding: str | None = None, check_hashes: bool = True, kind: Kind = "corpus"
 ) -> Corpus:
     """Return the corpus that `source` describes. `encoding` is the default for local files."""
-    if source.note:
-        log.info("Note: %s", source.note)
     if source.toy:
         toy = source.toy, source.pairs or 1000
         return Corpus(f"toy ({source.toy})", partial(toy_pairs, *toy), lambda: ["toy", *toy], is_generated=True)
@@ -43,9 +41,9 @@ def open_source(
     return _stored_corpus(source if check_hashes else source.model_copy(update={"hash": None}), (src, tgt), kind)
 
 
-def is_available(source: Source) -> bool:
+def is_available(source: Source, quiet: bool = False) -> bool:
     """Return False, with a warning, for a manual download that has not been made."""
-    if is_missing := bool(source.manual and not _manual_files(source)):
+    if (is_missing := bool(source.manual and not _manual_files(source))) and not quiet:
         message = "Going on without a corpus that needs a manual download from %s. Save it as %s"
         log.warning(message, source.manual, cache_folder() / "manual" / str(source.path))
     return not is_missing

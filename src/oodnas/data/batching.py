@@ -17,7 +17,6 @@ from oodnas.data.token_store import Indices, TokenPairs, padded_offers
 from oodnas.model import distributed
 from oodnas.model.tokens import PAD
 
-_POOL = 2**17  # sentences sorted together
 _MOST_WORKERS = 8
 _OFFER_BUCKET = 16  # pieces
 
@@ -67,7 +66,8 @@ class BatchStream:
     """Endless shuffled batches. The seed fixes the order, so a `Position` is all the state that resuming needs.
 
     `rows` restricts the stream to those pairs, and `rewrite` changes them afresh in every epoch. `bucketed` pads to a
-    few lengths. `workers` processes rewrite the coming pools. For a GPU, a thread pins the next batch's memory.
+    few lengths. Pairs are rewritten and sorted in pools of `pool_size`, and `workers` processes prepare the next ones.
+    For a GPU, a thread pins the next batch's memory.
     """
 
     def __init__(
@@ -81,11 +81,13 @@ class BatchStream:
         rewrite: Rewrite | None = None,
         bucketed: bool = False,
         workers: int | None = None,
+        pool_size: int = 2**17,
     ) -> None:
         self.pairs = pairs
         self.rows = rows
         self.batch_tokens = batch_tokens
         self.pass_tokens = pass_tokens
+        self.pool_size = pool_size
         self.seed = seed
         self.device = device
         self.prefetcher = ThreadPoolExecutor(1) if device.type == "cuda" else None
@@ -123,7 +125,7 @@ class BatchStream:
         return batch, position._replace(batch=position.batch + 1) if position.batch + 1 < len(groups) else following
 
     def _next_pool(self, position: Position) -> Position:
-        has_more = (position.pool + 1) * _POOL < len(self.pairs if self.rows is None else self.rows)
+        has_more = (position.pool + 1) * self.pool_size < len(self.pairs if self.rows is None else self.rows)
         return Position(position.epoch, position.pool + 1) if has_more else Position(position.epoch + 1)
 
     def _cut(self, start: Position) -> Pool:
@@ -139,7 +141,7 @@ class BatchStream:
             if epoch not in self._orders:
                 rng = np.random.default_rng([*self.seed, epoch])
                 self._orders = {epoch: rng.permutation(len(self.pairs) if self.rows is None else self.rows)}
-            yield self._orders[epoch][pool * _POOL : (pool + 1) * _POOL], (*self.seed, epoch, pool + 1)
+            yield self._orders[epoch][pool * self.pool_size :][: self.pool_size], (*self.seed, epoch, pool + 1)
             start = self._next_pool(start)
 
     def state_dict(self) -> dict[str, int]:

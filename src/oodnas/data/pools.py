@@ -6,17 +6,14 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import islice
 
-import loky
 import numpy as np
 
-from oodnas.corpora.parallel import IDLE_SECONDS
+from oodnas.corpora.parallel import call_adopted, workers_for
 from oodnas.data.token_store import Indices, TokenPairs
 
 Rewrite = Callable[[TokenPairs, np.random.Generator], TokenPairs]  # returns a new pair in place of each one
 Pool = tuple[TokenPairs, list[Indices]]  # pairs, and the rows of each of their batches
 Seed = tuple[int, ...]
-
-_adopted: list["Cutter"] = []  # in a worker process; it is sent once, because its lexicon is large
 
 
 def bucket_lengths(lengths: Indices) -> Indices:
@@ -70,23 +67,16 @@ class Workers:
 
     def __init__(self, cutter: Cutter, count: int) -> None:
         self.count = count
-        self.executor = loky.ProcessPoolExecutor(count, timeout=IDLE_SECONDS, initializer=_adopt, initargs=(cutter,))
+        self.executor = workers_for(cutter.cut, count)
         self._coming: dict[Seed, Future[Pool]] = {}
 
     def cut(self, pairs: TokenPairs, pools: Iterable[tuple[Indices, Seed]]) -> Pool:
         """Return the first of `pools`, and leave every worker busy with a later one."""
         coming, text = list(islice(pools, self.count + 1)), replace(pairs, offering=None)
         self._coming = {
-            seed: self._coming.get(seed) or self.executor.submit(_cut_as_adopted, text.take(rows), seed)
+            seed: self._coming.get(seed)
+            or self.executor.submit(call_adopted, text.take(rows), np.arange(len(rows)), seed)
             for rows, seed in coming
         }
         rewritten, groups = next(iter(self._coming.values())).result()
         return replace(rewritten, offering=pairs.offering and pairs.offering.take(coming[0][0])), groups
-
-
-def _adopt(cutter: Cutter) -> None:
-    _adopted[:] = [cutter]
-
-
-def _cut_as_adopted(pairs: TokenPairs, seed: Seed) -> Pool:
-    return _adopted[0].cut(pairs, np.arange(len(pairs)), seed)

@@ -14,14 +14,15 @@ from filelock import FileLock
 
 from oodnas.config.settings import IN_DOMAIN, DataSettings, Source
 from oodnas.corpora.checks import announce, is_turned_round
-from oodnas.corpora.cleaning import Survey, first_occurrences, hashes_of, lowest, text_hash
+from oodnas.corpora.cleaning import Mask, Survey, first_occurrences, hashes_of, lowest, ranks_within, text_hash
 from oodnas.corpora.corpus import Corpus
+from oodnas.corpora.mined import clean, sift, warn_if_unrelated
 from oodnas.corpora.parallel import chunked, parallel_map
 from oodnas.corpora.sources import is_available, open_source
 from oodnas.corpora.text import Languages, Pair, tidy
 from oodnas.data.prepared import PreparedData
 from oodnas.data.token_store import TokenPairs, write_token_pairs
-from oodnas.data.tokenizer import FILE_NAME, Tokenizer
+from oodnas.data.tokenizer import FILE_NAME, VOCABULARY_SAMPLE, Tokenizer
 from oodnas.errors import DataError
 from oodnas.progress import log, progress_bar
 from oodnas.storage.files import (
@@ -34,15 +35,14 @@ from oodnas.storage.files import (
     write_json,
 )
 
-FORMAT = 5  # part of the cache key: raise it whenever the same input would be prepared differently
+FORMAT = 6  # part of the cache key: raise it whenever the same input would be prepared differently
 TRAIN, VALID, OOD_VALID, PSEUDO_OOD = ":train", ":valid", ":ood_valid", ":pseudo_ood"  # no test can have these names
 
 _KEYS = {TRAIN: "train", VALID: "valid", OOD_VALID: "ood_valid", IN_DOMAIN: "test"}
 # The cache's key has the content of the corpora and the vocabulary in place of their settings.
-_NOT_IN_THE_KEY = {"name", "train", "valid", "test", "tests", "ood_valid", "check_hashes", "vocabulary", "dictionary"}
+_NOT_IN_THE_KEY = {*_KEYS.values(), "name", "tests", "check_hashes", "vocabulary", "dictionary", "domain_text"}
 _LANGUAGE_SAMPLE = 300  # pairs
 _SOURCES = "sources.npy"
-VOCABULARY_SAMPLE = 500_000  # pairs
 _PSEUDO_OOD_SAMPLE = 50_000  # the most pairs that are clustered, and that are kept of the split
 _TRAINED_ON_SAMPLE = 100  # pairs
 _HELD_OUT_SHARE = 0.05  # the most that one held-out split takes
@@ -50,16 +50,7 @@ _HELD_OUT_SHARE = 0.05  # the most that one held-out split takes
 
 def prepare(settings: DataSettings, quiet: bool = False) -> PreparedData:
     """Prepare the data, or open it from the cache. `quiet` skips the previews of corpora already announced."""
-    opened = partial(open_corpus, settings)
-    sources = list(filter(is_available, settings.train))
-    training, vocabulary = [opened(source, TRAIN) for source in sources], _given_vocabulary(settings)
-    if not training:
-        raise DataError("data.train: there is nothing to train on until that manual download has been made.")
-    named = {VALID: settings.valid, OOD_VALID: settings.ood_valid, IN_DOMAIN: settings.test, **settings.tests}
-    evaluation = {name: opened(source, name) for name, source in named.items() if source and is_available(source)}
-    # Announcing a corpus fetches it, so a dead link to a small test fails before gigabytes of training data arrive.
-    for name, corpus in [] if quiet else [*evaluation.items(), *((TRAIN, corpus) for corpus in training)]:
-        announce(corpus, (settings.src, settings.tgt), key_of(name), settings.check_languages)
+    vocabulary, (training, evaluation) = _given_vocabulary(settings), _announced(settings, quiet)
     contents = [corpus.identity() for corpus in training], {name: one.identity() for name, one in evaluation.items()}
     key = [FORMAT, settings.model_dump(exclude=_NOT_IN_THE_KEY), vocabulary and vocabulary.pieces(), *contents]
     folder = cache_folder() / "prepared" / fingerprint(key)
@@ -71,7 +62,9 @@ def prepare(settings: DataSettings, quiet: bool = False) -> PreparedData:
             with replacing(folder) as draft:
                 draft.mkdir()
                 _build(draft, settings, training, evaluation)
-    data = _open(folder, settings, [source.weight for source in sources])
+    for corpus in training if settings.clean.mined and not quiet else ():
+        warn_if_unrelated(corpus, settings.clean, settings.max_tokens)
+    data = _open(folder, settings, [source.weight for source in settings.train if is_available(source, quiet=True)])
     if not len(data.encode(data.valid)):
         raise DataError(
             f"data.valid: no pair is within data.max_tokens ({settings.max_tokens}). Raise that, or use shorter text."
@@ -92,12 +85,32 @@ def with_added_tests(data: PreparedData, corpora: dict[str, Corpus]) -> Prepared
 
 
 def measure_corpora(settings: DataSettings, most_pairs: int) -> tuple[int, int]:
-    """Count the training pairs, up to `most_pairs`, and their bytes. Bytes are comparable across scripts."""
-    corpora = (open_corpus(settings, source, TRAIN) for source in settings.train if is_available(source))
+    """Count the training pairs that cleaning leaves, up to `most_pairs`, and their bytes."""
+    corpora = _announced(settings)[0]
+    if settings.clean.mined:
+        sifted = [sift(corpus, settings.clean, settings.max_tokens) for corpus in corpora]
+        pairs, size = sum(map(len, sifted)), sum(one.size for one in sifted)
+        return (most_pairs, size * most_pairs // pairs) if pairs > most_pairs else (pairs, size)
     pairs = size = 0
     for source, target in islice(chain.from_iterable(corpus.raw_pairs() for corpus in corpora), most_pairs):
         pairs, size = pairs + 1, size + len((source + target).encode(errors="replace"))
     return pairs, size
+
+
+def _announced(settings: DataSettings, quiet: bool = True) -> tuple[list[Corpus], dict[str, Corpus]]:
+    """Fetch and check the training corpora and the other sets. A dead link to a test fails before gigabytes arrive."""
+    opened = partial(open_corpus, settings)
+    training = [opened(source, TRAIN) for source in settings.train if is_available(source, quiet)]
+    if not training:
+        raise DataError("data.train: there is nothing to train on until that manual download has been made.")
+    named = {VALID: settings.valid, OOD_VALID: settings.ood_valid, IN_DOMAIN: settings.test, **settings.tests}
+    others = {name: opened(source, name) for name, source in named.items() if source and is_available(source, quiet)}
+    for name, corpus in [*others.items(), *((TRAIN, corpus) for corpus in training)]:
+        announce(corpus, (settings.src, settings.tgt), key_of(name), settings.check_languages, quiet)
+    for source in () if quiet else (*settings.train, *named.values()):
+        if source and source.note:
+            log.info("Note: %s", source.note)
+    return training, others
 
 
 def key_of(name: str) -> str:
@@ -140,14 +153,17 @@ def _build(folder: Path, settings: DataSettings, training: list[Corpus], evaluat
         sets[VALID] = _apart_from_the_tests(sets)
     with TemporaryFile(dir=folder) as spool:
         survey = Survey(training, settings.max_tokens, spool)
-        survey.clean(settings.clean, _corpora_to_split(settings))
+        sound = clean(survey, settings.clean, _corpora_to_split(settings))
         if settings.check_languages:
             _require_one_direction(sets, survey)
         sources = {name: [source for source, _ in pairs] for name, pairs in sets.items()}
-        overlap = {name: {"found": survey.count_shared(hashes_of(texts))} for name, texts in sources.items()}
+        hashes = {name: [hashes_of(pair[side] for pair in pairs) for side in (0, 1)] for name, pairs in sets.items()}
+        overlap = {name: {"found": survey.count_shared(*own)} for name, own in hashes.items()}
         if settings.clean.overlap:
             survey.drop("overlap", survey.sources_among(hashes_of(chain(*sources.values()), folded), folded))
-        sets = _hold_out(survey, [name for name in (VALID, IN_DOMAIN) if name not in sets], settings) | sets
+            if settings.clean.references:
+                survey.drop("references", survey.targets_among(hashes_of(pair[1] for pair in chain(*sets.values()))))
+        sets = _hold_out(survey, sound, [name for name in (VALID, IN_DOMAIN) if name not in sets], settings) | sets
         if settings.max_pairs and len(survey) > settings.max_pairs:
             survey.drop("max_pairs", ~survey.subset(settings.max_pairs, settings.subset_seed))
         _require_pairs(len(survey), survey)
@@ -158,9 +174,10 @@ def _build(folder: Path, settings: DataSettings, training: list[Corpus], evaluat
             )
         if settings.pseudo_ood:
             sets[PSEUDO_OOD] = _hold_out_pseudo_ood(survey, settings)
-        for name, texts in sources.items():
-            overlap[name]["left"] = survey.count_shared(hashes_of(texts))
-        np.save(folder / _SOURCES, np.unique(survey.sources()[survey.kept]))
+        for name, own in hashes.items():
+            overlap[name]["left"] = survey.count_shared(*own)
+        np.save(folder / _SOURCES, np.union1d(survey.sources()[survey.kept], ~survey.facts["target"][survey.kept]))
+        examples = survey.examples()
 
         tokenizer = _given_vocabulary(settings) or _learn_vocabulary(survey, settings)
         tokenizer.save(folder)
@@ -171,7 +188,7 @@ def _build(folder: Path, settings: DataSettings, training: list[Corpus], evaluat
     summary = counts | {"overlap": overlap, "empty": empty, "repeats": repeats}
     train = hashlib.sha256(survey.facts["pair"][survey.kept].tobytes()).hexdigest()[:16]
     index = {"format": FORMAT, "train": train, "sizes": sizes, "summary": summary, "sets": sets, "lines": lines}
-    write_json(folder / "index.json", index)
+    write_json(folder / "index.json", index | {"examples": examples})
     write_checksums(folder)
 
 
@@ -202,22 +219,26 @@ def _corpora_to_split(settings: DataSettings) -> int | None:
     return 1 if settings.held_out_from == "first" else None
 
 
-def _hold_out(survey: Survey, names: list[str], settings: DataSettings) -> dict[str, list[Pair]]:
+def _hold_out(survey: Survey, sound: Mask, names: list[str], settings: DataSettings) -> dict[str, list[Pair]]:
     """Hold out sets from the training pairs. They are chosen by hash, so every seed and method gets the same ones."""
     if not settings.held_out:  # both sets are then a sample of the training pairs
         sample = lowest(survey.facts["pair"], survey.kept, _TRAINED_ON_SAMPLE)
         return {name: list(survey.pairs(sample)) for name in names}
-    to_split = _corpora_to_split(settings)
-    size = max(1, min(settings.held_out, int(_HELD_OUT_SHARE * survey.leading(to_split).sum())))
+    among, targets = survey.leading(_corpora_to_split(settings)), survey.facts["target"]
+    if settings.clean.references:  # a repeated target counts once, since all its pairs leave the training text with it
+        among &= ~survey.repeated_sides()[1] | (ranks_within(targets, ~among) == 0)
+    size = max(1, min(settings.held_out, int(_HELD_OUT_SHARE * among.sum())))
     sets, folded = {}, settings.clean.near_copies
     for name in names:
         sources = survey.sources(folded)
-        candidates = np.flatnonzero(lowest(survey.sources(folded=False), survey.leading(to_split), size))
+        candidates = np.flatnonzero(lowest(survey.sources(folded=False), among & sound & survey.kept, size))
         chosen = np.zeros_like(survey.kept)
         chosen[candidates[first_occurrences(sources[candidates])]] = True
         sets[name] = list(survey.pairs(chosen))
         survey.drop("held_out", chosen)
         survey.drop("overlap", survey.sources_among(sources[chosen], folded))
+        if settings.clean.references:
+            survey.drop("references", survey.targets_among(targets[chosen]))
     return sets
 
 
@@ -233,6 +254,8 @@ def _hold_out_pseudo_ood(survey: Survey, settings: DataSettings) -> list[Pair]:
     survey.drop("stand_in", distant)
     if settings.clean.near_copies:
         survey.drop("overlap", survey.sources_among(survey.sources()[distant]))
+    if settings.clean.references:
+        survey.drop("references", survey.targets_among(survey.facts["target"][distant]))
     return sorted(survey.pairs(lowest(hashes, distant, _PSEUDO_OOD_SAMPLE)), key=lambda pair: text_hash(pair[0]))
 
 
@@ -290,7 +313,9 @@ def _open(folder: Path, settings: DataSettings, weights: list[float]) -> Prepare
     corpora = tuple(zip(index["sizes"], weights, strict=True))
     fingerprints |= {"weights": fingerprint(corpora)} if set(weights) != {1} else {}
     texts, sources = (valid, ood_valid, pseudo_ood, sets, lines), np.load(folder / _SOURCES, mmap_mode="r")
-    return PreparedData(settings, tokenizer, train, sources, *texts, index["summary"], fingerprints, corpora)
+    return PreparedData(
+        settings, tokenizer, train, sources, *texts, index["summary"], fingerprints, corpora, (), index["examples"]
+    )
 
 
 def _moses(settings: DataSettings) -> Languages | None:

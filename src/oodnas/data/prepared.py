@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from oodnas.data.lexicon.learning import FOLDS, LearnedLexicons
 from oodnas.data.lexicon.offering import Offerer
 from oodnas.data.lexicon.table import Lexicon
 from oodnas.data.token_store import Indices, Offering, TokenPairs
-from oodnas.data.tokenizer import Tokenizer
+from oodnas.data.tokenizer import VOCABULARY_SAMPLE, Tokenizer
 from oodnas.errors import DataError
 
 
@@ -26,7 +26,7 @@ class PreparedData:
     settings: DataSettings  # the settings that it was prepared with
     tokenizer: Tokenizer
     train: TokenPairs
-    sources: Hashes  # sorted folded hashes of the training sources, as first prepared
+    sources: Hashes  # sorted folded hashes of the training sources as first prepared, and inverted ones of the targets
     valid: list[Pair]
     ood_valid: list[Pair]
     pseudo_ood: list[Pair]  # empty unless `data.pseudo_ood` is set; in no meaningful order
@@ -36,7 +36,10 @@ class PreparedData:
     fingerprints: dict[str, str]
     corpora: tuple[tuple[int, float], ...] = ()  # the size and weight of each corpus in `train`, in order
     derivations: tuple[Callable[[PreparedData], PreparedData], ...] = ()  # later changes, which workers replay
+    dropped_examples: dict[str, list[Pair]] = field(default_factory=dict)  # by rule
     known_words: Lexicon | None = None  # from a word list, or from the model that is being fine-tuned
+    domain_text: Sequence[str] = ()
+    first_encoding: tuple[TokenPairs, Tokenizer] | None = None  # after `resized`, so that the lexicon is learned once
 
     def encode(self, pairs: list[Pair]) -> TokenPairs:
         return TokenPairs.encode(pairs, self.tokenizer, self.settings.max_tokens)
@@ -44,15 +47,18 @@ class PreparedData:
     @property
     def lexicon(self) -> Lexicon:
         """The lexicon of the training pairs and the known words. It is learned when it is first asked for."""
-        return _learned(self.train, self.tokenizer, self.known_words).whole
+        return self._lexicons().whole
 
     def train_with_offers(self) -> TokenPairs:
         """Return the training pairs, each with the offers of a lexicon that has not seen it."""
-        return _with_offers(self.train, self.tokenizer, self.known_words)[0]
+        return _with_offers(self.train, self.tokenizer, self._lexicons())
 
-    def with_offers(self, pairs: TokenPairs) -> TokenPairs:
-        """Return held-out pairs with the offers of the whole lexicon."""
-        return pairs.offered_by(_with_offers(self.train, self.tokenizer, self.known_words)[1])
+    def with_offers(self, pairs: TokenPairs, share: float = 1.0) -> TokenPairs:
+        """Return held-out pairs with the offers of a lexicon of this share of the corpus."""
+        return pairs.offered_by(_offerer(self._lexicons(), self.tokenizer, share))
+
+    def _lexicons(self) -> LearnedLexicons:
+        return _learned(*(self.first_encoding or (self.train, self.tokenizer)), self.known_words)
 
     def knowing(self, words: Lexicon | None) -> PreparedData:
         return replace(self, known_words=words)
@@ -85,9 +91,13 @@ class PreparedData:
 
     def with_vocabulary(self, model: bytes) -> PreparedData:
         """Return the same training pairs in another vocabulary."""
-        encode = partial(TokenPairs.encode, tokenizer=Tokenizer(model), max_tokens=2**31)
-        train = TokenPairs.joined(list(map(encode, chunked(self.training_text()))))
-        return replace(self, tokenizer=Tokenizer(model, self.tokenizer.moses), train=train)
+        train, tokenizer = _recoded(self.train, self.tokenizer, model)
+        return replace(self, tokenizer=tokenizer, train=train)
+
+    def resized(self, vocab_size: int) -> PreparedData:
+        """The same with a vocabulary of another size. Nothing may change the pairs after this."""
+        train, tokenizer = _resized(self.train, self.tokenizer, vocab_size)
+        return replace(self, tokenizer=tokenizer, train=train, first_encoding=(self.train, self.tokenizer))
 
     def reversed(self) -> PreparedData:
         """Return the training and validation text for the other direction."""
@@ -114,8 +124,24 @@ class PreparedData:
 _learned = lru_cache(maxsize=2)(LearnedLexicons)  # every phase of a run asks for the same
 
 
-@lru_cache(maxsize=1)
-def _with_offers(pairs: TokenPairs, tokenizer: Tokenizer, known: Lexicon | None) -> tuple[TokenPairs, Offerer]:
-    lexicons = _learned(pairs, tokenizer, known)
+@lru_cache(maxsize=3)  # halving tries up to three vocabularies
+def _with_offers(pairs: TokenPairs, tokenizer: Tokenizer, lexicons: LearnedLexicons) -> TokenPairs:
     offerers = [Offerer(lexicons.without(fold), tokenizer) for fold in range(FOLDS)]
-    return replace(pairs, offering=Offering(offerers, lexicons.folds)), Offerer(lexicons.whole, tokenizer)
+    return replace(pairs, offering=Offering(offerers, lexicons.folds))
+
+
+@lru_cache(maxsize=4)
+def _offerer(lexicons: LearnedLexicons, tokenizer: Tokenizer, share: float) -> Offerer:
+    return Offerer(lexicons.whole if share == 1 else lexicons.of_share(share), tokenizer)
+
+
+@lru_cache(maxsize=2)
+def _resized(pairs: TokenPairs, tokenizer: Tokenizer, size: int) -> tuple[TokenPairs, Tokenizer]:
+    sample = pairs.sample(VOCABULARY_SAMPLE).decode(Tokenizer(tokenizer.model))
+    return _recoded(pairs, tokenizer, Tokenizer.train(sample, size).model)
+
+
+def _recoded(pairs: TokenPairs, tokenizer: Tokenizer, model: bytes) -> tuple[TokenPairs, Tokenizer]:
+    old, new = Tokenizer(tokenizer.model), Tokenizer(model)  # the pairs have been through Moses already
+    texts = (pairs.take(np.array(rows)).decode(old) for rows in chunked(range(len(pairs))))
+    return TokenPairs.joined([TokenPairs.encode(text, new) for text in texts]), Tokenizer(model, tokenizer.moses)

@@ -19,6 +19,7 @@ from oodnas.errors import DamagedError, SettingsError
 from oodnas.model.tokens import BOS, EOS, FIRST_BYTE, PAD, UNK
 
 FILE_NAME = "tokenizer.model"
+VOCABULARY_SAMPLE = 500_000  # pairs
 
 # SentencePiece writes a space as U+2581, so a real U+2581 is escaped as a noncharacter and restored on decoding.
 _SPACE_MARK, _ESCAPED_MARK = "\u2581", "\ufdd0"

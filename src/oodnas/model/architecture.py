@@ -30,6 +30,7 @@ POSITIONS, OUTPUT_HEAD, OFFERS = "positions", "output_head", "offers"
 DEFAULTS = {POSITIONS: "sinusoidal", OUTPUT_HEAD: "softmax", OFFERS: "nowhere"}  # for decisions that may be left out
 OVERRIDABLE = (  # the settings that an architecture may carry
     *MODEL_SIZES,
+    "data.vocab_size",
     *("model.dropout", "train.lr", "train.weight_decay", "train.label_smoothing", "recipe.invented_words"),
 )
 

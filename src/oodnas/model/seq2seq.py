@@ -133,7 +133,7 @@ class Seq2Seq(Trainable):
         x = _blend([way.to_encoder(embedded, self.embedding, context) for way in ways], weights)
         x, rotation = self.add_positions(x, mixture)
         if shift is not None and list(self.heads) != [DEFAULTS[OUTPUT_HEAD]]:  # the plain softmax ignores the source
-            context = replace(context, source=self._nearest_tokens(embedded), perturbed=embedded)
+            context = replace(context, source=self.nearest_tokens(embedded), perturbed=embedded)
         return replace(context, memory=self.encoder(x, replace(context, rotation=rotation), mixture))
 
     def _offered(self, offers: Tensor | None) -> Offers | None:
@@ -141,7 +141,7 @@ class Seq2Seq(Trainable):
         return Offers(offers) if offers is not None and self.uses_lexicon else None
 
     @torch.no_grad()
-    def _nearest_tokens(self, embedded: Tensor) -> Tensor:
+    def nearest_tokens(self, embedded: Tensor) -> Tensor:
         """Return the token nearest to each perturbed embedding. A pointer head copies these tokens."""
         table = self.embedding * self.settings.width**0.5
         return raw_product(embedded, table, -table.square().sum(1) / 2).argmax(-1)

@@ -11,6 +11,7 @@ import torch
 from oodnas.config.settings import DataSettings
 from oodnas.config.settings.keys import FREE_KEYS, LOCATION_KEYS, flatten, is_under
 from oodnas.corpora.checks import announce, untranslated_warning
+from oodnas.corpora.cleaning import describe_dropped
 from oodnas.corpora.corpus import Corpus, warn_of_empty_pairs
 from oodnas.corpora.sources import is_available
 from oodnas.corpora.text import Pair
@@ -19,6 +20,7 @@ from oodnas.data.prepared import PreparedData
 from oodnas.errors import DataError, StorageError
 from oodnas.pipeline.back_translation import given_reverse_model, target_text, usable_lines
 from oodnas.pipeline.distillation import source_text, teacher_of, text_parts
+from oodnas.pipeline.domain_text import domain_text, list_unknown_words, with_domain_text
 from oodnas.pipeline.held_out import Seen
 from oodnas.pipeline.learn import OWN_PAIRS, evenly
 from oodnas.pipeline.plan import Plan
@@ -53,6 +55,7 @@ def load_data(plan: Plan, folder: RunFolder, device: torch.device) -> RunData:
 
     texts = [target_text(settings)] if settings.back_translation.text else []
     texts += [source_text(settings)] if settings.distillation.text else []
+    texts += [domain_text(settings)] if settings.data.domain_text else []
     models = list(filter(None, (given_reverse_model(settings, device), teacher_of(settings, device))))
     main, pseudo_ood = prepare(wanted), None
     known = plan.strategy.known_architecture()
@@ -78,8 +81,12 @@ def load_data(plan: Plan, folder: RunFolder, device: torch.device) -> RunData:
         text.check_language(main)
     if word_list := read_word_list(settings.data, main) if settings.data.dictionary else []:
         fingerprints["data.dictionary.entries"] = fingerprint(word_list)
-    is_shared, main = pseudo_ood is main, with_known_words(main, settings, word_list)
-    pseudo_ood = main if is_shared else pseudo_ood and with_known_words(pseudo_ood, settings, word_list)
+
+    def completed(data: PreparedData) -> PreparedData:
+        return with_domain_text(with_known_words(data, settings, word_list), settings)
+
+    is_shared, main = pseudo_ood is main, completed(main)
+    pseudo_ood = main if is_shared else pseudo_ood and completed(pseudo_ood)
     parts = text_parts(settings, main, pseudo_ood) if settings.distillation.text else []
     extra = chain(*parts, usable_lines(settings, main)[0] if settings.back_translation.text else ())
     seen = Seen.of_run(settings, main, extra)
@@ -118,6 +125,8 @@ def record_data(folder: RunFolder, data: RunData) -> None:
         data.seen.save(folder)
     if not (folder.validation.is_file() and folder.products()):
         folder.write_keeping_edits(folder.validation, as_tsv(evenly(data.main.valid, OWN_PAIRS)))
+    if data.main.domain_text:
+        list_unknown_words(data.main, folder)
     if data.pseudo_ood:
         folder.write_keeping_edits(folder.pseudo_ood, as_tsv(data.pseudo_ood.pseudo_ood))
 
@@ -132,6 +141,8 @@ def describe_data(data: RunData, folder: RunFolder) -> None:
         dropped or "none dropped",
         f"{len(data.main.tokenizer):,}",
     )
+    for line in describe_dropped(summary["dropped"], data.main.dropped_examples):
+        log.info("%s", line)
     if warning := untranslated_warning(
         sum(source == target for source, target in data.main.valid), len(data.main.valid)
     ):
@@ -143,7 +154,7 @@ def describe_data(data: RunData, folder: RunFolder) -> None:
         if repeats := summary["repeats"].get(name):
             facts.append(f"after leaving out {repeats:,} repeats")
         if overlap := summary["overlap"].get(name):
-            facts.append(f"{overlap['found']:,} with a source that is in the training corpus")
+            facts.append(f"{overlap['found']:,} with a source or a reference that is in the training corpus")
             if overlap["left"] not in (overlap["found"], None):
                 facts.append(f"{overlap['left']:,} after cleaning that")
         log.info("Test %s: %s", name, ", ".join(facts))

@@ -14,9 +14,8 @@ from oodnas.config.settings import Settings
 from oodnas.corpora.cleaning import folded_hash
 from oodnas.corpora.parallel import chunked
 from oodnas.corpora.text import Pair
-from oodnas.data.prepare import VOCABULARY_SAMPLE
 from oodnas.data.prepared import PreparedData
-from oodnas.data.tokenizer import Tokenizer, tokenize_pairs
+from oodnas.data.tokenizer import VOCABULARY_SAMPLE, Tokenizer, tokenize_pairs
 from oodnas.errors import DataError
 from oodnas.pipeline.held_out import HeldOut
 from oodnas.pipeline.monolingual import MonolingualText, NamedModel, stored_translations

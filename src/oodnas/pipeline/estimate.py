@@ -15,7 +15,6 @@ import torch
 from torch.utils._pytree import tree_leaves
 
 from oodnas.data.prepared import PreparedData
-from oodnas.model.architecture import SHIPPED
 from oodnas.model.seq2seq import Seq2Seq
 from oodnas.pipeline.back_translation import given_reverse_model, usable_lines
 from oodnas.pipeline.data import RunData
@@ -90,10 +89,12 @@ def _stand_in(plan: Plan, data: PreparedData, device: torch.device) -> tuple[Bas
     if settings.init_from:
         start = start_model(settings, device).translator
         return replace(start, config=start.config.decoding_with(settings.decode)), 1.0  # type: ignore[type-var]
-    architecture = plan.strategy.known_architecture() or SHIPPED["transformer"]
+    architecture = plan.likely_architecture()
     settings = architecture.applied_to(settings)
     model = Seq2Seq(architecture.candidates(), settings.model, len(data.tokenizer)).to(device).eval()
-    return Translator(model, data.tokenizer, architecture, TranslatorConfig.of_run(settings, False)), _TRAINED_LENGTH
+    config, lexicon = TranslatorConfig.of_run(settings, False), data.lexicon if model.uses_lexicon else None
+    # Even untrained, a model that follows the lexicon stops in time.
+    return Translator(model, data.tokenizer, architecture, config, lexicon), 1.0 if lexicon else _TRAINED_LENGTH
 
 
 def _translating(
@@ -128,9 +129,10 @@ def _estimate(work: Work, repeats: int, sample: _Sample, data: PreparedData) -> 
         title += ", warm-up" * isinstance(blueprint, WarmUpBlueprint)
         validations, snapshots = 0, 0
     else:
-        validations = 2 if work.phase == "halving" else len(work.steps) // train.validate_every + train.average
+        validations = 1 if work.phase == "halving" else len(work.steps) // train.validate_every + train.average
         snapshots = train.average + 1  # and the model itself
-    batches = len(data.valid) * len(data.train.target.tokens) / len(data.train) / tokens
+    pairs = min(len(data.valid), blueprint.settings.select.pairs) if work.phase == "halving" else len(data.valid)
+    batches = pairs * len(data.train.target.tokens) / len(data.train) / tokens
     steps = len(work.steps) + validations * batches / 3  # a validation batch takes one pass of a step's three
     kept = Checkpoints.KEPT * sample.state_bytes + 4 * parameters * snapshots
     return Estimate(

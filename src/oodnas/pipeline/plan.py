@@ -9,15 +9,17 @@ import psutil
 from oodnas.config.settings import Settings
 from oodnas.data.prepared import PreparedData
 from oodnas.errors import DataError, SettingsError, StorageError
-from oodnas.model.architecture import SHIPPED, Architecture
+from oodnas.model.architecture import Architecture
 from oodnas.model.operations import OPERATIONS
 from oodnas.model.plugin_checks import check_plugin_parts
 from oodnas.model.space import SearchSpace
 from oodnas.plugins import load_plugins
-from oodnas.problems.baselines import training_blueprint
-from oodnas.problems.discrepancy import MaximumMeanDiscrepancy
+from oodnas.problems.baselines import PROGRAMS, training_blueprint
+from oodnas.problems.discrepancy import DISTANCES, MaximumMeanDiscrepancy
 from oodnas.problems.hypergradients import build_hypergradients
+from oodnas.problems.perturbation import PERTURBATIONS
 from oodnas.progress import log
+from oodnas.search.halving import typical_choice
 from oodnas.search.result import SearchResult, resolve_architecture
 from oodnas.search.selectors import Selector, build_selector
 from oodnas.search.strategies import Strategy, Transferred, build_strategy
@@ -40,10 +42,13 @@ class Plan:
     def uses_pseudo_ood(self) -> bool:
         return self.strategy.uses_pseudo_ood or self.selector.uses_pseudo_ood or self.settings.data.pseudo_ood
 
+    def likely_architecture(self) -> Architecture:
+        is_open = self.settings.route.chooses and not self.settings.route.fixed
+        return (None if is_open else self.strategy.known_architecture()) or typical_choice(self.settings)
+
     def work(self) -> list[Work]:
         """Return every stretch of training steps, in order."""
-        settings, architecture = self.settings, self.strategy.known_architecture() or SHIPPED["transformer"]
-        blueprint = training_blueprint(settings, architecture)
+        settings, blueprint = self.settings, training_blueprint(self.settings, self.likely_architecture())
         if settings.tunes_pretrained:
             return [Work(Retraining.name, range(1, settings.train.steps + 1), PretrainedBlueprint(settings, {}))]
         choosing = [*self.strategy.work(), *self.selector.work(self.strategy.most_proposals)]
@@ -82,6 +87,10 @@ def check_before_data(settings: Settings) -> None:
         return
     build_hypergradients(settings.hypergradient)
     MaximumMeanDiscrepancy(settings.kernel)
+    DISTANCES.find(settings.method.distance, "method.distance")
+    PERTURBATIONS.find(settings.perturbation.name, "perturbation.name")
+    if settings.method.program:
+        PROGRAMS.find(settings.method.program, "method.program")
     maximises_mmd = settings.method.shift == "learned" and settings.method.distance.endswith("mmd")
     if maximises_mmd and settings.kernel.name == "linear" and settings.perturbation.max_size is None:
         log.warning(

@@ -89,7 +89,7 @@ def run_charts(run: Run) -> list[Chart]:
 
 def _shift_charts(search: SearchResult) -> list[Chart | None]:
     shift = search.shift or {}
-    domains = [("perturbed text", "synthetic", shift), ("invented words", "synthetic", search.word_shift or {})]
+    domains = [("perturbed text", "synthetic", shift), ("its words alone", "synthetic", search.word_shift or {})]
     domains += [(name, "real", figures) for name, figures in search.domains.items()]
     note = "Both by the supernet at the end of the search, against training text."
     charts = [

@@ -5,7 +5,7 @@ from itertools import combinations
 from statistics import StatisticsError, correlation, mean
 
 from oodnas.model.architecture import OperationWeights, is_node
-from oodnas.report.study import System
+from oodnas.report.study import Run, System
 from oodnas.report.tables import Table
 from oodnas.search.halving import describe_criterion, describe_halving
 from oodnas.search.result import SearchResult
@@ -26,7 +26,21 @@ def decision_label(decision: str) -> str:
 def choosing_tables(systems: list[System]) -> list[Table]:
     runs = [(system.label_of(run), run) for system in systems for run in system.runs]
     halvings = [_halving_table(label, run.standings) for label, run in runs if run.standings]
-    return [_search_table(systems), _agreement_table(systems), *halvings]
+    return [_search_table(systems), *_level_two_tables(runs), _agreement_table(systems), *halvings]
+
+
+def _level_two_tables(runs: list[tuple[str, Run]]) -> list[Table]:
+    """Show the first search's perturbation as text."""
+    found = [(label, run.search.shift_as_text) for label, run in runs if run.search and run.search.shift_as_text]
+    tables = []
+    for label, text in found[:1]:
+        note = "After shows the words that were replaced, and the token nearest to each perturbed embedding."
+        tables.append(
+            Table(f"Level II's text, {label}", ["Before", "After"], list(map(list, text.sentences)), note, prose=True)
+        )
+        rows = [[word, f"{angle:.0f}"] for word, angle in text.words.items()]
+        tables.append(Table("The words that it moved most", ["Word", "Degrees turned"], rows))
+    return tables
 
 
 def _search_table(systems: list[System]) -> Table:

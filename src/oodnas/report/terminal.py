@@ -25,7 +25,7 @@ def run_summary(folder: RunFolder) -> str:
         whereabouts = f"The model ({results['parameters']:,} parameters) is in {folder.model}"
         held_out = {"pseudo out-of-domain": results["stand_in"]} if "stand_in" in results else {}
         overlaps = [
-            f"{test['overlap']:,} of the {test['pairs']:,} sources of {name} were trained on, which flatters its score."
+            f"{test['overlap']:,} of the {test['pairs']:,} pairs of {name} were trained on, which flatters its score."
             for name, test in results["tests"].items()
             if test.get("overlap")
         ]

@@ -20,6 +20,7 @@ _CRITERIA = {
 _TEXTS = {
     "valid": "the validation text",
     "shifted": "validation text with invented words",
+    "imitated": "validation text that imitates another domain",
     "ood_valid": "data.ood_valid",
     "pseudo_ood": "the pseudo out-of-domain split",
 }
@@ -47,16 +48,23 @@ def plan_rounds(proposals: int, steps: int, count: int | None = None) -> list[tu
     return [(math.ceil(proposals / 2**done), max(steps >> (count - 1 - done), 1)) for done in range(count)]
 
 
+def typical_choice(settings: Settings) -> Architecture:
+    """Return what stands in, in estimates, for an architecture that is still to be chosen."""
+    follows = "following" in {*settings.space.output_heads, *settings.space.include} - {*settings.space.exclude}
+    return SHIPPED["recommended" if follows else "transformer"]
+
+
 def halving_work(settings: Settings, given: list[Architecture], proposals: int) -> list[Work]:
-    """Return halving's training steps. The `given` rivals stay to the end. Proposals are timed as the Transformer."""
-    steps, plain = settings.select.steps, training_blueprint(settings, SHIPPED["transformer"])
+    """Return halving's training steps. The plain Transformer and the `given` rivals stay to the end."""
+    steps, typical = settings.select.steps, training_blueprint(settings, typical_choice(settings))
     rounds = [
-        Work(Contender.name, range(first + 1, last + 1), plain)
+        Work(Contender.name, range(first + 1, last + 1), typical)
         for (_, first), (size, last) in pairwise([(0, 0), *plan_rounds(proposals, steps, settings.select.rounds)])
-        for _ in range(1 + size)
+        for _ in range(size)
         if last > first
     ]
-    return [*(Work(Contender.name, range(1, steps + 1), training_blueprint(settings, one)) for one in given), *rounds]
+    controls = (training_blueprint(settings, one) for one in (SHIPPED["transformer"], *given))
+    return [*(Work(Contender.name, range(1, steps + 1), blueprint) for blueprint in controls), *rounds]
 
 
 def describe_criterion(record: Standings) -> str:

@@ -14,6 +14,7 @@ from oodnas.errors import StorageError
 from oodnas.model.architecture import SHIPPED, SIDES, Architecture, OperationWeights, find_architecture
 from oodnas.model.operations import IDENTITY
 from oodnas.model.space import Budget
+from oodnas.problems.diagnostics import ShiftAsText
 from oodnas.search.selection import derive, likeliest_within, ranked
 from oodnas.storage.metrics import Record
 from oodnas.storage.migrations import upgrade_search
@@ -83,7 +84,8 @@ class SearchResult(BaseModel):
     indirect_share: float | None = None  # of A's gradient, in the last stage; None where it is not known
     shift: dict[str, Any] | None  # the analysis of the perturbed text
     domains: dict[str, dict[str, Any]] = {}  # the NLL gap and MMD of each test set
-    word_shift: dict[str, Any] | None = None  # the same, for training text with `perturbation.invented_words`
+    word_shift: dict[str, Any] | None = None  # the same, for level II's changed words without delta
+    shift_as_text: ShiftAsText | None = None
     warnings: list[str]
     data: str | None = None  # the preset that was searched on, if it is not the run's own
 
@@ -104,7 +106,7 @@ class SearchResult(BaseModel):
         return cls.from_json(content, folder) if content else None
 
     def to_json(self) -> dict[str, Any]:
-        unused = {key for key in ("data", "word_shift") if not getattr(self, key)}
+        unused = {key for key in ("data", "word_shift", "shift_as_text") if not getattr(self, key)}
         return {"format": SEARCH_FORMAT, **self.model_dump(exclude=unused)}
 
 

@@ -11,6 +11,7 @@ from oodnas.search.halving import halving_work, run_halving
 from oodnas.search.result import resolve_architecture
 from oodnas.search.selection import without_equivalents
 from oodnas.search.trials import Judge, Standings
+from oodnas.search.variation import with_varied_settings
 from oodnas.training.blueprints import Work
 from oodnas.training.job import Job
 
@@ -60,7 +61,9 @@ class Halving(Selector):
 
     def select(self, job: Job, proposals: Iterator[Architecture]) -> Selection:
         judge = Judge(job)
-        return Selection(run_halving(judge, self.controls, proposals), judge.standings)
+        return Selection(
+            run_halving(judge, self.controls, with_varied_settings(proposals, job.settings)), judge.standings
+        )
 
     def work(self, most_proposals: int | None) -> list[Work]:
         settings, select = self.settings, self.settings.select

@@ -3,30 +3,32 @@
 import gc
 import math
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 import torch
 
-from oodnas.config.settings import ModelSettings, RecipeSettings, SearchSettings, WeightSchedule
+from oodnas.config.settings import ImitationSettings, ModelSettings, RecipeSettings, SearchSettings, WeightSchedule
+from oodnas.data.batching import make_batch
 from oodnas.data.prepared import PreparedData
-from oodnas.data.token_store import Indices
+from oodnas.data.token_store import Indices, TokenPairs
 from oodnas.errors import SettingsError
 from oodnas.model.architecture import OperationWeights, is_node
 from oodnas.model.devices import describe_device, set_seed
 from oodnas.model.space import SearchSpace
 from oodnas.problems.architecture import ArchitectureWeights
-from oodnas.problems.baselines import two_level_program
-from oodnas.problems.diagnostics import SAMPLE, Diagnostics
+from oodnas.problems.baselines import PROGRAMS
+from oodnas.problems.diagnostics import SAMPLE
 from oodnas.problems.program import Program
-from oodnas.problems.three_levels import three_level_program
 from oodnas.search.result import SearchResult, StageResult, assess_convergence, search_warnings
 from oodnas.search.selection import prune
 from oodnas.storage.checkpoints import StateDict
 from oodnas.training.blueprints import Blueprint
+from oodnas.training.imitation import domain_pairs, imitating, judged_pairs
 from oodnas.training.job import Job
 from oodnas.training.phase import Phase
-from oodnas.training.rewriting import Rewriting, shifted_in_words
+from oodnas.training.rewriting import Rewriting
+
+_DOMAIN_SAMPLE = 128  # sentences
 
 
 @dataclass(frozen=True)
@@ -97,19 +99,35 @@ class SearchBlueprint(Blueprint):
         method, seed = settings.method, (settings.seed, self.stage.index)
         set_seed(settings.seed + 7919 * (self.stage.index + 1), device)
         halves = _halves(len(data.train), settings.seed) if method.judge_on == "half" else (None, None)
-        held_out = {"pseudo_ood": data.pseudo_ood, "ood_valid": data.ood_valid}.get(method.judge_on)
         trainer = self.trainer(data, device, (*seed, 1), halves[0])
         if search.keep_weights:  # one schedule spans the stages
             rate, earlier = trainer.rate, self.stage.steps.start - 1
             trainer.rate = lambda step: rate(earlier + step)
-        pairs, rows = self.training_pairs(data), data.epoch_rows(halves[1])
-        if held_out is not None:
-            pairs, rows = self.held_out(data, data.encode(held_out)), None
-        share = settings.perturbation.invented_words
-        upper = self.batches(pairs, device, (*seed, 2), rows, Rewriting.of(data, share) if share else None)
-        alphas = ArchitectureWeights(self.candidates).to(device)
-        program = three_level_program if method.shift == "learned" else two_level_program
-        return program(settings, trainer, alphas, upper)
+        rows = data.epoch_rows(halves[1]) if method.judge_on in ("train", "half") else None
+        pairs = self.upper_pairs(data, self.imitation.lexicon_share)
+        upper = self.batches(pairs, device, (*seed, 2), rows, self.upper_rewrite(data))
+        alphas, domain = ArchitectureWeights(self.candidates).to(device), None
+        if data.domain_text:
+            sample = domain_pairs(data).sample(_DOMAIN_SAMPLE)
+            domain = make_batch(sample, np.arange(len(sample))).source.to(device)
+        name = method.program or ("three_levels" if method.shift == "learned" else "two_levels")
+        return PROGRAMS[name](settings, trainer, alphas, upper, domain)
+
+    @property
+    def imitation(self) -> ImitationSettings:
+        """Without level II, the text is not made harder."""
+        return self.settings.imitation if self.settings.method.shift == "learned" else ImitationSettings()
+
+    def upper_pairs(self, data: PreparedData, lexicon_share: float = 1.0) -> TokenPairs:
+        """Return the text of levels II and III, before `upper_rewrite`."""
+        judge_on = self.settings.method.judge_on
+        if judge_on in ("train", "half"):
+            return self.training_pairs(data)
+        pairs = judged_pairs(data) if judge_on == "valid" else data.encode(getattr(data, judge_on))
+        return self.held_out(data, pairs, lexicon_share)
+
+    def upper_rewrite(self, data: PreparedData) -> Rewriting | None:
+        return imitating(data, self.imitation, self.settings.perturbation.invented_words)
 
 
 class WarmUpBlueprint(SearchBlueprint):
@@ -151,9 +169,12 @@ class Search(Phase):
             del program
             gc.collect()  # Betty's problems refer to one another, which keeps a supernet alive
         diagnostics = self._run_stage(self.stages[-1], earlier).diagnostics
-        table, shift, data = diagnostics.operation_weights(), diagnostics.shift(), self.job.data
-        held_out = partial(SearchBlueprint(self.settings, self.space.candidates, self.stages[-1]).held_out, data)
-        word_shift = self._word_shift(diagnostics)
+        blueprint, data = SearchBlueprint(self.settings, self.space.candidates, self.stages[-1]), self.job.data
+        clean, changed = (blueprint.upper_pairs(data, share) for share in (1.0, blueprint.imitation.lexicon_share))
+        if rewrite := blueprint.upper_rewrite(data):
+            clean, changed = clean.sample(SAMPLE), rewrite.once(changed.sample(SAMPLE))
+        table, shift = diagnostics.operation_weights(), diagnostics.shift(clean, changed)
+        tests = {name: blueprint.held_out(data, data.encode(pairs)) for name, pairs in data.tests.items()}
         convergence = assess_convergence(table, self.stages[-1].steps, self.job.folder.metrics.read())
         return SearchResult(
             steps=self.step,
@@ -167,16 +188,11 @@ class Search(Phase):
             indirect_share=diagnostics.indirect_share(),
             shift=shift,
             # The tests are only measured, after the weights are final, so no test text affects the search.
-            domains=diagnostics.domains({name: held_out(data.encode(pairs)) for name, pairs in data.tests.items()}),
-            word_shift=word_shift,
+            domains=diagnostics.domains(tests),
+            word_shift=diagnostics.domains({"words": changed}, clean)["words"] if rewrite else None,
+            shift_as_text=diagnostics.as_text(clean, changed, data.tokenizer),
             warnings=search_warnings(table, convergence, shift, len(self.stages), self.settings.route.chooses),
         )
-
-    def _word_shift(self, diagnostics: Diagnostics) -> dict[str, float] | None:
-        if not (share := self.settings.perturbation.invented_words):
-            return None
-        shifted = shifted_in_words(self.job.data, diagnostics.pairs.sample(SAMPLE), share)
-        return diagnostics.domains({"words": shifted})["words"]
 
     def _run_stage(self, stage: Stage, earlier: Program | None) -> Program:
         """Run one stage on the candidates that survived pruning. It continues from `earlier`, if that is given."""

@@ -10,24 +10,27 @@ import numpy as np
 from pydantic import BaseModel, ValidationError
 
 from oodnas.config.settings import Criterion
+from oodnas.data.prepared import PreparedData
 from oodnas.data.token_store import TokenPairs
 from oodnas.errors import StorageError, TrainingError
 from oodnas.model.architecture import Architecture
+from oodnas.model.seq2seq import Trainable
 from oodnas.problems.baselines import training_blueprint
 from oodnas.progress import log
 from oodnas.storage.files import write_json
 from oodnas.storage.migrations import upgrade_trial_folder
 from oodnas.storage.run_folder import HALVING_FORMAT, RunFolder
+from oodnas.training.blueprints import Blueprint
+from oodnas.training.imitation import imitating, judged_pairs
 from oodnas.training.job import Job
 from oodnas.training.phase import Phase
 from oodnas.training.retraining import translator_of
-from oodnas.training.rewriting import shifted_in_words
-from oodnas.translation.likelihood import mean_nll_and_reliance
+from oodnas.training.rewriting import Rewriting
+from oodnas.translation.likelihood import mean_nll, mean_nll_and_reliance
 from oodnas.translation.scores import validation_chrf
 
-JudgedText = Literal["valid", "shifted", "ood_valid", "pseudo_ood"]
+JudgedText = Literal["valid", "shifted", "imitated", "ood_valid", "pseudo_ood"]
 
-_JUDGED_PAIRS = 1000
 _BLOWN_UP = 2  # an NLL this many times a uniform guess's has diverged, and its huge logits would inflate reliance
 
 
@@ -101,6 +104,18 @@ class Judge:
         rounds = stored.rounds if stored and not is_stale else []
         self._known = {(one.candidate, one.steps): one for trials in rounds for one in trials}
 
+    def measure(self, model: Trainable, blueprint: Blueprint, data: PreparedData) -> tuple[float, float]:
+        """Return the NLL and the reliance, or 0 for that. They are per token of the run's vocabulary, not `data`'s."""
+        settings, text, own = self.job.settings, self.text, self.job.data.tokenizer
+        if data.tokenizer is not own:
+            text = TokenPairs.encode(text.decode(own), data.tokenizer)
+        share = settings.imitation.lexicon_share if self.standings.judged_on == "imitated" else 1.0
+        text, scale = blueprint.held_out(data, text, share), len(text.target.tokens) / len(self.text.target.tokens)
+        if self.standings.judged_by != "reliance":
+            return scale * mean_nll(model, text, settings.compute.pass_tokens or settings.train.batch_tokens), 0.0
+        nll, reliance = mean_nll_and_reliance(model, text, settings.train.batch_tokens, settings.compute.pass_tokens)
+        return scale * nll, scale * reliance
+
     def play_round(self, candidates: list[Architecture], steps: int, controls: int = 0) -> list[Trial]:
         """Train each candidate to step `steps`, and record the round. The first `controls` of them are controls.
 
@@ -126,13 +141,16 @@ def ranking(trials: list[Trial]) -> list[Trial]:
 def _judged_text(job: Job) -> tuple[JudgedText, TokenPairs]:
     data, select = job.data, job.settings.select
     if job.settings.selects_on_ood_valid:
-        return "ood_valid", data.encode(data.ood_valid).sample(_JUDGED_PAIRS)
-    clean = data.encode(data.valid).sample(_JUDGED_PAIRS)
+        return "ood_valid", data.encode(data.ood_valid).sample(select.pairs)
+    clean = judged_pairs(data).sample(select.pairs)
     if select.judge_by == "chrf":  # only the score is taken on the split
         return "pseudo_ood", clean
+    if select.judge_on == "auto" and job.settings.imitation.is_on:
+        rewrite = imitating(data, job.settings.imitation)
+        return "imitated", rewrite.once(clean) if rewrite else clean
     if select.judge_on != "shifted":
         return "valid", clean
-    shifted = shifted_in_words(data, clean)
+    shifted = Rewriting.of(data, 1.0).once(clean)
     if np.array_equal(shifted.target.tokens, clean.target.tokens):
         log.warning(
             "No word of the validation text could be aligned, as in a script without spaces, so halving judges "
@@ -152,8 +170,9 @@ class Contender(Phase):
         folder = RunFolder(job.folder.trials / f"{architecture.fingerprint()}-{steps}")
         upgrade_trial_folder(folder.path)
         folder.path.mkdir(parents=True, exist_ok=True)
-        settings = architecture.applied_to(job.settings).with_values({"train.steps": steps})
-        super().__init__(replace(job, settings=settings, folder=folder))
+        job, warmup = job.for_training(architecture), job.settings.select.lr_warmup
+        schedule = {"train.steps": steps} | ({} if warmup is None else {"train.lr_warmup": warmup})
+        super().__init__(replace(job, settings=job.settings.with_values(schedule), folder=folder))
         self.judge, self.architecture = judge, architecture
 
     def trial(self, steps: int) -> Trial:
@@ -170,8 +189,7 @@ class Contender(Phase):
         learner, criterion = blueprint.build(data, self.job.device), self.judge.standings.judged_by
         try:
             self.run_steps(blueprint, learner, steps, "Trying")
-            tokens = self.settings.train.batch_tokens, self.settings.compute.pass_tokens
-            nll, reliance = mean_nll_and_reliance(learner.model, blueprint.held_out(data, self.judge.text), *tokens)
+            nll, reliance = self.judge.measure(learner.model, blueprint, data)
         except TrainingError:
             nll = reliance = math.nan
         size = learner.model.count_parameters()

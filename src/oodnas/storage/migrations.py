@@ -22,10 +22,17 @@ _FORMAT_1_OPERATIONS = (
     "ffn self_attention identity conv_1 conv_3 sep_conv_3 sep_conv_5 sep_conv_7 sep_conv_9 sep_conv_11 "
     "dyn_conv_3 dyn_conv_7 dyn_conv_11 dyn_conv_15 glu cross_attention"
 )
+_NO_CLEANING = dict.fromkeys(("near_copies", "references", "mined"), False)  # the rules that came later
 _ADAM = {"optimizer": "adam", "weight_decay": 0.0}
 # What a run did if its config.yaml lacks these keys. A new setting needs an entry here.
 _IMPLIED: dict[str, Content] = {
-    "data": {"pseudo_ood": False, "vocabulary": None, "check_languages": False, "dictionary": None},
+    "data": {
+        "pseudo_ood": False,
+        "vocabulary": None,
+        "check_languages": False,
+        "dictionary": None,
+        "domain_text": None,
+    },
     "space": {
         "name": "paper",
         "operations": _FORMAT_1_OPERATIONS.split(),
@@ -38,8 +45,9 @@ _IMPLIED: dict[str, Content] = {
         "even_start": False,
         "budget": None,
         "budget_on": "parameters",
+        "settings": [],
     },
-    "method": {"raises_loss": False, "draws": 1},
+    "method": {"raises_loss": False, "draws": 1, "program": None},
     "hypergradient": {"every": 1},
     "compute": {"tf32": False},
     "search": {"clip_norm": None, "use_recipe": False, "paths": None, "keep_weights": False, **_ADAM},
@@ -47,8 +55,17 @@ _IMPLIED: dict[str, Content] = {
     "back_translation": {"text": None, "model": None, "weight": 1.0},
     "distillation": {"teacher": None, "text": None, "weight": 1.0},
     "perturbation": {"invented_words": 0.0},
-    "select": {"name": "top", "heads": 1, "rounds": None, "judge_on": "auto", "judge_by": "loss"},
-    "recipe": {"name": "plain", "copying_start": False, "invented_words": 0.0, "slots": 0.0},
+    "imitation": {"unknown_words": 0.0, "lexicon_share": 1.0},
+    "select": {
+        "name": "top",
+        "heads": 1,
+        "rounds": None,
+        "judge_on": "auto",
+        "judge_by": "loss",
+        "lr_warmup": None,
+        "pairs": 1000,
+    },
+    "recipe": {"name": "plain", "copying_start": False, "invented_words": 0.0, "slots": 0.0, "pool_size": 2**17},
     "decode": {"repeat_penalty": 0.0, "real_text": False},
 }
 
@@ -61,7 +78,7 @@ def upgrade_config(stored: Content, metrics: Iterable[Content] = ()) -> Content:
     config: Content = {"batching": "ragged", "init_from": None, "effort": 1.0} | deepcopy(stored)
     _use_current_names(config)
     config |= {section: implied | config.get(section, {}) for section, implied in _IMPLIED.items()}
-    config["data"]["clean"] = {"near_copies": False} | config["data"].get("clean", {})
+    config["data"]["clean"] = _NO_CLEANING | config["data"].get("clean", {})
     config["data"].setdefault("held_out_from", "all" if config["data"].get("train", ())[1:] else "first")
     if config.get("fingerprints", {}).pop("data.dictionary", None):  # it depended on how lists were read then
         config["fingerprints"]["data.dictionary.entries"] = _UNRECORDED

@@ -37,6 +37,7 @@ class RunFolder:
         self.halving = path / "halving.json"
         self.pseudo_ood = path / "stand_in.tsv"
         self.validation = path / "validation_sample.tsv"
+        self.unknown_words = path / "unknown_words.tsv"
         self.seen = path / "seen.npy"
         self.trials = path / "trials"
         self.superseded = path / "superseded"

@@ -57,9 +57,9 @@ class Blueprint:
     def training_pairs(self, data: PreparedData) -> TokenPairs:
         return data.train_with_offers() if uses_lexicon(self.candidates) else data.train
 
-    def held_out(self, data: PreparedData, pairs: TokenPairs) -> TokenPairs:
+    def held_out(self, data: PreparedData, pairs: TokenPairs, lexicon_share: float = 1.0) -> TokenPairs:
         """Return pairs that are not trained on, with offers if the model needs them."""
-        return data.with_offers(pairs) if uses_lexicon(self.candidates) else pairs
+        return data.with_offers(pairs, lexicon_share) if uses_lexicon(self.candidates) else pairs
 
     def trainer(
         self, data: PreparedData, device: torch.device, seed: tuple[int, ...], rows: Indices | None = None
@@ -85,7 +85,8 @@ class Blueprint:
         rewrite: Rewrite | None = None,
     ) -> BatchStream:
         pass_tokens, bucketed = self.settings.compute.pass_tokens, self.settings.batching == "bucketed"
-        return BatchStream(pairs, self.schedule.batch_tokens, seed, device, rows, pass_tokens, rewrite, bucketed)
+        tokens, pool_size = self.schedule.batch_tokens, self.settings.recipe.pool_size
+        return BatchStream(pairs, tokens, seed, device, rows, pass_tokens, rewrite, bucketed, pool_size=pool_size)
 
     def _initialise(self, model: Seq2Seq) -> None:
         copies = bool(self.recipe and self.recipe.copying_start)

@@ -3,7 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import cast
 
@@ -166,7 +166,7 @@ class Retraining(Training):
     """The training of one of our architectures."""
 
     def __init__(self, job: Job, architecture: Architecture, blueprint: TrainingBlueprint) -> None:
-        super().__init__(replace(job, settings=blueprint.settings), blueprint)
+        super().__init__(job.for_training(architecture), blueprint)
         self.architecture = architecture
 
     def run(self) -> tuple[Translator, TrainingSummary]:

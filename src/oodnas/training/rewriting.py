@@ -2,6 +2,7 @@
 
 import random
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -41,6 +42,11 @@ class Rewriting:
     max_tokens: int
     invented_words: float
     slots: float
+    then: Callable[[Pair, Lexicon, random.Random], Pair] | None = None  # a further change, to every pair
+
+    def once(self, pairs: TokenPairs) -> TokenPairs:
+        """Rewrite pairs that a model is judged on, in the same way every time."""
+        return replace(self(pairs, np.random.default_rng(0)), offering=pairs.offering)
 
     @classmethod
     def of(cls, data: PreparedData, invented_words: float = 0.0, slots: float = 0.0) -> "Rewriting":
@@ -50,7 +56,7 @@ class Rewriting:
         rows, changed = np.arange(len(pairs)), {}
         texts = pairs.decode(self.tokenizer)
         changes = [(with_invented_words, self.invented_words), *[(with_slots, self.slots)] * bool(self.slots)]
-        for change, share in changes:
+        for change, share in [*changes, *([(self.then, 1.0)] if self.then else [])]:
             rng = random.Random(int(generator.integers(2**63)))
             for row in np.flatnonzero(generator.random(len(rows)) < share).tolist():
                 if (pair := change(texts[row], self.lexicon, rng)) != texts[row]:
@@ -62,15 +68,10 @@ class Rewriting:
         return TokenPairs.joined([pairs, new]).take(rows)
 
 
-@lru_cache(maxsize=1)  # every phase of a run has the same
+@lru_cache(maxsize=3)  # the phases of a run share these
 def _without_moses(tokenizer: Tokenizer) -> Tokenizer:
     """The pairs have been through Moses already."""
     return Tokenizer(tokenizer.model)
-
-
-def shifted_in_words(data: PreparedData, pairs: TokenPairs, share: float = 1.0) -> TokenPairs:
-    """Return `pairs` with invented words in `share` of them, the same ones every time."""
-    return replace(Rewriting.of(data, share)(pairs, np.random.default_rng(0)), offering=pairs.offering)
 
 
 def with_invented_words(pair: Pair, lexicon: Lexicon, rng: random.Random) -> Pair:

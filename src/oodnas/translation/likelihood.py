@@ -13,12 +13,20 @@ from oodnas.model.tokens import PAD
 _LATE_GAIN = 0.02  # the relative fall in loss, over the last third of training, that counts as still improving
 
 
-def mean_nll(model: Trainable, pairs: TokenPairs, batch_tokens: int, mixture: Mixture | None = None) -> float:
+def mean_nll(
+    model: Trainable,
+    pairs: TokenPairs,
+    batch_tokens: int,
+    mixture: Mixture | None = None,
+    shift: Callable[[Batch], Tensor] | None = None,
+) -> float:
     """Return the loss in nats per target token."""
     total = 0.0
     with model.evaluating():
         for batch in single_pass(pairs, batch_tokens, model.device):
-            total += (model(*batch.arguments(0.0, mixture, None)).nll * (batch.target != PAD).sum()).item()
+            total += (
+                model(*batch.arguments(0.0, mixture, shift(batch) if shift else None)).nll * (batch.target != PAD).sum()
+            ).item()
     return total / len(pairs.target.tokens)
 
 

@@ -17,7 +17,7 @@ from oodnas.config.settings.data import CleanSettings as CleanSettings
 from oodnas.config.settings.data import DataSettings as DataSettings
 from oodnas.config.settings.data import Source as Source
 from oodnas.config.settings.data import Wheel as Wheel
-from oodnas.config.settings.keys import with_values
+from oodnas.config.settings.keys import VARIED_KEYS, with_values
 
 Layers = Annotated[Count, Field(le=256)]
 Criterion = Literal["loss", "reliance", "chrf"]
@@ -72,6 +72,18 @@ class RecipeSettings(Section):
     copying_start: bool
     invented_words: Share
     slots: Share = 0.0
+    pool_size: Count = 2**17
+
+
+class ImitationSettings(Section):
+    """How held-out text is made as hard as another domain, for level II and for halving."""
+
+    unknown_words: Share = 0.0
+    lexicon_share: Annotated[Share, Field(ge=0.1)] = 1.0
+
+    @property
+    def is_on(self) -> bool:
+        return self != ImitationSettings()
 
 
 class DecodeSettings(Section):
@@ -102,6 +114,13 @@ class SpaceSettings(Section):
     even_start: bool = False
     budget: Positive | None = None
     budget_on: Literal["parameters", "decoding"] = "parameters"
+    settings: Names = ()
+
+    @model_validator(mode="after")
+    def _settings_can_vary(self) -> SpaceSettings:
+        if wrong := sorted(set(self.settings) - VARIED_KEYS.keys()):
+            raise ValueError(f"space.settings: {wrong[0]} cannot be varied. Choose from {', '.join(VARIED_KEYS)}.")
+        return self
 
 
 class SearchSettings(WeightSchedule):
@@ -138,7 +157,9 @@ class SelectSettings(Section):
     heads: Count = 1
     also: tuple[str, ...]
     steps: Count
+    lr_warmup: Natural | None = None
     rounds: Annotated[Count, Field(le=10)] | None = None
+    pairs: Count = 1000
     judge_on: Literal["auto", "valid", "shifted", "ood_valid"] = "auto"
     judge_by: Criterion = "loss"
 
@@ -148,10 +169,11 @@ class MethodSettings(Section):
     strategy: FileName
     draws: Annotated[Count, Field(le=1000)] | None
     shift: Literal["learned", "gaussian", "none"]
-    distance: Literal["mmd", "centred_mmd", "l2", "none"]
+    distance: FileName
     raises_loss: bool
-    judge_on: Literal["train", "half", "ood_valid", "pseudo_ood"]
+    judge_on: Literal["train", "half", "valid", "ood_valid", "pseudo_ood"]
     trains_on_shift: bool
+    program: FileName | None = None
 
 
 class HypergradientSettings(Section):
@@ -176,7 +198,7 @@ class KernelSettings(Section):
 
 
 class PerturbationSettings(Section):
-    name: Literal["token", "example"]
+    name: FileName
     lr: Positive
     init_std: Positive
     max_size: Positive | None
@@ -231,6 +253,7 @@ class Settings(Section):
     hypergradient: HypergradientSettings
     kernel: KernelSettings
     perturbation: PerturbationSettings
+    imitation: ImitationSettings = ImitationSettings()
     select: SelectSettings
     train: TrainSettings
     recipe: RecipeSettings
@@ -304,20 +327,18 @@ class Settings(Section):
             raise ValueError("method.trains_on_shift needs method.shift=learned.")
         if not self.runs_levels:
             return self
-        if method.shift == "learned" and method.judge_on != "train":
-            raise ValueError(
-                "method.judge_on must be train where the shift is learned: levels II and III share a batch."
-            )
         unlimited = "loss" if method.raises_loss else "distance" if method.distance == "l2" else None
         if method.shift == "learned" and unlimited and self.perturbation.max_size is None:
             raise ValueError(
                 f"perturbation.max_size: method={method.name} maximises a {unlimited} that has no upper limit, so "
                 "the perturbation needs a bound. Try 0.5."
             )
-        if method.shift == "learned" and self.perturbation.name == "example" and self.perturbation.invented_words:
+        changes = self.perturbation.invented_words, self.imitation.unknown_words
+        if method.shift == "learned" and self.perturbation.name == "example" and any(changes):
+            key = "perturbation.invented_words" if changes[0] else "imitation.unknown_words"
             raise ValueError(
-                "perturbation.invented_words: a sentence that changes in every epoch cannot keep a vector of its own. "
-                "Use perturbation=token."
+                f"{key}: a sentence that changes in every epoch cannot keep a vector of its own. Set it to 0, or use "
+                "perturbation=token."
             )
         if method.judge_on == "ood_valid" and self.data.ood_valid is None:
             raise ValueError(

@@ -112,6 +112,8 @@ class CleanSettings(Section):
     copies: bool
     overlap: bool
     near_copies: bool = True
+    references: bool = False
+    mined: bool = False
 
 
 class BackTranslationSettings(Section):
@@ -155,6 +157,7 @@ class DataSettings(Section):
     moses: bool
     vocabulary: str | None = None
     dictionary: Source | None = None
+    domain_text: str | None = None
 
     @model_validator(mode="before")
     @classmethod

@@ -29,6 +29,7 @@ LOCATION_KEYS = (
     "back_translation.text",
     "distillation.text",
     "data.dictionary",
+    "data.domain_text",
     *MODEL_KEYS,
     *SOURCE_KEYS,
 )
@@ -38,9 +39,18 @@ AUTOMATIC_KEYS = (
     *("data.vocab_size", "model.width", "model.ffn", "model.dropout", "recipe.slots"),
     *("train.steps", "train.validate_every", "train.lr", "train.weight_decay", "train.label_smoothing"),
     *("search.steps", "search.warmup_steps", "search.lr", "search.lr_warmup", "search.architecture_lr"),
-    *("hypergradient.every", "select.steps", "select.size"),
+    *("hypergradient.every", "select.steps", "select.size", "select.lr_warmup", "space.settings", "train.lr_warmup"),
     *("decode.beam", "decode.length_penalty", "decode.repeat_penalty"),
 )
+# Halving can vary these, each up or down by its factor.
+VARIED_KEYS = {
+    "data.vocab_size": 2,
+    "model.width": 1.3,
+    "model.layers": 1.5,
+    "model.dropout": 2,
+    "train.lr": 1.4,
+    "recipe.invented_words": 2,
+}
 # A stored run can continue with new values of these, and keeps its earlier work.
 REVISABLE_KEYS = ("search.steps", "decode", "data.tests")
 

@@ -11,9 +11,17 @@ Unused = Iterator[tuple[list[str], str]]  # keys or whole sections, and why
 
 _OF_DELTA = ["perturbation.name", "perturbation.lr", "perturbation.init_std", "perturbation.max_size"]
 _OF_LEVEL_TWO = ["lambda_mmd", "kernel", "method.distance", "method.raises_loss", "hypergradient.perturbation"]
-_OF_A_SEARCH = ["search", "search_data", "hypergradient", "method.judge_on", "perturbation.invented_words"]
+_OF_A_SEARCH = [
+    "search",
+    "search_data",
+    "hypergradient",
+    "method.judge_on",
+    "method.program",
+    "perturbation.invented_words",
+]
 _OF_A_SPACE = [
     *("operations", "positions", "output_heads", "offers", "per_layer", "include", "exclude", "budget", "budget_on"),
+    "settings",
 ]
 _HYPERGRADIENT_KEYS = {  # the keys that each hypergradient reads. A plugin's may read any
     "first_order": set(),
@@ -122,7 +130,10 @@ def _of_choosing(tree: Tree) -> Unused:
         yield [*name, *of_halving, "effort"], f"{_origin(tree)} has no architectures to choose between"
     if select["name"] == "top":
         draws = ["method.draws"] * (strategy == "random")
-        yield [*of_halving, *draws], "select=top takes the first proposal, and tries none"
+        yield [*of_halving, *draws, "space.settings"], "select=top takes the first proposal, and tries none"
+    is_judged_on = route.chooses and select["judge_on"] == "auto" and select["judge_by"] != "chrf"
+    if not (is_judged_on or (route.searches and tree["method"]["shift"] == "learned")):
+        yield ["imitation"], "only a search's level II and halving with select.judge_on=auto imitate another domain"
     spent = ["search.steps"] * route.searches + ["select.steps"] * route.chooses
     if set(spent).isdisjoint(tree.get("automatic", spent)):
         yield ["effort"], "it multiplies the steps of a search or of halving that are auto, and this run has none"

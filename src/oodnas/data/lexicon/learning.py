@@ -80,6 +80,10 @@ class LearnedLexicons:
     def without(self, fold: int) -> Lexicon:
         return _Fold(self.whole, partial(self._count, (np.arange(FOLDS) != fold).astype(np.float32)))
 
+    def of_share(self, share: float) -> Lexicon:
+        """Return the lexicon of the first folds alone."""
+        return _Fold(self.whole, partial(self._count, (np.arange(FOLDS) < round(share * FOLDS)).astype(np.float32)))
+
     def _count(self, folds: Floats, key: str) -> Entry | None:
         """Work out an entry. `folds` has 1 for each fold that counts, or else 0."""
         seen, links = 0.0, Counter[str]()

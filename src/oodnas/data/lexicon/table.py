@@ -69,6 +69,10 @@ class Lexicon:
             return tokens
         return [word for token in tokens for word in (self._cut(*token) if UNSPACED_RUN.match(token[1]) else [token])]
 
+    def content_words(self, text: str) -> list[tuple[int, str]]:
+        """Return the words that are not among the commonest, and where they start."""
+        return [(start, word) for start, word in self.split(text) if is_word(word) and key_of(word) not in self.common]
+
     def _cut(self, start: int, run: str) -> Iterator[tuple[int, str]]:
         at = 0
         while at < len(run):

@@ -1,0 +1,123 @@
+"""Cleaning mined text: repeated sides, the wrong language, pairs that are no translation, and fragments."""
+
+from dataclasses import dataclass
+from tempfile import TemporaryFile
+
+import numpy as np
+from numpy.typing import NDArray
+
+from oodnas.config.settings import CleanSettings
+from oodnas.corpora.cleaning import MOST_REPEATS, Mask, Survey, lowest, ranks_within
+from oodnas.corpora.corpus import Corpus
+from oodnas.corpora.parallel import CHUNK, chunked, parallel_map
+from oodnas.progress import log, progress_bar
+from oodnas.storage.files import cache_folder, fingerprint, replacing
+
+_FORMAT = 1  # part of the cache key: raise it whenever the same corpus would be cleaned differently
+_VERDICTS = (
+    "sound",
+    "doubtful",
+    "empty",
+    "length",
+    "copies",
+    "duplicates",
+    "repeats",
+    "language",
+    "unaligned",
+    "ratio",
+)
+_SAMPLE, _FEWEST = 100_000, 200  # pairs that the scorer learns from
+_NOISY = 0.15  # the share of bad pairs from which a corpus's lengths are judged strictly
+_FAR, _SUSPECT = 5.0, 2.0  # deviations of a pair's length ratio. The second counts where one side lacks its last stop
+
+
+@dataclass(frozen=True)
+class Sifted:
+    verdicts: NDArray[np.uint8]  # for each raw pair. A doubtful pair is trained on, but never held out
+    size: int  # the bytes of the pairs that are kept
+    is_unrelated: bool  # the pairs match no better than shuffled ones, so good ones could not be told from bad
+
+    def __len__(self) -> int:
+        return int((self.verdicts <= _VERDICTS.index("doubtful")).sum())
+
+
+def clean(survey: Survey, rules: CleanSettings, to_split: int | None = None) -> Mask:
+    """Apply all the rules, and return a mask of the pairs that are sound enough to be held out."""
+    if not rules.mined:
+        survey.clean(rules, to_split)
+        return survey.kept.copy()
+    verdicts = np.concatenate([sift(corpus, rules, survey.max_tokens).verdicts for corpus in survey.corpora])
+    for code, rule in list(enumerate(_VERDICTS))[2:]:
+        survey.drop(rule, verdicts == code)
+    survey.clean(rules.model_copy(update={"max_ratio": None}))  # of pairs that several corpora have
+    return np.asarray(verdicts == 0)
+
+
+def sift(corpus: Corpus, rules: CleanSettings, max_tokens: int) -> Sifted:
+    """Judge one corpus alone, so that a clean one does not suffer for a noisy one. The result is cached."""
+    key = [_FORMAT, corpus.identity(), max_tokens, rules.max_ratio, rules.duplicates, rules.copies]
+    path = cache_folder() / "sifted" / f"{fingerprint(key)}.npz"
+    if not path.is_file():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryFile(dir=path.parent) as spool, replacing(path) as draft, draft.open("wb") as file:
+            np.savez_compressed(file, **vars(_sift(Survey([corpus], max_tokens, spool), rules)))
+    with np.load(path) as stored:
+        return Sifted(stored["verdicts"], int(stored["size"]), bool(stored["is_unrelated"]))
+
+
+def warn_if_unrelated(corpus: Corpus, rules: CleanSettings, max_tokens: int) -> None:
+    if sift(corpus, rules, max_tokens).is_unrelated:
+        log.warning(
+            "%s: its pairs match no better than shuffled ones, so it may hold hardly any translations. Read some of "
+            "them, and check that the two sides are aligned.",
+            corpus.label,
+        )
+
+
+def _sift(survey: Survey, rules: CleanSettings) -> Sifted:
+    survey.clean(rules.model_copy(update={"max_ratio": None}))
+    facts, repeated, before = survey.facts, survey.repeated_sides(), len(survey)
+    is_foreign, scores, least, is_unrelated = _scores(survey)
+    for side, is_repeated in zip(("folded", "target"), repeated, strict=True):
+        rows = np.flatnonzero(is_repeated & survey.kept)
+        groups, is_spare = np.unique(facts[side][rows], return_inverse=True)[1], np.zeros_like(is_repeated)
+        is_stock_phrase = np.bincount(groups, np.sign(scores[rows])) > 0  # most of its pairs are translations
+        is_spare[rows] = (ranks_within(groups, -scores[rows]) > 0) & ~is_stock_phrase[groups]
+        survey.drop("repeats", is_spare)
+    survey.drop("language", is_foreign)
+    survey.drop("unaligned", scores < least)
+    is_doubtful = np.zeros_like(survey.kept)
+    if rules.max_ratio and len(survey):
+        # The best pairs show the usual ratio. It varies less the longer the sentences are (Gale and Church, 1993).
+        best = survey.kept & (scores >= np.quantile(scores[survey.kept], 0.75, method="lower"))
+        deviations = facts["log_ratio"].astype(np.float32) - np.median(facts["log_ratio"][best])
+        survey.drop("ratio", abs(deviations) > np.log(rules.max_ratio))
+        spreads = abs(deviations) * np.sqrt(facts["size"])
+        spreads /= max(1.48 * np.median(spreads[best]), 1)
+        is_cut = spreads > np.where(facts["stops"] == np.sign(deviations), _SUSPECT, _FAR)
+        if (survey.kept & ~is_cut).sum() < (1 - _NOISY) * before:
+            survey.drop("ratio", is_cut)
+            is_doubtful = (spreads > _SUSPECT) | ~lowest(-scores, survey.kept, len(survey) * 3 // 4 + 1)
+    verdicts = np.select([survey.lost_to(rule) for rule in _VERDICTS[2:]], range(2, len(_VERDICTS)), is_doubtful)
+    return Sifted(verdicts.astype(np.uint8), int(facts["size"][survey.kept].sum()), is_unrelated)
+
+
+def _scores(survey: Survey) -> tuple[Mask, NDArray[np.float32], float, bool]:
+    """Return which pairs are foreign, their scores, the least score of a translation, and whether none can be told."""
+    facts, among = survey.facts, survey.kept.copy()
+    is_foreign, scores = np.zeros_like(among), np.zeros(len(among), np.float32)
+    for side in ("folded", "target"):
+        among &= ranks_within(facts[side], ~among) < MOST_REPEATS
+    if among.sum() < _FEWEST:
+        return is_foreign, scores, -np.inf, False
+    from oodnas.corpora.mined.scoring import PairScorer  # scipy is slow to import
+
+    sample, rows = lowest(facts["pair"], among, _SAMPLE), np.flatnonzero(survey.kept)
+    with progress_bar("Finding the translations", " pairs", len(rows)) as bar:
+        scorer = PairScorer(list(survey.pairs(sample)), facts["pair"][sample])
+        parts = np.split(rows, range(CHUNK, len(rows), CHUNK))
+        chunks = zip(chunked(survey.pairs(survey.kept)), (facts["pair"][part] for part in parts), strict=True)
+        for part, found in zip(parts, parallel_map(scorer, chunks), strict=True):
+            is_foreign[part], scores[part] = found
+            bar.update(len(part))
+    return is_foreign, np.where(is_foreign, -np.inf, scores), scorer.least, scorer.is_unrelated
