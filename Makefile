@@ -5,7 +5,7 @@ INSTALLED := .venv/.installed
 # mypy and import-linter cannot follow the editable install's mapping of conf/ and problems/, so they read this copy.
 PACKAGE := build/check/oodnas
 
-.PHONY: install browser run test check format bench study table gpu-check dist-check clean
+.PHONY: install browser run test package check format bench study table gpu-check dist-check clean
 
 install: $(INSTALLED)
 
@@ -31,10 +31,12 @@ run: install
 test: install
 	OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal
 
-check: install
+package:
+	rm -rf $(PACKAGE) && mkdir -p $(PACKAGE) && cp -Rp src/oodnas/. conf problems $(PACKAGE)
+
+check: install package
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	rm -rf $(PACKAGE) && mkdir -p $(PACKAGE) && cp -Rp src/oodnas/. conf problems $(PACKAGE)
 	$(BIN)/mypy $(PACKAGE) engine.py
 	PYTHONPATH=$(dir $(PACKAGE)) $(BIN)/lint-imports --no-cache
 
@@ -54,13 +56,17 @@ study: install
 table: install
 	$(BIN)/python -m benchmarks.table $(or $(CORPUS),igbo) $(if $(CORPORA),--corpora "$(CORPORA)")
 
-gpu-check: install
-	$(BIN)/python -c "import sys, torch; torch.cuda.is_available() or sys.exit('torch sees no CUDA GPU.')"
-	OODNAS_TEST_GPUS=$${CUDA_VISIBLE_DEVICES:-0} $(BIN)/python -m pytest -m cuda
-	rm -rf build/gpu-check
-	$(BIN)/oodnas run data=demo device=cuda search=pdarts out=build/gpu-check
-	echo "Save the file." | $(BIN)/oodnas translate build/gpu-check/model --device cuda
-	$(BIN)/python -m benchmarks gpu gpu_precision --json build/bench-gpu.json
+# With no network, bring build/gpu-text.jsonl along, or give CORPUS=FILE TGT=CODE. Without .venv, it uses PYTHON's packages.
+CORPUS_FOR_GPU := $(or $(CORPUS),build/gpu-text.jsonl)
+ON_GPU := PYTHONPATH=$(abspath $(dir $(PACKAGE))) $(if $(wildcard $(INSTALLED)),$(BIN)/python,$(PYTHON))
+gpu-check: package $(if $(CORPUS),,$(CORPUS_FOR_GPU))
+	$(ON_GPU) -c "import sys, torch; torch.cuda.is_available() or sys.exit('torch sees no CUDA GPU.')"
+	OODNAS_TEST_GPUS=$${CUDA_VISIBLE_DEVICES:-0} $(ON_GPU) -m pytest tests/test_cuda.py
+	$(ON_GPU) -m benchmarks.gpu_check "$(CORPUS_FOR_GPU)" --tgt $(or $(TGT),de)
+
+# The demo's training text. It downloads 70 MB.
+build/gpu-text.jsonl: | package
+	$(ON_GPU) -m benchmarks.demo_text > $@.part && mv $@.part $@
 
 # ROUTES=wheel, say, checks one way of installing.
 dist-check: install

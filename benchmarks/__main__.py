@@ -4,8 +4,6 @@ import argparse
 from dataclasses import asdict
 from pathlib import Path
 
-import torch
-
 from benchmarks import decoding, gpu, search_step, training
 from benchmarks.measure import machine
 from oodnas.model.devices import tune_allocator
@@ -24,26 +22,22 @@ PARTS = {
     "memory": search_step.checkpointing,
     "launches": gpu.launches,
 }
-ON_A_GPU = {"gpu": gpu.timings, "gpu_precision": gpu.hypergradient_precision}
 
 
 def main() -> None:
-    parts = PARTS | ON_A_GPU
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "parts", nargs="*", metavar="PART", help=f"of {', '.join(parts)}; by default all that need no GPU"
-    )
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}; by default all")
     parser.add_argument("--json", type=Path, default=Path("build/bench.json"))
     options = parser.parse_args()
-    if unknown := set(options.parts) - set(parts):
+    if unknown := set(options.parts) - set(PARTS):
         parser.error(f"there is no part named {min(unknown)}")
     tune_allocator()
-    figures, card = [], torch.cuda.get_device_name() if ON_A_GPU.keys() & set(options.parts) else None
+    figures = []
     for name in options.parts or PARTS:
         print(f"Measuring: {name}", flush=True)
-        figures += parts[name]()
+        figures += PARTS[name]()
         content = [asdict(figure) | {"met": figure.met} for figure in figures]
-        write_json(options.json, {"format": 1, "machine": machine(), "gpu": card, "figures": content})
+        write_json(options.json, {"format": 1, "machine": machine(), "figures": content})
     verdicts = {True: "met", False: "missed", None: None}
     rows = [[f.name, f"{f.value:.2f}", f.target, verdicts[f.met], f.detail] for f in figures]
     print(machine(), text_table(rows, ["What", "Figure", "Target", "", "From"]), f"Written to {options.json}", sep="\n")

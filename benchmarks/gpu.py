@@ -1,10 +1,9 @@
-"""Steps at `scale=paper`: their launches, counted on a fake GPU, and their time and precision on a real one."""
+"""The launches of steps at `scale=paper`, counted on a fake GPU, and the hypergradient's precision on a real one."""
 
 import torch
 
-from benchmarks.cases import FIRST_ORDER, LARGEST
 from benchmarks.measure import Figure
-from benchmarks.steps import median_seconds, stepper
+from benchmarks.steps import stepper
 from oodnas.config.auto import settle
 from oodnas.config.request import compose_settings
 from oodnas.data.prepare import prepare
@@ -27,25 +26,9 @@ def launches() -> list[Figure]:
     ]
 
 
-def timings() -> list[Figure]:
-    figures = []
-    for name, line, operations, target in (
-        ("the paper's search step", [], None, 0.15),
-        ("the same with TF32", ["compute.tf32=true"], None, None),
-        ("first-order step", [FIRST_ORDER], None, None),
-        ("P-DARTS's last stage", ["search=pdarts"], LARGEST, None),
-        ("retraining step", ["method=transformer"], None, None),
-    ):
-        with stepper("scale=paper", *line, device="cuda", operations=operations) as take:
-            rounds = [take(10) for _ in range(3)]
-        detail = f"{rounds[-1].memory / 1e9:.1f} GB at the peak"
-        figures.append(Figure(f"Seconds, {name}", median_seconds(rounds), detail, at_most=target))
-    return figures
-
-
 def indirect_gradient(*overrides: str) -> torch.Tensor:
     """Return the indirect part of the architecture's first gradient, in the precision that a run would use."""
-    settings = compose_settings(["data=demo", "experiment=paper", "out=unused", *overrides])
+    settings = compose_settings(["experiment=paper", "out=unused", *overrides])
     device = choose_device(settings.device)
     settings, space = settle(settings, device), SearchSpace.from_settings(settings.space, settings.model.layers)
     blueprint = SearchBlueprint(settings, space.candidates, plan_stages(settings.search, settings.model, space)[0])
@@ -58,8 +41,7 @@ def indirect_gradient(*overrides: str) -> torch.Tensor:
     return torch.cat(found)
 
 
-def hypergradient_precision(*overrides: str) -> list[Figure]:
-    line = overrides or ("scale=paper", "device=cuda")
+def hypergradient_precision(*line: str) -> list[Figure]:
     exact = indirect_gradient(*line, "hypergradient=unrolled")
     return [
         Figure(

@@ -1,7 +1,8 @@
-"""Time and memory of preparing large corpora, and how soon a second run on them takes its first step."""
+"""Time and memory from a large mined corpus to the first training step, which includes cleaning and the lexicon."""
 
 import argparse
 import os
+import random
 import subprocess
 import sys
 import time
@@ -9,26 +10,27 @@ from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import numpy as np
 import psutil
 
 from benchmarks.measure import machine
+from benchmarks.noise import KINDS, noise
+from oodnas.config.settings import Source
+from oodnas.corpora.sources import open_source
+from oodnas.corpora.text import Pair
 from oodnas.report.tables import text_table
 
-WORDS, MEAN_LENGTH = 200_000, 22
 
-
-def write_corpus(prefix: Path, pairs: int) -> None:
-    """Invented words at Zipf's frequencies, in sentences about as long as WMT's."""
-    for seed, language in enumerate(("en", "de")):
-        rng, lengths = np.random.default_rng(seed), np.random.default_rng(2)
-        letters = rng.choice(list("etaoinshrdlucmfwypvbgkäöü"), (WORDS, 12), p=np.arange(25, 0, -1) / 325)
-        words = np.array(["".join(row[: 2 + int(np.log(rank + 1) * 0.7)]) for rank, row in enumerate(letters)], object)
-        with Path(f"{prefix}.{language}").open("w", encoding="utf-8") as file:
-            for start in range(0, pairs, 50_000):
-                ends = (3 + lengths.poisson(MEAN_LENGTH - 3, min(50_000, pairs - start))).cumsum().tolist()
-                text = words[(WORDS ** rng.random(ends[-1])).astype(int) - 1].tolist()
-                file.writelines(" ".join(text[a:b]) + "\n" for a, b in zip([0, *ends], ends, strict=False))
+def write_corpus(prefix: Path, count: int, good: list[Pair], foreign: list[Pair]) -> None:
+    """Write one good pair to four bad ones. Few real corpora are this large, so a number tells copies apart."""
+    rng = random.Random(0)
+    with Path(f"{prefix}.en").open("w") as sources, Path(f"{prefix}.xx").open("w") as targets:
+        for row in range(count):
+            kind = rng.choice(["good", *KINDS])
+            source, target = rng.choice(good) if kind == "good" else noise(kind, good, foreign, rng)
+            print(f"{row} {source}", file=sources)
+            print(
+                target if kind == "repeated" else f"{row if kind != 'shuffled' else count + row} {target}", file=targets
+            )
 
 
 def watch(arguments: list[str], cache: Path, until: Path | None = None) -> tuple[float, int]:
@@ -49,23 +51,23 @@ def watch(arguments: list[str], cache: Path, until: Path | None = None) -> tuple
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("good", help="CORPUS:CODE, a clean corpus from English")
+    parser.add_argument("foreign", help="the same, into another language")
     parser.add_argument("--pairs", type=int, nargs="+", default=[500_000, 5_000_000])
-    rows = []
-    for pairs in parser.parse_args().pairs:
+    options, rows = parser.parse_args(), []
+    named = (text.rpartition(":") for text in (options.good, options.foreign))
+    good, foreign = (list(open_source(Source.from_argument(path), "en", code).pairs()) for path, _, code in named)
+    for pairs in options.pairs:
         with TemporaryDirectory() as name:
             folder = Path(name)
-            write_corpus(folder / "train", pairs)
+            write_corpus(folder / "train", pairs, good, foreign)
             size = sum(path.stat().st_size for path in folder.glob("train.*"))
-            common = ["data=files", "data.src=en", "data.tgt=de", f"data.train={folder}/train", "scale=quick"]
-            common += ["experiment=paper"]
-            common += ["data.max_pairs=null", "data.vocab_size=32000", "method=transformer", "log_every=1"]
-            seconds, peak = watch([*common, f"out={folder}/first", "until=data"], folder / "cache")
-            again, _ = watch([*common, f"out={folder}/second"], folder / "cache", folder / "second/metrics.jsonl")
-        rows.append(
-            [f"{pairs:,}", f"{size / 1e9:.2f} GB", f"{seconds:.0f} s", f"{peak / 1e9:.2f} GB", f"{again:.1f} s"]
-        )
+            line = ["data=files", "data.src=en", "data.tgt=xx", f"data.train={folder}/train", "log_every=1"]
+            line += ["architecture=recommended", f"out={folder}/run"]
+            seconds, peak = watch(line, folder / "cache", folder / "run/metrics.jsonl")
+        rows.append([f"{pairs:,}", f"{size / 1e9:.2f} GB", f"{seconds:.0f} s", f"{peak / 1e9:.2f} GB"])
+        print(text_table(rows, ["Pairs", "Text", "To the first step", "Peak memory"]), flush=True)
     print(machine())
-    print(text_table(rows, ["Pairs", "Text", "Preparation", "Peak memory", "Second run's first step"]))
 
 
 if __name__ == "__main__":

@@ -51,6 +51,7 @@ def test_auto_follows_the_device_and_the_corpus_but_not_for_a_run_begun_elsewher
     files = f"data=files data.src=en data.tgt=de data.train={write_corpus(tmp_path / 'c', numbered_pairs(7000))} out=x"
     assert composed(files).scale == "quick"
     monkeypatch.setattr("torch.cuda.is_available", lambda: True)
+    monkeypatch.setitem(auto._FEWEST_PAIRS, "small", 5000)
     lines = (files, f"{files} data.max_pairs=300", f"{files} device=cpu", "data=demo out=x", "data=en_ig out=x")
     scales = [composed(f"{line} experiment=paper").scale for line in lines]
     assert scales == ["small", "quick", "quick", "quick", "paper"]

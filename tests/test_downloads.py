@@ -65,8 +65,8 @@ def prepared(*overrides):
 @pytest.mark.parametrize(
     ("line", "corpora", "tests"),
     [
-        ("data=en_ig", 1, {"gnome": "GNOME", "ubuntu": "Ubuntu"}),
-        ("data=en_ha", 1, {"gnome": "GNOME", "ubuntu": "Ubuntu"}),
+        ("data=en_ig", 1, {"gnome": "GNOME", "ubuntu": "Ubuntu", "flores": "flores"}),
+        ("data=en_ha", 1, {"gnome": "GNOME", "ubuntu": "Ubuntu", "flores": "flores"}),
         ("data=en_ga", 1, {"flores": "flores"}),
         ("data=en_de", 3, {"in_domain": "news", "chat": "chat", "biomedical": "biomedical"}),
         ("data=en_fr", 5, {"in_domain": "news", "chat": "chat", "biomedical": "biomedical"}),

@@ -221,7 +221,7 @@ def test_a_candidates_own_settings_hold_in_its_trial_its_training_and_a_later_ru
 @pytest.mark.parametrize(
     ("overrides", "typed", "fault"),
     [
-        ({"data.vocab_size": 300}, "seed=1", "cannot set data.vocab_size"),
+        ({"data.max_tokens": 30}, "seed=1", "cannot set data.max_tokens"),
         ({"model.dropout": "high"}, "seed=1", "their numbers"),
         ({"model.dropout": 1.5}, "seed=1", "overrides of an architecture.*\nmodel.dropout: should be less than 1"),
         ({"model.dropout": 0.2}, "model.dropout=0.3", "has its own value"),

@@ -135,7 +135,9 @@ def test_what_the_user_sets_stays_fixed(given, fixed):
 def test_a_model_ships_with_its_own_vocabulary_and_vocabularies_are_compared_on_the_same_text(files, tmp_path):
     write_json(path := tmp_path / "a.json", SHIPPED["recommended"].with_overrides({"data.vocab_size": 320}).to_json())
     line = [text for text in files[0] if "vocab_size" not in text]
-    assert len(oodnas.load(run_toy(tmp_path / "run", *line, f"architecture={path}", "select=top").model).tokenizer) == 320
+    assert (
+        len(oodnas.load(run_toy(tmp_path / "run", *line, f"architecture={path}", "select=top").model).tokenizer) == 320
+    )
     rivals = ("architecture=recommended", "select=halving", f"select.also=[{path}]", "select.steps=1", "until=search")
     trials = Standings.read(run_toy(tmp_path / "trials", *line, *rivals)).rounds[0]
     small, usual = (one.nll for one in trials if one.candidate.uses_lexicon)

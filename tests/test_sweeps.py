@@ -3,6 +3,7 @@ import re
 from pathlib import Path
 
 import pytest
+import yaml
 
 from benchmarks.faults import outcome
 from oodnas.model.architecture import SHIPPED
@@ -34,6 +35,19 @@ def test_a_lambda_sweep_is_tabulated_and_a_rerun_resumes_or_skips(capsys):
     assert capsys.readouterr().err.count("already finished") == 1
     assert [job.varied["lambda_mmd"] for job in read_jobs(sweep / "sweep.json")] == ["0.5", "2.0", "1.0"]
     assert [path.name for path in Path().iterdir()] == ["runs"]
+
+
+def test_optuna_is_told_each_jobs_validation_score(tmp_path):
+    sweeper = ["hydra/sweeper=optuna", "hydra.sweeper.direction=maximize", "hydra.sweeper.n_trials=3"]
+    sweeper.append("hydra.sweeper.sampler.seed=1")
+    line = small("method=transformer", "train.lr=interval(0.001,0.1)", "train.lr_warmup=1", "out=study")
+    assert cli("run", "-m", *sweeper, f"hydra.sweep.dir={tmp_path}/launch", *line) == 0
+    jobs = read_jobs(Path("study/sweep.json"))
+    scores = {float(job.varied["train.lr"]): RunFolder(job.folder).read_results()["validation"]["chrf"] for job in jobs}
+    assert len(scores) == 3
+    assert max(scores.values()) > min(scores.values())
+    best = yaml.safe_load((tmp_path / "launch/optimization_results.yaml").read_text())
+    assert best["best_value"] == scores[best["best_params"]["train.lr"]] == max(scores.values())
 
 
 def test_failures_are_listed_and_stop_nothing_else(capsys):

@@ -94,7 +94,7 @@ class Tokenizer:
         texts = [tidy(sentence).replace(_SPACE_MARK, _ESCAPED_MARK) for sentence in sentences]
         if self.moses:
             texts = [tokenize(text, self.moses[side]) for text in texts]
-        return list(self._pieces.encode(texts, add_eos=True, num_threads=1))
+        return [self._pieces.encode(text, add_eos=True) for text in texts]  # for a list, it would start a thread
 
     def encode_word(self, word: str, after_a_space: bool) -> list[int]:
         """Return the ids that a word has inside a sentence."""
@@ -119,8 +119,7 @@ class Tokenizer:
         return self.decode_all([list(ids)])[0]
 
     def decode_all(self, sentences: list[list[int]]) -> list[str]:
-        decoded = self._pieces.decode(sentences, num_threads=1) if sentences else []
-        texts = [tidy(text.replace(_ESCAPED_MARK, _SPACE_MARK)) for text in decoded]
+        texts = [tidy(self._pieces.decode(ids).replace(_ESCAPED_MARK, _SPACE_MARK)) if ids else "" for ids in sentences]
         return [detokenize(text, self.moses[1]) for text in texts] if self.moses else texts
 
 

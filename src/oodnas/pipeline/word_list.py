@@ -1,14 +1,16 @@
 """What a run knows of words beside its training pairs: `data.dictionary`, or the lexicon of `init_from`."""
 
+import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from functools import partial
 
 from oodnas.config.settings import DataSettings, Settings
+from oodnas.corpora.corpus import Corpus
 from oodnas.corpora.formats.lists import word_senses
 from oodnas.corpora.languages import standard_code
 from oodnas.corpora.sources import open_source
-from oodnas.corpora.text import Pair
+from oodnas.corpora.text import Languages, Pair
 from oodnas.data.lexicon.learning import Background, from_word_list
 from oodnas.data.lexicon.table import WHOLE_WORD, Lexicon, read_lexicon
 from oodnas.data.lexicon.words import MOST_WORDS
@@ -16,14 +18,15 @@ from oodnas.data.prepared import PreparedData
 from oodnas.errors import DataError
 from oodnas.pipeline.held_out import HeldOut
 from oodnas.progress import log
+from oodnas.storage.files import cache_folder, fingerprint, write_text
 from oodnas.translation.loading import locate
 
-_SAMPLE = 20_000  # training pairs and entries, by which the list's columns are checked
+_PARSING = 1  # part of the cache key: raise it whenever the same list would give other entries
+_SAMPLE = 50_000  # training pairs and entries, by which the columns are checked and a sense's frequency is counted
 _SIGNS_OF_A_SWAP = 3
 _CAPITALISING_NOUNS = ("de", "lb", "gsw", "nds", "bar")  # languages
 
 Words = tuple[Counter[str], Counter[str]]  # how often each occurs, on each side
-_SAMPLE = 50_000  # pairs, in which a listed sense's frequency is counted
 
 
 def read_word_list(settings: DataSettings, data: PreparedData) -> list[Pair]:
@@ -32,7 +35,7 @@ def read_word_list(settings: DataSettings, data: PreparedData) -> list[Pair]:
     languages = settings.src, settings.tgt
     try:
         corpus = open_source(settings.dictionary, *languages, settings.encoding, settings.check_hashes, "word list")
-        entries = word_senses(corpus.raw_pairs(), languages, corpus.label)
+        entries = _cached_senses(corpus, languages)
     except DataError as error:
         raise DataError(f"data.dictionary: {error}") from error
     if not entries:
@@ -44,6 +47,14 @@ def read_word_list(settings: DataSettings, data: PreparedData) -> list[Pair]:
     is_held_out = HeldOut(data).is_in
     held_out = set(filter(is_held_out, set(sources)))
     return [pair for pair in zip(sources, targets, strict=True) if not (pair[0] in held_out and is_held_out(pair[1]))]
+
+
+def _cached_senses(corpus: Corpus, languages: Languages) -> list[Pair]:
+    """A large list takes many seconds to parse, and every start of its run needs it."""
+    path = cache_folder() / "word-lists" / f"{fingerprint([_PARSING, languages, corpus.identity()])}.json"
+    if not path.is_file():
+        write_text(path, json.dumps(word_senses(corpus.raw_pairs(), languages, corpus.label)))
+    return list(map(tuple, json.loads(path.read_bytes())))
 
 
 def count_words(pairs: Iterable[Pair]) -> Words:

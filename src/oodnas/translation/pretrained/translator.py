@@ -25,7 +25,7 @@ from oodnas.translation.text.slots import MaskedSentence
 from oodnas.translation.text.vocabularies import SpelledVocabulary, Vocabulary
 from oodnas.translation.translator import BaseTranslator, Found, Options
 
-_MOST_HYPOTHESES = 64  # at once. Each holds every layer's keys and values
+_MOST_HYPOTHESES, _MOST_TOKENS = 64, 3200  # at once. Each one's tokens hold every layer's keys and values
 _CACHED_ROWS = 8  # of scores, so that their exponentials stay in the cache
 
 
@@ -57,7 +57,8 @@ class PretrainedTranslator(BaseTranslator):
             yield
 
     def search_batch(self, sources: list[Sequence[int]], masked: list[MaskedSentence] | None, beam: Beam) -> Found:
-        size, framed = max(_MOST_HYPOTHESES // beam.size, 1), list(map(self.tokenizer.with_languages, sources))
+        framed = list(map(self.tokenizer.with_languages, sources))
+        size = max(min(_MOST_HYPOTHESES, _MOST_TOKENS // max(map(len, framed))) // beam.size, 1)
         return [one for at in range(0, len(framed), size) for one in self._generate(framed[at : at + size], beam)]
 
     def _generate(self, sources: list[list[int]], beam: Beam) -> Found:
