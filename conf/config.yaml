@@ -142,7 +142,7 @@ perturbation:
 
 imitation:              # makes the text of level II and of halving as hard as another domain
   unknown_words: 0.0    # share of the source's words, apart from the commonest, that rare or unknown ones replace
-  lexicon_share: 1.0    # its offers come from a lexicon of only this share of the corpus, in tenths
+  lexicon_share: 1.0    # held-out text's offers come from a lexicon of only this share of the corpus, in tenths
 
 select:                 # for select=halving
   size: 3               # how many proposals to try, beside the plain Transformer; at most 1,000

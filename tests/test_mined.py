@@ -106,6 +106,23 @@ def test_no_reference_is_trained_on(tmp_path, experiment):
     assert (len(data.train) > 2000) == (experiment == "paper")
 
 
+def test_each_pair_of_languages_in_one_file_is_judged_alone_and_a_damaged_verdict_again(tmp_path, monkeypatch):
+    monkeypatch.setenv("OODNAS_CACHE", str(tmp_path / "cache"))
+    french = [target for _, target in invented(400, "fr") + invented(400, "fr", seed=1)]
+    rows = [("en", "de", "fr"), *((*pair, other) for pair, other in zip(invented(800), french, strict=True))]
+    (path := tmp_path / "all.tsv").write_text("".join("\t".join(row) + "\n" for row in rows))
+
+    def kept(target):
+        line = ["data=files", "data.src=en", f"data.tgt={target}", f"data.train={path}", "scale=quick", "out=unused"]
+        return len(kept_of(prepare(compose_settings(line).data)))
+
+    assert 380 < kept("fr") < 420
+    assert kept("de") > 790
+    for stored in tmp_path.glob("cache/sifted/*.npz"):
+        stored.write_bytes(stored.read_bytes()[:50])
+    assert kept("de") > 790
+
+
 def test_auto_follows_what_is_left(tmp_path):
     good = invented(1500)
     noisy = good + [(source, good[0][1]) for source, _ in invented(12_000, seed=1)]

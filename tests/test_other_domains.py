@@ -78,7 +78,8 @@ def test_a_domains_words_reach_level_two_and_a_word_list_that_a_run_can_take(fil
 def test_no_sentence_of_a_test_is_taken_as_the_domains(files, tmp_path):
     data, text = prepare(small_settings(*files[0]).data), tmp_path / "domain.txt"
     settings = small_settings(*files[0], f"data.domain_text={text}")
-    text.write_text("\n".join(source.upper() for source, _ in data.tests["in_domain"]))
+    data.tests["long"] = [("It is late. We go home.", "Es ist spät. Wir gehen heim.")]
+    text.write_text("\n".join(["We go home.", *(source.upper() for source, _ in data.tests["in_domain"])]))
     with pytest.raises(DataError, match="all its lines are in a test"):
         with_domain_text(data, settings)
     text.write_text(f"{text.read_text()}\nxylem")
@@ -96,6 +97,12 @@ def test_level_two_moves_its_text_towards_the_domains():
         return (moved - program.model.embed(domain).mean(1)[0]).norm(dim=1).mean()
 
     assert distance(pulls=True) < 0.9 * distance(pulls=False)
+
+
+def test_a_vocabulary_too_small_for_the_script_leaves_the_runs_own(files, caplog):
+    data = prepare(small_settings(*files[0]).data)
+    assert data.resized(262).tokenizer is data.tokenizer
+    assert "too many characters for 262 pieces" in caplog.text
 
 
 def settled(*overrides):

@@ -197,7 +197,9 @@ def _parser() -> argparse.ArgumentParser:
     )
     report.add_argument("--out", metavar="FILE", help="write the report to this file only")
     report.add_argument("--force", action="store_true", help=_FORCE_HELP)
-    report.add_argument("--baseline", metavar="SYSTEM", help="the system to compare with (default: the Transformer)")
+    report.add_argument(
+        "--baseline", metavar="SYSTEM", help="the one to compare with (default: the Transformer, or the first)"
+    )
     report.add_argument(
         "--label", nargs=2, action="append", default=[], metavar=("SYSTEM", "LABEL"), help="rename a system; repeatable"
     )

@@ -36,8 +36,8 @@ def main(options: Namespace) -> None:
     print(f"scale={settings.scale}, on {describe_device(device)}, in {settings.compute.precision}: {sizes}\n")
     print(text_table([_row(one) for one in estimates], ["Part", "Work", "Parameters", "Time", "Peak memory", "Disk"]))
     print(f"\nThe run folder is {folder.path}. Early stopping may take less time.")
-    if plan.strategy.known_architecture() is None and not settings.tunes_pretrained:
-        print("Until an architecture is chosen, training is timed with the plain Transformer.")
+    if (likely := plan.likely_architecture()) != plan.strategy.known_architecture() and not settings.tunes_pretrained:
+        print(f"Until an architecture is chosen, training is timed with architecture={likely.name}.")
     for one in estimates:
         if one.note:
             print(f"{one.title}: {one.note}.")

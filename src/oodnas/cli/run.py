@@ -1,7 +1,6 @@
 """`oodnas run` and `engine.py`: Hydra's entry point."""
 
 import gc
-import math
 import os
 import re
 import sys
@@ -44,7 +43,7 @@ def main(options: Namespace) -> None:
 
 
 def _job(config: DictConfig) -> float:
-    """Return the validation chrF++, for Hydra's sweepers. It is NaN if the job failed or was stopped early."""
+    """Return the validation chrF++, for Hydra's sweepers. It is 0 if the job failed or was stopped early."""
     if not log.handlers:  # a launcher has sent this job to a new process
         show_messages()
     context, finished = HydraConfig.get(), None
@@ -66,7 +65,7 @@ def _job(config: DictConfig) -> float:
 
             print(f"\n{run_summary(finished)}")
         results = finished and finished.read_results()
-    return float(results["validation"]["chrf"]) if results else math.nan
+    return float(results["validation"]["chrf"]) if results else 0.0
 
 
 def _launch(settings: Settings, search_run: Settings | None, sweep: Path | None = None) -> RunFolder:

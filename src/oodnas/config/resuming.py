@@ -42,6 +42,10 @@ def inherited_tree(stored: Tree, command: Composed, today: Tree) -> tuple[Tree, 
     to_check = keys_naming_presets(stored, command.keys, command.groups)
     kept, new = _without(stored, (*_NOT_INHERITED, *LOCATION_KEYS, *typed, *changed, *to_check)), flatten(today)
     tree = with_values(today, kept)
+    tests = tree["data"]["tests"].items()  # a test that its preset has gained since is not fetched
+    tree["data"]["tests"] = {
+        name: test for name, test in tests if name in stored["data"]["tests"] or is_under(f"data.tests.{name}", typed)
+    }
     differing = [key for key, value in kept.items() if new.get(key, value) not in (value, "auto")]
     differing = [] if today["init_from"] else differing  # its sizes never were the defaults
     if tree["train"]["steps"] != stored["train"]["steps"]:  # these were fitted to the earlier number

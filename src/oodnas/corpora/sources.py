@@ -77,7 +77,7 @@ def _stored_corpus(source: Source, languages: Languages, kind: Kind) -> Corpus:
         keys = source.model_dump(exclude={"path", "url", "hash", "note", "manual", "weight"}, exclude_defaults=True)
         # A file's name matters only where it changes how the file is read.
         read_as = [(file.suffix, wanted.is_reversed_in(file.name), language_in_name(file)) for file in files]
-        return [_READING, keys, read_as, [(digests[file.path], file.member) for file in files]]
+        return [_READING, languages, keys, read_as, [(digests[file.path], file.member) for file in files]]
 
     def scores() -> Iterator[float]:
         for number, line in enumerate(read_lines(file := InputFile(parts()[0][0].path, source.scores)), 1):

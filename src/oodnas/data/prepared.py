@@ -18,7 +18,8 @@ from oodnas.data.lexicon.offering import Offerer
 from oodnas.data.lexicon.table import Lexicon
 from oodnas.data.token_store import Indices, Offering, TokenPairs
 from oodnas.data.tokenizer import VOCABULARY_SAMPLE, Tokenizer
-from oodnas.errors import DataError
+from oodnas.errors import DataError, SettingsError
+from oodnas.progress import log
 
 
 @dataclass(frozen=True)
@@ -138,7 +139,11 @@ def _offerer(lexicons: LearnedLexicons, tokenizer: Tokenizer, share: float) -> O
 @lru_cache(maxsize=2)
 def _resized(pairs: TokenPairs, tokenizer: Tokenizer, size: int) -> tuple[TokenPairs, Tokenizer]:
     sample = pairs.sample(VOCABULARY_SAMPLE).decode(Tokenizer(tokenizer.model))
-    return _recoded(pairs, tokenizer, Tokenizer.train(sample, size).model)
+    try:
+        return _recoded(pairs, tokenizer, Tokenizer.train(sample, size).model)
+    except SettingsError:
+        log.warning("This text has too many characters for %d pieces, so the run's own vocabulary is used.", size)
+        return pairs, tokenizer
 
 
 def _recoded(pairs: TokenPairs, tokenizer: Tokenizer, model: bytes) -> tuple[TokenPairs, Tokenizer]:

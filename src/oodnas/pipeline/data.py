@@ -88,7 +88,7 @@ def load_data(plan: Plan, folder: RunFolder, device: torch.device) -> RunData:
     is_shared, main = pseudo_ood is main, completed(main)
     pseudo_ood = main if is_shared else pseudo_ood and completed(pseudo_ood)
     parts = text_parts(settings, main, pseudo_ood) if settings.distillation.text else []
-    extra = chain(*parts, usable_lines(settings, main)[0] if settings.back_translation.text else ())
+    extra = chain(*parts, main.domain_text, usable_lines(settings, main)[0] if settings.back_translation.text else ())
     seen = Seen.of_run(settings, main, extra)
     return RunData(seen.counted_in(with_added_tests(main, added)), pseudo_ood, fingerprints, seen, parts, word_list)
 

@@ -6,15 +6,15 @@ from dataclasses import replace
 from functools import partial
 
 from oodnas.config.settings import Settings
-from oodnas.corpora.cleaning import folded_hash
 from oodnas.corpora.text import listing
 from oodnas.data.lexicon.table import Lexicon
 from oodnas.data.lexicon.words import is_word, key_of
 from oodnas.data.prepared import PreparedData
 from oodnas.errors import DataError
-from oodnas.pipeline.held_out import possible_sentences
+from oodnas.pipeline.held_out import Sentences, possible_sentences
 from oodnas.pipeline.monolingual import MonolingualText
 from oodnas.progress import log
+from oodnas.report.tables import domain_distance
 from oodnas.storage.files import write_text
 from oodnas.storage.run_folder import RunFolder
 
@@ -30,13 +30,14 @@ def with_domain_text(data: PreparedData, settings: Settings) -> PreparedData:
     if not settings.data.domain_text:
         return data
     lines = domain_text(settings).lines()
-    tested = {folded_hash(source) for pairs in data.tests.values() for source, _ in pairs}
-    if not (
-        lines := [own for own in lines[:: len(lines) // _MOST_LINES + 1] if tested.isdisjoint(possible_sentences(own))]
-    ):
+    sentences, sample = Sentences(data), lines[:: len(lines) // _MOST_LINES + 1]
+    tested = {one for pairs in data.tests.values() for pair in pairs for one in sentences.hashes(pair)}
+    if not (lines := [own for own in sample if tested.isdisjoint(possible_sentences(own))]):
         raise DataError(
             "data.domain_text: all its lines are in a test, on which nothing may be chosen. Give other text."
         )
+    if left_out := len(sample) - len(lines):
+        log.warning("data.domain_text: lines left out because they are in a test: %d", left_out)
     texts = {"unknown": lines, "unknown_in_validation": [source for source, _ in data.valid]}
     distance = {key: round(_unknown_words(text, data.lexicon)[1], 4) for key, text in texts.items()}
     data = data.derived(partial(replace, domain_text=lines))
@@ -49,9 +50,7 @@ def list_unknown_words(data: PreparedData, folder: RunFolder) -> None:
     if not folder.unknown_words.exists():  # the user may have filled it in
         rows = [(data.settings.src, data.settings.tgt, "count"), *((word, "", n) for word, n in commonest.items())]
         write_text(folder.unknown_words, "".join("\t".join(map(str, row)) + "\n" for row in rows))
-    lines, *shares = data.summary["domain_text"].values()
-    distance = "{:.1%} of the words of its {:,} lines are unknown, against {:.1%} in the validation text"
-    log.info("data.domain_text: %s.", distance.format(shares[0], lines, shares[1]))
+    log.info("%s", domain_distance(data.summary))
     if commonest:
         log.info("The commonest are %s.", listing(commonest))
         log.info("Translate them in %s, and give that to a new run as data.dictionary.", folder.unknown_words)

@@ -3,6 +3,7 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import partial
 
 from oodnas.config.settings import DataSettings, Settings
@@ -52,9 +53,10 @@ def read_word_list(settings: DataSettings, data: PreparedData) -> list[Pair]:
 def _cached_senses(corpus: Corpus, languages: Languages) -> list[Pair]:
     """A large list takes many seconds to parse, and every start of its run needs it."""
     path = cache_folder() / "word-lists" / f"{fingerprint([_PARSING, languages, corpus.identity()])}.json"
-    if not path.is_file():
-        write_text(path, json.dumps(word_senses(corpus.raw_pairs(), languages, corpus.label)))
-    return list(map(tuple, json.loads(path.read_bytes())))
+    with suppress(OSError, ValueError):  # a missing or damaged copy is made again
+        return list(map(tuple, json.loads(path.read_bytes())))
+    write_text(path, json.dumps(entries := word_senses(corpus.raw_pairs(), languages, corpus.label)))
+    return entries
 
 
 def count_words(pairs: Iterable[Pair]) -> Words:

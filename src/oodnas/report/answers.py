@@ -26,6 +26,8 @@ def how_good(comparison: Comparison) -> str:
     sentences, who = [], system.label if comparison.systems[1:] else "the model"
     if len(validation.scored) > len(validation.runs(system)) and validation.facts["pairs"] >= FEWEST_PAIRS:
         sentences, who = [f"On validation text, {system.label} scores highest."], "it"
+        if len({entry["chrf"] for _, entry in validation.scored}) == 1:
+            sentences, who = ["On validation text, all the systems tie."], system.label
     for where, in_domain in (("Out of domain", False), ("In domain", True)):
         tests = [test for test in comparison.tests if test.runs(system) and test.facts["in_domain"] == in_domain]
         if tests := [test for test in tests if test.facts["pairs"] >= FEWEST_PAIRS] or tests:

@@ -10,7 +10,7 @@ from sacrebleu.metrics.chrf import CHRF
 
 from oodnas.report.comparison import LEVEL, Comparison, Difference, Sample, Test
 from oodnas.report.study import Run, System, typed_overrides
-from oodnas.report.tables import Table, side_by_side, too_few_note
+from oodnas.report.tables import Table, domain_distance, side_by_side, too_few_note
 
 _WORST_SHOWN = 3  # of each test
 _MOST_JUDGED = 500  # evenly spaced lines of each test
@@ -69,7 +69,7 @@ def _score_note(comparison: Comparison) -> str:
     overlaps = {test.label: [entry.get("overlap", 0) for _, entry in test.scored] for test in comparison.tests}
     for label, counts in overlaps.items():
         if most := max(count or 0 for count in counts):
-            notes.append(f"Up to {most:,} sources of {label} were trained on, which flatters its scores.")
+            notes.append(f"Up to {most:,} pairs of {label} were trained on, which flatters its scores.")
     if any(None in counts for counts in overlaps.values()):
         notes.append("A model was fine-tuned from one whose training text is not on record, and may hold the tests.")
     return " ".join([*notes, _caveats(comparison.tests)]).strip()
@@ -91,7 +91,7 @@ def significance_table(comparison: Comparison) -> Table:
     rows = [[one.label, *cells(d)] for one in comparison.systems for d in comparison.differences if d.system is one]
     note = (
         "The t-test is two-sided, over seeds. The bootstrap is paired, over sentences. A verdict needs p below "
-        f"{LEVEL} in both, with no allowance for the number of rows."
+        f"{LEVEL} in both, or with one seed in the bootstrap, with no allowance for the number of rows."
     )
     headers = ["System", "Test", "Metric", "Lead", "t-test p", "Bootstrap p", "Verdict"]
     return Table(f"Against {comparison.baseline.label}", headers, rows, note)
@@ -167,7 +167,7 @@ def data_table(comparison: Comparison) -> Table:
             f"Tests: {', '.join(sizes)}. Text handling: {handling}. "
             f"Settings: {' '.join(typed_overrides(run.config)) or 'the defaults'}"
         )
-        rows.append([system.label, summary])
+        rows.append([system.label, f"{domain_distance(data)} {summary}".strip()])
     return Table("Data and settings", ["System", "Summary"], rows, prose=True)
 
 

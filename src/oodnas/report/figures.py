@@ -91,7 +91,7 @@ def _shift_charts(search: SearchResult) -> list[Chart | None]:
     shift = search.shift or {}
     domains = [("perturbed text", "synthetic", shift), ("its words alone", "synthetic", search.word_shift or {})]
     domains += [(name, "real", figures) for name, figures in search.domains.items()]
-    note = "Both by the supernet at the end of the search, against training text."
+    note = "Both by the supernet at the end of the search, against clean text of the corpus's own domain."
     charts = [
         interval_chart(
             title,
@@ -109,5 +109,7 @@ def _shift_charts(search: SearchResult) -> list[Chart | None]:
         counts = _dig(shift, (key, "histogram")) or []
         steps = [(90 * (index + edge) / len(counts), count) for index, count in enumerate(counts) for edge in (0, 1)]
         histograms.append(Series(name, steps))
-    note = "Sentences by their angle to the plane of their nearest clean neighbours. Noise is near 90 degrees too."
+    note = (
+        "Sentences by their angle to the plane of their nearest clean neighbours. In high dimensions, noise nears 90."
+    )
     return [*charts, line_chart("Local angles", histograms, "degrees", note)]

@@ -28,6 +28,7 @@ _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "±": r"$\pm$",
     "λ": r"$\lambda$",
 }
+_LINE = 64  # characters of cells that fit across a page
 _CSV_COLUMNS = "languages system test metric value deviation seeds baseline lead t_test_p bootstrap_p line text"
 
 
@@ -76,7 +77,15 @@ def latex_float(table: Table) -> str:
     """Return a table for a paper, with its caption and label. It needs no package."""
     caption = _latex(f"{table.title}. {'The best of each column is in bold. ' * bool(table.best)}{table.note}".strip())
     label, grid = slug(table.title), STYLES["latex"].table(table)
-    lines = (r"\centering\small", rf"\caption{{{caption}}}", rf"\label{{tab:{label}}}", grid)
+    widths = [max(map(len, column)) for column in zip(table.headers, *table.rows, strict=True)]
+    if sum(widths) > _LINE:  # the longest columns wrap, so that the table fits a page
+        limit = next(limit for limit in range(max(widths), 0, -1) if sum(min(own, limit) for own in widths) <= _LINE)
+        columns = "".join(
+            rf"p{{{limit / _LINE * 0.9:.2f}\linewidth}}" if own > limit else side[0]
+            for own, side in zip(widths, table.alignment, strict=True)
+        )
+        grid = rf"\footnotesize\setlength\tabcolsep{{3pt}}\begin{{tabular}}{{{columns}}}" + grid[grid.index("\n") :]
+    lines = (r"\centering\small", rf"\caption{{{caption}}}", rf"\label{{tab:{label}}}\smallskip", grid)
     return "\n".join((r"\begin{table}[htbp]", *lines, "\\end{table}\n"))
 
 

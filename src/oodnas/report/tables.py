@@ -37,6 +37,13 @@ def too_few_note(sizes: Iterable[tuple[str, int]]) -> str:
     return f"Too few pairs to compare models, which takes {FEWEST_PAIRS}: {', '.join(small)}." if small else ""
 
 
+def domain_distance(summary: dict[str, Any]) -> str:
+    """Say how far `data.domain_text` is from the corpus, given the data's summary."""
+    text = "In the {lines:,} lines of data.domain_text, {unknown:.1%} of the words are unknown, "
+    text += "against {unknown_in_validation:.1%} in the validation text."
+    return text.format(**summary["domain_text"]) if "domain_text" in summary else ""
+
+
 class SetLabels(dict[tuple[str, object], str]):
     """A label for each name and fingerprint. Sets of one name with different text are numbered."""
 

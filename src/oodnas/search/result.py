@@ -122,8 +122,8 @@ def resolve_architecture(name: str, depth: int, key: str = "architecture") -> Ar
 
 def describe_analysis(shift: dict[str, Any]) -> str:
     text = (
-        f"Perturbed text: NLL gap {shift['nll_gap']:+.3f}, MMD {shift['mmd']:.3f}, size {shift['size']:.2g} of the "
-        f"embeddings, {shift['common_share']:.0%} one common offset"
+        f"Perturbed text: NLL gap {shift['nll_gap']:+.3f}, MMD squared {shift['mmd']:.3f}, size {shift['size']:.2g} "
+        f"of the embeddings, {shift['common_share']:.0%} one common offset"
     )
     if "angles" in shift:
         text += f", local angle {shift['angles']['mean']:.1f} degrees (noise: {shift['noise_angles']['mean']:.1f})"

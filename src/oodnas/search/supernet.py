@@ -188,7 +188,7 @@ class Search(Phase):
             indirect_share=diagnostics.indirect_share(),
             shift=shift,
             # The tests are only measured, after the weights are final, so no test text affects the search.
-            domains=diagnostics.domains(tests),
+            domains=diagnostics.domains(tests, clean if self.settings.method.judge_on == "valid" else None),
             word_shift=diagnostics.domains({"words": changed}, clean)["words"] if rewrite else None,
             shift_as_text=diagnostics.as_text(clean, changed, data.tokenizer),
             warnings=search_warnings(table, convergence, shift, len(self.stages), self.settings.route.chooses),

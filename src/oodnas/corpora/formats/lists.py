@@ -115,7 +115,7 @@ def word_senses(pairs: Iterable[Pair], languages: Languages, origin: object) -> 
         if not (own and theirs):
             unused.append(row[0])
     if unused:
-        message = "%s: rows left out because a side has no plain word: %d, such as '%s'"
+        message = "%s: rows left out because a side is empty or has no plain word: %d, such as '%s'"
         log.warning(message, origin, len(unused), excerpt(unused[0]))
     return entries
 

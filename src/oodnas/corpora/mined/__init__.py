@@ -1,7 +1,10 @@
 """Cleaning mined text: repeated sides, the wrong language, pairs that are no translation, and fragments."""
 
+import zlib
+from contextlib import suppress
 from dataclasses import dataclass
 from tempfile import TemporaryFile
+from zipfile import BadZipFile
 
 import numpy as np
 from numpy.typing import NDArray
@@ -57,12 +60,14 @@ def sift(corpus: Corpus, rules: CleanSettings, max_tokens: int) -> Sifted:
     """Judge one corpus alone, so that a clean one does not suffer for a noisy one. The result is cached."""
     key = [_FORMAT, corpus.identity(), max_tokens, rules.max_ratio, rules.duplicates, rules.copies]
     path = cache_folder() / "sifted" / f"{fingerprint(key)}.npz"
-    if not path.is_file():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryFile(dir=path.parent) as spool, replacing(path) as draft, draft.open("wb") as file:
-            np.savez_compressed(file, **vars(_sift(Survey([corpus], max_tokens, spool), rules)))
-    with np.load(path) as stored:
-        return Sifted(stored["verdicts"], int(stored["size"]), bool(stored["is_unrelated"]))
+    with suppress(OSError, ValueError, EOFError, BadZipFile, zlib.error), path.open("rb") as stored:
+        arrays = np.load(stored)
+        return Sifted(arrays["verdicts"], int(arrays["size"]), bool(arrays["is_unrelated"]))
+    with replacing(path) as draft, TemporaryFile(dir=path.parent) as spool:  # it was missing or damaged
+        sifted = _sift(Survey([corpus], max_tokens, spool), rules)
+        with draft.open("wb") as file:
+            np.savez_compressed(file, **vars(sifted))
+    return sifted
 
 
 def warn_if_unrelated(corpus: Corpus, rules: CleanSettings, max_tokens: int) -> None:
@@ -79,6 +84,8 @@ def _sift(survey: Survey, rules: CleanSettings) -> Sifted:
     facts, repeated, before = survey.facts, survey.repeated_sides(), len(survey)
     is_foreign, scores, least, is_unrelated = _scores(survey)
     for side, is_repeated in zip(("folded", "target"), repeated, strict=True):
+        if side == "folded" and not scores.any():  # with no way to tell, a source may have many true translations
+            continue
         rows = np.flatnonzero(is_repeated & survey.kept)
         groups, is_spare = np.unique(facts[side][rows], return_inverse=True)[1], np.zeros_like(is_repeated)
         is_stock_phrase = np.bincount(groups, np.sign(scores[rows])) > 0  # most of its pairs are translations

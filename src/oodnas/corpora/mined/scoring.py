@@ -13,7 +13,7 @@ from oodnas.corpora.text import Pair
 _ROUNDS = 3
 _TRUSTED = 0.95  # the share of shuffled pairs that a pair must beat, to be learned from in the next round
 _CLEAR = 0.99  # and to be clearly a translation
-_FEWEST_CLEAR, _ENOUGH = 0.02, 400  # a share of the pairs, and how many a warning needs
+_FEWEST_CLEAR, _ENOUGH = 0.02, 400  # a share of the pairs, and how many whole sentences a warning needs
 _NOISE_COST = 2.0  # of keeping a bad pair, relative to losing a good one
 
 
@@ -42,7 +42,7 @@ class PairScorer:
                 break
         clear = np.mean(real > np.quantile(shuffled, _CLEAR)) - (1 - _CLEAR)
         self.least = _bar(np.sort(real), np.sort(shuffled), clear)
-        self.is_unrelated = bool(clear < _FEWEST_CLEAR and len(real) >= _ENOUGH)
+        self.is_unrelated = bool(clear < _FEWEST_CLEAR and (totals(sources, 1) > 3).sum() >= _ENOUGH)
 
     def __call__(self, chunk: tuple[Sequence[Pair], Any]) -> tuple[Any, Any]:
         """Return whether each pair has a side in the wrong language, and its score."""
