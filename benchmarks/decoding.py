@@ -22,8 +22,9 @@ from oodnas.model.seq2seq import Seq2Seq
 from oodnas.model.tokens import EOS, SPECIAL_PIECES
 from oodnas.translation.beam import Beam
 from oodnas.translation.ctranslate2 import export_ctranslate2, position_table
-from oodnas.translation.onnx_export import quantise, trace
+from oodnas.translation.onnx_export import trace
 from oodnas.translation.onnx_translator import OnnxDecoder, OnnxEngine
+from oodnas.translation.quantising import quantise
 from oodnas.translation.torch_translator import TorchDecoder
 
 PIECES = [*SPECIAL_PIECES, *(f"w{number}" for number in range(len(SPECIAL_PIECES), 4000))]
@@ -95,8 +96,8 @@ def against_peers() -> list[Figure]:
     return [
         figure("torch over JoeyNMT", "torch", "joeynmt", 3),
         figure("torch over CTranslate2", "torch", "ctranslate2", 0.8),
-        figure("ONNX over CTranslate2", "onnx", "ctranslate2", 1),
-        figure("ONNX over CTranslate2, both in int8", "onnx int8", "int8", 0.8),
+        figure("ONNX over CTranslate2", "onnx", "ctranslate2", 1.5),
+        figure("ONNX over CTranslate2, both in int8", "onnx int8", "int8", 1),
         figure(f"{SEARCHED} in ONNX over CTranslate2's Transformer", "searched", "ctranslate2"),
         figure("the same in int8", "searched int8", "int8"),
     ]

@@ -77,13 +77,15 @@ def latex_float(table: Table) -> str:
     """Return a table for a paper, with its caption and label. It needs no package."""
     caption = _latex(f"{table.title}. {'The best of each column is in bold. ' * bool(table.best)}{table.note}".strip())
     label, grid = slug(table.title), STYLES["latex"].table(table)
-    widths = [max(map(len, column)) for column in zip(table.headers, *table.rows, strict=True)]
-    if sum(widths) > _LINE:  # the longest columns wrap, so that the table fits a page
-        limit = next(limit for limit in range(max(widths), 0, -1) if sum(min(own, limit) for own in widths) <= _LINE)
-        columns = "".join(
-            rf"p{{{limit / _LINE * 0.9:.2f}\linewidth}}" if own > limit else side[0]
-            for own, side in zip(widths, table.alignment, strict=True)
+    cells = list(zip(table.headers, *table.rows, strict=True))
+    widths = [max(map(len, column)) for column in cells]
+    if sum(widths) > _LINE:  # the longest columns wrap between words, so that the table fits a page
+        least = [max(map(len, " ".join(column).split() or [""])) for column in cells]
+        options = (
+            [max(min(own, most), word) for own, word in zip(widths, least, strict=True)] for most in range(_LINE, 0, -1)
         )
+        fitted = zip(next((own for own in options if sum(own) <= _LINE), least), widths, table.alignment, strict=True)
+        columns = "".join(f"p{{{0.6 * width:.1f}em}}" if width < own else side[0] for width, own, side in fitted)
         grid = rf"\footnotesize\setlength\tabcolsep{{3pt}}\begin{{tabular}}{{{columns}}}" + grid[grid.index("\n") :]
     lines = (r"\centering\small", rf"\caption{{{caption}}}", rf"\label{{tab:{label}}}\smallskip", grid)
     return "\n".join((r"\begin{table}[htbp]", *lines, "\\end{table}\n"))

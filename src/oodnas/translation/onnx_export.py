@@ -25,10 +25,10 @@ from oodnas.storage.interrupts import deferring_signals
 from oodnas.translation.corrections import write_corrections
 from oodnas.translation.model_config import CONFIG_FILE
 from oodnas.translation.onnx_translator import DECODER, ENCODER, FORMAT, OnnxDecoder, OnnxEngine
+from oodnas.translation.quantising import quantise
 from oodnas.translation.torch_translator import TorchDecoder, Translator
 
 _OPSET = 18
-_NARROWEST_QUANTISED = 16  # rows or columns
 _CURE = "An operation of your own must take its sizes from x.size(), and must not branch on them."
 
 
@@ -84,28 +84,6 @@ def _offers(source: Tensor, pieces: int) -> Tensor:
     offers[..., Field.COMPLETES] = tokens != EOS  # the end of the sentence is always due
     offers[..., Field.WORD] = offers[..., Field.ANCHOR] = torch.arange(offers.size(1)) // pieces
     return offers
-
-
-def quantise(graph: bytes) -> bytes:
-    """Store the matrices in 8 bits, which ONNX Runtime widens again as it loads them.
-
-    Multiplying in 8 bits would share one scale across a batch, so a translation would depend on the rest of its batch.
-    """
-    import onnx
-    from onnx import helper, numpy_helper
-
-    model = onnx.load_from_string(graph)
-    for stored in list(model.graph.initializer):
-        matrix, name = numpy_helper.to_array(stored), stored.name
-        if matrix.ndim == 2 and matrix.dtype == np.float32 and min(matrix.shape) >= _NARROWEST_QUANTISED:
-            scale = np.abs(matrix).max(int(np.argmin(matrix.shape)), keepdims=True).clip(1e-12) / 127
-            stored.CopyFrom(numpy_helper.from_array((matrix / scale).round().astype(np.int8), f"{name}.int8"))
-            model.graph.initializer.append(numpy_helper.from_array(scale, f"{name}.scale"))
-            model.graph.node.insert(0, helper.make_node("Mul", [f"{name}.wide", f"{name}.scale"], [name]))
-            model.graph.node.insert(
-                0, helper.make_node("Cast", [stored.name], [f"{name}.wide"], to=onnx.TensorProto.FLOAT)
-            )
-    return bytes(model.SerializeToString())
 
 
 def _named(state: DecoderState) -> dict[str, Tensor]:
