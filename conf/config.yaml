@@ -88,8 +88,9 @@ space:                  # each space lists its operations, positions, output_hea
   budget: null          # the most parameters, as a multiple of the plain Transformer's, without embeddings. If the
                         # best architecture is over it, a size penalty is raised until the best one fits
   budget_on: parameters # or decoding, which counts only the parameters that each output token passes through
-  settings: []          # sizes and rates that halving varies among the proposals. auto is data.vocab_size, model.width,
-                        # model.layers, model.dropout, train.lr and recipe.invented_words, less those that you set
+  settings: []          # sizes and rates that halving varies among the proposals. auto is model.dropout, train.lr and
+                        # recipe.invented_words, and from 400 select.steps also data.vocab_size, model.width and
+                        # model.layers. It leaves out those that you set
 
 method:                 # each method changes some of these
   strategy: differentiable  # what proposes architectures; or random, transformer or convolutional

@@ -106,7 +106,7 @@ def test_a_vocabulary_too_small_for_the_script_leaves_the_runs_own(files, caplog
 
 
 def settled(*overrides):
-    return settle(compose_settings(["data=toy", "out=unused", *overrides]), torch.device("cpu"))
+    return settle(compose_settings(["data=toy", "out=unused", "select.steps=400", *overrides]), torch.device("cpu"))
 
 
 def varied(settings):
@@ -132,6 +132,7 @@ def test_every_size_and_rate_is_tried_both_ways_at_no_greater_cost():
         *((f"{key}={value}", {key}) for key, value in (("recipe.invented_words", 0.3), ("data.vocab_size", 4000))),
         ("model=tiny", {"model.width", "model.layers"}),
         ("model.ffn=256", {"model.width"}),
+        ("select.steps=399", {"data.vocab_size", "model.width", "model.layers"}),
         ("space.settings=[]", set(VARIED_KEYS)),
     ],
 )

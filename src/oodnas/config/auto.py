@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from oodnas.config.presets import Composed, Presets
 from oodnas.config.settings import Settings
-from oodnas.config.settings.keys import AUTOMATIC_KEYS, VARIED_KEYS, Tree, flatten, is_under, override_key, with_values
+from oodnas.config.settings.keys import AUTOMATIC_KEYS, MODEL_SIZES, VARIED_KEYS, Tree, flatten, is_under, override_key, with_values
 from oodnas.config.settings.unused import why_unused
 from oodnas.errors import SettingsError
 from oodnas.plugins import load_plugins
@@ -38,6 +38,8 @@ _SEARCH_SHARE = 1 / 12  # of `train.steps`. With halving, it then takes about a 
 _WARMUP_SHARE = 2 / 3  # of a supernet's steps
 # Halving's proposals, and `select.steps` as a share of `train.steps`. With no search, it gets that time too.
 _AFTER_A_SEARCH, _WITHOUT_A_SEARCH = (4, 1 / 24), (8, 1 / 15)
+# Shorter trials always chose the widest and shallowest model, which learns soonest but ends no better.
+_OF_SIZE, _STEPS_TO_CHOOSE_SIZES = ("data.vocab_size", *MODEL_SIZES), 400
 _ARCHITECTURE_TRAVEL = 10  # the architecture's learning rate times its steps, so that a longer search averages more
 _MOST_ARCHITECTURE_LR = 0.15
 _FEWEST_HYPERGRADIENTS = 3  # per stage
@@ -187,9 +189,11 @@ def _fit_to_corpus(settings: Settings) -> Settings:
     else:
         by_size = values_for(size / 1e6, settings.scale, settings.train.batch_tokens)
     values = still_auto(by_size)
-    values |= still_auto({"space.settings": [key for key in VARIED_KEYS if _is_ours_to_choose(key, settings)]})
     for rule in (*([_training_values] if by_size else []), _choosing_values, _supernet_values, _architecture_values):
         values |= still_auto(rule(settings.with_values(values)))
+    is_long = values.get("select.steps", settings.select.steps) >= _STEPS_TO_CHOOSE_SIZES
+    free = [key for key in VARIED_KEYS if _is_ours_to_choose(key, settings)]
+    values |= still_auto({"space.settings": [key for key in free if is_long or key not in _OF_SIZE]})
     tree = settings.model_dump()
     if chosen := " ".join(f"{key}={value}" for key, value in values.items() if not why_unused(key, tree)):
         log.info("For %s pairs of %.3g MB, auto is: %s", f"{pairs:,}", size / 1e6, chosen)
