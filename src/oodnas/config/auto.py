@@ -13,7 +13,16 @@ from typing import TYPE_CHECKING
 
 from oodnas.config.presets import Composed, Presets
 from oodnas.config.settings import Settings
-from oodnas.config.settings.keys import AUTOMATIC_KEYS, MODEL_SIZES, VARIED_KEYS, Tree, flatten, is_under, override_key, with_values
+from oodnas.config.settings.keys import (
+    AUTOMATIC_KEYS,
+    MODEL_SIZES,
+    VARIED_KEYS,
+    Tree,
+    flatten,
+    is_under,
+    override_key,
+    with_values,
+)
 from oodnas.config.settings.unused import why_unused
 from oodnas.errors import SettingsError
 from oodnas.plugins import load_plugins
