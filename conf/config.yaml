@@ -152,7 +152,7 @@ select:                 # for select=halving
   steps: null           # training steps of the finalists; from the scale
   lr_warmup: null       # in steps; null is train.lr_warmup
   rounds: null          # null takes as many as leave two proposals in the last round
-  pairs: 1000           # the most pairs that candidates are judged on
+  pairs: 1000           # the most pairs that candidates are judged on, and that a search's shift is measured on
   judge_on: auto        # valid, shifted (valid with invented words) or ood_valid. auto uses data.ood_valid if it is given
                         # and is not also a test, and otherwise valid under `imitation`. With ood_valid, a test of the
                         # same text is not scored

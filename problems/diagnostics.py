@@ -24,7 +24,7 @@ from oodnas.problems.discrepancy import MaximumMeanDiscrepancy, pool
 from oodnas.storage.metrics import Record
 from oodnas.translation.likelihood import mean_nll
 
-SAMPLE = 300  # sentences
+SAMPLE = 1000  # the most sentences that are measured
 _ANGLE_BINS = 45
 _FEWEST_TOKENS = 1024  # per batch of the analysis; smaller batches would be mostly overhead
 _SHOWN, _SHOWN_LENGTH = 4, 22  # sentences, and about how many tokens each has
@@ -41,7 +41,7 @@ class Diagnostics:
         self.top = top
         self.mmd = MaximumMeanDiscrepancy(kernel)
         self.model, stream = top.weights.module, top.weights.batches
-        self.pairs = stream.pairs
+        self.pairs, self.sample_size = stream.pairs, SAMPLE
         self.batch_tokens = stream.pass_tokens or max(stream.batch_tokens, _FEWEST_TOKENS)
 
     def operation_weights(self) -> OperationWeights:
@@ -73,7 +73,7 @@ class Diagnostics:
         """Describe how a sample of `pairs`, perturbed, differs from its `clean_pairs`, with appendix G's angles."""
         if not self.top.shift:
             return None
-        rows = np.random.default_rng(0).choice(len(pairs), min(SAMPLE, len(pairs)), replace=False)
+        rows = np.random.default_rng(0).choice(len(pairs), min(self.sample_size, len(pairs)), replace=False)
         groups, device = group_by_length(pairs, rows, self.batch_tokens), self.model.device
         originals, batches = ([make_batch(own, group).to(device) for group in groups] for own in (clean_pairs, pairs))
         shifts = [self.top.shift(batch) for batch in batches]
@@ -93,7 +93,7 @@ class Diagnostics:
         """Spell some perturbed sentences by the tokens nearest to their embeddings, and find the words turned most."""
         if not self.top.shift:
             return None
-        rows, model = np.arange(min(SAMPLE, len(pairs))), self.model
+        rows, model = np.arange(min(self.sample_size, len(pairs))), self.model
         batch = make_batch(replace(pairs, offering=None), rows).to(model.device)
         moved = (embedded := model.embed(batch.source)) + self.top.shift(batch)
         shown = np.argsort(abs(clean_pairs.source.lengths(rows) - _SHOWN_LENGTH), kind="stable")[:_SHOWN].tolist()
@@ -117,7 +117,7 @@ class Diagnostics:
         model = self.model
 
         def measured(pairs: TokenPairs) -> tuple[float, Tensor]:
-            pairs = pairs.sample(SAMPLE)
+            pairs = pairs.sample(self.sample_size)
             sources = (batch.source for batch in single_pass(pairs, self.batch_tokens, model.device))
             points = torch.cat([pool(model.embed(source), source != PAD) for source in sources])
             return mean_nll(model, pairs, self.batch_tokens, self.top.present_choice()), points

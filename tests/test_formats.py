@@ -301,7 +301,7 @@ def test_inspect_summarises_and_measures_distance(tmp_path, capsys):
     assert cli("inspect", train, test, "--src", "en", "--tgt", "ig", "--train", train) == 0
     output = capsys.readouterr().out
     assert "would keep 1 and drop: duplicates 1, copies 1" in output
-    assert "25.0% of en words and 50.0% of ig words\nSources that occur there: 1" in output
+    assert "25.0% of en words and 50.0% of ig words\nPairs with a side that occurs there: 1" in output
     assert cli("inspect", test, "--src", "en", "--tgt", "ig", "--pairs") == 0
     assert [tuple(json.loads(line)) for line in capsys.readouterr().out.splitlines()] == read(test)
 

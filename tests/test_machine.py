@@ -132,11 +132,12 @@ def test_plan_names_each_phase_with_its_size_and_stores_nothing(tmp_path, monkey
     assert cli("plan", *line) == 0
     output = capsys.readouterr().out
     assert os.listdir() == []  # noqa: PTH208
-    parameters = run_toy("run", "experiment=baseline", "data.max_pairs=300").read_results()["parameters"]
+    parameters = run_toy("run", "architecture=recommended", "data.max_pairs=300").read_results()["parameters"]
     for row in (
         r"search, warm-up +2 steps +[\d,]+ +8 seconds",  # 3 for each step with its logging, and 2 to start
         r"search +1 steps +[\d,]+ +5 seconds",
-        r"halving +3 x 7 steps",
+        r"halving +7 steps",  # the plain Transformer
+        r"halving +2 x 7 steps",
         f"train +4 steps +{parameters:,} ",
         r"scoring +\d+ lines",
     ):
@@ -151,8 +152,8 @@ def test_plan_counts_the_disk_of_every_candidate(monkeypatch):
     monkeypatch.setattr(estimate, "_sample", lambda _, tokens, *__: estimate._Sample(tokens, 1.0, 0, 1, 10**6))
     settings = small_settings("experiment=best", "select.size=2", "data.max_pairs=100")
     *_, halving, training = estimate.estimate_steps(make_plan(settings).work(), prepare(settings.data), CPU)
-    assert halving.amount.startswith("3 x ")
-    assert halving.disk - 10**6 == 3 * (training.disk - 10**6)
+    assert halving.amount.startswith("2 x ")
+    assert halving.disk - 10**6 == 2 * (training.disk - 10**6)
 
 
 def test_preparing_the_data_on_one_machine_leaves_the_precision_to_the_next(tmp_path, monkeypatch):

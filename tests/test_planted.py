@@ -15,7 +15,7 @@ WORDS = ["ba", "de", "gi", "ko", "lu", "me", "ni", "po"]
 TASK = """data=files data.src=xa data.tgt=xb data.held_out=40 model.width=32 model.ffn=32 model.dropout=0.0
     space.operations=[ffn,self_attention,identity,conv_1,glu,conv_3] space.positions=[none] log_every=10
     search.steps=60 search.batch_tokens=256 search.lr=0.01 search.architecture_lr=0.03
-    train.steps=100 train.batch_tokens=256 train.lr=0.01 train.lr_warmup=10"""
+    train.steps=100 train.batch_tokens=256 train.lr=0.01 train.lr_warmup=10 data.clean.references=false"""
 
 
 @pytest.fixture

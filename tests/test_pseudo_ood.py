@@ -24,7 +24,7 @@ SHORTLIST = ("select=shortlist", "select.size=2", "select.steps=2", "hypergradie
 def prepared(folder, sources):
     corpus = write_corpus(folder / "corpus", [(source, source[::-1]) for source in sources])
     data = small_settings().data.with_pseudo_ood()
-    clean = data.clean.model_dump() | {"near_copies": False}  # some of these sources differ only in punctuation
+    clean = data.clean.model_dump() | {"near_copies": False, "references": False}  # some differ only in punctuation
     return prepare(data.parse(data.model_dump() | {"train": str(corpus), "src": "en", "tgt": "de", "clean": clean}))
 
 

@@ -105,7 +105,7 @@ def test_it_does_so_after_the_defaults_have_changed(tmp_path, change_defaults, n
 
 
 def test_so_does_a_run_of_today_and_other_commands_are_still_refused(tmp_path, change_defaults):
-    line = small(DEFAULT, "select=top", "seed=3", "imitation.unknown_words=0")
+    line = small(DEFAULT, "select=top", "imitation.unknown_words=0", "seed=3")
     first = oodnas.run(*line, "until=search")
     change_defaults()
     assert oodnas.run(*line).folder == first.folder

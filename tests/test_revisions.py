@@ -101,7 +101,7 @@ def test_an_added_test_is_scored_with_its_overlap_and_stays(original, finished, 
     tests = finished.read_results()["tests"]
     assert tests == original.read_results()["tests"] | {"later": tests["later"]}
     assert tests["later"].items() >= oodnas.evaluate(finished.model, pairs, split=False, protect=False).items()
-    assert "2 sources of later were trained on" in finished.report.read_text()
+    assert "2 pairs of later were trained on" in finished.report.read_text()
 
     assert cli("run", *line) == 0
     assert "already finished" in capsys.readouterr().err

@@ -17,7 +17,6 @@ from oodnas.model.devices import describe_device, set_seed
 from oodnas.model.space import SearchSpace
 from oodnas.problems.architecture import ArchitectureWeights
 from oodnas.problems.baselines import PROGRAMS
-from oodnas.problems.diagnostics import SAMPLE
 from oodnas.problems.program import Program
 from oodnas.search.result import SearchResult, StageResult, assess_convergence, search_warnings
 from oodnas.search.selection import prune
@@ -170,9 +169,10 @@ class Search(Phase):
             gc.collect()  # Betty's problems refer to one another, which keeps a supernet alive
         diagnostics = self._run_stage(self.stages[-1], earlier).diagnostics
         blueprint, data = SearchBlueprint(self.settings, self.space.candidates, self.stages[-1]), self.job.data
+        diagnostics.sample_size = size = min(diagnostics.sample_size, self.settings.select.pairs)
         clean, changed = (blueprint.upper_pairs(data, share) for share in (1.0, blueprint.imitation.lexicon_share))
         if rewrite := blueprint.upper_rewrite(data):
-            clean, changed = clean.sample(SAMPLE), rewrite.once(changed.sample(SAMPLE))
+            clean, changed = clean.sample(size), rewrite.once(changed.sample(size))
         table, shift = diagnostics.operation_weights(), diagnostics.shift(clean, changed)
         tests = {name: blueprint.held_out(data, data.encode(pairs)) for name, pairs in data.tests.items()}
         convergence = assess_convergence(table, self.stages[-1].steps, self.job.folder.metrics.read())
