@@ -107,7 +107,7 @@ def _drop_by_length(survey: Survey, scores: Scores, max_ratio: float, before: in
     spreads /= max(1.48 * np.median(spreads[best]), 1)  # in standard deviations
     is_cut = spreads > np.where(facts["stops"] == np.sign(deviations), _SUSPECT, _FAR)
     if (survey.kept & ~is_cut).sum() >= (1 - _NOISY) * before:
-        return np.zeros_like(is_cut)
+        return np.zeros_like(survey.kept)
     survey.drop("ratio", is_cut)
     return np.asarray((spreads > _SUSPECT) | ~lowest(-scores, survey.kept, len(survey) * 3 // 4 + 1))
 
