@@ -156,13 +156,13 @@ def _build(folder: Path, settings: DataSettings, training: list[Corpus], evaluat
         sound = clean(survey, settings.clean, _corpora_to_split(settings))
         if settings.check_languages:
             _require_one_direction(sets, survey)
-        sources = {name: [source for source, _ in pairs] for name, pairs in sets.items()}
         hashes = {name: [hashes_of(pair[side] for pair in pairs) for side in (0, 1)] for name, pairs in sets.items()}
         overlap = {name: {"found": survey.count_shared(*own)} for name, own in hashes.items()}
         if settings.clean.overlap:
-            survey.drop("overlap", survey.sources_among(hashes_of(chain(*sources.values()), folded), folded))
+            sources, references = ([pair[side] for pair in chain(*sets.values())] for side in (0, 1))
+            survey.drop("overlap", survey.sources_among(hashes_of(sources, folded), folded))
             if settings.clean.references:
-                survey.drop("references", survey.targets_among(hashes_of(pair[1] for pair in chain(*sets.values()))))
+                survey.drop("references", survey.targets_among(hashes_of(references)))
         sets = _hold_out(survey, sound, [name for name in (VALID, IN_DOMAIN) if name not in sets], settings) | sets
         if settings.max_pairs and len(survey) > settings.max_pairs:
             survey.drop("max_pairs", ~survey.subset(settings.max_pairs, settings.subset_seed))

@@ -31,16 +31,16 @@ def choosing_tables(systems: list[System]) -> list[Table]:
 
 def _level_two_tables(runs: list[tuple[str, Run]]) -> list[Table]:
     """Show the first search's perturbation as text."""
-    found = [(label, run.search.shift_as_text) for label, run in runs if run.search and run.search.shift_as_text]
-    tables = []
-    for label, text in found[:1]:
-        note = "After shows the words that were replaced, and the token nearest to each perturbed embedding."
-        tables.append(
-            Table(f"Level II's text, {label}", ["Before", "After"], list(map(list, text.sentences)), note, prose=True)
-        )
-        rows = [[word, f"{angle:.0f}"] for word, angle in text.words.items()]
-        tables.append(Table("The words that it moved most", ["Word", "Degrees turned"], rows))
-    return tables
+    for label, run in runs:
+        if text := run.search and run.search.shift_as_text:
+            note = "After shows the words that were replaced, and the token nearest to each perturbed embedding."
+            sentences = list(map(list, text.sentences))
+            words = [[word, f"{angle:.0f}"] for word, angle in text.words.items()]
+            return [
+                Table(f"Level II's text, {label}", ["Before", "After"], sentences, note, prose=True),
+                Table("The words that it moved most", ["Word", "Degrees turned"], words),
+            ]
+    return []
 
 
 def _search_table(systems: list[System]) -> Table:

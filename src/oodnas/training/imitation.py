@@ -15,7 +15,7 @@ from oodnas.data.token_store import TokenPairs
 from oodnas.training.rewriting import Rewriting
 
 _RARE = 0.15  # the share of a text's words, apart from the commonest, that count as its rare ones
-_SAMPLE = 5000  # sentences, of which the rare words are taken
+_SAMPLE = 5000  # lines of `data.domain_text` that are tokenised
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def judged_pairs(data: PreparedData) -> TokenPairs:
 
 
 def domain_pairs(data: PreparedData) -> TokenPairs:
-    """Return a sample of `data.domain_text` as sources, each cut to `data.max_tokens`, with empty targets."""
+    """Return a sample of `data.domain_text` as sources, with empty targets. Very long lines are cut short."""
     lines = data.domain_text[:: len(data.domain_text) // _SAMPLE + 1]
     return TokenPairs.encode([(line[: 2 * data.settings.max_tokens], "") for line in lines], data.tokenizer)
 

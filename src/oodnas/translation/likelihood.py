@@ -24,9 +24,8 @@ def mean_nll(
     total = 0.0
     with model.evaluating():
         for batch in single_pass(pairs, batch_tokens, model.device):
-            total += (
-                model(*batch.arguments(0.0, mixture, shift(batch) if shift else None)).nll * (batch.target != PAD).sum()
-            ).item()
+            nll = model(*batch.arguments(0.0, mixture, shift(batch) if shift else None)).nll
+            total += (nll * (batch.target != PAD).sum()).item()
     return total / len(pairs.target.tokens)
 
 
@@ -61,7 +60,6 @@ def mean_nll_and_reliance(
     batch_tokens: int,
     pass_tokens: int | None = None,
     mixture: Mixture | None = None,
-    shift: Callable[[Batch], Tensor] | None = None,
 ) -> tuple[float, float]:
     """Return the mean NLL and the mean reliance, in nats per target token."""
     totals = torch.zeros(2, device=model.device)
@@ -69,7 +67,7 @@ def mean_nll_and_reliance(
         for batch in single_pass(pairs, batch_tokens, model.device, pass_tokens):
             for index, weight in enumerate(batch.weights):
                 part = batch._replace(micro_batch=index)
-                both = nll_and_reliance(model, part, mixture, None if shift is None else shift(batch))
+                both = nll_and_reliance(model, part, mixture)
                 totals += torch.stack(both) * weight * (batch.target != PAD).sum()
     nll, reliance = (totals / len(pairs.target.tokens)).tolist()
     return nll, reliance
