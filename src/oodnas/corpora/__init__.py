@@ -1,1 +1,1 @@
-"""From the corpora that a run names to prepared data: finding, fetching, checking, cleaning and splitting."""
+"""Parallel text: finding, fetching, reading, checking and cleaning it."""

@@ -1,1 +1,1 @@
-"""Text and tokens: the file formats that text comes in, the vocabulary, and batches."""
+"""From clean pairs to what a model reads: the vocabulary, the lexicon and batches."""

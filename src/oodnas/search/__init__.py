@@ -1,1 +1,1 @@
-"""The parts of the search that need no Betty: stages, architecture weights, perturbations and distances."""
+"""Searching for architectures, proposing them, and choosing among them by halving."""
