@@ -62,6 +62,15 @@ def test_an_empty_lexicon_is_read_back(tmp_path):
     assert read(tmp_path / "lexicon.tsv") == ({}, {})
 
 
+@pytest.mark.parametrize(("columns", "warned"), [(0, True), (2, True), (5, False)])
+def test_a_model_says_when_its_lexicon_has_lost_its_learned_rows(path, caplog, columns, warned):
+    path.write_text("\n".join("\t".join(line.split("\t")[:columns]) for line in path.read_text().splitlines()))
+    read_lexicon(path.parent)
+    assert not caplog.text
+    read_lexicon(path.parent, required=True)
+    assert ("no learned rows" in caplog.text) == warned
+
+
 def test_a_new_or_changed_row_is_fixed_and_a_deleted_one_is_gone(path):
     lines = [line for line in path.read_text().replace("Gebäude", "Heim").splitlines() if "Speiseeis" not in line]
     path.write_text("\n".join([*lines, "wombat\tBeutler", "emu\tLaufvogel\ta note"]))

@@ -4,6 +4,7 @@ A learned row has a source, a translation, its percentage, how often the source 
 from the first two. Any other row is the user's, so adding a row or changing a translation is all that an edit takes.
 """
 
+import logging
 import zlib
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping
@@ -23,6 +24,8 @@ from oodnas.data.lexicon.words import MOST_WORDS, TOKEN, UNSPACED_RUN, in_case_o
 from oodnas.errors import DataError
 from oodnas.storage.files import write_text
 from oodnas.storage.migrations import upgrade_lexicon_path
+
+log = logging.getLogger(__name__)
 
 FILE_NAME = "lexicon.tsv"
 WHOLE_WORD = regex.compile(rf"(?:[[\p{{L}}\p{{M}}\d]--[{UNSPACED}]]|\b[-_'’]\b)+", regex.VERSION1)
@@ -167,6 +170,8 @@ def read_lexicon(folder: Path, required: bool = False) -> Lexicon | None:
                 fixed[source] = own
             case _ if tidy(line):
                 raise DataError(f"{path}, line {number}: '{excerpt(line)}' must be words, a tab and their translation.")
+    if required and not learned:
+        log.warning("%s has no learned rows, so this model will translate badly. Restore it from a copy.", path)
     return Lexicon(learned, fixed)
 
 
