@@ -4,7 +4,6 @@ A learned row has a source, a translation, its percentage, how often the source 
 from the first two. Any other row is the user's, so adding a row or changing a translation is all that an edit takes.
 """
 
-import logging
 import zlib
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping
@@ -22,10 +21,9 @@ from oodnas.corpora.formats.streams import InputFile
 from oodnas.corpora.text import UNSPACED, excerpt, tidy
 from oodnas.data.lexicon.words import MOST_WORDS, TOKEN, UNSPACED_RUN, in_case_of, is_word, joined, key_of
 from oodnas.errors import DataError
+from oodnas.progress import log
 from oodnas.storage.files import write_text
 from oodnas.storage.migrations import upgrade_lexicon_path
-
-log = logging.getLogger(__name__)
 
 FILE_NAME = "lexicon.tsv"
 WHOLE_WORD = regex.compile(rf"(?:[[\p{{L}}\p{{M}}\d]--[{UNSPACED}]]|\b[-_'’]\b)+", regex.VERSION1)
