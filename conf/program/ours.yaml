@@ -11,7 +11,7 @@ method:
   draws: null
   judge_on: valid  # text that W or the lexicon has learned would flatter both
 imitation:  # a real domain is hard because of its words. These add about as much loss as one does
-  unknown_words: 0.5
+  unknown_words: 0.75
   lexicon_share: 0.2
 search:
   paths: 2  # a step costs a third of the whole mixture's, and A still has a gradient through both lower levels
