@@ -28,6 +28,7 @@ from tests.support import (
 )
 
 SEARCH = (DEFAULT, "search.steps=8", "search.warmup_steps=2", "select=top", "data.max_pairs=200", "until=search")
+SEARCH += ("data.held_out=100",)  # the MMD of a few sentences is mostly noise
 STEPPING = (DEFAULT, "search.warmup_steps=0", "hypergradient.every=1", "search.lr=0.01")
 
 
@@ -81,8 +82,8 @@ EFFECTS = {  # what each setting must do, given its search's result and the defa
     "search=pdarts": lambda new, old: (
         len(new.operation_weights["encoder.0.0"]) < len(old.operation_weights["encoder.0.0"])
     ),
-    "lambda_mmd=7.0": lambda new, old: new.shift["mmd"] > 1.05 * old.shift["mmd"],
-    "kernel=linear": lambda new, old: abs(new.shift["common_share"] / old.shift["common_share"] - 1) > 0.05,
+    "lambda_mmd=7.0": lambda new, old: new.shift["common_share"] < 0.7 * old.shift["common_share"],  # it is centred
+    "kernel=linear": lambda new, old: new.shift["mmd"] > 2 * old.shift["mmd"],  # this kernel has no upper limit
     "perturbation=example": lambda new, old: new.shift["size"] < old.shift["size"] / 2,  # few sentences were visited
     "method.shift=none": lambda new, old: new.shift is None,
     "hypergradient=first_order": lambda new, old: new.indirect_share == 0 < old.indirect_share,
@@ -100,6 +101,15 @@ def test_each_setting_has_its_effect_and_changes_the_weights_that_it_finds(found
     learned = max(abs(weight - 1 / len(weights)) for weights in ours.values() for weight in weights.values())
     changed = max(abs(weight - ours[key][name]) for key in theirs for name, weight in theirs[key].items())
     assert changed > learned * (found.indirect_share / 4 if setting == "hypergradient=first_order" else 0.05)
+
+
+def test_a_higher_lambda_raises_the_distance_that_level_two_maximises(tmp_path):
+    """The runs see the same batches, and are equal until delta's first step."""
+    runs = [run_toy(tmp_path / str(weight), *SEARCH, f"lambda_mmd={weight}") for weight in (0.0, 7.0)]
+    key = "perturbation/distance"
+    low, high = (torch.tensor([row[key] for row in run.metrics.read() if key in row][-4:]) for run in runs)
+    assert len(low) == 4
+    assert (high > low + 0.005).all()
 
 
 def test_a_later_stage_goes_on_from_what_the_last_one_learned(tmp_path, monkeypatch):
