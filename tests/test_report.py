@@ -343,6 +343,18 @@ def test_the_scores_come_first_and_such_a_report_can_be_written_again(add_run, t
     assert sorted(order, key=text.index) == order
 
 
+@pytest.mark.parametrize(
+    ("name", "form"),
+    [("r.HTML", "html"), ("r.md", "markdown"), ("r.csv", "csv"), ("r.tex", "latex"), ("r.txt", "text")],
+)
+def test_the_suffix_of_out_chooses_the_format_unless_one_is_named(add_run, tmp_path, capsys, name, form):
+    add_run("ood"), add_run("transformer")
+    for options, expected in (([], form), (["--format", "text"], "text")):
+        assert cli("report", tmp_path, "--out", tmp_path / name, *options) == 0
+        assert cli("report", tmp_path, "--out", tmp_path / "named", "--format", expected) == 0
+        assert (tmp_path / name).read_bytes() == (tmp_path / "named").read_bytes()
+
+
 def test_the_opening_is_about_the_best_system_on_validation_text_and_not_on_the_tests(add_run, tmp_path, capsys):
     for method, right, validation in (("transformer", 40, 1), ("ood", 20, 2)):
         results = (folder := add_run(method, right=right)).read_results()

@@ -193,7 +193,7 @@ def _parser() -> argparse.ArgumentParser:
     report = commands.add_parser("report", help="compare runs, with significance tests, and write report.html")
     report.add_argument("folders", nargs="+", metavar="RUN_OR_SWEEP_DIR", help="runs, or folders that hold runs")
     report.add_argument(
-        "--format", default="text", choices=["text", "markdown", "csv", "latex", "html"], help="default: text"
+        "--format", choices=["text", "markdown", "csv", "latex", "html"], help="default: by --out's suffix, or text"
     )
     report.add_argument("--out", metavar="FILE", help="write the report to this file only")
     report.add_argument("--force", action="store_true", help=_FORCE_HELP)

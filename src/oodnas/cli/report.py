@@ -13,8 +13,11 @@ from oodnas.report.outline import named_tables, outline
 from oodnas.report.page import as_html, save_or_warn, save_report
 from oodnas.report.study import Study, read_study
 
+_FORMATS = {".html": "html", ".htm": "html", ".md": "markdown", ".csv": "csv", ".tex": "latex"}
+
 
 def main(options: Namespace) -> None:
+    options.format = options.format or _FORMATS.get(Path(options.out or "").suffix.lower(), "text")
     if options.table and options.format == "csv":
         raise SettingsError("--table: a CSV report holds every figure. Leave it out, and filter the metric column.")
     folders = [Path(folder).expanduser() for folder in options.folders]
@@ -50,7 +53,7 @@ def main(options: Namespace) -> None:
             if save_or_warn(as_html(study.title, blocks), target, options.force):
                 log.info("\nThe page is %s", target)
         except OSError as error:
-            log.warning("Cannot write %s: %s. Use --format html --out FILE.", target, error.strerror)
+            log.warning("Cannot write %s: %s. Use --out FILE.html.", target, error.strerror)
 
 
 def _save_figures(study: Study, comparisons: list[Comparison], folder: Path, force: bool) -> None:
