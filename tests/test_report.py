@@ -379,6 +379,16 @@ def test_one_latex_table_has_a_caption_the_users_labels_and_the_best_in_bold(add
     assert re.findall(r"^ (.*?) +& .*textbf\S+ \\\\$", report(capsys, *line, "bits_per_character"), re.M) == ["Plain"]
 
 
+def test_a_system_without_a_figure_does_not_move_the_bold_to_another(add_run, tmp_path, capsys):
+    add_run("transformer")
+    for method, lost in (("ood", 10), ("random", 50)):
+        results = (folder := add_run(method)).read_results()
+        results["tests"]["abroad"]["lost_placeholders"] = lost
+        write_json(folder.results, results)
+    latex = report(capsys, tmp_path, "--format", "latex", "--table", "lost_placeholders")
+    assert re.findall(r"^ (.*?) +& .*textbf", latex, re.M) == ["ood"]
+
+
 @pytest.mark.parametrize(
     ("options", "error"),
     [
@@ -418,6 +428,15 @@ def test_a_fault_that_every_system_has_is_one_warning(add_run, tmp_path, capsys)
     assert re.findall(".*loses placeholders.*", report(capsys, tmp_path)) == [
         "Every system loses placeholders on abroad."
     ]
+
+
+def test_a_fault_of_some_systems_names_them(add_run, tmp_path, capsys):
+    add_run("transformer")
+    for method in ("ood", "random"):
+        results = (folder := add_run(method)).read_results()
+        results["tests"]["abroad"]["lost_placeholders"] = 50
+        write_json(folder.results, results)
+    assert "Each of ood and random has a model that loses placeholders on abroad." in report(capsys, tmp_path)
 
 
 @pytest.mark.parametrize(

@@ -50,8 +50,9 @@ def warnings(comparison: Comparison) -> list[str]:
                 places[fault][system.label] |= tests
     sentences = []
     for fault, systems in places.items():
-        is_general = len(systems) == len(comparison.systems) > 1
-        who = "Every system" if is_general else f"A model of {', and of '.join(systems)}"
+        names = " and ".join(systems)
+        several = "Every system" if len(systems) == len(comparison.systems) else f"Each of {names} has a model that"
+        who = several if len(systems) > 1 else f"A model of {names}"
         where = (" or " if len(systems) > 1 else ", ").join({name: "" for own in systems.values() for name in own})
         sentences.append(f"{who} {fault} on {where}." if where else f"{who} {fault}. {GO_ON}")
     return sentences

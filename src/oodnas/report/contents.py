@@ -51,13 +51,13 @@ def score_table(comparison: Comparison, metric: str) -> Table:
     lines = [(one.label, str(len(one.runs)), [test.scores(one, metric) for test in tests]) for one in systems]
     for name, key in (("word for word", f"word_for_word_{metric}"), ("copying the source", f"copy_{metric}")):
         scores = [sorted(entry[key] for _, entry in test.scored if key in entry) for test in tests]
-        if any(scores):  # where the runs had different training text, the best table is shown
-            lines.append((name, "-", [own[-1:] for own in scores]))
+        lines.append((name, "-", [own[-1:] for own in scores]))  # of runs on different training text, the best table
+    lines = [(name, seeds, scores) for name, seeds, scores in lines if any(scores)]
     best: set[tuple[int, int]] = set()
     for column, own_scores in enumerate(zip(*(scores for _, _, scores in lines), strict=True), 2):
         means = {row: round(mean(own), decimals) for row, own in enumerate(own_scores) if own}
         best |= {(row, column) for row in means if len(means) > 1 and means[row] == better(means.values())}
-    rows = [[name, seeds, *(spread(own, decimals) for own in scores)] for name, seeds, scores in lines if any(scores)]
+    rows = [[name, seeds, *(spread(own, decimals) for own in scores)] for name, seeds, scores in lines]
     headers = ["System", "Seeds", *(test.label for test in tests)]
     return Table(title, headers, rows, _score_note(comparison), best=best)
 
