@@ -111,7 +111,10 @@ def cost_table(comparison: Comparison) -> Table:
         return [system.label, *means, "; ".join(sorted(devices))]
 
     headers = ["System", "Parameters", "Search, s", "Selection, s", "Training steps", "Training, s", "Device"]
-    return Table("Size and cost", headers, [cells(system) for system in comparison.systems])
+    rows = [cells(system) for system in comparison.systems]
+    if len({row[-1] for row in rows}) == 1:
+        return Table("Size and cost", headers[:-1], [row[:-1] for row in rows], f"Device: {rows[0][-1]}.")
+    return Table("Size and cost", headers, rows)
 
 
 def architecture_table(systems: list[System]) -> Table:

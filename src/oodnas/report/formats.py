@@ -26,9 +26,12 @@ _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "[": "{[}",  # after \\, it would open an option
     "*": "{*}",
     "±": r"$\pm$",
+    "α": r"$\alpha$",
+    "δ": r"$\delta$",
     "λ": r"$\lambda$",
 }
-_LINE = 64  # characters of cells that fit across a page
+_LINE = 69  # characters that fit across a page, if the gap at each column counts as two
+_BREAK = re.compile(r"(?<=[=_])|(?<=[a-z][./])(?=\w)")
 _CSV_COLUMNS = "languages system test metric value deviation seeds baseline lead t_test_p bootstrap_p line text"
 
 
@@ -53,7 +56,8 @@ class Style(NamedTuple):
         for row, column in table.best:
             rows[row][column] = self.bold.format(rows[row][column])
         headers = list(map(self.escape, table.headers))
-        return tabulate(rows, headers, self.grid, disable_numparse=True, colalign=table.alignment)
+        grid = tabulate(rows, headers, self.grid, disable_numparse=True, colalign=table.alignment)
+        return _fit_to_page(table, grid) if self.grid == "latex_raw" else grid
 
     def _paragraphs(self, blocks: Sequence[Block]) -> Iterator[str]:
         for block in blocks:
@@ -76,19 +80,24 @@ STYLES = {
 def latex_float(table: Table) -> str:
     """Return a table for a paper, with its caption and label. It needs no package."""
     caption = _latex(f"{table.title}. {'The best of each column is in bold. ' * bool(table.best)}{table.note}".strip())
-    label, grid = slug(table.title), STYLES["latex"].table(table)
+    lines = (rf"\caption{{{caption}}}", rf"\label{{tab:{slug(table.title)}}}\smallskip", STYLES["latex"].table(table))
+    return "\n".join((r"\begin{table}[htbp]", r"\centering\small", *lines, "\\end{table}\n"))
+
+
+def _fit_to_page(table: Table, grid: str) -> str:
+    """Let the longest columns of a LaTeX table wrap, between words and inside a setting such as `train.steps=900`."""
     cells = list(zip(table.headers, *table.rows, strict=True))
-    widths = [max(map(len, column)) for column in cells]
-    if sum(widths) > _LINE:  # the longest columns wrap between words, so that the table fits a page
-        least = [max(map(len, " ".join(column).split() or [""])) for column in cells]
-        options = (
-            [max(min(own, most), word) for own, word in zip(widths, least, strict=True)] for most in range(_LINE, 0, -1)
-        )
-        fitted = zip(next((own for own in options if sum(own) <= _LINE), least), widths, table.alignment, strict=True)
-        columns = "".join(f"p{{{0.6 * width:.1f}em}}" if width < own else side[0] for width, own, side in fitted)
-        grid = rf"\footnotesize\setlength\tabcolsep{{3pt}}\begin{{tabular}}{{{columns}}}" + grid[grid.index("\n") :]
-    lines = (r"\centering\small", rf"\caption{{{caption}}}", rf"\label{{tab:{label}}}\smallskip", grid)
-    return "\n".join((r"\begin{table}[htbp]", *lines, "\\end{table}\n"))
+    widths, room = [max(map(len, column)) for column in cells], _LINE - 2 * len(cells)
+    if sum(widths) <= room:
+        return rf"\noindent{{\small{grid}}}"
+    least = [max(map(len, _BREAK.sub(" ", " ".join(column)).split() or [""])) for column in cells]
+    options = (
+        [max(min(own, most), word) for own, word in zip(widths, least, strict=True)] for most in range(room, 0, -1)
+    )
+    fitted = zip(next((own for own in options if sum(own) <= room), least), widths, table.alignment, strict=True)
+    columns = "".join(f"p{{{0.5 * width + 0.8:.1f}em}}" if width < own else side[0] for width, own, side in fitted)
+    rows = _BREAK.sub(r"\\allowbreak{}", grid[grid.index("\n") :])
+    return rf"\noindent{{\footnotesize\setlength\tabcolsep{{3pt}}\begin{{tabular}}{{{columns}}}{rows}}}"
 
 
 def _records(study: Study, comparisons: list[Comparison]) -> Iterator[dict[str, Any]]:
