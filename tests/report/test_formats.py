@@ -1,6 +1,8 @@
 import csv
 import io
 import re
+import shutil
+import subprocess
 from xml.etree import ElementTree
 
 import pytest
@@ -106,6 +108,24 @@ def test_the_suffix_of_out_chooses_the_format_unless_one_is_named(add_run, tmp_p
         assert cli("report", tmp_path, "--out", tmp_path / name, *options) == 0
         assert cli("report", tmp_path, "--out", tmp_path / "named", "--format", expected) == 0
         assert (tmp_path / name).read_bytes() == (tmp_path / "named").read_bytes()
+
+
+def test_a_suffix_of_a_format_that_we_do_not_write_is_refused(add_run, tmp_path, capsys):
+    add_run("ood")
+    assert cli("report", tmp_path, "--out", tmp_path / "r.pdf") == 1
+    assert "cannot be written as .pdf. Use .html" in capsys.readouterr().err
+    assert not (tmp_path / "r.pdf").exists()
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
+@pytest.mark.parametrize("options", [[], ["--table", "cost"], ["--table", "significance"]])
+def test_latex_compiles_and_fits_the_page(add_run, tmp_path, capsys, options):
+    add_run("transformer"), add_run("ood", seed=1), add_run("ood", seed=2)
+    label = ("--label", "ood", "δ architecture=transformer")
+    body = report(capsys, tmp_path, "--format", "latex", *label, *options)
+    (tmp_path / "a.tex").write_text(rf"\documentclass{{article}}\begin{{document}}{body}\end{{document}}")
+    log = subprocess.run(["pdflatex", "-halt-on-error", "a.tex"], cwd=tmp_path, capture_output=True, check=True).stdout
+    assert re.findall(rb"Overfull .hbox .(\d\d+)", log) == []  # under 10 points is left to the gap between columns
 
 
 def test_one_latex_table_has_a_caption_the_users_labels_and_the_best_in_bold(add_run, tmp_path, capsys):

@@ -13,13 +13,16 @@ from oodnas.report.outline import named_tables, outline
 from oodnas.report.page import as_html, save_or_warn, save_report
 from oodnas.report.study import Study, read_study
 
-_FORMATS = {".html": "html", ".htm": "html", ".md": "markdown", ".csv": "csv", ".tex": "latex"}
+_FORMATS = {".html": "html", ".htm": "html", ".md": "markdown", ".markdown": "markdown", ".csv": "csv", ".tex": "latex"}
+_OTHER_FORMATS = {".pdf", ".docx", ".xlsx", ".json", ".tsv"}
 
 
 def main(options: Namespace) -> None:
-    options.format = options.format or _FORMATS.get(Path(options.out or "").suffix.lower(), "text")
+    options.format = options.format or _format_of(options.out or "")
     if options.table and options.format == "csv":
-        raise SettingsError("--table: a CSV report holds every figure. Leave it out, and filter the metric column.")
+        raise SettingsError(
+            "--table: a CSV report holds every figure. Filter its metric column, or use another format."
+        )
     folders = [Path(folder).expanduser() for folder in options.folders]
     study = read_study(folders)
     study.relabel(options.label)
@@ -54,6 +57,12 @@ def main(options: Namespace) -> None:
                 log.info("\nThe page is %s", target)
         except OSError as error:
             log.warning("Cannot write %s: %s. Use --out FILE.html.", target, error.strerror)
+
+
+def _format_of(name: str) -> str:
+    if (suffix := Path(name).suffix.lower()) in _OTHER_FORMATS:
+        raise SettingsError(f"--out: a report cannot be written as {suffix}. Use .html, .md, .csv, .tex or .txt.")
+    return _FORMATS.get(suffix, "text")
 
 
 def _save_figures(study: Study, comparisons: list[Comparison], folder: Path, force: bool) -> None:

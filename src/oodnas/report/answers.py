@@ -50,9 +50,10 @@ def warnings(comparison: Comparison) -> list[str]:
                 places[fault][system.label] |= tests
     sentences = []
     for fault, systems in places.items():
-        names = " and ".join(systems)
+        *others, last = systems
+        names = f"{', '.join(others)} and {last}"
         several = "Every system" if len(systems) == len(comparison.systems) else f"Each of {names} has a model that"
-        who = several if len(systems) > 1 else f"A model of {names}"
+        who = several if others else f"A model of {last}"
         where = (" or " if len(systems) > 1 else ", ").join({name: "" for own in systems.values() for name in own})
         sentences.append(f"{who} {fault} on {where}." if where else f"{who} {fault}. {GO_ON}")
     return sentences
