@@ -42,7 +42,7 @@ def test_a_config_of_the_users_own_is_not_taken_for_a_runs(tmp_path):
 def test_a_report_replaces_no_other_file(finished, capsys, name):
     (finished.path / "link").symlink_to("results.json")
     before = (finished.path / name).read_bytes()
-    assert cli("report", finished.path, "--out", finished.path / name) == 1
+    assert cli("report", finished.path, "--format", "text", "--out", finished.path / name) == 1
     assert "left alone" in capsys.readouterr().err
     assert (finished.path / name).read_bytes() == before
 
