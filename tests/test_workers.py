@@ -1,10 +1,12 @@
 """Several processes: torchrun, and Hydra's parallel launchers."""
 
+import os
 import signal
 import subprocess
 import sys
 import time
 from dataclasses import replace
+from textwrap import dedent
 
 import psutil
 import pytest
@@ -87,3 +89,20 @@ def test_a_sweep_runs_in_parallel_and_lists_its_failures(tmp_path, launcher):
     done, failed = read_jobs(tmp_path / "study/sweep.json")
     assert RunFolder(done.folder).read_results()["training"]["steps"] == 4
     assert "absent.json" in failed.error
+
+
+def test_leaving_frees_the_group_that_carried_messages_although_betty_was_imported_after_joining():
+    program = """
+        import weakref, torch
+        from oodnas.model import distributed
+        distributed.join()
+        import betty.problems
+        used = []
+        torch.distributed.barrier = lambda group=None: used.append(weakref.ref(group or torch.distributed.group.WORLD))
+        distributed.barrier()
+        distributed.leave()
+        assert used[0]() is None, "its threads can abort the process as Python exits"
+    """
+    alone = {"RANK": "0", "WORLD_SIZE": "1", "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": "0"}
+    process = subprocess.run([sys.executable, "-c", dedent(program)], env=os.environ | alone, capture_output=True)
+    assert process.returncode == 0, process.stderr.decode()

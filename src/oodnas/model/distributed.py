@@ -17,12 +17,14 @@ def join() -> None:
     """Join torchrun's process group. Messages travel by gloo, on the host, so that they never stall a GPU."""
     global _joined
     dist.init_process_group("gloo", timeout=_LONGEST_WAIT)
+    _group("gloo")
     _joined = True
 
 
 def leave() -> None:
     global _joined
     dist.destroy_process_group()
+    _group.cache_clear()
     _joined = False
 
 
@@ -35,19 +37,24 @@ def rank() -> int:
 
 
 def barrier() -> None:
-    dist.barrier()
+    dist.barrier(_group("gloo"))
 
 
 def broadcast(message: Any = None) -> Any:
     """Return the message of rank 0. Every process must call this."""
     box = [message]
-    dist.broadcast_object_list(box, 0, device=torch.device("cpu"))
+    dist.broadcast_object_list(box, 0, _group("gloo"), device=torch.device("cpu"))
     return box[0]
 
 
 @cache
-def _gpu_group() -> Any:
-    return dist.new_group(backend="nccl")
+def _group(backend: str) -> Any:
+    """Return a group of our own, which `leave` can free.
+
+    Parts of torch that Betty imports keep the default group alive. If it carried our messages, its threads could still
+    be releasing a tensor as Python exits, which aborts the process.
+    """
+    return dist.new_group(backend=backend, timeout=_LONGEST_WAIT if backend == "gloo" else None)
 
 
 def all_reduce_sum(tensors: list[Tensor]) -> list[Tensor]:
@@ -55,6 +62,6 @@ def all_reduce_sum(tensors: list[Tensor]) -> list[Tensor]:
     if world_size() == 1:
         return tensors
     flat = torch.cat([tensor.reshape(-1) for tensor in tensors])
-    dist.all_reduce(flat, group=_gpu_group() if flat.is_cuda else None)
+    dist.all_reduce(flat, group=_group("nccl" if flat.is_cuda else "gloo"))
     sums = flat.split([tensor.numel() for tensor in tensors])
     return [total.view_as(tensor) for total, tensor in zip(sums, tensors, strict=True)]
