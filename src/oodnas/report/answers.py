@@ -51,10 +51,13 @@ def warnings(comparison: Comparison) -> list[str]:
     sentences = []
     for fault, systems in places.items():
         *others, last = systems
-        names = f"{', '.join(others)} and {last}"
-        several = "Every system" if len(systems) == len(comparison.systems) else f"Each of {names} has a model that"
-        who = several if others else f"A model of {last}"
-        where = (" or " if len(systems) > 1 else ", ").join({name: "" for own in systems.values() for name in own})
+        if not others:
+            who = f"A model of {last}"
+        elif len(systems) == len(comparison.systems):
+            who = "Every system"
+        else:
+            who = f"Each of {', '.join(others)} and {last} has a model that"
+        where = (" or " if others else ", ").join({name: "" for own in systems.values() for name in own})
         sentences.append(f"{who} {fault} on {where}." if where else f"{who} {fault}. {GO_ON}")
     return sentences
 

@@ -39,14 +39,31 @@ def _latex(text: str) -> str:
     return plain(text).translate(str.maketrans(_LATEX))
 
 
+def _fit_to_page(table: Table, grid: str) -> str:
+    """Let the longest columns of a LaTeX table wrap, between words and inside a setting such as `train.steps=900`."""
+    cells = list(zip(table.headers, *table.rows, strict=True))
+    widths, room = [max(map(len, column)) for column in cells], _LINE - 2 * len(cells)
+    if sum(widths) <= room:
+        return rf"\noindent{{\small{grid}}}"
+    least = [max(map(len, _BREAK.sub(" ", " ".join(column)).split() or [""])) for column in cells]
+    options = (
+        [max(min(own, most), word) for own, word in zip(widths, least, strict=True)] for most in range(room, 0, -1)
+    )
+    fitted = zip(next((own for own in options if sum(own) <= room), least), widths, table.alignment, strict=True)
+    columns = "".join(f"p{{{0.5 * width + 0.8:.1f}em}}" if width < own else side[0] for width, own, side in fitted)
+    rows = _BREAK.sub(r"\\allowbreak{}", grid[grid.index("\n") :])
+    return rf"\noindent{{\footnotesize\setlength\tabcolsep{{3pt}}\begin{{tabular}}{{{columns}}}{rows}}}"
+
+
 class Style(NamedTuple):
-    """A text format. The last three are templates for escaped text."""
+    """A text format. `part`, `heading` and `bold` are templates for escaped text."""
 
     escape: Callable[[str], str]
     grid: str  # tabulate's name for it
     part: str
     heading: str
     bold: str = "{}"
+    fit: Callable[[Table, str], str] = lambda table, grid: grid
 
     def document(self, blocks: Sequence[Block]) -> str:
         return "\n\n".join(filter(None, self._paragraphs(blocks))) + "\n"
@@ -56,8 +73,7 @@ class Style(NamedTuple):
         for row, column in table.best:
             rows[row][column] = self.bold.format(rows[row][column])
         headers = list(map(self.escape, table.headers))
-        grid = tabulate(rows, headers, self.grid, disable_numparse=True, colalign=table.alignment)
-        return _fit_to_page(table, grid) if self.grid == "latex_raw" else grid
+        return self.fit(table, tabulate(rows, headers, self.grid, disable_numparse=True, colalign=table.alignment))
 
     def _paragraphs(self, blocks: Sequence[Block]) -> Iterator[str]:
         for block in blocks:
@@ -73,7 +89,7 @@ class Style(NamedTuple):
 STYLES = {
     "text": Style(plain, "simple", "== {} ==", "{}"),
     "markdown": Style(markdown, "pipe", "## {}", "### {}"),
-    "latex": Style(_latex, "latex_raw", r"\section*{{{}}}", r"\subsection*{{{}}}", r"\textbf{{{}}}"),
+    "latex": Style(_latex, "latex_raw", r"\section*{{{}}}", r"\subsection*{{{}}}", r"\textbf{{{}}}", _fit_to_page),
 }
 
 
@@ -82,22 +98,6 @@ def latex_float(table: Table) -> str:
     caption = _latex(f"{table.title}. {'The best of each column is in bold. ' * bool(table.best)}{table.note}".strip())
     lines = (rf"\caption{{{caption}}}", rf"\label{{tab:{slug(table.title)}}}\smallskip", STYLES["latex"].table(table))
     return "\n".join((r"\begin{table}[htbp]", r"\centering\small", *lines, "\\end{table}\n"))
-
-
-def _fit_to_page(table: Table, grid: str) -> str:
-    """Let the longest columns of a LaTeX table wrap, between words and inside a setting such as `train.steps=900`."""
-    cells = list(zip(table.headers, *table.rows, strict=True))
-    widths, room = [max(map(len, column)) for column in cells], _LINE - 2 * len(cells)
-    if sum(widths) <= room:
-        return rf"\noindent{{\small{grid}}}"
-    least = [max(map(len, _BREAK.sub(" ", " ".join(column)).split() or [""])) for column in cells]
-    options = (
-        [max(min(own, most), word) for own, word in zip(widths, least, strict=True)] for most in range(room, 0, -1)
-    )
-    fitted = zip(next((own for own in options if sum(own) <= room), least), widths, table.alignment, strict=True)
-    columns = "".join(f"p{{{0.5 * width + 0.8:.1f}em}}" if width < own else side[0] for width, own, side in fitted)
-    rows = _BREAK.sub(r"\\allowbreak{}", grid[grid.index("\n") :])
-    return rf"\noindent{{\footnotesize\setlength\tabcolsep{{3pt}}\begin{{tabular}}{{{columns}}}{rows}}}"
 
 
 def _records(study: Study, comparisons: list[Comparison]) -> Iterator[dict[str, Any]]:
