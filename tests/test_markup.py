@@ -12,7 +12,7 @@ from oodnas.documents import choose_format, format_of_file, read_document, trans
 from oodnas.errors import DataError
 from oodnas.translation.text.layout import CODE, CODE_SIGNS
 from oodnas.translation.text.spans import Kind
-from tests.test_documents import W, field, run, shouting, word_file
+from tests.documents.support import W, field, run, shouting, word_file
 
 SIGNS = {Kind.OPEN: "<", Kind.CLOSE: ">", Kind.BREAK: "|", Kind.NOUN: "N", Kind.MARK: "M", Kind.ANCHOR: "^"}
 

@@ -6,7 +6,6 @@ import random
 import re
 import zipfile
 
-import docx
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -17,26 +16,11 @@ from oodnas.corpora.formats.streams import InputFile
 from oodnas.documents import format_of_file, read_document, translate_document
 from oodnas.errors import DataError
 from oodnas.translation.text.layout import typed_lines
+from tests.documents.support import XLIFF_1, W, shouting, word_file
 from tests.mirror import zipped
 from tests.support import cli
 
-W = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'
 SENTENCES = ["A dog runs on the grass.", 'Tom\'s "cat" & a man sleep here!', "Two girls see 3 birds in Ọ̀yọ́?"]
-
-
-def shouting(lines):
-    return [line.upper() for line in lines]
-
-
-@pytest.fixture
-def translated(tmp_path):
-    def translated(name, content, translate=shouting, asked=None):
-        (path := tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        document = read_document(InputFile(path), format_of_file(InputFile(path), asked), ("en", "de"))
-        result = translate_document(document, translate)
-        return result if isinstance(content, bytes) else result.decode()
-
-    return translated
 
 
 @pytest.fixture(scope="module")
@@ -294,107 +278,6 @@ def test_wrapped_paragraphs_are_translated_whole(translated):
     text = "A title\nA man in a red shirt rides past\nLondon Bridge on a bike.\n- one\n\nNext.\n"
     assert translated("a.txt", text, lambda lines: seen.extend(lines) or shouting(lines), "paragraphs") == text.upper()
     assert re.findall("[\ufdd6\ufdd7]", seen[0]) == ["\ufdd7", "\ufdd6", "\ufdd7"]
-
-
-XLIFF_1 = """<xliff version="1.2" xmlns="urn:oasis:names:tc:xliff:document:1.2"><file source-language="en"><body>
-<trans-unit id="new"><source>A <bpt id="1">&lt;b></bpt>dog<ept id="1">&lt;/b></ept> <x id="2"/></source>\
-<note>n</note></trans-unit>
-<trans-unit id="human"><source>Cat</source><target>Katze</target></trans-unit>
-<trans-unit id="name"><source>Anna</source><target state="final">Anna</target></trans-unit>
-<trans-unit id="copy"><source>Man</source><target state="new">Man</target></trans-unit>
-<trans-unit id="draft"><source>Boy</source><target state="needs-translation">Bub</target></trans-unit>
-<group translate="no"><trans-unit id="no"><source>Kept</source></trans-unit></group>
-<trans-unit id="half"><source>One. Two.</source>
-<seg-source><mrk mtype="seg" mid="1">One.</mrk> <mrk mtype="seg" mid="2">Two.</mrk></seg-source>
-<target><mrk mtype="seg" mid="1">Eins.</mrk> <mrk mtype="seg" mid="2"/></target></trans-unit>
-</body></file></xliff>"""
-XLIFF_2 = """<xliff xmlns="urn:oasis:names:tc:xliff:document:2.0" version="2.1" srcLang="en"><file id="f"><unit id="u">
-<segment><source>A <ph id="1"/> dog <mrk id="m" translate="no">kept</mrk></source></segment>
-<ignorable><source> </source></ignorable>
-<segment state="reviewed"><source>Cat</source><target>Katze</target></segment></unit></file></xliff>"""
-
-
-def test_xliff_keeps_peoples_translations_and_marks_ours(translated, tmp_path):
-    found = translated("a.xlf", XLIFF_1)
-    assert READERS["xliff"](found).texts == ["A <b>DOG</b>", "Katze", "Anna", "MAN", "Bub", "Kept", "Eins. TWO."]
-    assert found.count('state="needs-review-translation"') == 3
-    assert "</target><note>" in found
-    assert 'target-language="de"' in found
-    assert translated("b.xlf", found, lambda lines: [1 / 0 for _ in lines]) == found
-    with pytest.raises(DataError, match="has nothing to translate"):
-        translated("b.xlf", re.sub("<group.*|.*Bub.*", "", found))
-
-    found = translated("c.xlf", XLIFF_2)
-    assert READERS["xliff"](found).texts == ["A DOG kept", "Katze"]
-    assert (found.count('subState="oodnas:needs-review"'), 'trgLang="de"' in found) == (1, True)
-
-
-def test_xliff_keeps_the_syntax_of_angulars_plurals(translated):
-    message = '{{VAR_PLURAL, plural, =0 {{{}}} other {{<x id="n"/> {}}}}}'
-    found = translated("a.xlf", XLIFF_1.replace("Man", message.format("none", "dogs")))
-    assert f">{message.format('NONE', 'DOGS')}</target>" in found
-
-
-def test_a_marked_segment_with_no_words_is_copied(translated):
-    found = translated("a.xlf", XLIFF_1.replace("Two.", "42").replace(">Eins.<", "><"))
-    assert READERS["xliff"](found).texts[-1] == "ONE. 42"
-
-
-def test_xliff_in_utf_16_is_known_by_its_content(translated):
-    assert translated("a.xml", XLIFF_1.encode("utf-16")).decode() == translated("a.xlf", XLIFF_1)
-
-
-def test_our_targets_are_not_read_back_as_training_pairs(translated, tmp_path, capsys):
-    (tmp_path / "out.xlf").write_text(translated("a.xlf", XLIFF_2))
-    assert cli("inspect", tmp_path / "out.xlf", "--src", "en", "--tgt", "de", "--pairs") == 0
-    assert capsys.readouterr().out == '["Cat", "Katze"]\n'
-
-
-def word_file(body):
-    empty, output = io.BytesIO(), io.BytesIO()
-    docx.Document().save(empty)
-    with zipfile.ZipFile(empty) as source, zipfile.ZipFile(output, "w") as archive:
-        for name in source.namelist():
-            own = f"<w:document {W}><w:body>{body}</w:body></w:document>"
-            archive.writestr(name, own if name == "word/document.xml" else source.read(name))
-    return output.getvalue()
-
-
-def run(text, properties=""):
-    return f"<w:r><w:rPr>{properties}</w:rPr>{text if '<' in text else f'<w:t>{text}</w:t>'}</w:r>"
-
-
-def field(instruction, result):
-    marks = [f'<w:fldChar w:fldCharType="{kind}"/>' for kind in ("begin", "separate", "end")]
-    return "".join(map(run, [marks[0], f"<w:instrText>{instruction}</w:instrText>", marks[1], result, marks[2]]))
-
-
-def test_words_runs_are_joined_and_its_fields_links_and_text_boxes_are_kept(translated):
-    split = (
-        run("A do")
-        + '<w:proofErr w:type="spellStart"/>'
-        + run("g is ", '<w:lang w:val="en-GB"/>')
-        + run("big", "<w:b/>")
-    )
-    link = f'<w:hyperlink w:anchor="a">{run("link")}</w:hyperlink>'
-    box = run(f"<w:pict><w:txbxContent><w:p>{run('boxed')}</w:p></w:txbxContent></w:pict>")
-    body = f"<w:p>{split}{run('<w:tab/>')}{link}{field('PAGE', 'iv')}{field('HYPERLINK a', 'here')}{box}</w:p>"
-    seen = []
-    found = translated("a.docx", word_file(body), lambda lines: seen.extend(lines) or shouting(lines))
-    assert seen[0].startswith("A dog is ")
-    xml = zipfile.ZipFile(io.BytesIO(found)).read("word/document.xml").decode()
-    assert re.sub("<[^>]*>", "", xml).strip() == "A DOG IS BIGLINKPAGEivHYPERLINK aHEREBOXED"
-    (paragraph,) = docx.Document(io.BytesIO(found)).paragraphs
-    assert [one.text for one in paragraph.runs if one.bold] == ["BIG"]
-    assert [one.text for one in paragraph.hyperlinks] == ["LINK"]
-    assert re.findall('fldCharType="(.)', xml) == list("bsebse")
-
-
-def test_a_forms_blank_stays_underlined(translated):
-    blank = run(f'<w:t xml:space="preserve">{" " * 20}</w:t>', '<w:u w:val="single"/>')
-    body = f"<w:p>{run('Name')}{blank}{run('Date')}</w:p>"
-    (paragraph,) = docx.Document(io.BytesIO(translated("a.docx", word_file(body)))).paragraphs
-    assert [(one.text, one.underline) for one in paragraph.runs] == [("NAME", None), (" " * 20, True), ("DATE", None)]
 
 
 def test_a_model_keeps_any_nesting_of_inline_markup(model, tmp_path):
